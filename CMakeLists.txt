@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.20)
+project(spbench LANGUAGES C)
+
+option(SPBENCH_WERROR "Treat compiler warnings as errors" OFF)
+option(SPBENCH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+
+# The prebuilt kernels, and the flags they share with run-time compilation, come from the
+# package's own table of types and monoids.
+set(generated "${CMAKE_BINARY_DIR}/generated")
+file(GLOB generator_sources spbench/core/*.py spbench/kernels/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_sources})
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -B -m spbench.kernels.prebuilt "${generated}"
+          "${CMAKE_SYSTEM_PROCESSOR}"
+  WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
+  COMMAND_ERROR_IS_FATAL ANY)
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.c)
+add_library(spbench SHARED ${runtime_sources})
+include("${generated}/kernels.cmake")
+target_include_directories(spbench PRIVATE csrc "${generated}")
+target_link_libraries(spbench PRIVATE Threads::Threads)
+target_compile_options(spbench PRIVATE -Wall -Wextra)
+set_target_properties(spbench PROPERTIES SUFFIX ".so")
+
+if(SPBENCH_WERROR)
+  target_compile_options(spbench PRIVATE -Werror)
+endif()
+if(SPBENCH_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(spbench PRIVATE ${sanitizers} -O1 -g1)
+  target_link_options(spbench PRIVATE ${sanitizers})
+endif()
+
+install(TARGETS spbench LIBRARY DESTINATION spbench/lib)
+install(DIRECTORY csrc/ DESTINATION spbench/lib/csrc)

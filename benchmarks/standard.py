@@ -1,0 +1,79 @@
+"""The standard inputs, and the measurement of one case on them."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from importlib import import_module
+
+from spbench.core.matrix import Coo
+from spbench.core.types import TYPES
+from spbench.formats.generators import generate
+from spbench.measure.result import MatrixInfo, Result
+from spbench.measure.runner import Plan, measure
+from spbench.ops.problem import Options, Problem
+from spbench.report.cells import duration, three_digits
+from spbench.workflows.inputs import in_order
+
+STANDARD = (
+    "laplace3d:128",
+    "rmat:20,16",
+    "uniform:1048576,1048576,16777216",
+    "uniform:8388608,8388608,16777216",
+)
+TENFOLD = (
+    "laplace3d:276",
+    "rmat:23,20",
+    "uniform:10485760,10485760,167772160",
+    "uniform:83886080,83886080,167772160",
+)
+
+
+@lru_cache(maxsize=1)
+def tuples_of(spec: str, type_name: str = "fp64") -> Coo:
+    return generate(spec, TYPES[type_name])
+
+
+def problem_of(op: str, spec: str, options: Options, order: str = "file") -> Problem:
+    tuples = in_order(tuples_of(spec, (options.stored or TYPES["fp64"]).name), order, 0)
+    problem: Problem = import_module(f"spbench.ops.{op}").make(tuples, spec, options)
+    return problem
+
+
+def run(problem: Problem, plan: Plan) -> list[Result]:
+    """Stops the benchmark at a wrong or failed result."""
+    results = measure(problem, MatrixInfo("", 0, 0, problem.nnz, 0, "", 0), plan)
+    for each in results:
+        if each.status not in ("success", "not_implemented"):
+            raise SystemExit(f"{each.backend}: {each.status}: {each.message}")
+    return results
+
+
+def median(result: Result) -> str:
+    return duration(result.seconds.median) if result.seconds else "-"
+
+
+def ratio(result: Result) -> str:
+    if not (speedup := result.speedup):
+        return "-"
+    return (
+        f"{three_digits(speedup.ratio)}x ({three_digits(speedup.low)}-{three_digits(speedup.high)})"
+    )
+
+
+def floor_share(result: Result) -> str:
+    return f"{result.floor_fraction:.0%}" if result.floor_fraction else "-"
+
+
+def geometric_mean(results: Iterable[Result]) -> str:
+    ratios = [each.speedup.ratio for each in results if each.speedup]
+    return f"{three_digits(statistics.geometric_mean(ratios))}x" if ratios else "-"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(title: str, names: Sequence[str]) -> None:
+    print(f"\n### {title}\n")
+    row(*names)
+    row("---", *["--:"] * (len(names) - 1))

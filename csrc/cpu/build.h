@@ -1,0 +1,24 @@
+/* The contract between build's two halves: the sort, which knows index widths and value sizes,
+ * and the fold, which knows types and the operator. */
+#pragma once
+
+#include "cpu/kernel.h"
+
+/* In an `order` array: this value belongs to the same entry as the one before it. */
+#define SPB_REPEAT 0x80000000u
+
+/* Folds `count` source values into target values at `out`. With an `order`, it takes them as that
+ * says. Without, they are all one entry if `one_entry`, and otherwise an entry each. */
+typedef void (*spb_fold)(const void *params, const void *values, const uint32_t *order,
+                         int64_t count, bool one_entry, void *out);
+
+struct spb_build {
+    const void *rows, *cols, *values;
+    int64_t count, n_rows, n_cols;
+    int base, ptr_bytes, index_bytes;
+    void *row_ptr, *col_idx, *result; /* the last two have room for `count` entries */
+    size_t source_bytes, target_bytes;
+    bool casts; /* whether a value that has no duplicate still needs the fold */
+    spb_fold fold;
+    const void *params;
+};

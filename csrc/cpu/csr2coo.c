@@ -1,0 +1,100 @@
+/* Expands row pointers into one row index for each entry. Both count from `base`.
+ *
+ * Threads split the entries, not the rows. A short row is written with one wide store, whose
+ * excess the next row overwrites, so that no branch depends on its length. */
+#include "cpu/bypass.h"
+
+enum {
+    PER_LINE = SPB_LINE / sizeof(spb_index),
+    MAX_WIDTH = 32,
+    /* A large output is made in pieces that stay in L1, and then sent past the cache. */
+    PIECE = 2048 / sizeof(spb_index),
+    BYPASS_BYTES = 24 << 20,
+};
+
+SPB_INLINE void fill(spb_index *out, spb_index value, int width) {
+    for (int l = 0; l < width; l++)
+        out[l] = value;
+}
+
+/* Writes the rows of entries [begin, end) to out[0...], and up to `width` elements beyond. `row`
+ * holds entry `begin` or lies before it. Returns the row of the last entry. */
+SPB_INLINE int64_t expand_by(const spb_params *p, int64_t row, int64_t begin, int64_t end,
+                             spb_index *restrict out, int width) {
+    const spb_ptr *row_ptr = p->row_ptr;
+    const int64_t base = p->base, origin = begin + base, count = end - begin;
+    for (int64_t k = 0;; row++) {
+        int64_t next = row_ptr[row + 1] - origin;
+        spb_index value = (spb_index)(row + base);
+        fill(out + k, value, width);
+        if (__builtin_expect(next - k > width || next >= count, 0)) {
+            for (k += width; k < SPB_MIN(next, count); k += width)
+                fill(out + k, value, width);
+            if (next >= count)
+                return row;
+        }
+        k = next;
+    }
+}
+
+static int64_t expand(const spb_params *p, int64_t row, int64_t begin, int64_t end,
+                      spb_index *out) {
+    /* Wide enough for nearly every row where lengths scatter about their mean. */
+    int64_t nnz = p->row_idx_size, rows = p->row_ptr_size - 1;
+    if (nnz <= 4 * rows)
+        return expand_by(p, row, begin, end, out, 8);
+    if (nnz <= 10 * rows)
+        return expand_by(p, row, begin, end, out, 16);
+    return expand_by(p, row, begin, end, out, MAX_WIDTH);
+}
+
+/* As expand, for at most MAX_WIDTH entries, into their own place and with no excess. */
+static int64_t expand_exactly(const spb_params *p, int64_t row, int64_t begin, int64_t end) {
+    if (begin == end)
+        return row;
+    spb_index buffer[2 * MAX_WIDTH];
+    row = expand(p, row, begin, end, buffer);
+    __builtin_memcpy(p->row_idx + begin, buffer, (end - begin) * sizeof(spb_index));
+    return row;
+}
+
+typedef struct {
+    const spb_params *p;
+    int64_t tasks;
+} csr2coo_job;
+
+static void expand_task(void *context, int64_t task, int worker) {
+    const csr2coo_job *job = context;
+    const spb_params *p = job->p;
+    int64_t k = spb_split(p->row_idx_size, job->tasks, task);
+    int64_t end = spb_split(p->row_idx_size, job->tasks, task + 1);
+    int64_t row =
+        spb_lower_bound(p->row_ptr, sizeof(spb_ptr), p->row_ptr_size, k + p->base + 1) - 1;
+    if (p->row_idx_size * sizeof(spb_index) >= BYPASS_BYTES) {
+        int64_t aligned = k + bytes_to_line(p->row_idx + k) / sizeof(spb_index);
+        row = expand_exactly(p, row, k, aligned);
+        for (k = aligned; k + PIECE <= end; k += PIECE) {
+            _Alignas(SPB_LINE) spb_index piece[PIECE + MAX_WIDTH];
+            row = expand(p, row, k, k + PIECE, piece);
+            for (int at = 0; at < PIECE; at += PER_LINE)
+                bypass_line(p->row_idx + k + at, piece + at);
+        }
+        bypass_fence();
+    }
+    if (end - k > MAX_WIDTH) {
+        row = expand(p, row, k, end - MAX_WIDTH, p->row_idx + k);
+        k = end - MAX_WIDTH;
+    }
+    expand_exactly(p, row, k, end);
+}
+
+spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
+    const spb_params *p = params;
+    if (p->row_idx_size == 0)
+        return spbench_status_success;
+    int workers = spb_workers(handle, p->row_idx_size * sizeof(spb_index));
+    /* Equal numbers of entries can differ much in rows, so a worker gets several tasks. */
+    csr2coo_job job = {p, workers == 1 ? 1 : 4 * workers};
+    handle->run(workers, job.tasks, expand_task, &job);
+    return spbench_status_success;
+}

@@ -1,0 +1,82 @@
+/* Reduction of a range of entries. The order of operations depends on the length alone: lanes
+ * within a block, blocks within a segment, then segments. So a float sum has the same bits at any
+ * thread count and vector width. */
+#pragma once
+
+#include "cpu/values.h"
+
+enum {
+    /* Independent accumulators. Integers are exact in any order, so narrow ones take more. */
+    LANES = SPB_INTEGER ? 128 / sizeof(spb_value) : 16,
+    /* Entries between two tests for the terminal value. */
+    BLOCK = 4096,
+    /* The most partial results: they live on the stack, and bound the useful threads. */
+    SEGMENTS = 256,
+    /* Far enough ahead to cover the latency of memory across a page boundary. */
+    PREFETCH_BYTES = 2048,
+};
+
+static spb_value fold_block(const spb_params *p, int64_t begin, int64_t end) {
+    const char *values = p->values;
+    spb_value lanes[LANES];
+    for (int l = 0; l < LANES; l++)
+        lanes[l] = identity(p);
+    int64_t k = begin;
+    for (; k + LANES <= end; k += LANES) {
+        for (size_t at = 0; at < LANES * SOURCE_BYTES(p); at += SPB_LINE)
+            __builtin_prefetch(values + k * SOURCE_BYTES(p) + at + PREFETCH_BYTES);
+#pragma omp simd
+        for (int l = 0; l < LANES; l++)
+            lanes[l] = combine(p, lanes[l], read_source(p, values, k + l));
+    }
+    for (int l = 0; l < end - k; l++)
+        lanes[l] = combine(p, lanes[l], read_source(p, values, k + l));
+#pragma GCC unroll 8
+    for (int half = LANES / 2; half > 0; half /= 2) {
+#pragma omp simd
+        for (int l = 0; l < half; l++)
+            lanes[l] = combine(p, lanes[l], lanes[l + half]);
+    }
+    return lanes[0];
+}
+
+typedef struct {
+    const spb_params *p;
+    int64_t begin, end, segment;
+    bool stop;
+    spb_value partial[SEGMENTS];
+} fold_job;
+
+static void fold_segment(void *context, int64_t task, int worker) {
+    fold_job *job = context;
+    const spb_params *p = job->p;
+    int64_t begin = job->begin + task * job->segment;
+    int64_t end = SPB_MIN(begin + job->segment, job->end);
+    spb_value total = identity(p);
+    for (; begin < end && !__atomic_load_n(&job->stop, __ATOMIC_RELAXED); begin += BLOCK) {
+        total = combine(p, total, fold_block(p, begin, SPB_MIN(begin + BLOCK, end)));
+        if (is_terminal(p, total))
+            __atomic_store_n(&job->stop, true, __ATOMIC_RELAXED);
+    }
+    job->partial[task] = total;
+}
+
+/* Reduces entries [begin, end), of which there is at least one, on `workers` threads. */
+static spb_value fold_range(const spb_handle *handle, int workers, const spb_params *p,
+                            int64_t begin, int64_t end) {
+    if (is_any(p))
+        return read_source(p, p->values, begin);
+    if (end - begin <= BLOCK)
+        return fold_block(p, begin, end);
+    enum { LEAST_BLOCKS = 4 }; /* so that a segment outweighs handing it out */
+    int64_t blocks = (end - begin + BLOCK - 1) / BLOCK;
+    fold_job job;
+    job.p = p, job.begin = begin, job.end = end, job.stop = false;
+    job.segment = SPB_MAX(LEAST_BLOCKS, (blocks + SEGMENTS - 1) / SEGMENTS) * BLOCK;
+    int64_t segments = (end - begin + job.segment - 1) / job.segment;
+    handle->run(workers, segments, fold_segment, &job);
+    spb_value total = job.partial[0];
+    for (int64_t s = 1; s < segments; s++)
+        total = combine(p, total, job.partial[s]);
+    return total;
+}

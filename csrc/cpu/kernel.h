@@ -1,0 +1,64 @@
+/* What every CPU kernel shares. A kernel is `spbench_status entry(handle, parameter block)`. It
+ * reaches threads and service kernels through the handle, so it links against nothing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "include/spbench.h"
+
+#define SPB_INLINE static inline __attribute__((always_inline))
+#define SPB_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define SPB_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+enum { SPB_MAX_THREADS = 1024, SPB_LINE = 64 };
+
+typedef enum { SPB_PORTABLE, SPB_AVX2, SPB_AVX512 } spb_isa;
+typedef struct spb_handle spb_handle;
+typedef struct spb_build spb_build;
+
+typedef spbench_status (*spb_kernel)(const spb_handle *handle, const void *params);
+typedef void (*spb_task)(void *context, int64_t task, int worker);
+
+/* The generic tier's functions. An operator has the signature of a GraphBLAS binary operator. */
+typedef void (*spb_plain_op)(void *z, const void *x, const void *y);
+typedef void (*spb_plain_cast)(void *z, const void *x);
+
+struct spb_handle {
+    int threads;
+    spb_isa isa;
+    /* Runs tasks 0 to count - 1 on at most `workers` threads, the caller among them. Tasks start
+     * in order, so one may wait for an earlier one but never for a later one. */
+    void (*run)(int workers, int64_t count, spb_task task, void *context);
+    /* build's sort, for the index widths in the job. */
+    spbench_status (*sort)(const spb_handle *handle, const spb_build *job);
+};
+
+/* Below this many bytes a thread, waking one costs more than it saves. */
+enum { SPB_BYTES_PER_WORKER = 256 << 10 };
+
+SPB_INLINE int spb_workers(const spb_handle *handle, int64_t bytes) {
+    return (int)SPB_MAX(1, SPB_MIN(handle->threads, bytes / SPB_BYTES_PER_WORKER));
+}
+
+/* Where part `part` of `parts` equal parts of `total` begins. */
+SPB_INLINE int64_t spb_split(int64_t total, int64_t parts, int64_t part) {
+    return total / parts * part + SPB_MIN(part, total % parts);
+}
+
+SPB_INLINE int64_t spb_index_at(const void *array, int bytes, int64_t k) {
+    return bytes == 4 ? ((const int32_t *)array)[k] : ((const int64_t *)array)[k];
+}
+
+/* The first of `count` ascending elements that is at least `value`, or `count`. */
+SPB_INLINE int64_t spb_lower_bound(const void *array, int bytes, int64_t count, int64_t value) {
+    int64_t low = 0;
+    while (low < count) {
+        int64_t middle = low + (count - low) / 2;
+        if (spb_index_at(array, bytes, middle) < value)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}

@@ -1,0 +1,76 @@
+/* How templates read, combine and write values: inline where the header gave types and operator
+ * text, and through the parameter block's function pointers in the generic tier. */
+#pragma once
+
+#ifdef SPB_GENERIC
+
+typedef struct {
+    _Alignas(16) char bytes[64];
+} spb_value;
+
+#define SPB_CASTS 1
+#define SPB_INTEGER 0
+#define SOURCE_BYTES(p) ((size_t)(p)->source_bytes)
+#define VALUE_BYTES(p) ((size_t)(p)->value_bytes)
+#define TARGET_BYTES(p) ((size_t)(p)->target_bytes)
+
+SPB_INLINE spb_value combine(const spb_params *p, spb_value x, spb_value y) {
+    spb_value z;
+    p->op(&z, &x, &y);
+    return z;
+}
+
+SPB_INLINE spb_value read_source(const spb_params *p, const void *array, int64_t k) {
+    spb_value z;
+    p->cast_in(&z, (const char *)array + k * SOURCE_BYTES(p));
+    return z;
+}
+
+SPB_INLINE spb_value read_value(const spb_params *p, const void *array, int64_t k) {
+    spb_value z;
+    __builtin_memcpy(&z, (const char *)array + k * VALUE_BYTES(p), VALUE_BYTES(p));
+    return z;
+}
+
+SPB_INLINE void write_value(const spb_params *p, void *array, int64_t k, spb_value x) {
+    __builtin_memcpy((char *)array + k * VALUE_BYTES(p), &x, VALUE_BYTES(p));
+}
+
+#define write_target(p, array, k, x) (p)->cast_out((char *)(array) + (k) * TARGET_BYTES(p), &(x))
+#define identity(p) read_value(p, (p)->identity, 0)
+#define is_any(p) ((p)->is_any)
+#define is_terminal(p, x) ((p)->terminal && !__builtin_memcmp(&(x), (p)->terminal, VALUE_BYTES(p)))
+
+#else
+
+#define SOURCE_BYTES(p) sizeof(spb_source)
+#define VALUE_BYTES(p) sizeof(spb_value)
+#define TARGET_BYTES(p) sizeof(spb_target)
+
+SPB_INLINE spb_value combine(const spb_params *p, spb_value x, spb_value y) {
+    return spb_op(x, y);
+}
+
+SPB_INLINE spb_value read_source(const spb_params *p, const void *array, int64_t k) {
+    spb_source x = ((const spb_source *)array)[k];
+    return SPB_CAST_IN(x);
+}
+
+SPB_INLINE spb_value read_value(const spb_params *p, const void *array, int64_t k) {
+    return ((const spb_value *)array)[k];
+}
+
+SPB_INLINE void write_value(const spb_params *p, void *array, int64_t k, spb_value x) {
+    ((spb_value *)array)[k] = x;
+}
+
+#define write_target(p, array, k, x) (((spb_target *)(array))[k] = SPB_CAST_OUT(x))
+#define identity(p) (SPB_IDENTITY)
+#define is_any(p) SPB_ANY
+#ifdef SPB_TERMINAL
+#define is_terminal(p, x) ((x) == SPB_TERMINAL)
+#else
+#define is_terminal(p, x) false
+#endif
+
+#endif

@@ -1,0 +1,50 @@
+/* Handles and status names. */
+#include <stdlib.h>
+
+#include "cpu/build.h"
+#include "hashes.h"
+#include "runtime/runtime.h"
+
+static spbench_status sort(const spb_handle *handle, const spb_build *job) {
+    uint64_t hash = job->ptr_bytes == 4     ? HASH_sort_i32_i32
+                    : job->index_bytes == 4 ? HASH_sort_i64_i32
+                                            : HASH_sort_i64_i64;
+    return spb_prebuilt(hash, handle->isa)(handle, &job);
+}
+
+spbench_status spbench_create_handle(spbench_handle *handle) {
+    if (!handle)
+        return spbench_status_invalid_pointer;
+    if (!(*handle = malloc(sizeof **handle)))
+        return spbench_status_memory_error;
+    **handle = (spb_handle){1, spb_best_isa(), spb_pool_run, sort};
+    return spbench_status_success;
+}
+
+spbench_status spbench_destroy_handle(spbench_handle handle) {
+    if (!handle)
+        return spbench_status_invalid_handle;
+    free(handle);
+    return spbench_status_success;
+}
+
+spbench_status spbench_set_threads(spbench_handle handle, int threads) {
+    if (!handle)
+        return spbench_status_invalid_handle;
+    if (threads < 1 || threads > SPB_MAX_THREADS)
+        return spbench_status_invalid_value;
+    handle->threads = threads;
+    return spbench_status_success;
+}
+
+void spb_set_isa(spb_handle *handle, spb_isa isa) {
+    handle->isa = isa;
+}
+
+const char *spbench_status_name(int status) {
+    static const char *const names[] = {
+        "success",      "invalid_handle", "not_implemented", "invalid_pointer", "invalid_size",
+        "memory_error", "internal_error", "invalid_value",   "arch_mismatch",
+    };
+    return (unsigned)status < sizeof names / sizeof *names ? names[status] : "unknown";
+}

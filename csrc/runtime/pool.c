@@ -1,0 +1,143 @@
+/* One pool of threads for the process. It grows on demand and starts empty again after a fork.
+ * It serves one caller at a time; another runs its tasks on its own thread meanwhile. */
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "runtime/runtime.h"
+
+/* How long an idle thread stays awake: past the gap between two phases or two timed calls, and
+ * far below the pause that the runner leaves between back ends. */
+enum { AWAKE_NANOSECONDS = 100000 };
+
+typedef struct {
+    spb_task task;
+    void *context;
+    int64_t count;
+    _Atomic int64_t next;
+} batch;
+
+/* A thread's mailbox. The caller offers a batch, and may take back an offer that is still open. */
+enum { IDLE, OFFERED, WORKING };
+
+typedef struct {
+    _Alignas(SPB_LINE) atomic_int state;
+    atomic_bool asleep;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+} mailbox;
+
+static struct {
+    atomic_flag busy;
+    int threads;
+    batch *work;
+    mailbox boxes[SPB_MAX_THREADS]; /* box 0 is the caller's, and unused */
+} pool = {.busy = ATOMIC_FLAG_INIT};
+
+static void relax(int spins) {
+    if (spins % 64 == 63)
+        sched_yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000ll + time.tv_nsec;
+}
+
+static void drain(batch *work, int worker) {
+    for (int64_t task; (task = atomic_fetch_add(&work->next, 1)) < work->count;)
+        work->task(work->context, task, worker);
+}
+
+static void await_offer(mailbox *box) {
+    int64_t deadline = now() + AWAKE_NANOSECONDS;
+    for (int spins = 0; now() < deadline; spins++) {
+        if (box->state == OFFERED)
+            return;
+        relax(spins);
+    }
+    pthread_mutex_lock(&box->lock);
+    box->asleep = true;
+    if (box->state != OFFERED)
+        pthread_cond_wait(&box->wake, &box->lock);
+    box->asleep = false;
+    pthread_mutex_unlock(&box->lock);
+}
+
+static void *serve(void *argument) {
+    mailbox *box = argument;
+    for (;;) {
+        await_offer(box);
+        if (atomic_compare_exchange_strong(&box->state, &(int){OFFERED}, WORKING)) {
+            drain(pool.work, (int)(box - pool.boxes));
+            box->state = IDLE;
+        }
+    }
+    return NULL;
+}
+
+static void reset_in_child(void) {
+    pool.threads = 0;
+    atomic_flag_clear(&pool.busy);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, reset_in_child);
+}
+
+/* A thread that cannot be started only leaves more tasks to the others. */
+static void grow(int threads) {
+    sigset_t all, saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    while (pool.threads < threads) {
+        mailbox *box = &pool.boxes[pool.threads + 1];
+        box->state = IDLE;
+        box->asleep = false;
+        pthread_mutex_init(&box->lock, NULL);
+        pthread_cond_init(&box->wake, NULL);
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, serve, box))
+            break;
+        pthread_detach(thread);
+        pool.threads++;
+    }
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+}
+
+void spb_pool_run(int workers, int64_t count, spb_task task, void *context) {
+    int helpers = (int)SPB_MIN(workers, count) - 1;
+    if (helpers <= 0 || atomic_flag_test_and_set(&pool.busy)) {
+        for (int64_t k = 0; k < count; k++)
+            task(context, k, 0);
+        return;
+    }
+    if (pool.threads < helpers)
+        grow(helpers);
+    helpers = SPB_MIN(helpers, pool.threads);
+    batch work = {task, context, count, 0};
+    pool.work = &work;
+    for (mailbox *box = pool.boxes + 1; box <= pool.boxes + helpers; box++) {
+        box->state = OFFERED;
+        if (box->asleep) {
+            pthread_mutex_lock(&box->lock);
+            pthread_cond_signal(&box->wake);
+            pthread_mutex_unlock(&box->lock);
+        }
+    }
+    drain(&work, 0);
+    for (mailbox *box = pool.boxes + 1; box <= pool.boxes + helpers; box++) {
+        atomic_compare_exchange_strong(&box->state, &(int){OFFERED}, IDLE);
+        for (unsigned spins = 0; box->state != IDLE; spins++)
+            relax(spins % 64);
+    }
+    atomic_flag_clear(&pool.busy);
+}

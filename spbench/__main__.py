@@ -1,0 +1,3 @@
+from spbench.cli.main import main
+
+main(prog_name="spbench")

@@ -1,0 +1,62 @@
+"""Our own kernels on the CPU."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from spbench.backends.job import Job, KernelInfo, Settings, Timer, fastest, host_timer
+from spbench.kernels.library import current_isa
+from spbench.native.build import Builder
+from spbench.native.call import Call
+from spbench.native.csr2coo import csr2coo_call
+from spbench.native.reduce import empty_result, reduce_call
+from spbench.native.stream import stream_calls
+from spbench.ops.build import BuildProblem
+from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.problem import Traffic
+from spbench.ops.reduce import ReduceProblem
+
+
+def probe(settings: Settings) -> str:
+    return f"{current_isa()} kernels"
+
+
+def _info(call: Call) -> KernelInfo:
+    return KernelInfo(call.kernel.name, call.kernel.origin)
+
+
+def _job(call: Call, output: Any) -> Job:
+    def fetch() -> Any:
+        call()
+        return output
+
+    return Job(host_timer(call), fetch, _info(call))
+
+
+def prepare_csr2coo(problem: Csr2cooProblem, settings: Settings) -> Job:
+    matrix, out = problem.matrix, problem.blank_output()
+    return _job(csr2coo_call(matrix.row_ptr, out, matrix.base, settings.threads), out)
+
+
+def prepare_reduce(problem: ReduceProblem, settings: Settings) -> Job:
+    task = problem.matrix, problem.monoid, problem.axis
+    out = empty_result(*task)
+    return _job(reduce_call(*task, out, settings.threads), out)
+
+
+def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
+    builder = Builder(problem.tuples, problem.dup, problem.target, problem.widths, settings.threads)
+    return Job(host_timer(builder.run), builder.matrix, _info(builder.call))
+
+
+def floor(traffic: Traffic, settings: Settings) -> Timer:
+    return host_timer(fastest(stream_calls(*traffic, settings.threads), host_timer))
+
+
+@cache
+def evictor(settings: Settings) -> Callable[[], None]:
+    """Reads several times the largest cache, on the threads that the operation uses."""
+    files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    largest = max((int(each.read_text().rstrip("K\n")) << 10 for each in files), default=0)
+    return stream_calls(max(4 * largest, 128 << 20), 0, settings.threads)[0]

@@ -1,0 +1,51 @@
+"""A prepared operation, as a back end hands it to the runner."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar
+
+Timer = Callable[[int], float]
+"""Makes so many calls, and returns the seconds that they took together."""
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int = 1
+    device: int = 0
+
+
+class KernelInfo(NamedTuple):
+    name: str
+    origin: str
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Timer
+    fetch: Callable[[], Any]
+    """Runs the operation once more, and returns its output as host arrays."""
+    kernel: KernelInfo
+
+
+def host_timer(call: Callable[[], object]) -> Timer:
+    def run(count: int) -> float:
+        start = perf_counter()
+        for _ in repeat(None, count):
+            _result = call()  # so that the last result is freed after the clock stops
+        return perf_counter() - start
+
+    return run
+
+
+def fastest(choices: Sequence[T], timer: Callable[[T], Timer]) -> T:
+    """The choice that wins a short trial, where the best call depends on the input."""
+
+    def best_time(choice: T) -> float:
+        run = timer(choice)
+        count = max(1, int(1e-4 / max(run(1), 1e-7)))
+        return min(run(count) for _ in range(3)) / count
+
+    return min(choices, key=best_time) if len(choices) > 1 else choices[0]

@@ -1,0 +1,154 @@
+"""SciPy as a peer, and NumPy where that is SciPy's fastest way. Both are serial.
+
+It calls the routines behind SciPy's classes directly, which spares the peer their checks.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy
+from scipy.sparse import _sparsetools as tools
+
+from spbench.backends.job import Job, KernelInfo, Settings, fastest, host_timer
+from spbench.core.casts import cast
+from spbench.core.errors import UnsupportedError
+from spbench.core.matrix import Csr, Vector, Widths, rebase
+from spbench.core.types import Array
+from spbench.ops.build import BuildProblem
+from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.oracle import UFUNCS
+from spbench.ops.reduce import ReduceProblem
+
+Calls = dict[str, Callable[[], Any]]
+
+
+def probe(settings: Settings) -> str:
+    return f"SciPy {scipy.__version__}, NumPy {np.__version__}"
+
+
+def _job(calls: Calls, convert: Callable[[Any], Any]) -> Job:
+    quietly = np.errstate(all="ignore")
+    name = fastest(list(calls), lambda each: quietly(host_timer(calls[each])))
+    call = calls[name]
+    return Job(
+        quietly(host_timer(call)), quietly(lambda: convert(call())), KernelInfo(name, "prebuilt")
+    )
+
+
+def _preferred(matrix: Csr) -> Csr:
+    """Zero-based, with indices as wide as the pointers."""
+    return matrix.reindexed(Widths(matrix.widths.ptr, matrix.widths.ptr), 0)
+
+
+def prepare_csr2coo(problem: Csr2cooProblem, settings: Settings) -> Job:
+    given, matrix = problem.matrix, _preferred(problem.matrix)
+    out = problem.blank_output().astype(matrix.row_ptr.dtype, copy=False)
+    call = partial(tools.expandptr, matrix.shape[0], matrix.row_ptr, out)
+    return _job({"expandptr": call}, lambda _: rebase(out, 0, given.base, given.col_idx.dtype))
+
+
+def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
+    dup, index = problem.dup, problem.widths.ptr_dtype
+    if dup.name not in ("plus", "lor", "error"):
+        raise UnsupportedError("SciPy can only add duplicates")
+    tuples = problem.tuples.reindexed(index, 0)
+    (m, n), count, rows, cols = tuples.shape, tuples.count, tuples.rows, tuples.cols
+    casts = not tuples.values.dtype == dup.type.dtype == problem.target.dtype
+
+    def call() -> tuple[Array, Array, Array]:
+        values = cast(tuples.values, dup.type) if casts else tuples.values
+        row_ptr, col_idx, data = (
+            np.empty(m + 1, index),
+            np.empty(count, index),
+            np.empty_like(values),
+        )
+        tools.coo_tocsr(m, n, count, rows, cols, values, row_ptr, col_idx, data)
+        if not tools.csr_has_canonical_format(m, row_ptr, col_idx):
+            if not tools.csr_has_sorted_indices(m, row_ptr, col_idx):
+                tools.csr_sort_indices(m, row_ptr, col_idx, data)
+            tools.csr_sum_duplicates(m, n, row_ptr, col_idx, data)
+        return row_ptr, col_idx, cast(data[: row_ptr[-1]], problem.target) if casts else data
+
+    def convert(arrays: tuple[Array, Array, Array]) -> Csr:
+        row_ptr, col_idx, data = arrays
+        matrix = Csr((m, n), row_ptr, col_idx[: row_ptr[-1]], data[: row_ptr[-1]])
+        return matrix.reindexed(problem.widths, problem.tuples.base)
+
+    return _job({"coo_tocsr": call}, convert)
+
+
+def _scalar_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[Array], Any]]:
+    name, of = problem.monoid.name, problem.monoid.type
+    start = {} if problem.nnz else {"initial": problem.monoid.identity}
+    calls = {f"{ufunc.__name__}.reduce": partial(ufunc.reduce, dtype=of.dtype, **start)}
+    if name == "plus":
+        calls["einsum"] = partial(np.einsum, "i->")
+    if name in ("min", "max") and problem.nnz:
+        spreading = np.minimum if name == "min" else np.maximum
+
+        def unless_nan(values: Array) -> Any:
+            result = spreading.reduce(values)
+            return result if result == result else ufunc.reduce(values)
+
+        return {**calls, f"{spreading.__name__}.reduce": unless_nan}
+    return {**calls}
+
+
+def _row_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[Array], Any]]:
+    matrix = _preferred(problem.matrix)
+    (m, n), row_ptr, dtype = matrix.shape, matrix.row_ptr, problem.monoid.type.dtype
+    starts = row_ptr.astype(np.intp)  # the type that reduceat takes
+    out = np.zeros(m, dtype)
+
+    def reduceat(values: Array) -> Vector:
+        used = starts.searchsorted(len(values))  # empty rows at the end start out of range
+        if used:
+            ufunc.reduceat(values, starts[:used], dtype=dtype, out=out[:used])
+        return Vector(out, row_ptr[1:] != row_ptr[:-1])
+
+    calls: dict[str, Callable[[Array], Any]] = {f"{ufunc.__name__}.reduceat": reduceat}
+    if ufunc is np.add and dtype.kind != "c" and n <= 16 * max(m, matrix.nnz):
+        ones = np.ones(n, dtype)
+
+        def matvec(values: Array) -> Vector:
+            out.fill(0)
+            tools.csr_matvec(m, n, row_ptr, matrix.col_idx, values, ones, out)
+            return Vector(out, row_ptr[1:] != row_ptr[:-1])
+
+        calls["csr_matvec"] = matvec
+    return calls
+
+
+def _column_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[Array], Any]]:
+    n, cols = problem.matrix.shape[1], _preferred(problem.matrix).col_idx.astype(np.intp)
+    out = Vector(np.zeros(n, problem.monoid.type.dtype), np.zeros(n, bool))
+
+    def at(values: Array) -> Vector:
+        out.values.fill(problem.monoid.identity)
+        ufunc.at(out.values, cols, values)
+        out.present.fill(False)
+        out.present[cols] = True
+        return out
+
+    return {f"{ufunc.__name__}.at": at}
+
+
+def prepare_reduce(problem: ReduceProblem, settings: Settings) -> Job:
+    monoid, values = problem.monoid, problem.matrix.values
+    if monoid.name not in UFUNCS:
+        raise UnsupportedError(f"NumPy has no {monoid.name}")
+    make = {"all": _scalar_calls, "rows": _row_calls, "cols": _column_calls}[problem.axis]
+
+    def bind(function: Callable[[Array], Any]) -> Callable[[], Any]:
+        if values.dtype == monoid.type.dtype:
+            return partial(function, values)
+        return lambda: function(cast(values, monoid.type))
+
+    def convert(result: Any) -> Vector:
+        return (
+            result if isinstance(result, Vector) else Vector(np.array([result]), np.ones(1, bool))
+        )
+
+    return _job({name: bind(f) for name, f in make(problem, UFUNCS[monoid.name]).items()}, convert)

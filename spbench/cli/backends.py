@@ -1,0 +1,36 @@
+import json
+
+import click
+
+from spbench.backends import BACKENDS, Backend
+from spbench.backends.job import Settings
+from spbench.cli.options import choice
+from spbench.core.errors import UnavailableError
+
+
+def _describe(backend: Backend, device: int) -> dict[str, str | bool]:
+    try:
+        available, detail = True, backend.probe(Settings(device=device))
+    except UnavailableError as error:
+        available, detail = False, str(error)
+    return {"name": backend.name, "peer": backend.is_peer, "available": available, "detail": detail}
+
+
+@click.command("backends")
+@click.option("--device", type=click.IntRange(0), metavar="N", default=0, help="GPU number.")
+@click.option("--format", "output_format", type=choice("table", "json"), default="table")
+def command(device: int, output_format: str) -> None:
+    """List the back ends, and say why any cannot run here.
+
+    \b
+    Example:
+      spbench backends --format json
+    """
+    rows = [_describe(each, device) for each in BACKENDS.values()]
+    if output_format == "json":
+        click.echo(json.dumps(rows, indent=2))
+        return
+    click.echo(f"{'backend':11}{'role':9}{'available':11}detail")
+    for row in rows:
+        role, available = "peer" if row["peer"] else "spbench", "yes" if row["available"] else "no"
+        click.echo(f"{row['name']:11}{role:9}{available:11}{row['detail']}")

@@ -1,0 +1,47 @@
+"""Standard error: notes, errors, and progress on a terminal."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from spbench.core.notes import LOGGER
+
+
+def tell(kind: str, message: str) -> None:
+    # A message may quote a file or its name, which must not steer the terminal.
+    safe = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
+    print(f"{kind}: {safe}", file=sys.stderr)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell("note", record.getMessage())
+
+
+@contextmanager
+def show_notes() -> Iterator[None]:
+    handler = _Notes()
+    LOGGER.setLevel(logging.INFO)
+    LOGGER.addHandler(handler)
+    try:
+        yield
+    finally:
+        LOGGER.removeHandler(handler)
+
+
+@contextmanager
+def show_progress() -> Iterator[Callable[[str], None]]:
+    """One line that names the current step. It has no animation, whose thread would take time
+    from the kernels being measured."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    from spbench.report.cells import printable
+
+    with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
+        yield lambda step: live.update(Text(f"{printable(step)} ...", "dim"), refresh=True)

@@ -1,0 +1,1 @@
+"""Matrices, value types, operators, monoids and errors."""

@@ -1,0 +1,135 @@
+"""The built-in operators and monoids: one table behind the help text, the kernels and the tests."""
+
+from dataclasses import dataclass
+
+from spbench.core.errors import InputError, unknown
+from spbench.core.types import TYPES, ValueType
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A binary operator on one type. `text` is C that sets z from x and y."""
+
+    name: str
+    type: ValueType
+    text: str
+
+
+@dataclass(frozen=True)
+class Monoid:
+    op: Operator
+    identity: float
+    terminal: float | None = None
+
+    @property
+    def name(self) -> str:
+        return self.op.name
+
+    @property
+    def type(self) -> ValueType:
+        return self.op.type
+
+
+@dataclass(frozen=True)
+class _Row:
+    """`low` and `high` stand for the type's limits. Terminal values never apply to floats."""
+
+    kinds: str
+    text: str
+    identity: int | str = 0
+    terminal: int | str | None = None
+
+
+_MONOIDS = {
+    "min": _Row("iuf", "z = y < x ? y : x;", "high", "low"),
+    "max": _Row("iuf", "z = y > x ? y : x;", "low", "high"),
+    "plus": _Row("iufc", "z = {x} + {y};"),
+    "times": _Row("iufc", "z = {x} * {y};", 1, 0),
+    "any": _Row("biufc", "z = y;"),
+    "lor": _Row("b", "z = x | y;", 0, 1),
+    "land": _Row("b", "z = x & y;", 1, 0),
+    "lxor": _Row("b", "z = x ^ y;"),
+    "eq": _Row("b", "z = x ^ y ^ 1;", 1),
+    "bor": _Row("u", "z = x | y;", 0, "high"),
+    "band": _Row("u", "z = x & y;", "high", 0),
+    "bxor": _Row("u", "z = x ^ y;"),
+    "bxnor": _Row("u", "z = ~(x ^ y);", "high"),
+}
+_OPERATORS = _MONOIDS | {
+    "first": _Row("biufc", "z = x;"),
+    "second": _Row("biufc", "z = y;"),
+    "minus": _Row("iufc", "z = {x} - {y};"),
+    "error": _Row("biufc", "z = x;"),
+}
+# A monoid starts from its identity, so x is never NaN. A duplicate fold starts from a value.
+_FLOAT_OPERATORS = {"min": "z = y < x || x != x ? y : x;", "max": "z = y > x || x != x ? y : x;"}
+_COMPLEX_TIMES = "SPB_COMPLEX_TIMES(z, x, y);"
+_ALIASES = {"lxnor": "eq"}
+_ON_BOOL = {"min": "land", "times": "land", "max": "lor", "plus": "lor", "minus": "lxor"}
+_KIND_NAMES = {"b": "bool", "i": "signed", "u": "unsigned", "f": "float", "c": "complex"}
+
+MONOID_NAMES = (*_MONOIDS, *_ALIASES)
+OPERATOR_NAMES = (*_OPERATORS, *_ALIASES)
+
+
+def _row(what: str, table: dict[str, _Row], name: str) -> tuple[str, _Row]:
+    if name not in table and name not in _ALIASES:
+        raise unknown(what, name, [*table, *_ALIASES])
+    name = _ALIASES.get(name, name)
+    return name, table[name]
+
+
+def _resolve(what: str, table: dict[str, _Row], name: str, on: ValueType) -> tuple[Operator, _Row]:
+    name, row = _row(what, table, name)
+    if on.kind == "b":
+        name, row = _row(what, table, _ON_BOOL.get(name, name))
+    if on.kind not in row.kinds:
+        allowed = [each for each in TYPES.values() if each.kind in row.kinds]
+        example = min(allowed, key=lambda each: abs(each.size - on.size) - (each.kind == "f"))
+        raise InputError(
+            f"{what} {name!r} does not work on {on.name}: it takes "
+            f"{' or '.join(_KIND_NAMES[kind] for kind in row.kinds)} values. "
+            f"Give such a type, as in --type {example.name}"
+        )
+    if name == "times" and on.kind == "c":
+        return Operator(name, on, _COMPLEX_TIMES), row
+    # Integers wrap, which C promises only for unsigned types no narrower than int.
+    widen = f"(uint{max(32, 8 * on.size)}_t)" if on.kind in "iu" else ""
+    return Operator(name, on, row.text.format(x=widen + "x", y=widen + "y")), row
+
+
+def builtin_operator(name: str, on: ValueType) -> Operator:
+    op, _ = _resolve("operator", _OPERATORS, name, on)
+    return Operator(op.name, on, _FLOAT_OPERATORS.get(op.name, op.text)) if on.kind == "f" else op
+
+
+def builtin_monoid(name: str, on: ValueType) -> Monoid:
+    op, row = _resolve("monoid", _MONOIDS, name, on)
+
+    def value(symbol: int | str) -> float:
+        return symbol if isinstance(symbol, int) else on.limits[symbol == "high"]
+
+    terminal = None if row.terminal is None or on.kind in "fc" else value(row.terminal)
+    return Monoid(op, value(row.identity), terminal)
+
+
+def natural_type(name: str, stored: ValueType) -> ValueType:
+    """The type that an operator or monoid works in when the user names none."""
+    row = _OPERATORS.get(_ALIASES.get(name, name))
+    if row and row.kinds == "b":
+        return TYPES["bool"]
+    if row and row.kinds == "u" and stored.kind in "bi":
+        return TYPES[f"uint{8 * stored.size}"]
+    return stored
+
+
+def _pairs(table: dict[str, _Row]) -> list[tuple[str, ValueType]]:
+    return [(name, on) for name in table for on in TYPES.values() if on.kind in table[name].kinds]
+
+
+def all_monoids() -> list[Monoid]:
+    return [builtin_monoid(name, on) for name, on in _pairs(_MONOIDS)]
+
+
+def all_operators() -> list[Operator]:
+    return [builtin_operator(name, on) for name, on in _pairs(_OPERATORS)]

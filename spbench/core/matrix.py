@@ -1,0 +1,129 @@
+"""Sparse matrices as plain, contiguous arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spbench.core.errors import InputError
+from spbench.core.memory import require_memory
+from spbench.core.types import Array
+
+Shape = tuple[int, int]
+INT32_MAX = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Widths:
+    """Bytes in a row pointer and in an index."""
+
+    ptr: int
+    index: int
+
+    @property
+    def ptr_dtype(self) -> np.dtype[Any]:
+        return np.dtype(f"i{self.ptr}")
+
+    @property
+    def index_dtype(self) -> np.dtype[Any]:
+        return np.dtype(f"i{self.index}")
+
+
+WIDTH_PAIRS = (Widths(4, 4), Widths(8, 4), Widths(8, 8))
+
+
+def choose_widths(
+    shape: Shape, count: int, base: int = 0, ptr: int | None = None, index: int | None = None
+) -> Widths:
+    """The widths asked for, or else the narrowest that hold `count` entries in `shape`."""
+    least_index = 4 if max(shape) + base <= INT32_MAX else 8
+    index = index or least_index
+    least_ptr = max(index, 4 if count + base <= INT32_MAX else 8)
+    ptr = ptr or least_ptr
+    if index < least_index:
+        raise InputError(f"a {shape[0]:,} by {shape[1]:,} matrix needs --index i64")
+    if ptr < least_ptr:
+        cause = "i64 indices" if index == 8 else f"{count:,} entries"
+        raise InputError(f"{cause} need --ptr i64")
+    return Widths(ptr, index)
+
+
+@dataclass(frozen=True)
+class Coo:
+    """Tuples in any order, duplicates allowed."""
+
+    shape: Shape
+    rows: Array
+    cols: Array
+    values: Array
+    base: int = 0
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    def take(self, order: Array) -> "Coo":
+        return Coo(self.shape, self.rows[order], self.cols[order], self.values[order], self.base)
+
+    def reindexed(self, dtype: np.dtype[Any], base: int) -> "Coo":
+        rows, cols = (rebase(each, self.base, base, dtype) for each in (self.rows, self.cols))
+        return Coo(self.shape, rows, cols, self.values, base)
+
+
+@dataclass(frozen=True)
+class Csr:
+    """Compressed rows with sorted columns and no duplicates."""
+
+    shape: Shape
+    row_ptr: Array
+    col_idx: Array
+    values: Array
+    base: int = 0
+
+    @property
+    def nnz(self) -> int:
+        return len(self.values)
+
+    @property
+    def widths(self) -> Widths:
+        return Widths(self.row_ptr.itemsize, self.col_idx.itemsize)
+
+    def reindexed(self, widths: Widths, base: int) -> "Csr":
+        row_ptr = rebase(self.row_ptr, self.base, base, widths.ptr_dtype)
+        col_idx = rebase(self.col_idx, self.base, base, widths.index_dtype)
+        return Csr(self.shape, row_ptr, col_idx, self.values, base)
+
+    def to_coo(self) -> Coo:
+        numbers = np.arange(self.base, self.shape[0] + self.base, dtype=self.col_idx.dtype)
+        rows = np.repeat(numbers, np.diff(self.row_ptr))
+        return Coo(self.shape, rows, self.col_idx, self.values, self.base)
+
+
+@dataclass(frozen=True)
+class Vector:
+    """A slot for each row or column. `values` means something only where `present` is true."""
+
+    values: Array
+    present: Array
+
+
+def rebase(indices: Array, old: int, new: int, dtype: np.dtype[Any]) -> Array:
+    """`indices` in another base and width; the same array where nothing changes."""
+    indices = indices.astype(dtype, copy=False)
+    return indices if old == new else indices + (new - old)
+
+
+def require_row_pointers(shape: Shape, widths: Widths) -> None:
+    require_memory((shape[0] + 1) * widths.ptr, f"the row pointers of {shape[0]:,} rows")
+
+
+def require_in_range(tuples: Coo) -> None:
+    """Refuse the first tuple that lies outside the matrix."""
+    (m, n), rows, cols, base = tuples.shape, tuples.rows, tuples.cols, tuples.base
+    outside = (rows < base) | (rows >= m + base) | (cols < base) | (cols >= n + base)
+    if outside.any():
+        k = outside.argmax()
+        raise InputError(
+            f"tuple {k} is at ({rows[k]}, {cols[k]}), outside the {m} by {n} matrix "
+            f"(indices start at {base})"
+        )

@@ -1,0 +1,1 @@
+"""From a problem to a callable kernel: encode, look up, call."""

@@ -1,0 +1,74 @@
+"""Writes the sources of the prebuilt kernels. CMake runs it: `prebuilt FOLDER PROCESSOR`."""
+
+import sys
+from pathlib import Path
+
+from spbench.core.algebra import all_monoids, all_operators
+from spbench.core.matrix import WIDTH_PAIRS
+from spbench.core.types import TYPES
+from spbench.kernels.encoding import Spec
+from spbench.kernels.families import cpu_layout
+from spbench.kernels.header import cast_expression, specialise
+from spbench.kernels.isa import C_FLAGS, ISA_FLAGS, ISAS
+
+_REDUCTIONS = ("reduce_all", "reduce_rows", "reduce_cols")
+# These go entry by entry, so wider vectors would add build time and no speed.
+_SCALAR = ("reduce_cols", "build")
+
+
+def prebuilt_specs() -> list[Spec]:
+    return [
+        *(Spec(family, widths=each) for family in ("csr2coo", "sort") for each in WIDTH_PAIRS),
+        *(Spec(family, each, each.type) for family in _REDUCTIONS for each in all_monoids()),
+        *(Spec("build", op, op.type, op.type) for op in all_operators()),
+        *(Spec(family, generic=True) for family in (*_REDUCTIONS, "build")),
+        Spec("stream"),
+    ]
+
+
+def _plain_functions() -> list[str]:
+    """The rows from which csrc/runtime/plain.c makes the generic tier's functions."""
+    ops = [
+        f"PLAIN_OP({op.name}_{op.type.name}, {op.type.c_name}, {op.text})" for op in all_operators()
+    ]
+    casts = [
+        f"PLAIN_CAST({a.name}_to_{b.name}, {a.c_name}, {b.c_name}, {cast_expression(a, b)})"
+        for a in TYPES.values()
+        for b in TYPES.values()
+    ]
+    return ops + casts
+
+
+def _write(path: Path, *lines: str) -> None:
+    """Leave an unchanged file alone, so that a rebuild compiles only what changed."""
+    text = "\n".join(lines) + "\n"
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
+def generate(folder: Path, processor: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    isas = ISAS if processor.lower() in ("x86_64", "amd64") else ISAS[:1]
+    rows, cmake = [], [f"target_compile_options(spbench PRIVATE {' '.join(C_FLAGS)})"]
+    for spec in prebuilt_specs():
+        for isa in isas[:1] if spec.generic or spec.family in _SCALAR else isas:
+            entry = f"spb_{spec.name}_{isa}"
+            _write(folder / f"{entry}.c", specialise(spec, cpu_layout(spec), "cpu", entry))
+            rows.append(f"KERNEL({spec.hash:#x}u, {ISAS.index(isa)}, {entry})")
+            source = f'"${{generated}}/{entry}.c"'
+            cmake.append(f"target_sources(spbench PRIVATE {source})")
+            flags = ";".join(ISA_FLAGS[isa])
+            cmake.append(f'set_property(SOURCE {source} PROPERTY COMPILE_OPTIONS "{flags}")')
+    hashes = [
+        f"#define HASH_{spec.name} {spec.hash:#x}u" for spec in prebuilt_specs() if spec.widths
+    ]
+    csr2coo = cpu_layout(Spec("csr2coo", widths=WIDTH_PAIRS[0]))
+    _write(folder / "kernels.def", *rows)
+    _write(folder / "hashes.h", *hashes)
+    _write(folder / "csr2coo_params.h", csr2coo.declaration())
+    _write(folder / "plain.def", *_plain_functions())
+    _write(folder / "kernels.cmake", *cmake)
+
+
+if __name__ == "__main__":
+    generate(Path(sys.argv[1]), sys.argv[2])

@@ -1,0 +1,1 @@
+"""The runner, its statistics and the machine's description."""

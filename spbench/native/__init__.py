@@ -1,0 +1,1 @@
+"""The C kernels as plain functions on arrays."""

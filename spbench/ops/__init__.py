@@ -1,0 +1,1 @@
+"""The operations: each one's inputs, bytes moved and oracle."""

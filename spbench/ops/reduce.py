@@ -1,0 +1,143 @@
+"""reduce: a monoid folds the stored entries to a scalar, or those of each row or column."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from spbench.core.algebra import Monoid, builtin_monoid, natural_type
+from spbench.core.casts import cast
+from spbench.core.matrix import Coo, Csr, Vector
+from spbench.core.ordering import run_starts, stable_order
+from spbench.core.types import Array, ValueType, type_of, value_text
+from spbench.native.reduce import result_length
+from spbench.ops import oracle
+from spbench.ops.build import as_csr, note_cast
+from spbench.ops.problem import Options, Traffic, UnverifiableError, index_params
+from spbench.ops.rounding import rounding_bound
+
+AXES = ("all", "rows", "cols")
+_TERMINAL_TEST_INTERVAL = 4096  # BLOCK in csrc/cpu/fold.h
+
+
+def _identity(name: str, of: ValueType) -> Array:
+    """The oracle's own, so that a slip in the table of monoids shows."""
+    if name in ("min", "max"):
+        return np.array([of.limits[name == "min"]], of.dtype)
+    value = np.array([name in ("times", "land", "eq")], of.dtype)
+    return ~value if name in ("band", "bxnor") else value
+
+
+@dataclass(frozen=True)
+class ReduceProblem:
+    """The output is a Vector; that of a scalar has one slot."""
+
+    op: ClassVar[str] = "reduce"
+
+    matrix: Csr
+    monoid: Monoid
+    axis: str
+
+    @cached_property
+    def _segments(self) -> tuple[Array, Array, Array]:
+        """The values in the monoid's type, where each segment starts, and its slot."""
+        matrix, values = self.matrix, cast(self.matrix.values, self.monoid.type)
+        if self.axis == "all":
+            first = np.zeros(1, np.int64)
+            return (
+                values if matrix.nnz else _identity(self.monoid.name, self.monoid.type),
+                first,
+                first,
+            )
+        if self.axis == "rows":
+            slots = np.flatnonzero(np.diff(matrix.row_ptr))
+            return values, matrix.row_ptr[slots].astype(np.int64) - matrix.base, slots
+        order = stable_order(matrix.col_idx, np.zeros(matrix.nnz, np.int8))
+        cols = matrix.col_idx[order]
+        starts = run_starts(cols)
+        return values[order], starts, cols[starts] - matrix.base
+
+    @property
+    def nnz(self) -> int:
+        return self.matrix.nnz
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {
+            "monoid": self.monoid.name,
+            "type": self.monoid.type.name,
+            "from_type": type_of(self.matrix.values.dtype).name,
+            "axis": self.axis,
+            **index_params(self.matrix.widths, self.matrix.base),
+        }
+
+    @property
+    def traffic(self) -> Traffic:
+        matrix = self.matrix
+        if self.axis == "all":
+            return Traffic(matrix.values.nbytes, 0)
+        structure = matrix.row_ptr if self.axis == "rows" else matrix.col_idx
+        written = result_length(matrix, self.axis) * self.monoid.type.size
+        return Traffic(matrix.values.nbytes + structure.nbytes, written)
+
+    def check(self, output: Vector, strict: bool) -> None:
+        values, starts, slots = self._segments
+        present = np.zeros(result_length(self.matrix, self.axis), bool)
+        present[slots] = True
+        oracle.require_equal("present", output.present, present)
+        oracle.require_length("result", output.values, present)
+        if len(slots):
+            right, expected = self._judge(output.values[slots], values, starts, strict)
+            oracle.require_all(right, "result", output.values[slots], expected)
+
+    def _judge(self, got: Array, values: Array, starts: Array, strict: bool) -> tuple[Array, Array]:
+        """Which segments are right, and what the oracle makes of each."""
+        name, of = self.monoid.name, self.monoid.type
+        if name == "any":
+            hits = oracle.same(np.repeat(got, oracle.lengths(starts, len(values))), values)
+            return np.logical_or.reduceat(hits, starts), values[starts]
+        if name in ("plus", "times") and of.kind in "fc":
+            bound = rounding_bound(name, values, starts, blocked=strict and self.axis != "cols")
+            if bound.admits_anything:
+                raise UnverifiableError(f"it overflows {of.name} in some orders and not in others")
+            return bound.admits(got), bound.exact
+        if name in ("eq", "bxnor"):
+            expected = oracle.fold_in_order(name, values, starts)
+        else:
+            expected = oracle.UFUNCS[name].reduceat(values, starts, dtype=of.dtype)
+        if of.kind != "f":
+            return got == expected, expected
+        filled = np.where(np.isnan(expected), _identity(name, of), expected)
+        return (got == filled) | (oracle.same(got, expected) & (not strict)), filled
+
+    def value(self, output: Vector) -> str | None:
+        return value_text(output.values[0]) if self.axis == "all" else None
+
+    def stops_early(self, output: Vector) -> bool:
+        if self.axis == "cols" or not self.nnz:
+            return False
+        if self.monoid.name == "any":
+            return True
+        if self.monoid.terminal is None:
+            return False
+        stopped = output.present & (output.values == self.monoid.terminal)
+        if self.axis == "rows":
+            stopped &= np.diff(self.matrix.row_ptr) > _TERMINAL_TEST_INTERVAL
+        return bool(stopped.any())
+
+    def as_matrix(self, output: Vector) -> Coo:
+        """One column."""
+        slots = np.flatnonzero(output.present)
+        return Coo((len(output.values), 1), slots, np.zeros_like(slots), output.values[slots])
+
+
+def resolve_monoid(name: str, given: ValueType, chosen: ValueType | None) -> Monoid:
+    return builtin_monoid(name, chosen or natural_type(name, given))
+
+
+def make(tuples: Coo, name: str, options: Options) -> ReduceProblem:
+    monoid = resolve_monoid(options.monoid, type_of(tuples.values.dtype), options.type)
+    matrix = as_csr(tuples, name, options)
+    note_cast(matrix.values, monoid.type, name)
+    return ReduceProblem(matrix, monoid, options.axis)

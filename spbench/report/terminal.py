@@ -1,0 +1,56 @@
+"""The table for a terminal. Each matrix heads its own rows, which keeps it within 100 columns."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from rich import box
+from rich.console import Group, JustifyMethod, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from spbench.backends import BACKENDS
+from spbench.measure.result import Result
+from spbench.report.cells import LEFT_ALIGNED, columns, duration, printable
+
+_IN_HEADING = ("matrix", "M", "N", "nnz")
+_QUIET_PARAMS = {"base": 0, "cold": False, "order": "file", "axis": "all"}
+
+
+def _heading(result: Result) -> Text:
+    matrix, params = result.matrix, result.params
+    quiet = {**_QUIET_PARAMS, "from_type": params.get("type"), "ptr": params.get("index")}
+    shown = [f"{name}={value}" for name, value in params.items() if value != quiet.get(name)]
+    return Text.assemble(
+        (printable(matrix.name), "bold cyan"),
+        f"  M {matrix.rows:,}  N {matrix.cols:,}  nnz {matrix.nnz:,}",
+        (f"  loaded in {duration(matrix.read_seconds)}\n", "dim"),
+        (result.op, "bold"),
+        ("  " + "  ".join(shown), "dim"),
+    )
+
+
+def _style(column: str, result: Result) -> str:
+    if column == "verified":
+        return "green" if result.verified else "bold red" if result.verified is False else "yellow"
+    if column == "speedup" and result.speedup and not BACKENDS[result.backend].is_peer:
+        return "bold green" if result.speedup.low > 1 else "red" if result.speedup.high < 1 else ""
+    return {"median": "bold", "+/-": "dim"}.get(column, "")
+
+
+def _table(results: Sequence[Result]) -> Table:
+    cells = {name: column for name, column in columns(results).items() if name not in _IN_HEADING}
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for name in cells:
+        justify: JustifyMethod = "left" if name in LEFT_ALIGNED else "right"
+        table.add_column(name, justify=justify, no_wrap=name != "value", overflow="fold")
+    for row, result in enumerate(results):
+        table.add_row(*(Text(column[row], _style(name, result)) for name, column in cells.items()))
+    return table
+
+
+def render(results: Sequence[Result]) -> RenderableType:
+    parts: list[RenderableType] = []
+    for _, members in groupby(results, lambda each: id(each.matrix)):
+        group = list(members)
+        parts += [_heading(group[0]), "", _table(group), ""]
+    return Group(*parts[:-1])

@@ -1,0 +1,135 @@
+"""The public Python functions. Each runs its kernel once, with no oracle, and changes no input."""
+
+import os
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from scipy import sparse
+
+from spbench import formats
+from spbench.backends import backend_named
+from spbench.backends.job import Settings
+from spbench.core.errors import InputError, unknown
+from spbench.core.matrix import Csr, choose_widths, require_in_range
+from spbench.core.memory import require_memory
+from spbench.core.types import Array, type_of
+from spbench.kernels.library import MAX_THREADS, default_threads
+from spbench.native.csr2coo import csr2coo_call
+from spbench.ops.build import BuildProblem, resolve_dup
+from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.problem import Problem
+from spbench.ops.reduce import AXES, ReduceProblem, resolve_monoid
+from spbench.workflows import arrays
+
+
+def _threads(threads: int | None) -> int:
+    if threads is None:
+        return default_threads()
+    if not isinstance(threads, Integral) or not 1 <= threads <= MAX_THREADS:
+        raise InputError(f"threads must be from 1 to {MAX_THREADS}, and is {threads!r}")
+    return int(threads)
+
+
+def _run(problem: Problem, backend: str, threads: int | None) -> Any:
+    chosen, settings = backend_named(backend), Settings(_threads(threads))
+    chosen.probe(settings)
+    return chosen.prepare(problem, settings).fetch()
+
+
+def read(path: str | os.PathLike[str]) -> sparse.coo_array:
+    """Read a matrix file. Symmetry is expanded, and duplicates stay as they are in the file."""
+    tuples = formats.read(path)
+    return sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape, copy=False)
+
+
+def write(path: str | os.PathLike[str], matrix: Any) -> None:
+    """Write a SciPy sparse matrix in the format of the path's extension."""
+    formats.write(path, arrays.as_tuples(matrix))
+
+
+def build(
+    rows: ArrayLike,
+    cols: ArrayLike,
+    values: ArrayLike,
+    shape: tuple[int, int],
+    *,
+    dup: str = "plus",
+    dtype: DTypeLike | None = None,
+    backend: str = "c",
+    threads: int | None = None,
+) -> sparse.csr_array:
+    """Turn zero-based tuples into CSR, combining duplicates in input order with `dup`."""
+    tuples = arrays.checked_tuples(rows, cols, values, shape)
+    if backend != "c":  # whose kernel checks the indices as it reads them
+        require_in_range(tuples)
+    chosen = None if dtype is None else type_of(dtype)
+    op, target = resolve_dup(dup, type_of(tuples.values.dtype), chosen)
+    problem = BuildProblem(tuples, op, target, arrays.widths_of(tuples))
+    matrix: Csr = _run(problem, backend, threads)
+    problem.require_no_duplicates(matrix.nnz)
+    result = sparse.csr_array((matrix.values, matrix.col_idx, matrix.row_ptr), matrix.shape)
+    result.has_canonical_format = True
+    return result
+
+
+def reduce(
+    matrix: Any,
+    monoid: str = "plus",
+    *,
+    axis: str = "all",
+    dtype: DTypeLike | None = None,
+    backend: str = "c",
+    threads: int | None = None,
+) -> Any:
+    """Fold the stored entries to a NumPy scalar, or those of each row or column to a 1-D
+    coo_array in which an empty row or column has no entry. Duplicates are summed first."""
+    if axis not in AXES:
+        raise unknown("axis", axis, AXES)
+    csr = arrays.as_canonical(matrix)
+    chosen = None if dtype is None else type_of(dtype)
+    problem = ReduceProblem(csr, resolve_monoid(monoid, type_of(csr.values.dtype), chosen), axis)
+    result = _run(problem, backend, threads)
+    if axis == "all":
+        return result.values[0]
+    slots = np.flatnonzero(result.present)
+    return sparse.coo_array((result.values[slots], (slots,)), result.values.shape)
+
+
+def _require_usable(out: Any, row_ptr: Array, nnz: int, least_bytes: int) -> None:
+    if not isinstance(out, np.ndarray) or out.shape != (nnz,):
+        raise InputError(f"out must be an array of {nnz} elements")
+    if out.dtype not in (np.int32, np.int64) or out.itemsize < least_bytes:
+        raise InputError("out must be int32 or int64, and wide enough for the last row")
+    if not out.flags.carray or np.may_share_memory(out, row_ptr):
+        raise InputError("out must be contiguous, aligned, writable and apart from row_ptr")
+
+
+def csr2coo(
+    row_ptr: ArrayLike,
+    *,
+    base: int = 0,
+    out: Array | None = None,
+    backend: str = "c",
+    threads: int | None = None,
+) -> Array:
+    """Expand row pointers into one row index for each entry, as wide as the pointers or `out`."""
+    if not isinstance(base, Integral) or base not in (0, 1):
+        raise InputError(f"base must be 0 or 1, and is {base!r}")
+    pointers, base = arrays.checked_row_ptr(row_ptr, base), int(base)
+    shape, nnz = (len(pointers) - 1, 0), int(pointers[-1]) - base
+    least_bytes = choose_widths(shape, 0, base).index
+    if out is None:
+        width = max(least_bytes, pointers.itemsize)
+        require_memory(nnz * width, f"{nnz:,} row indices")
+        out = np.empty(nnz, f"i{width}")
+    _require_usable(out, pointers, nnz, least_bytes)
+    pointers = pointers.astype(np.result_type(pointers, out), copy=False)
+    if backend == "c":  # which alone can write straight into `out`
+        csr2coo_call(pointers, out, base, _threads(threads))()
+    else:
+        out.fill(base)
+        pattern = Csr((shape[0], 1), pointers, out, np.zeros(nnz, bool), base)
+        out[:] = _run(Csr2cooProblem(pattern), backend, threads)
+    return out
