@@ -30,7 +30,7 @@ static void fold(const void *params, const void *values, const uint32_t *order, 
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
-    if (p->col_idx_capacity < p->values_size || p->result_capacity < p->values_size)
+    if (SPB_MIN(p->col_idx_capacity, p->result_capacity) < p->values_size + SPB_LINE)
         return spbench_status_invalid_size;
     spb_build job = {
         .rows = p->rows,

@@ -16,7 +16,7 @@ struct spb_build {
     const void *rows, *cols, *values;
     int64_t count, n_rows, n_cols;
     int base, ptr_bytes, index_bytes;
-    void *row_ptr, *col_idx, *result; /* the last two have room for `count` entries */
+    void *row_ptr, *col_idx, *result; /* the last two have room for count + SPB_LINE entries */
     size_t source_bytes, target_bytes;
     bool casts; /* whether a value that has no duplicate still needs the fold */
     spb_fold fold;

@@ -8,8 +8,9 @@ enum {
     PER_LINE = SPB_LINE / sizeof(spb_index),
     MAX_WIDTH = 32,
     /* A large output is made in pieces that stay in L1, and then sent past the cache. */
-    PIECE = 2048 / sizeof(spb_index),
+    PIECE = 1024 / sizeof(spb_index),
     BYPASS_BYTES = 24 << 20,
+    PREFETCH_ROWS = 1024,
 };
 
 SPB_INLINE void fill(spb_index *out, spb_index value, int width) {
@@ -75,7 +76,10 @@ static void expand_task(void *context, int64_t task, int worker) {
         row = expand_exactly(p, row, k, aligned);
         for (k = aligned; k + PIECE <= end; k += PIECE) {
             _Alignas(SPB_LINE) spb_index piece[PIECE + MAX_WIDTH];
+            int64_t from = row;
             row = expand(p, row, k, k + PIECE, piece);
+            for (; from < row; from += SPB_LINE / sizeof(spb_ptr))
+                __builtin_prefetch(p->row_ptr + from + PREFETCH_ROWS);
             for (int at = 0; at < PIECE; at += PER_LINE)
                 bypass_line(p->row_idx + k + at, piece + at);
         }

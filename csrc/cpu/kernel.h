@@ -11,7 +11,7 @@
 #define SPB_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SPB_MAX(a, b) ((a) > (b) ? (a) : (b))
 
-enum { SPB_MAX_THREADS = 1024, SPB_LINE = 64 };
+enum { SPB_MAX_THREADS = 1024, SPB_LINE = 64, SPB_MAX_VALUE_BYTES = 64 };
 
 typedef enum { SPB_PORTABLE, SPB_AVX2, SPB_AVX512 } spb_isa;
 typedef struct spb_handle spb_handle;

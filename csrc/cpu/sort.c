@@ -4,7 +4,16 @@
 #include "cpu/sort/direct.h"
 #include "cpu/sort/ordered.h"
 
-enum { SAMPLES = 64 };
+enum { SAMPLES = 64, INSPECTED = 1 << 17 };
+
+/* In sorted input, duplicates are neighbours. */
+static bool starts_with_duplicates(const spb_build *job) {
+    const spb_index *rows = job->rows, *cols = job->cols;
+    spb_index found = 0;
+    for (int64_t k = 1; k < SPB_MIN(job->count, INSPECTED); k++)
+        found |= (rows[k] == rows[k - 1]) & (cols[k] == cols[k - 1]);
+    return found;
+}
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_build *job = ((const spb_params *)params)->job;
@@ -26,7 +35,7 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     }
     if (by_row == samples && copy_ordered(handle, job))
         return spbench_status_success;
-    if (by_either >= samples - 1 && scatter_directly(handle, job))
+    if (by_either >= samples - 1 && !starts_with_duplicates(job) && scatter_directly(handle, job))
         return spbench_status_success;
     return sort_in_buckets(handle, job);
 }

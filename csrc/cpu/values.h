@@ -5,7 +5,7 @@
 #ifdef SPB_GENERIC
 
 typedef struct {
-    _Alignas(16) char bytes[64];
+    _Alignas(16) char bytes[SPB_MAX_VALUE_BYTES];
 } spb_value;
 
 #define SPB_CASTS 1

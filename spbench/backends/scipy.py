@@ -81,7 +81,7 @@ def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
 
 def _scalar_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[Array], Any]]:
     name, of = problem.monoid.name, problem.monoid.type
-    start = {} if problem.nnz else {"initial": problem.monoid.identity}
+    start: dict[str, Any] = {} if problem.nnz else {"initial": problem.monoid.identity}
     calls = {f"{ufunc.__name__}.reduce": partial(ufunc.reduce, dtype=of.dtype, **start)}
     if name == "plus":
         calls["einsum"] = partial(np.einsum, "i->")

@@ -26,7 +26,7 @@ def _words(text: str) -> list[str]:
 def _thread_counts(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int]:
     if text is None:
         return [default_threads()]
-    return [click.IntRange(1, MAX_THREADS).convert(word, param, ctx) for word in _words(text)]
+    return [click.IntRange(1, MAX_THREADS)(word, param, ctx) for word in _words(text)]
 
 
 def _converted(convert: Callable[[str], Any]) -> Callable[..., Any]:

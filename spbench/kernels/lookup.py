@@ -15,7 +15,7 @@ from spbench.kernels.isa import ISAS
 from spbench.kernels.library import ffi, library
 from spbench.kernels.params import Layout, Span
 
-Arguments = Mapping[str, int | Array]
+Arguments = Mapping[str, int | Array | Span]
 
 
 def address(array: Array) -> int:

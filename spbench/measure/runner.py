@@ -95,7 +95,8 @@ def measure(
     on_output: Callable[[Any], None] | None = None,
 ) -> list[Result]:
     """`on_output` gets the first output that is not wrong."""
-    results, jobs = [], []
+    results = []
+    jobs: list[tuple[Entrant, Job, Result]] = []
     for entrant in plan.entrants:
         name, threads = entrant.backend.name, entrant.settings.threads
         progress(f"{'verifying' if plan.verify else 'preparing'} {name}")

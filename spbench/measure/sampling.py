@@ -11,7 +11,7 @@ from spbench.measure.statistics import Seconds, summarise
 SAMPLE_SECONDS = 200e-6
 """Calls are batched up to this, well above the resolution of host clocks and device events."""
 TURN_SECONDS = 0.02
-TURN_SAMPLES = 8
+LEAST_TURN_SAMPLES, TURN_SAMPLES = 3, 8
 PAUSE_SECONDS = 0.01
 """Longer than OpenMP's idle threads spin, so that they sleep before the next job runs."""
 
@@ -26,7 +26,7 @@ class Timing:
     spread: float = 0.01
     budget: float = 0.5
     """Seconds for each job, beyond its first `least` samples."""
-    least: int = 7
+    least: int = 6
     most: int = 200
 
     def wants(self, samples: Sequence[float], spent: float) -> bool:
@@ -50,22 +50,23 @@ class Contender:
 
 
 def _calibrate(each: Contender, timing: Timing) -> None:
-    if timing.warmup:
-        each.run(timing.warmup)
+    if timing.warmup and each.run(timing.warmup) > timing.warmup * TURN_SECONDS:
+        return
     while not each.evict and (seconds := each.run(each.batch)) < SAMPLE_SECONDS:
         each.batch = math.ceil(each.batch * min(10, 1.25 * SAMPLE_SECONDS / max(seconds, 1e-9)))
 
 
 def _take_turn(each: Contender, timing: Timing, clock: Callable[[], float]) -> None:
-    # The pause let caches and threads go cold, which shows in all but long calls.
-    if not each.evict and (not each.samples or each.samples[-1] < TURN_SECONDS):
-        each.run(each.batch)
+    # During the others' turns this job's threads slept and its caches went cold. A virtual
+    # machine may also have handed its free memory back, which makes page faults far slower.
+    each.run(each.batch)
     start = clock()
-    for _ in range(TURN_SAMPLES):
+    for taken in range(1, TURN_SAMPLES + 1):
         if each.evict:
             each.evict()
         each.samples.append(each.run(each.batch) / each.batch)
-        if clock() - start >= TURN_SECONDS or len(each.samples) == timing.iters:
+        over = taken >= LEAST_TURN_SAMPLES and clock() - start >= TURN_SECONDS
+        if over or len(each.samples) == timing.iters:
             break
     each.spent += clock() - start
 

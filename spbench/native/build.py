@@ -7,7 +7,10 @@ from spbench.core.matrix import Coo, Csr, Widths, require_in_range, require_row_
 from spbench.core.types import Array, ValueType, type_of
 from spbench.kernels.encoding import Spec
 from spbench.kernels.library import INVALID_VALUE, check, ffi
+from spbench.kernels.params import Span
 from spbench.native.call import Call
+
+_SPARE = 64  # entries, so that the sort can stage its tuples from a cache line on
 
 
 class Builder:
@@ -20,11 +23,11 @@ class Builder:
         self._tuples = tuples
         self._outputs = (
             (tuples.shape[0] + 1, widths.ptr_dtype),
-            (tuples.count, widths.index_dtype),
-            (tuples.count, target.dtype),
+            (tuples.count + _SPARE, widths.index_dtype),
+            (tuples.count + _SPARE, target.dtype),
         )
-        # These only give the block its sizes: each run puts its own arrays in their place.
-        row_ptr, col_idx, result = (np.empty(*each) for each in self._outputs)
+        # Each run puts the addresses of its own arrays in the block.
+        row_ptr, col_idx, result = (Span(0, size, size) for size, _ in self._outputs)
         self.call = Call(
             Spec("build", dup, type_of(tuples.values.dtype), target),
             threads,
@@ -42,7 +45,7 @@ class Builder:
         self._slots = [self.call.slot(name) for name in ("row_ptr", "col_idx", "result")]
 
     def run(self) -> tuple[Array, Array, Array]:
-        """Row pointers, columns and values. The last two have spare room where tuples merged."""
+        """Row pointers, columns and values. The last two have room to spare."""
         # Written out, since a loop here would be a tenth of the time of a small build.
         pointers, (a, b, c), (x, y, z) = self.call.pointers, self._slots, self._outputs
         row_ptr, col_idx, result = np.empty(*x), np.empty(*y), np.empty(*z)

@@ -6,10 +6,11 @@ from spbench.core.types import Array
 from spbench.kernels.encoding import Spec
 from spbench.kernels.library import check, current_isa, ffi, handle
 from spbench.kernels.lookup import look_up
+from spbench.kernels.params import Span
 
 
 class Call:
-    def __init__(self, spec: Spec, threads: int, **arguments: int | Array) -> None:
+    def __init__(self, spec: Spec, threads: int, **arguments: int | Array | Span) -> None:
         isa = current_isa()
         self.kernel = look_up(spec, isa)
         self._arguments = arguments  # the block holds their addresses only

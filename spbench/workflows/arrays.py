@@ -23,7 +23,7 @@ def _flat(given: ArrayLike, name: str) -> Array:
 
 def value_array(given: ArrayLike) -> Array:
     array = _flat(given, "values")
-    return np.require(array, type_of(array.dtype).dtype, "CA")
+    return np.require(array, type_of(array.dtype).dtype, ["C", "A"])
 
 
 def index_array(given: ArrayLike, name: str) -> Array:
@@ -32,7 +32,9 @@ def index_array(given: ArrayLike, name: str) -> Array:
     if array.size and array.dtype.kind not in "iu":
         raise InputError(f"{name} must hold integers, and holds {array.dtype}")
     narrow = np.can_cast(array.dtype, np.int32) or not array.size
-    return np.require(array, np.int32 if narrow and array.dtype != np.int64 else np.int64, "CA")
+    return np.require(
+        array, np.int32 if narrow and array.dtype != np.int64 else np.int64, ["C", "A"]
+    )
 
 
 def checked_shape(given: Any) -> Shape:

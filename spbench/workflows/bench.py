@@ -60,7 +60,7 @@ def _replay(request: Request, source: Source, result: Result) -> str:
         "--gen" if source.generated else "--mtx",
         source.text,
     ]
-    settings = [(request.options, Options()), (request.timing, Timing())]
+    settings: list[tuple[Any, Any]] = [(request.options, Options()), (request.timing, Timing())]
     flags = {
         each.name: getattr(given, each.name)
         for given, default in settings

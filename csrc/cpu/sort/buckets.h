@@ -15,7 +15,7 @@ typedef struct {
     char *scratch;
     size_t scratch_bytes; /* of each worker */
     int64_t largest;
-    bool invalid;
+    bool invalid, clustered[SPB_MAX_THREADS];
     _Alignas(SPB_LINE) int64_t turn; /* the bucket that may claim its place */
     int64_t entries;                 /* claimed so far */
 } bucket_job;
@@ -122,7 +122,7 @@ static void fold_cell(bucket_job *state, int64_t index) {
     const tuples in = tuples_of(&state->list, box);
     if (!all_equal(in.cols, box->count, box->col_low))
         RAISE(state->invalid);
-    _Alignas(16) char value[64];
+    _Alignas(16) char value[SPB_MAX_VALUE_BYTES];
     job->fold(job->params, in.values, NULL, box->count, true, value);
     int64_t first = claim(state, index, 1);
     ((spb_index *)job->col_idx)[first] = box->col_low;
@@ -150,8 +150,8 @@ static void sort_bucket(void *context, int64_t index, int worker) {
         return;
     }
     int high = format.row_shift + bit_length(box->row_high - box->row_low);
-    uint64_t *items = radix_sort(one, other, count,
-                                 format.cols_ascend ? format.row_shift : format.col_shift, high);
+    int low = format.cols_ascend ? format.row_shift : format.col_shift;
+    uint64_t *items = sort_items(one, other, count, low, high, &state->clustered[worker]);
     uint32_t *order = (uint32_t *)(items == one ? other : one);
     int64_t entries = mark_repeats(items, count, format.col_shift, order);
     if (box->moved)
@@ -186,6 +186,10 @@ static spbench_status sort_buckets(bucket_job *state) {
     return state->invalid ? spbench_status_invalid_value : spbench_status_success;
 }
 
+SPB_INLINE void *first_line(void *array) {
+    return (char *)array + bytes_to_line(array);
+}
+
 static spbench_status sort_in_buckets(const spb_handle *handle, const spb_build *job) {
     /* A box of one row trusts its rows: any but this one comes out of a histogram of them. */
     if (job->n_rows == 1 && !all_equal(job->rows, job->count, job->base))
@@ -195,9 +199,10 @@ static spbench_status sort_in_buckets(const spb_handle *handle, const spb_build 
     bool stage_in_result = job->source_bytes == job->target_bytes;
     list->input = (tuples){(spb_index *)job->rows, (spb_index *)job->cols, (char *)job->values};
     list->staged.rows = allocate(job->count * sizeof(spb_index));
-    list->staged.cols = job->col_idx;
-    list->staged.values = stage_in_result ? job->result : allocate(job->count * job->source_bytes);
-    list->target = SPB_MAX(BUCKET, job->count / FAN_OUT);
+    list->staged.cols = first_line(job->col_idx);
+    list->staged.values =
+        stage_in_result ? first_line(job->result) : allocate(job->count * job->source_bytes);
+    list->target = SPB_MAX(BUCKET, SPB_MIN(LARGE_BUCKET, job->count / FAN_OUT));
     *(spb_ptr *)job->row_ptr = job->base;
 
     spb_index low = job->base;

@@ -22,7 +22,7 @@ typedef struct {
     row_range *reach; /* of each chunk */
     int64_t *first;   /* entry of each part */
     char *values;
-    bool failed;
+    bool failed, unproven;
 } direct_job;
 
 /* Whether sampled chunks each touch few groups of neighbouring rows. */
@@ -92,6 +92,17 @@ static void count_rows(void *context, int64_t part, int worker) {
     state->first[part + 1] = total;
 }
 
+/* Whether a chunk continues strict column order, with its columns in range. If all do, the rows
+ * need no check afterwards. */
+static bool is_by_column(const spb_build *job, int64_t chunk) {
+    const spb_index *rows = job->rows, *cols = job->cols;
+    const int64_t begin = chunk * CHUNK, end = SPB_MIN(begin + CHUNK, job->count);
+    spb_index disorder = 0;
+    for (int64_t k = SPB_MAX(begin, 1); k < end; k++)
+        disorder |= !ascends(cols[k - 1], rows[k - 1], cols[k], rows[k]);
+    return !disorder && cols[begin] >= job->base && cols[end - 1] - job->base < job->n_cols;
+}
+
 SPB_INLINE void place_chunk(const direct_job *state, int64_t chunk, row_range mine, size_t bytes) {
     const spb_build *job = state->job;
     const spb_index *rows = job->rows, *cols = job->cols, low = mine.low + job->base;
@@ -99,13 +110,14 @@ SPB_INLINE void place_chunk(const direct_job *state, int64_t chunk, row_range mi
     spb_ptr *next = (spb_ptr *)job->row_ptr + mine.low + 1;
     spb_index *col_idx = job->col_idx;
     char *placed = state->values;
-#pragma GCC unroll 2
     for (int64_t k = chunk * CHUNK, end = SPB_MIN(k + CHUNK, job->count); k < end; k++) {
         spb_offset row = distance(rows[k], low);
         if (row < mine.high - mine.low) {
             int64_t at = next[row]++;
             col_idx[at] = cols[k];
             memcpy(placed + at * bytes, values + k * bytes, bytes);
+            __builtin_prefetch(placed + at * bytes + 4 * SPB_LINE, 1);
+            __builtin_prefetch((char *)(col_idx + at) + 2 * SPB_LINE, 1);
         }
     }
 }
@@ -136,24 +148,35 @@ static void place_rows(void *context, int64_t part, int worker) {
     direct_job *state = context;
     const spb_build *job = state->job;
     const row_range mine = rows_of(state, part);
-    const int64_t begin = state->first[part], end = state->first[part + 1];
     /* Each row's start goes one place up, where the scatter advances it to the row's end. */
-    spb_ptr *next = (spb_ptr *)job->row_ptr + 1, start = (spb_ptr)begin;
+    spb_ptr *next = (spb_ptr *)job->row_ptr + 1, start = (spb_ptr)state->first[part];
+#pragma GCC unroll 4
     for (spb_offset row = mine.low; row < mine.high; row++) {
         spb_ptr length = next[row];
         next[row] = start;
         start += length;
     }
     for (int64_t chunk = 0; chunk < state->chunks; chunk++) {
-        if (reaches(state->reach[chunk], mine))
-            WITH_VALUE_BYTES(job->source_bytes, place_chunk, state, chunk, mine);
+        if (!reaches(state->reach[chunk], mine))
+            continue;
+        WITH_VALUE_BYTES(job->source_bytes, place_chunk, state, chunk, mine);
+        if (!RAISED(state->unproven) && !is_by_column(job, chunk))
+            RAISE(state->unproven);
     }
-    if (!rows_ascend(job, mine, begin, end)) {
+}
+
+static void finish_rows(void *context, int64_t part, int worker) {
+    direct_job *state = context;
+    const spb_build *job = state->job;
+    const row_range mine = rows_of(state, part);
+    const int64_t begin = state->first[part], end = state->first[part + 1];
+    if (state->unproven && !rows_ascend(job, mine, begin, end)) {
         RAISE(state->failed);
         return;
     }
-    for (spb_offset row = mine.low; job->base && row < mine.high; row++)
-        next[row]++;
+    spb_ptr *ends = (spb_ptr *)job->row_ptr + 1;
+    for (spb_offset row = job->base ? mine.low : mine.high; row < mine.high; row++)
+        ends[row]++;
     if (job->casts)
         job->fold(job->params, state->values + begin * job->source_bytes, NULL, end - begin, false,
                   (char *)job->result + begin * job->target_bytes);
@@ -180,6 +203,7 @@ static bool run_direct(const spb_handle *handle, direct_job *state, bool cached)
     for (int64_t part = 0; part < state->parts; part++)
         state->first[part + 1] += state->first[part];
     handle->run(state->parts, state->parts, place_rows, state);
+    handle->run(state->parts, state->parts, finish_rows, state);
     *(spb_ptr *)state->job->row_ptr = state->job->base;
     return !state->failed;
 }

@@ -5,17 +5,24 @@
  * cut again. The boxes tile the matrix in CSR order. */
 #pragma once
 
+#include "cpu/bypass.h"
 #include "cpu/sort/tuples.h"
 
 enum {
     /* The histogram's counters, and the table from bin to bucket, stay in L1 or near it. */
     BIN_BITS = 13,
-    /* The scatter writes to this many places at once, at most, for its first choice of size. */
-    FAN_OUT = 1024,
+    /* Buckets that the scatter aims at: the cache lines that it is filling stay in L1. */
+    FAN_OUT = 256,
     /* A bucket and its sort keys fit in L2. */
-    BUCKET = 1 << 13,
+    BUCKET = 1 << 14,
+    /* The largest that sorts well out of L3. Past it, more buckets cost less than larger ones. */
+    LARGE_BUCKET = 1 << 17,
     /* A bucket may exceed the size aimed at by this factor before it is cut again. */
-    SLACK = 8,
+    SLACK = 4,
+    /* The batches of all buckets fit in L2. */
+    BATCH = 32,
+    /* Fewer tuples than this stay in cache between the scatter and the sort. */
+    CACHED_TUPLES = 1 << 18,
 };
 
 typedef struct {
@@ -52,15 +59,19 @@ SPB_INLINE bool keys_fit(const bucket *box) {
 }
 
 typedef struct {
-    tuples from, to;
+    tuples from, to, home;
     size_t bytes; /* of a value */
-    int64_t count, parts, bins;
+    int64_t count, parts, bins, children;
     const spb_index *keys; /* the rows or the columns */
     spb_index low;
     spb_offset span;
     int shift;
-    bool by_row, fresh, unordered, invalid;
-    int64_t *places; /* for each part: its count in each bin, then its place in each bucket */
+    bool by_row, bypass, unordered, invalid;
+    /* For each part, its count in each bin, which turns into its next place in each child. Then,
+     * for each part, its first place in each child. */
+    int64_t *places;
+    char *batches;
+    size_t batches_bytes; /* of each part */
     uint16_t *bucket_of;
 } partition_job;
 
@@ -98,25 +109,105 @@ static void touch_part(void *context, int64_t part, int worker) {
     touch(state->to.values, state->count * state->bytes, state->parts, part);
 }
 
+/* How many tuples a bucket gathers before they are written: whole cache lines of each array. */
+SPB_INLINE int64_t batch_size(size_t bytes) {
+    return bytes % 2 ? 2 * BATCH : BATCH;
+}
+
+/* A batch holds records of a key, a column and a value, so that a tuple touches one cache line. */
+SPB_INLINE size_t record_bytes(size_t bytes) {
+    return 2 * sizeof(spb_index) + bytes;
+}
+
+/* One line longer than needed, so that batches that fill in step fall in different cache sets. */
+SPB_INLINE size_t batch_stride(size_t bytes) {
+    return batch_size(bytes) * record_bytes(bytes) + SPB_LINE;
+}
+
+SPB_INLINE void unpack(const char *restrict records, int64_t count, spb_index *restrict keys,
+                       spb_index *restrict cols, char *restrict values, size_t bytes) {
+    for (int64_t k = 0; k < count; k++) {
+        const char *record = records + k * record_bytes(bytes);
+        if (keys)
+            memcpy(keys + k, record, sizeof *keys);
+        memcpy(cols + k, record + sizeof *keys, sizeof *cols);
+        memcpy(values + k * bytes, record + 2 * sizeof *keys, bytes);
+    }
+}
+
+/* Writes places [begin, end) out of one batch. */
+SPB_INLINE void write_some(const partition_job *state, const char *batch, int64_t begin,
+                           int64_t end, size_t bytes) {
+    const tuples to = state->to;
+    unpack(batch + begin % batch_size(bytes) * record_bytes(bytes), end - begin,
+           state->by_row ? to.rows + begin : NULL, to.cols + begin, to.values + begin * bytes,
+           bytes);
+}
+
+SPB_INLINE void write_lines(void *to, const void *from, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += SPB_LINE)
+        bypass_line((char *)to + at, (const char *)from + at);
+}
+
+SPB_INLINE void write_whole(const partition_job *state, const char *batch, int64_t begin,
+                            size_t bytes) {
+    const int64_t size = batch_size(bytes);
+    _Alignas(SPB_LINE) spb_index keys[2 * BATCH], cols[2 * BATCH];
+    _Alignas(SPB_LINE) char values[2 * BATCH * SPB_MAX_VALUE_BYTES];
+    unpack(batch, size, keys, cols, values, bytes);
+    if (state->by_row)
+        write_lines(state->to.rows + begin, keys, size * sizeof *keys);
+    write_lines(state->to.cols + begin, cols, size * sizeof *cols);
+    write_lines(state->to.values + begin * bytes, values, size * bytes);
+}
+
+/* Writing tuples one by one to hundreds of places would miss the TLB and the cache each time, so
+ * they gather in batches that stay in cache. */
 SPB_INLINE void scatter_sized(const partition_job *state, int64_t part, size_t bytes) {
-    const tuples from = state->from, to = state->to;
+    enum { TILE = 64, AHEAD = 4 * TILE };
+    const tuples from = state->from;
     const spb_index *keys = state->keys, low = state->low;
     const uint16_t *bucket_of = state->bucket_of;
     const int shift = state->shift;
-    const bool by_row = state->by_row;
-    int64_t *next = state->places + part * state->bins;
+    const uint64_t size = batch_size(bytes), record = record_bytes(bytes);
+    char *batches = state->batches + part * state->batches_bytes;
+    int64_t *next = state->places + part * state->bins, *first = next + state->parts * state->bins;
+    memcpy(first, next, state->children * sizeof *next);
     int64_t end = spb_split(state->count, state->parts, part + 1);
-    for (int64_t k = spb_split(state->count, state->parts, part); k < end; k++) {
-        int64_t at = next[bucket_of[distance(keys[k], low) >> shift]]++;
-        if (by_row) {
-            to.rows[at] = keys[k];
-            __builtin_prefetch((char *)(to.rows + at) + SPB_LINE / 2, 1);
+    for (int64_t k = spb_split(state->count, state->parts, part); k < end; k += TILE) {
+        const int64_t count = SPB_MIN(TILE, end - k);
+        for (size_t at = 0; at < TILE * sizeof *keys; at += SPB_LINE) {
+            __builtin_prefetch((char *)(keys + k + AHEAD) + at);
+            __builtin_prefetch((char *)(from.cols + k + AHEAD) + at);
         }
-        to.cols[at] = from.cols[k];
-        memcpy(to.values + at * bytes, from.values + k * bytes, bytes);
-        __builtin_prefetch((char *)(to.cols + at) + SPB_LINE / 2, 1);
-        __builtin_prefetch(to.values + at * bytes + SPB_LINE / 2, 1);
+        for (size_t at = 0; at < TILE * bytes; at += SPB_LINE)
+            __builtin_prefetch(from.values + (k + AHEAD) * bytes + at);
+        uint32_t children[TILE];
+        spb_index pairs[2 * TILE];
+        for (int64_t t = 0; t < count; t++)
+            pairs[2 * t] = keys[k + t], pairs[2 * t + 1] = from.cols[k + t];
+#pragma GCC unroll 4
+        for (int64_t t = 0; t < count; t++)
+            children[t] = bucket_of[distance(keys[k + t], low) >> shift];
+        for (int64_t t = 0; t < count; t++) {
+            uint64_t child = children[t], at = next[child]++, slot = at % size;
+            char *batch = batches + child * batch_stride(bytes);
+            memcpy(batch + slot * record, pairs + 2 * t, 2 * sizeof *keys);
+            memcpy(batch + slot * record + 2 * sizeof *keys, from.values + (k + t) * bytes, bytes);
+            if (__builtin_expect(slot < size - 1, 1))
+                continue;
+            int64_t begin = at - slot;
+            if (begin >= first[child] && state->bypass)
+                write_whole(state, batch, begin, bytes);
+            else
+                write_some(state, batch, SPB_MAX(begin, first[child]), at + 1, bytes);
+        }
     }
+    for (int64_t child = 0; child < state->children; child++) {
+        int64_t begin = SPB_MAX(first[child], next[child] - next[child] % (int64_t)size);
+        write_some(state, batches + child * batch_stride(bytes), begin, next[child], bytes);
+    }
+    bypass_fence();
 }
 
 static void scatter_part(void *context, int64_t part, int worker) {
@@ -124,9 +215,9 @@ static void scatter_part(void *context, int64_t part, int worker) {
     WITH_VALUE_BYTES(state->bytes, scatter_sized, state, part);
 }
 
-static void copy_back(void *context, int64_t part, int worker) {
+static void copy_home(void *context, int64_t part, int worker) {
     const partition_job *state = context;
-    const tuples from = state->to, to = state->from;
+    const tuples from = state->to, to = state->home;
     int64_t k = spb_split(state->count, state->parts, part);
     int64_t count = spb_split(state->count, state->parts, part + 1) - k;
     if (state->by_row)
@@ -175,23 +266,31 @@ static int64_t group_bins(const bucket_list *list, const bucket *box, partition_
 
 /* Moves the box's tuples to their children in the staging arrays. */
 static bool move_tuples(const bucket_list *list, const bucket *box, partition_job *state) {
-    bucket staged = *box;
-    staged.moved = true;
-    state->to = tuples_of(list, &staged);
-    char *spare = NULL;
-    if (box->moved) {
-        size_t column = box->count * sizeof(spb_index), indices = (1 + state->by_row) * column;
-        if (!(spare = allocate(indices + box->count * state->bytes)))
-            return false;
-        state->to = (tuples){(spb_index *)(spare + column), (spb_index *)spare, spare + indices};
+    /* Batches need arrays that start on a cache line, which only the first box is sure of. */
+    bool in_place = !box->moved && box->begin == 0;
+    size_t column = whole_lines(box->count * sizeof(spb_index));
+    size_t indices = (1 + state->by_row) * column;
+    char *spare = in_place ? NULL : allocate(indices + box->count * state->bytes);
+    size_t batch_bytes = batch_stride(state->bytes);
+    state->batches_bytes = state->children * batch_bytes;
+    state->batches = allocate(state->parts * state->batches_bytes);
+    state->bypass = box->count >= CACHED_TUPLES;
+    bool allocated = state->batches && (in_place || spare);
+    if (allocated) {
+        state->to = in_place ? list->staged
+                             : (tuples){(void *)(spare + column), (void *)spare, spare + indices};
+        if (state->parts > 1 && state->bypass)
+            list->handle->run(state->parts, state->parts, touch_part, state);
+        list->handle->run(state->parts, state->parts, scatter_part, state);
+        bucket staged = *box;
+        staged.moved = true;
+        state->home = tuples_of(list, &staged);
+        if (spare)
+            list->handle->run(state->parts, state->parts, copy_home, state);
     }
-    if (state->parts > 1)
-        list->handle->run(state->parts, state->parts, touch_part, state);
-    list->handle->run(state->parts, state->parts, scatter_part, state);
-    if (spare)
-        list->handle->run(state->parts, state->parts, copy_back, state);
+    free(state->batches);
     free(spare);
-    return true;
+    return allocated;
 }
 
 static spbench_status append(bucket_list *list, const bucket *box) {
@@ -220,7 +319,7 @@ static spbench_status partition(bucket_list *list, const bucket *box) {
     int bits = SPB_MAX(4, SPB_MIN(BIN_BITS, bit_length(box->count) - 8));
     state.shift = SPB_MAX(0, bit_length(state.span) - bits);
     state.bins = (state.span >> state.shift) + 1;
-    state.places = calloc(state.parts * state.bins, sizeof *state.places);
+    state.places = calloc(2 * state.parts * state.bins, sizeof *state.places);
     state.bucket_of = malloc(state.bins * sizeof *state.bucket_of);
     bucket *children = malloc(state.bins * sizeof *children);
 
@@ -228,7 +327,7 @@ static spbench_status partition(bucket_list *list, const bucket *box) {
     int64_t size = 0;
     if (state.places && state.bucket_of && children) {
         list->handle->run(state.parts, state.parts, count_bins, &state);
-        size = state.invalid ? 0 : group_bins(list, box, &state, children);
+        size = state.children = state.invalid ? 0 : group_bins(list, box, &state, children);
         if (state.invalid)
             status = spbench_status_invalid_value;
         else if (!state.unordered || move_tuples(list, box, &state))

@@ -41,11 +41,15 @@ SPB_INLINE int tuple_workers(const spb_handle *handle, const spb_build *job, int
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
-/* Work space, in huge pages where it is large: a fault for every 4 KiB would cost more than the
- * sort. Release it with free. */
+SPB_INLINE size_t whole_lines(size_t bytes) {
+    return (bytes + SPB_LINE - 1) / SPB_LINE * SPB_LINE;
+}
+
+/* Work space that starts on a cache line, in huge pages where it is large: a fault for every 4 KiB
+ * would cost more than the sort. Release it with free. */
 static void *allocate(size_t bytes) {
     if (bytes < HUGE_PAGE)
-        return malloc(bytes);
+        return aligned_alloc(SPB_LINE, whole_lines(bytes));
     bytes = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     void *memory = aligned_alloc(HUGE_PAGE, bytes);
 #ifdef MADV_HUGEPAGE

@@ -4,6 +4,8 @@ import math
 import re
 from decimal import Decimal, InvalidOperation
 
+from spbench.core.notes import note
+
 # Fortran writes D for an exponent, and drops the letter when the exponent has three digits.
 _NUMBER = re.compile(
     r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[ed]([+-]?\d+)|([+-]\d{3}))?|([+-]?(?:inf|infinity|nan))",
@@ -40,7 +42,7 @@ def _standard(item: str, line: int) -> str:
 def real(item: str, line: int) -> float:
     value = float(_standard(item, line))
     if math.isinf(value) and "inf" not in item.lower():
-        raise LineError(line, f"{shown(item)} is beyond the range of fp64")
+        note(f"line {line}: {shown(item)} is beyond the range of fp64, and is read as {value}")
     return value
 
 

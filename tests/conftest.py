@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from engines import CPU_ENGINES, Engine
+from hypothesis import HealthCheck, settings
+
+from spbench.cli.main import main
+from spbench.kernels.library import available_isas
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
+)
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=1000)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(params=CPU_ENGINES, ids=str)
+def engine(request, monkeypatch) -> Engine:
+    """Each of our own back ends, in each configuration that can run here."""
+    monkeypatch.setenv("SPBENCH_ISA", request.param.isa)
+    return request.param
+
+
+@pytest.fixture
+def spb(monkeypatch):
+    """Runs the command line in this process, from the repository's root."""
+    monkeypatch.chdir(ROOT)
+
+    def invoke(*words, code=0, **options):
+        result = CliRunner().invoke(main, [*map(str, words)], catch_exceptions=False, **options)
+        assert result.exit_code == code, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture(params=available_isas())
+def isa(request, monkeypatch):
+    monkeypatch.setenv("SPBENCH_ISA", request.param)
+    return request.param
+
+
+@pytest.fixture
+def shared():
+    """Outside test files, which lie beside the repository where they exist at all."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("../shared is absent")
+    return folder

@@ -1,0 +1,29 @@
+"""The configurations that the kernel tests run on."""
+
+from dataclasses import dataclass
+
+from spbench.backends import BACKENDS
+from spbench.backends.job import Settings
+from spbench.kernels.library import available_isas
+
+
+@dataclass(frozen=True)
+class Engine:
+    backend: str
+    threads: int = 1
+    isa: str = "portable"
+
+    def __str__(self):
+        return f"c-{self.isa}-{self.threads}" if self.backend == "c" else self.backend
+
+    def job(self, problem):
+        backend, settings = BACKENDS[self.backend], Settings(self.threads)
+        backend.probe(settings)
+        return backend.prepare(problem, settings)
+
+    def run(self, problem):
+        return self.job(problem).fetch()
+
+
+CPU_ENGINES = [Engine("c", threads, isa) for isa in available_isas() for threads in (1, 2, 7)]
+GRAPHBLAS = Engine("graphblas", 2)

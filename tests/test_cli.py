@@ -1,0 +1,227 @@
+import csv
+import io
+import json
+import shlex
+import shutil
+import sys
+from dataclasses import replace
+
+import pytest
+from rich.console import Console
+
+import spbench
+from spbench.backends import c
+from spbench.measure.sampling import Timing
+from spbench.ops.problem import Options
+from spbench.report import terminal
+from spbench.workflows.bench import Request, bench
+from spbench.workflows.inputs import Source
+
+SAMPLE = ("--mtx", "matrices/assembly.mtx", "--iters", "2")
+
+
+def results(spb, *words, **options):
+    return json.loads(spb(*words, "--format", "json", **options).stdout)["results"]
+
+
+def test_json_has_the_promised_fields(spb, tmp_path):
+    spb("reduce", "--monoid", "min", *SAMPLE, "--threads", "3", "--json", tmp_path / "r.json")
+    document = json.loads((tmp_path / "r.json").read_text())
+    (result,) = document["results"]
+    assert (document["schema"], document["spbench"]) == (1, spbench.__version__)
+    assert {"cpu", "cores"} <= set(document["machine"])
+    expected = {"op": "reduce", "backend": "c", "threads": 3, "status": "success", "verified": True}
+    assert (expected | {"value": "-3.0", "bytes": 104}).items() <= result.items()
+    matrix = {"name": "assembly.mtx", "rows": 5, "cols": 5, "nnz": 13, "tuples": 16}
+    assert matrix.items() <= result["matrix"].items()
+    assert {"monoid": "min", "type": "fp64"}.items() <= result["params"].items()
+    assert result["kernel"] == {"name": "reduce_all_min_fp64", "origin": "prebuilt"}
+    seconds = result["seconds"]
+    assert len(seconds["samples"]) == 2
+    assert 0 < seconds["min"] <= seconds["ci_low"] <= seconds["median"] <= seconds["ci_high"]
+    assert result["gbps"] == pytest.approx(104 / seconds["median"] / 1e9)
+    assert result["floor_fraction"] > 0
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "build --dup min:fp32 --type int8 --from-type fp64 --order col --index i64 --base 1",
+        "reduce --axis cols --monoid lor --no-verify --cold --warmup 0",
+        "csr2coo --ptr i64 --seed 5",
+    ],
+)
+def test_replay_repeats_the_case(spb, flags):
+    (first,) = results(spb, *flags.split(), "--gen", "rmat:6", "--iters", "1")
+    (again,) = results(spb, *shlex.split(first["replay"])[1:])
+    for key in ("params", "replay", "verified", "bytes"):
+        assert again[key] == first[key]
+    assert again["matrix"]["digest"] == first["matrix"]["digest"]
+
+
+@pytest.mark.parametrize(
+    "command", ["build", "csr2coo", "reduce", "reduce --axis rows", "reduce --axis cols"]
+)
+@pytest.mark.parametrize("flags", ["", "--base 1 --ptr i64", "--index i64 --type fc32"])
+def test_every_back_end_verifies(spb, command, flags):
+    inputs = "--gen", "rmat:7", "--gen", "uniform:0,0,0", "--gen", "uniform:3,4,0", *SAMPLE
+    found = results(spb, *command.split(), *flags.split(), *inputs, "--backend", "all")
+    ran = [each for each in found if each["status"] != "not_implemented"]
+    assert {"c", "scipy"} <= {each["backend"] for each in ran}
+    assert all(each["verified"] for each in ran)
+
+
+def test_the_speed_up_is_over_the_fastest_peer(spb):
+    ours, *peers = results(spb, "csr2coo", *SAMPLE, "--backend", "all")
+    best = min(
+        each["seconds"]["median"] for each in peers if each["backend"] in ("scipy", "graphblas")
+    )
+    assert ours["speedup"]["ratio"] == pytest.approx(best / ours["seconds"]["median"])
+
+
+@pytest.mark.parametrize("op", ["build", "reduce", "csr2coo"])
+def test_a_wrong_back_end_exits_1_and_gets_no_time(spb, monkeypatch, tmp_path, op):
+    honest = getattr(c, f"prepare_{op}")
+
+    def prepare(problem, settings):
+        job = honest(problem, settings)
+
+        def fetch():
+            output = job.fetch()
+            getattr(output, "values", output)[-1] += 1
+            return output
+
+        return replace(job, fetch=fetch)
+
+    monkeypatch.setattr(c, f"prepare_{op}", prepare)
+    wrong, right = results(spb, op, *SAMPLE, "--backend", "c,scipy", code=1)
+    assert (wrong["status"], wrong["verified"], wrong["seconds"]) == ("wrong", False, None)
+    assert right["verified"]
+    assert "WRONG" in spb(op, *SAMPLE, "--save", tmp_path / "x.mtx", code=1).stdout
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("csr2coo --mtx nowhere.mtx", "cannot read nowhere.mtx: No such file"),
+        ("csr2coo --mtx matrices", "cannot read matrices"),
+        ("build --mtx LICENSE", "LICENSE: no %%MatrixMarket banner"),
+        ("reduce --monoid mim", "unknown monoid 'mim'. Did you mean 'min'?"),
+        ("reduce --monoid minus", "unknown monoid 'minus'"),
+        ("reduce --monoid bor", "--type uint64"),
+        ("reduce --monoid min --mtx matrices/spin.mtx", "'min' does not work on fc64"),
+        ("reduce --monoid lor --type fp32", "--type bool"),
+        ("reduce --type int8 --mtx matrices/assembly.mtx", "1.5 does not fit int8"),
+        ("reduce --type fp64 --mtx matrices/spin.mtx", "does not fit fp64"),
+        ("reduce --type float", "unknown type 'float'"),
+        ("build --dup error --mtx matrices/assembly.mtx", "tuple 4 is a duplicate"),
+        ("build --gen rmat:x", "write rmat:SCALE"),
+        ("build --gen rmat:50", "would need"),
+        ("build --gen uniform:1000000000000,5,5", "row pointers"),
+        ("build --gen uniform:5,9000000000,5 --index i32", "needs --index i64"),
+        ("build --gen laplace2d:3 --index i64 --ptr i32", "need --ptr i64"),
+        ("build --backend numpy", "unknown back end"),
+        ("build --save out.xyz", "must end in"),
+        ("build --json nowhere/r.json", "no folder nowhere"),
+    ],
+)
+def test_bad_input_gives_one_message_and_exit_2(spb, words, message):
+    result = spb(*words.split(), code=2)
+    (error,) = [line for line in result.stderr.splitlines() if not line.startswith("note:")]
+    assert message in error
+    assert result.stdout == ""
+
+
+def test_a_bad_file_does_not_lose_earlier_results(spb):
+    assert len(results(spb, "build", *SAMPLE, "--mtx", "nowhere.mtx", code=2)) == 1
+
+
+def test_a_missing_peer_exits_3_by_name_and_is_left_out_of_all(spb, monkeypatch):
+    monkeypatch.delitem(sys.modules, "spbench.backends.graphblas", raising=False)
+    monkeypatch.setitem(sys.modules, "suitesparse_graphblas", None)
+    assert "[graphblas]" in spb("build", *SAMPLE, "--backend", "graphblas", code=3).stderr
+    assert "graphblas" not in spb("build", *SAMPLE, "--backend", "all").stdout
+    assert "[graphblas]" in spb("backends").stdout
+
+
+def test_a_peer_without_the_operator_says_so(spb):
+    found = results(spb, "build", *SAMPLE, "--dup", "max", "--backend", "c,scipy")
+    assert [each["status"] for each in found] == ["success", "not_implemented"]
+
+
+@pytest.mark.parametrize(
+    ("words", "value"),
+    [
+        ("--mtx matrices/spin.mtx", "(2.5+0j)"),
+        ("--mtx matrices/ring.mtx --monoid land", "true"),
+        ("--mtx matrices/counts.mtx --monoid bor", "18446744073709551615"),
+        ("--gen uniform:3,3,0 --monoid min", "inf"),
+        ("--mtx matrices/counts.mtx --axis rows", None),
+    ],
+)
+def test_values_are_exact_text(spb, words, value):
+    assert results(spb, "reduce", *words.split(), "--iters", "1")[0]["value"] == value
+
+
+def test_reduce_runs_with_no_file(spb):
+    heading, row = spb("reduce", "--monoid", "min").stdout.splitlines()
+    cells = dict(zip(heading.split(), row.split(), strict=True))
+    assert (cells["verified"], int(cells["nnz"]) > 10**6) == ("yes", True)
+    assert len(row) <= 100
+
+
+def test_an_early_stop_claims_no_bandwidth(spb):
+    words = "--monoid", "times", "--mtx", "matrices/counts.mtx", "--iters", "1"
+    (result,) = results(spb, "reduce", *words)
+    assert (result["value"], result["gbps"], result["floor_fraction"]) == ("0", None, None)
+
+
+def test_notes_count_duplicates_and_changed_values(spb):
+    notes = spb("reduce", *SAMPLE, "--from-type", "fp64", "--type", "int32").stderr
+    assert "summed 3 duplicates" in notes
+    assert "the cast to int32 changed 10 values" in notes
+
+
+def test_standard_input_and_a_fraction_in_an_integer_file(spb):
+    text = "%%MatrixMarket matrix coordinate integer general\n1 1 1\n1 1 2.75\n"
+    assert results(spb, "reduce", "--mtx", "-", "--type", "fp64", input=text)[0]["value"] == "2.75"
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("build --dup max --base 1", [1.5, 2.25, 2.25, 3, 3]),
+        ("csr2coo --base 1", [1.5, 3.75, 2.75, 3.5, 3]),
+        ("reduce --axis rows --monoid min", [-1.5, -2.25, -2.25, -3, -3]),
+    ],
+)
+def test_save_writes_what_was_computed(spb, tmp_path, words, expected):
+    spb(*words.split(), *SAMPLE, "--save", tmp_path / "out.mtx")
+    saved = spbench.read(tmp_path / "out.mtx").toarray()
+    assert (saved.diagonal() if saved.shape[1] > 1 else saved[:, 0]).tolist() == expected
+
+
+def test_a_matrix_name_stays_text(spb, tmp_path):
+    path = shutil.copy("matrices/ring.mtx", tmp_path / "=a|<b>,[red]\x1b.mtx")
+    words = "csr2coo", "--mtx", path, "--iters", "1", "--format"
+    (row,) = csv.DictReader(io.StringIO(spb(*words, "csv").stdout))
+    assert row["matrix"] == r"'=a|<b>,[red]\x1b.mtx"
+    assert r"| =a\|\<b\>,\[red\]\\x1b.mtx |" in spb(*words, "markdown").stdout
+    assert shlex.split(results(spb, *words[:-1])[0]["replay"])[3] == str(path)
+
+
+def test_the_terminal_table_fits_100_columns_uncut():
+    source = Source("uniform:8388608,8388608,1000", True)
+    found = list(bench(Request("reduce", [source], Options(), Timing(2), ["all"])))
+    console = Console(width=200, file=io.StringIO())
+    console.print(terminal.render(found))
+    text = console.file.getvalue()
+    assert max(len(line.rstrip()) for line in text.splitlines()) <= 100
+    assert source.text in text
+    assert found[0].value in text
+
+
+@pytest.mark.parametrize("command", ["", "build", "reduce", "csr2coo", "backends"])
+def test_help_has_examples(spb, command):
+    assert f"  spbench {command}" in spb(*command.split(), "--help").stdout
