@@ -19,13 +19,14 @@ from standard import (
     tuples_of,
 )
 
+from spbench.core.algebra import builtin_monoid
 from spbench.core.types import TYPES
 from spbench.kernels.library import default_threads
 from spbench.measure.runner import Plan
 from spbench.measure.sampling import Timing
 from spbench.ops.build import BuildProblem
 from spbench.ops.problem import Options, Problem
-from spbench.ops.reduce import ReduceProblem, resolve_monoid
+from spbench.ops.reduce import ReduceProblem
 from spbench.workflows.bench import entrants
 
 CORES = default_threads()
@@ -66,7 +67,7 @@ def scalar_reductions() -> None:
         for of in (TYPES[name] for name in ("fp64", "fp32", "int32", "int8")):
             problem = problem_of("reduce", spec, Options(type=of))
             assert isinstance(problem, ReduceProblem)
-            monoids = (resolve_monoid(name, of, of) for name in ("min", "max", "plus"))
+            monoids = (builtin_monoid(name, of) for name in ("min", "max", "plus"))
             ours = (run(replace(problem, monoid=each), plan)[0] for each in monoids)
             row(spec, of.name, *(f"{ratio(each)}, {floor_share(each)}" for each in ours))
 

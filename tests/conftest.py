@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from engines import CPU_ENGINES, Engine
+from engines import CPU_ENGINES, EMULATED, GPU_ENGINES, Engine
 from hypothesis import HealthCheck, settings
 
+from spbench.backends import BACKENDS
 from spbench.cli.main import main
 from spbench.kernels.library import available_isas
 
@@ -17,11 +18,22 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.fixture(params=CPU_ENGINES, ids=str)
+@pytest.fixture(params=CPU_ENGINES + GPU_ENGINES, ids=str)
 def engine(request, monkeypatch) -> Engine:
     """Each of our own back ends, in each configuration that can run here."""
     monkeypatch.setenv("SPBENCH_ISA", request.param.isa)
+    if (name := request.param.backend) in EMULATED:
+        monkeypatch.setitem(BACKENDS, name, EMULATED[name])
     return request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kernel_cache():
+    """Apart from the user's own, and kept from run to run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPBENCH_CACHE", str(ROOT / ".pytest_cache" / "kernels"))
+        patch.delenv("SPBENCH_LAYER", raising=False)
+        yield
 
 
 @pytest.fixture

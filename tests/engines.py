@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from emulation import EMULATED_32, EMULATED_64
+
 from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
+from spbench.core.errors import UnavailableError
 from spbench.kernels.library import available_isas
 
 
@@ -12,12 +15,17 @@ class Engine:
     backend: str
     threads: int = 1
     isa: str = "portable"
+    jit: str = "off"
+    algorithm: str = "auto"
 
     def __str__(self):
         return f"c-{self.isa}-{self.threads}" if self.backend == "c" else self.backend
 
     def job(self, problem):
-        backend, settings = BACKENDS[self.backend], Settings(self.threads)
+        backend, settings = (
+            BACKENDS[self.backend],
+            Settings(self.threads, jit=self.jit, algorithm=self.algorithm),
+        )
         backend.probe(settings)
         return backend.prepare(problem, settings)
 
@@ -27,3 +35,15 @@ class Engine:
 
 CPU_ENGINES = [Engine("c", threads, isa) for isa in available_isas() for threads in (1, 2, 7)]
 GRAPHBLAS = Engine("graphblas", 2)
+
+
+def _can_run(name):
+    try:
+        return bool(BACKENDS[name].probe(Settings()))
+    except UnavailableError:
+        return False
+
+
+REAL_GPUS = [name for name in ("cuda", "hip") if _can_run(name)]
+EMULATED = {each.name: each for each in (EMULATED_32, EMULATED_64)}
+GPU_ENGINES = [Engine(name) for name in (*EMULATED, *REAL_GPUS)]

@@ -16,6 +16,6 @@ def test_members_go_by_size_then_plain_first_then_name():
 
 def test_specialisations_have_one_size_and_distinct_hashes_and_names():
     specs = prebuilt_specs()
-    assert {len(each.encoding) for each in specs} == {16}
+    assert {len(each.encoding) for each in specs} == {24}
     assert len({each.hash for each in specs} - {BUILT_IN, NOT_COMPILABLE}) == len(specs)
     assert len({each.name for each in specs}) == len(specs)

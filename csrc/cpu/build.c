@@ -3,24 +3,46 @@
 #include "cpu/build.h"
 #include "cpu/values.h"
 
+/* The fold does not know where its values lie, so a map that asks is applied before the sort. */
+SPB_INLINE spb_value read_tuple(const spb_params *p, const void *values, int64_t k) {
+    return has_positions(p) ? read_value(p, values, k) : read_source(p, values, k, 0, 0);
+}
+
+typedef struct {
+    const spb_params *p;
+    void *mapped;
+    int parts;
+} map_job;
+
+static void map_part(void *context, int64_t part, int worker) {
+    const map_job *job = context;
+    const spb_params *p = job->p;
+    int64_t end = spb_split(p->values_size, job->parts, part + 1);
+    for (int64_t k = spb_split(p->values_size, job->parts, part); k < end; k++) {
+        int64_t i = spb_index_at(p->rows, p->index_bytes, k);
+        int64_t j = spb_index_at(p->cols, p->index_bytes, k);
+        write_value(p, job->mapped, k, read_source(p, p->values, k, i, j));
+    }
+}
+
 static void fold(const void *params, const void *values, const uint32_t *order, int64_t count,
                  bool one_entry, void *out) {
     const spb_params *p = params;
     if (order) {
         for (int64_t k = 0, entry = 0; k < count; entry++) {
-            spb_value total = read_source(p, values, order[k++]);
+            spb_value total = read_tuple(p, values, order[k++]);
             for (; k < count && order[k] & SPB_REPEAT; k++)
-                total = combine(p, total, read_source(p, values, order[k] ^ SPB_REPEAT));
+                total = combine(p, total, read_tuple(p, values, order[k] ^ SPB_REPEAT));
             write_target(p, out, entry, total);
         }
     } else if (one_entry) {
-        spb_value total = read_source(p, values, 0);
+        spb_value total = read_tuple(p, values, 0);
         for (int64_t k = 1; k < count; k++)
-            total = combine(p, total, read_source(p, values, k));
+            total = combine(p, total, read_tuple(p, values, k));
         write_target(p, out, 0, total);
     } else if (SPB_CASTS) {
         for (int64_t k = 0; k < count; k++) {
-            spb_value value = read_source(p, values, k);
+            spb_value value = read_tuple(p, values, k);
             write_target(p, out, k, value);
         }
     } else {
@@ -51,5 +73,15 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
         .fold = fold,
         .params = p,
     };
-    return handle->sort(handle, &job);
+    if (!has_positions(p) || job.count == 0)
+        return handle->sort(handle, &job);
+    size_t bytes = job.count * VALUE_BYTES(p);
+    map_job map = {p, __builtin_malloc(bytes), spb_workers(handle, bytes)};
+    if (!map.mapped)
+        return spbench_status_memory_error;
+    handle->run(map.parts, map.parts, map_part, &map);
+    job.values = map.mapped, job.source_bytes = VALUE_BYTES(p);
+    spbench_status status = handle->sort(handle, &job);
+    __builtin_free(map.mapped);
+    return status;
 }

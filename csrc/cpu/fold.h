@@ -3,13 +3,12 @@
  * thread count and vector width. */
 #pragma once
 
-#include "cpu/values.h"
+#include "cpu/entries.h"
+#include "cpu/lanes.h"
 
 enum {
     /* Independent accumulators. Integers are exact in any order, so narrow ones take more. */
-    LANES = SPB_INTEGER ? 128 / sizeof(spb_value) : 16,
-    /* Entries between two tests for the terminal value. */
-    BLOCK = 4096,
+    LANES = SPB_INTEGER ? 128 / SPB_FIELD_BYTES : 16,
     /* The most partial results: they live on the stack, and bound the useful threads. */
     SEGMENTS = 256,
     /* Far enough ahead to cover the latency of memory across a page boundary. */
@@ -18,26 +17,22 @@ enum {
 
 static spb_value fold_block(const spb_params *p, int64_t begin, int64_t end) {
     const char *values = p->values;
-    spb_value lanes[LANES];
+    block_rows rows;
+    find_rows(p, &rows, begin, end);
+    LANES_OF(LANES) lanes;
     for (int l = 0; l < LANES; l++)
-        lanes[l] = identity(p);
+        SET_LANE(lanes, l, identity(p));
     int64_t k = begin;
     for (; k + LANES <= end; k += LANES) {
         for (size_t at = 0; at < LANES * SOURCE_BYTES(p); at += SPB_LINE)
             __builtin_prefetch(values + k * SOURCE_BYTES(p) + at + PREFETCH_BYTES);
 #pragma omp simd
         for (int l = 0; l < LANES; l++)
-            lanes[l] = combine(p, lanes[l], read_source(p, values, k + l));
+            ADD_TO_LANE(p, lanes, l, read_entry(p, values, k + l, row_of(&rows, k + l - begin)));
     }
     for (int l = 0; l < end - k; l++)
-        lanes[l] = combine(p, lanes[l], read_source(p, values, k + l));
-#pragma GCC unroll 8
-    for (int half = LANES / 2; half > 0; half /= 2) {
-#pragma omp simd
-        for (int l = 0; l < half; l++)
-            lanes[l] = combine(p, lanes[l], lanes[l + half]);
-    }
-    return lanes[0];
+        ADD_TO_LANE(p, lanes, l, read_entry(p, values, k + l, row_of(&rows, k + l - begin)));
+    return MERGE_LANES(p, lanes, LANES);
 }
 
 typedef struct {
@@ -65,7 +60,7 @@ static void fold_segment(void *context, int64_t task, int worker) {
 static spb_value fold_range(const spb_handle *handle, int workers, const spb_params *p,
                             int64_t begin, int64_t end) {
     if (is_any(p))
-        return read_source(p, p->values, begin);
+        return read_source(p, p->values, begin, 0, 0);
     if (end - begin <= BLOCK)
         return fold_block(p, begin, end);
     enum { LEAST_BLOCKS = 4 }; /* so that a segment outweighs handing it out */

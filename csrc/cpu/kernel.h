@@ -23,6 +23,15 @@ typedef void (*spb_task)(void *context, int64_t task, int worker);
 /* The generic tier's functions. An operator has the signature of a GraphBLAS binary operator. */
 typedef void (*spb_plain_op)(void *z, const void *x, const void *y);
 typedef void (*spb_plain_cast)(void *z, const void *x);
+typedef void (*spb_plain_map)(void *z, const void *x, int64_t i, int64_t j);
+
+/* One operator's share of a value: all of it, unless several monoids are fused. */
+typedef struct {
+    spb_plain_op op;
+    spb_plain_cast cast;
+    spb_plain_map map; /* or null */
+    size_t offset;
+} spb_stage;
 
 struct spb_handle {
     int threads;

@@ -3,7 +3,7 @@
  * The entries are cut into slices, each with accumulators of its own, which are then merged in
  * order. The matrix alone fixes the slices, so the bits do not depend on the thread count. Threads
  * beyond the slices share a slice by taking a range of columns each. */
-#include "cpu/values.h"
+#include "cpu/entries.h"
 
 enum {
     MAX_SLICES = 16,
@@ -30,9 +30,10 @@ SPB_INLINE uint8_t *seen_of(const cols_job *job, int64_t slice) {
     return slice ? job->seen + (slice - 1) * job->p->result_size : job->p->present;
 }
 
-SPB_INLINE void add_entry(const spb_params *p, void *totals, uint8_t *seen, int64_t k, int bytes) {
+SPB_INLINE void add_entry(const spb_params *p, void *totals, uint8_t *seen, int64_t k, int64_t row,
+                          int bytes) {
     int64_t col = spb_index_at(p->col_idx, bytes, k) - p->base;
-    spb_value entry = read_source(p, p->values, k);
+    spb_value entry = read_entry(p, p->values, k, row);
     write_value(p, totals, col, combine(p, read_value(p, totals, col), entry));
     seen[col] = 1;
 }
@@ -50,19 +51,21 @@ static void reduce_slice(void *context, int64_t task, int worker) {
     for (int64_t col = low; col < high; col++)
         write_value(p, totals, col, identity(p));
     __builtin_memset(seen + low, 0, high - low);
-    if (job->ranges == 1 && p->index_bytes == 4) {
+    if (job->ranges == 1 && p->index_bytes == 4 && !has_positions(p)) {
         for (; k < end; k++)
-            add_entry(p, totals, seen, k, 4);
+            add_entry(p, totals, seen, k, 0, 4);
     }
     while (k < end) {
-        int64_t mine[TILE], count = 0;
-        for (int64_t stop = SPB_MIN(k + TILE, end); k < stop; k++) {
+        int64_t mine[TILE], count = 0, begin = k, stop = SPB_MIN(k + TILE, end);
+        block_rows rows;
+        find_rows(p, &rows, begin, stop);
+        for (; k < stop; k++) {
             mine[count] = k;
             uint64_t offset = spb_index_at(p->col_idx, p->index_bytes, k) - p->base - low;
             count += offset < (uint64_t)(high - low);
         }
         for (int64_t m = 0; m < count; m++)
-            add_entry(p, totals, seen, mine[m], p->index_bytes);
+            add_entry(p, totals, seen, mine[m], row_of(&rows, mine[m] - begin), p->index_bytes);
     }
 }
 

@@ -4,7 +4,7 @@
 enum {
     /* A short row is read this many entries at a time, with those past its end masked out: a
      * loop over single entries would mispredict its exit once a row. */
-    GROUP = SPB_INTEGER && sizeof(spb_value) < 4 ? 16 : 8,
+    GROUP = SPB_INTEGER && SPB_FIELD_BYTES < 4 ? 16 : 8,
     SHORT_ROW = 32 * GROUP,
     /* A row this long is shared among all threads. */
     GIANT_ROW = 1 << 18,
@@ -15,38 +15,32 @@ enum {
 
 /* The position of a lane, as wide as a value, so that the mask needs no conversion. */
 typedef __typeof__(__builtin_choose_expr(
-    sizeof(spb_value) == 1, (int8_t)0,
-    __builtin_choose_expr(sizeof(spb_value) == 2, (int16_t)0,
-                          __builtin_choose_expr(sizeof(spb_value) == 4, 0, (int64_t)0)))) lane_t;
+    SPB_FIELD_BYTES == 1, (int8_t)0,
+    __builtin_choose_expr(SPB_FIELD_BYTES == 2, (int16_t)0,
+                          __builtin_choose_expr(SPB_FIELD_BYTES == 4, 0, (int64_t)0)))) lane_t;
 
 /* With `overread`, whole groups are loaded: the caller knows that they lie inside the array. */
-SPB_INLINE spb_value fold_short(const spb_params *p, const char *values, int64_t k, int64_t end,
-                                bool overread) {
+SPB_INLINE spb_value fold_short(const spb_params *p, const char *values, int64_t row, int64_t k,
+                                int64_t end, bool overread) {
     static const lane_t position[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const spb_value none = identity(p);
-    spb_value lanes[GROUP];
+    LANES_OF(GROUP) lanes;
     for (int l = 0; l < GROUP; l++)
-        lanes[l] = none;
+        SET_LANE(lanes, l, none);
     for (; end - k > GROUP; k += GROUP) {
         __builtin_prefetch(values + k * SOURCE_BYTES(p) + PREFETCH_BYTES);
 #pragma omp simd
         for (int l = 0; l < GROUP; l++)
-            lanes[l] = combine(p, lanes[l], read_source(p, values, k + l));
+            ADD_TO_LANE(p, lanes, l, read_entry(p, values, k + l, row));
     }
     __builtin_prefetch(values + k * SOURCE_BYTES(p) + PREFETCH_BYTES);
     lane_t left = (lane_t)(end - k);
 #pragma omp simd
     for (int l = 0; l < GROUP; l++) {
-        spb_value entry = overread || l < left ? read_source(p, values, k + l) : none;
-        lanes[l] = combine(p, lanes[l], position[l] < left ? entry : none);
+        spb_value entry = overread || l < left ? read_entry(p, values, k + l, row) : none;
+        ADD_TO_LANE(p, lanes, l, position[l] < left ? entry : none);
     }
-#pragma GCC unroll 4
-    for (int half = GROUP / 2; half > 0; half /= 2) {
-#pragma omp simd
-        for (int l = 0; l < half; l++)
-            lanes[l] = combine(p, lanes[l], lanes[l + half]);
-    }
-    return lanes[0];
+    return MERGE_LANES(p, lanes, GROUP);
 }
 
 typedef struct {
@@ -77,7 +71,7 @@ static __attribute__((noinline)) void reduce_odd_row(const rows_job *job, int64_
                                                      int64_t begin, int64_t end) {
     const spb_params *p = job->p;
     if (end - begin <= SHORT_ROW)
-        write_value(p, p->result, row, fold_short(p, p->values, begin, end, false));
+        write_value(p, p->result, row, fold_short(p, p->values, row, begin, end, false));
     else if (end - begin < GIANT_ROW)
         write_value(p, p->result, row, fold_range(job->handle, 1, p, begin, end));
 }
@@ -99,9 +93,12 @@ static void reduce_task(void *context, int64_t task, int worker) {
             int64_t begin = start[r], end = start[r + 1];
             if (is_any(p))
                 write_value(p, result, row + r,
-                            begin < p->values_size ? read_source(p, values, begin) : identity(p));
+                            begin < p->values_size ? read_source(p, values, begin, 0, 0)
+                                                   : identity(p));
             else if (__builtin_expect(end - begin <= SHORT_ROW && end <= safe, 1))
-                write_value(p, result, row + r, fold_short(p, values, begin, end, true));
+                /* A map must never see an entry with the position of another. */
+                write_value(p, result, row + r,
+                            fold_short(p, values, row + r, begin, end, !has_positions(p)));
             else
                 reduce_odd_row(job, row + r, begin, end);
         }

@@ -42,11 +42,12 @@ def prepare_csr2coo(problem: Csr2cooProblem, settings: Settings) -> Job:
 def prepare_reduce(problem: ReduceProblem, settings: Settings) -> Job:
     task = problem.matrix, problem.monoid, problem.axis
     out = empty_result(*task)
-    return _job(reduce_call(*task, out, settings.threads), out)
+    return _job(reduce_call(*task, out, settings.threads, settings.jit), out)
 
 
 def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
-    builder = Builder(problem.tuples, problem.dup, problem.target, problem.widths, settings.threads)
+    task = problem.tuples, problem.dup, problem.target, problem.widths
+    builder = Builder(*task, settings.threads, settings.jit)
     return Job(host_timer(builder.run), builder.matrix, _info(builder.call))
 
 

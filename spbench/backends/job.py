@@ -15,6 +15,11 @@ T = TypeVar("T")
 class Settings:
     threads: int = 1
     device: int = 0
+    jit: str = "on"
+    algorithm: str = "auto"
+    """Which of a GPU's csr2coo kernels runs."""
+    fuse: bool = True
+    """Whether several monoids share one pass."""
 
 
 class KernelInfo(NamedTuple):
@@ -28,6 +33,8 @@ class Job:
     fetch: Callable[[], Any]
     """Runs the operation once more, and returns its output as host arrays."""
     kernel: KernelInfo
+    transfer: Callable[[], float] | None = None
+    """On a GPU, the seconds that it took to send the input and to fetch the last output."""
 
 
 def host_timer(call: Callable[[], object]) -> Timer:

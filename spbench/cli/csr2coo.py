@@ -3,10 +3,17 @@ from typing import Any
 import click
 
 from spbench.cli.operation import run_operation
-from spbench.cli.options import shared_options
+from spbench.cli.options import choice, shared_options
+from spbench.ops.csr2coo import ALGORITHMS
 
 
 @click.command("csr2coo")
+@click.option(
+    "--algorithm",
+    type=choice(*ALGORITHMS),
+    default="auto",
+    help="On a GPU: a group of lanes for each row, or equal shares of rows and entries.",
+)
 @shared_options
 def command(**flags: Any) -> None:
     """Expand row pointers into a row index for each entry.

@@ -10,7 +10,9 @@ from typing import Any
 import click
 
 from spbench.cli.streams import show_progress, tell
+from spbench.core.errors import InputError
 from spbench.formats.atomic import replacing, require_folder
+from spbench.formats.definitions import read_definitions
 from spbench.measure.result import Result
 from spbench.measure.sampling import Timing
 from spbench.ops.problem import Options
@@ -19,10 +21,21 @@ from spbench.workflows.bench import Request, bench
 from spbench.workflows.inputs import DEFAULT_GENERATOR, Source
 
 
-def _request(op: str, mtx: Sequence[str], gen: Sequence[str], **flags: Any) -> Request:
+def _request(
+    op: str, mtx: Sequence[str], gen: Sequence[str], define: Sequence[str], **flags: Any
+) -> Request:
     def take(kind: Any) -> Any:
         return kind(**{f.name: flags.pop(f.name) for f in fields(kind) if f.name in flags})
 
+    definitions = flags["definitions"] = read_definitions(define)
+    flags["type"] = None if flags["type"] is None else definitions.type(flags["type"])
+    flags["from_type"] = (
+        None if flags["from_type"] is None else definitions.type(flags["from_type"])
+    )
+    if flags["from_type"] and flags["from_type"].fields:
+        raise InputError("--from-type cannot be a struct: an input holds numbers")
+    if flags["type"] and flags["type"].fields and op == "csr2coo":
+        raise InputError("csr2coo does not look at values, so --type cannot be a struct")
     sources = [Source(path, False) for path in mtx] + [Source(spec, True) for spec in gen]
     options, timing = take(Options), take(Timing)
     return Request(op, sources or [Source(DEFAULT_GENERATOR, True)], options, timing, **flags)

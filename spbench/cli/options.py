@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from spbench.backends import BACKENDS
-from spbench.core.types import TYPES, type_named
+from spbench.core.types import TYPES
 from spbench.formats.generators import FORMS
 from spbench.kernels.library import MAX_THREADS, default_threads
+from spbench.kernels.lookup import JIT_MODES
 from spbench.workflows.inputs import DEFAULT_GENERATOR, ORDERS
 
 FORMATS = ("table", "json", "csv", "markdown")
@@ -33,12 +34,19 @@ def _converted(convert: Callable[[str], Any]) -> Callable[..., Any]:
     return lambda ctx, param, text: None if text is None else convert(text)
 
 
-_TYPE: dict[str, Any] = {"metavar": "T", "callback": _converted(lambda t: type_named(t.lower()))}
 _WIDTH: dict[str, Any] = {
     "type": choice("i32", "i64"),
     "callback": _converted({"i32": 4, "i64": 8}.get),
 }
 _OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+define_option = click.option(
+    "--define",
+    metavar="FILE",
+    multiple=True,
+    help="A TOML file of types, operators and monoids. It is code, and runs with your rights. "
+    "Repeatable.",
+)
 
 _SHARED = [
     click.option(
@@ -65,10 +73,20 @@ _SHARED = [
     ),
     click.option(
         "--type",
-        **_TYPE,
+        metavar="T",
         help=f"The operator's and the result's type: {' '.join(TYPES)}. Default: the file's.",
     ),
-    click.option("--from-type", **_TYPE, help="Store the input as T, and let the kernel cast it."),
+    click.option(
+        "--from-type", metavar="T", help="Store the input as T, and let the kernel cast it."
+    ),
+    define_option,
+    click.option(
+        "--jit",
+        type=choice(*JIT_MODES),
+        default="on",
+        help="For a CPU kernel that is not prebuilt: compile it (on, the default), take it from "
+        "the cache only (load), or use the generic one (off).",
+    ),
     click.option("--index", **_WIDTH, help="Width of indices. Default: the narrowest that fits."),
     click.option(
         "--ptr", **_WIDTH, help="Width of row pointers. Default: the narrowest that fits."

@@ -10,7 +10,10 @@ from spbench.ops.reduce import AXES
 
 @click.command("reduce")
 @click.option(
-    "--monoid", metavar="M", default="plus", help=f"{' '.join(MONOID_NAMES)}. Default: plus."
+    "--monoid",
+    metavar="M[,M]",
+    default="plus",
+    help=f"{' '.join(MONOID_NAMES)}, or one from --define. Several share one pass. Default: plus.",
 )
 @click.option(
     "--axis", type=choice(*AXES), default="all", help="To one value, or one per row or column."
@@ -23,5 +26,7 @@ def command(**flags: Any) -> None:
     Examples:
       spbench reduce --monoid min --mtx matrices/poisson.mtx
       spbench reduce --axis rows --gen rmat:16 --type fp32 --threads 1,2
+      spbench reduce --monoid min,max,plus
+      spbench reduce --define examples/definitions.toml --monoid argmin
     """
     run_operation("reduce", **flags)

@@ -15,8 +15,16 @@ def tell(kind: str, message: str) -> None:
 
 
 class _Notes(logging.Handler):
+    """Says each thing once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._told: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        tell("note", record.getMessage())
+        if (message := record.getMessage()) not in self._told:
+            self._told.add(message)
+            tell("note", message)
 
 
 @contextmanager

@@ -2,24 +2,46 @@
 
 from dataclasses import dataclass
 
+from spbench.core.code import Code, Symbol
 from spbench.core.errors import InputError, unknown
-from spbench.core.types import TYPES, ValueType
+from spbench.core.types import TYPES, ValueType, struct_type
+
+
+@dataclass(frozen=True)
+class Map:
+    """Makes an operator's value z of an entry x, which is first cast to `input`. With no code, x
+    is cast into each field of a struct."""
+
+    input: ValueType
+    code: Code | None = None
 
 
 @dataclass(frozen=True)
 class Operator:
-    """A binary operator on one type. `text` is C that sets z from x and y."""
+    """A binary operator on one type. `text` is C that sets z from x and y; a built-in one has it
+    as a plain string."""
 
     name: str
     type: ValueType
-    text: str
+    text: str | Code | Symbol
+    map: Map | None = None
+
+    @property
+    def input(self) -> ValueType:
+        return self.map.input if self.map else self.type
+
+    @property
+    def user_defined(self) -> bool:
+        return not isinstance(self.text, str) or self.map is not None
 
 
 @dataclass(frozen=True)
 class Monoid:
     op: Operator
-    identity: float
-    terminal: float | None = None
+    identity: float | Code
+    terminal: float | Code | None = None
+    parts: tuple["Monoid", ...] = ()
+    """The monoids that a fused one runs in one pass, each on its own field of the value."""
 
     @property
     def name(self) -> str:
@@ -28,6 +50,32 @@ class Monoid:
     @property
     def type(self) -> ValueType:
         return self.op.type
+
+
+Algebra = Operator | Monoid
+
+
+def operator_of(algebra: Algebra) -> Operator:
+    return algebra.op if isinstance(algebra, Monoid) else algebra
+
+
+def stages_of(algebra: Algebra) -> tuple[Algebra, ...]:
+    """The parts of a fused monoid, and otherwise the thing itself."""
+    return algebra.parts if isinstance(algebra, Monoid) and algebra.parts else (algebra,)
+
+
+def reads(algebra: Algebra, position: str) -> bool:
+    """Whether a map looks at the entry's row `i`, or its column `j`."""
+    maps = (operator_of(each).map for each in stages_of(algebra))
+    return any(each and each.code and each.code.mentions(position) for each in maps)
+
+
+def fuse(parts: dict[str, Monoid]) -> Monoid:
+    if "any" in parts:
+        raise InputError("the monoid 'any' reads one entry, so it cannot share a pass with others")
+    name = ",".join(dict.fromkeys(each.type.name for each in parts.values()))
+    of = struct_type(name, "spb_fused", {field: each.type for field, each in parts.items()})
+    return Monoid(Operator(",".join(parts), of, ""), 0, parts=tuple(parts.values()))
 
 
 @dataclass(frozen=True)
@@ -56,10 +104,11 @@ _MONOIDS = {
     "bxnor": _Row("u", "z = ~(x ^ y);", "high"),
 }
 _OPERATORS = _MONOIDS | {
-    "first": _Row("biufc", "z = x;"),
-    "second": _Row("biufc", "z = y;"),
+    "any": _Row("biufcV", "z = y;"),
+    "first": _Row("biufcV", "z = x;"),
+    "second": _Row("biufcV", "z = y;"),
     "minus": _Row("iufc", "z = {x} - {y};"),
-    "error": _Row("biufc", "z = x;"),
+    "error": _Row("biufcV", "z = x;"),
 }
 # A monoid starts from its identity, so x is never NaN. A duplicate fold starts from a value.
 _FLOAT_OPERATORS = {"min": "z = y < x || x != x ? y : x;", "max": "z = y > x || x != x ? y : x;"}
@@ -100,6 +149,8 @@ def _resolve(what: str, table: dict[str, _Row], name: str, on: ValueType) -> tup
 
 def builtin_operator(name: str, on: ValueType) -> Operator:
     op, _ = _resolve("operator", _OPERATORS, name, on)
+    if on.fields:
+        return Operator(op.name, on, op.text, Map(TYPES["fp64"]))
     return Operator(op.name, on, _FLOAT_OPERATORS.get(op.name, op.text)) if on.kind == "f" else op
 
 

@@ -16,6 +16,10 @@ class UnavailableError(SpbenchError, RuntimeError):
     """A back end cannot run on this machine."""
 
 
+class CompileError(SpbenchError, RuntimeError):
+    """A compiler refused a source. The message is what it printed."""
+
+
 class UnsupportedError(SpbenchError, NotImplementedError):
     """A back end has no call with the meaning that was asked for."""
 

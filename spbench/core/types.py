@@ -1,14 +1,16 @@
 """The value types."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from spbench.core.errors import InputError, unknown
+from spbench.core.errors import InputError
 
 Array = NDArray[Any]
+MAX_VALUE_BYTES = 64  # SPB_MAX_VALUE_BYTES in csrc/cpu/kernel.h
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,13 @@ class ValueType:
     def kind(self) -> str:
         """NumPy's letter: b(ool), i(nt), u(nsigned), f(loat), c(omplex), or V for a struct."""
         return self.dtype.kind
+
+    @property
+    def leaves(self) -> list[tuple[tuple[str, ...], "ValueType"]]:
+        """The numbers in a value, each with the fields that lead to it."""
+        if not self.fields:
+            return [((), self)]
+        return [((name, *path), leaf) for name, of in self.fields for path, leaf in of.leaves]
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -50,10 +59,19 @@ TYPES = {
 _BY_DTYPE = {each.dtype: each for each in TYPES.values()}
 
 
-def type_named(name: str) -> ValueType:
-    if name not in TYPES:
-        raise unknown("type", name, TYPES)
-    return TYPES[name]
+def struct_type(name: str, c_name: str, fields: dict[str, ValueType]) -> ValueType:
+    """Laid out as C lays it out."""
+    dtype = np.dtype([(field, of.dtype) for field, of in fields.items()], align=True)
+    if dtype.itemsize > MAX_VALUE_BYTES:
+        raise InputError(
+            f"a value of {', '.join(fields)} takes {dtype.itemsize} bytes, "
+            f"and the most is {MAX_VALUE_BYTES}"
+        )
+    return ValueType(name, c_name, dtype, tuple(fields.items()))
+
+
+def field_of(values: Array, path: tuple[str, ...]) -> Array:
+    return functools.reduce(lambda array, name: array[name], path, values)
 
 
 def type_of(dtype: DTypeLike) -> ValueType:
@@ -66,8 +84,10 @@ def type_of(dtype: DTypeLike) -> ValueType:
         raise InputError(f"values cannot have type {dtype}; use {', '.join(TYPES)}") from None
 
 
-def value_text(value: Any) -> str:
-    """A scalar as text that parses back exactly."""
+def value_text(value: Any) -> str | dict[str, Any]:
+    """A scalar as text that parses back exactly, and a struct as such a text for each field."""
+    if value.dtype.names:
+        return {name: value_text(value[name]) for name in value.dtype.names}
     if isinstance(value, np.bool_):
         return "true" if value else "false"
     return repr(value.item())

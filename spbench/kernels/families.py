@@ -23,11 +23,7 @@ _MEMBERS: dict[str, list[Member]] = {
     "sort": pointer("job", "const spb_build *"),
     "stream": arrays("const uint64_t", "source") + arrays("uint64_t", "target") + int32("bypass"),
 }
-_GENERIC = (
-    pointer("op", "spb_plain_op")
-    + pointer("cast_in", "spb_plain_cast")
-    + int32("source_bytes", "value_bytes")
-)
+_GENERIC = arrays("const spb_stage", "stages") + int32("source_bytes", "value_bytes", "positions")
 _GENERIC_BUILD = pointer("cast_out", "spb_plain_cast") + int32("target_bytes")
 _GENERIC_REDUCE = pointer("identity", "const void *") + pointer("terminal", "const void *")
 
@@ -35,6 +31,9 @@ _GENERIC_REDUCE = pointer("identity", "const void *") + pointer("terminal", "con
 @cache
 def cpu_layout(spec: Spec) -> Layout:
     members = list(_MEMBERS[spec.family])
+    if spec.family != "build":
+        members += _ROW_PTR if spec.reads("i") else []
+        members += _COL_IDX if spec.reads("j") else []
     if spec.generic:
         members += _GENERIC
         members += _GENERIC_BUILD if spec.family == "build" else _GENERIC_REDUCE + int32("is_any")

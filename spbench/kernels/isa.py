@@ -17,3 +17,13 @@ C_FLAGS = (
     *("-std=gnu11", "-O3", "-fPIC", "-fvisibility=hidden", "-fopenmp-simd"),
     *("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"),
 )
+# In users' text too, integers wrap; and a function that nothing declares is a mistake.
+USER_FLAGS = ("-fwrapv", "-Werror=implicit-function-declaration")
+PLAIN_FLAGS = (
+    "-std=gnu11",
+    "-O1",
+    "-fPIC",
+    "-ffp-contract=off",
+    "-fno-strict-aliasing",
+    *USER_FLAGS,
+)

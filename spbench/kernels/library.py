@@ -24,6 +24,17 @@ ffi.cdef(
     uintptr_t spb_plain(const char *name);
     void spb_uniform(void *handle, uint64_t key, uint64_t limit, int64_t count, void *out);
     void spb_rmat(void *handle, uint64_t key, int scale, int64_t count, void *rows, void *cols);
+    void spb_map_each(uintptr_t map, const void *x, size_t x_bytes, const void *i, const void *j,
+                      int64_t count, void *z, size_t z_bytes);
+    void spb_running_totals(uintptr_t op, const void *identity, const void *values, size_t bytes,
+                            int64_t count, const void *starts, int64_t segments, void *totals);
+
+    /* In libraries that are compiled at run time. */
+    int spb_entry(void *handle, const char *params);
+    void spb_defined_op(void *z, const void *x, const void *y);
+    void spb_defined_map(void *z, const void *x, int64_t i, int64_t j);
+    void spb_defined_identity(void *z);
+    void spb_defined_terminal(void *z);
     """
 )
 

@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from spbench.core.algebra import Monoid
-from spbench.core.types import Array, ValueType
-from spbench.kernels.encoding import Spec
+from spbench.core.errors import CompileError, UnavailableError
+from spbench.core.notes import note
+from spbench.core.types import Array
+from spbench.kernels.cc import load_library
+from spbench.kernels.diagnostics import first_error
+from spbench.kernels.encoding import NOT_COMPILABLE, Spec
 from spbench.kernels.families import cpu_layout
-from spbench.kernels.isa import ISAS
+from spbench.kernels.generic import generic_arguments
+from spbench.kernels.header import specialise
+from spbench.kernels.isa import C_FLAGS, ISA_FLAGS, ISAS, USER_FLAGS
 from spbench.kernels.library import ffi, library
 from spbench.kernels.params import Layout, Span
 
+JIT_MODES = ("on", "off", "load")
 Arguments = Mapping[str, int | Array | Span]
 
 
@@ -30,6 +36,10 @@ class Kernel:
     layout: Layout
     bound: Mapping[str, int | Array] = field(default_factory=dict)
     """Arguments that belong to the specialisation, such as the generic tier's functions."""
+    owner: Any = None
+    """The library that holds the function, which stays loaded as long as this does."""
+    obstacle: str | None = None
+    """Why the generic kernel stands in for a compiled one that was wanted."""
 
     def pack(self, arguments: Arguments) -> bytes:
         """The parameter block. It holds addresses only: the caller keeps the arrays alive."""
@@ -43,39 +53,42 @@ class Kernel:
         )
 
 
-def _prebuilt(spec: Spec, isa: str) -> Any:
+def prebuilt(spec: Spec, isa: str) -> Any:
     return library().spb_prebuilt(spec.hash, ISAS.index(isa))
 
 
-def _plain_cast(source: ValueType, target: ValueType) -> int:
-    return int(library().spb_plain(f"{source.name}_to_{target.name}".encode()))
+def cpu_source(spec: Spec) -> str:
+    return specialise(spec, cpu_layout(spec), "cpu", SPB_ENTRY="SPBENCH_API spb_entry")
 
 
-def generic_kernel(spec: Spec) -> Kernel:
-    """The family's template over function pointers."""
-    op, source = spec.op, spec.source
-    assert op and source
-    target = spec.target or op.type
-    bound: dict[str, int | Array] = {
-        "op": library().spb_plain(f"{op.name}_{op.type.name}".encode()),
-        "cast_in": _plain_cast(source, op.type),
-        "cast_out": _plain_cast(op.type, target),
-        "source_bytes": source.size,
-        "value_bytes": op.type.size,
-        "target_bytes": target.size,
-        "is_any": op.name == "any",
-    }
-    if isinstance(monoid := spec.algebra, Monoid):
-        bound["identity"] = np.array([monoid.identity], op.type.dtype)
-        bound["terminal"] = (
-            0 if monoid.terminal is None else np.array([monoid.terminal], op.type.dtype)
-        )
+def _generic(spec: Spec, obstacle: str | None = None) -> Kernel:
     generic = Spec(spec.family, generic=True)
-    return Kernel(spec.name, "generic", _prebuilt(generic, ISAS[0]), cpu_layout(generic), bound)
+    function, bound = prebuilt(generic, ISAS[0]), generic_arguments(spec)
+    return Kernel(spec.name, "generic", function, cpu_layout(generic), bound, obstacle=obstacle)
 
 
 @cache
-def look_up(spec: Spec, isa: str) -> Kernel:
-    if function := _prebuilt(spec, isa):
+def _look_up(spec: Spec, isa: str, jit: str) -> Kernel:
+    if spec.hash == NOT_COMPILABLE:
+        return _generic(spec)
+    if function := prebuilt(spec, isa):
         return Kernel(spec.name, "prebuilt", function, cpu_layout(spec))
-    return generic_kernel(spec)
+    if jit == "off":
+        return _generic(spec)
+    flags = (*C_FLAGS, *ISA_FLAGS[isa], *(USER_FLAGS if spec.user_defined else ()))
+    try:
+        owner, origin = load_library(spec.name, cpu_source(spec), flags, jit == "on")
+    except UnavailableError as reason:
+        return _generic(spec, str(reason))
+    except CompileError as error:
+        # If a user's text is at fault, compiling it for the generic tier names its line.
+        return _generic(spec, f"the C compiler failed ({first_error(error)})")
+    return Kernel(spec.name, origin, owner.spb_entry, cpu_layout(spec), owner=owner)
+
+
+def look_up(spec: Spec, isa: str, jit: str = "on") -> Kernel:
+    """In this process, then among the prebuilt kernels, then on disk; then by compiling."""
+    kernel = _look_up(spec, isa, jit)
+    if kernel.obstacle:
+        note(f"using the generic kernel, which is the slower path: {kernel.obstacle}")
+    return kernel

@@ -8,8 +8,9 @@ from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
 from spbench.kernels.encoding import Spec
 from spbench.kernels.families import cpu_layout
-from spbench.kernels.header import cast_expression, specialise
+from spbench.kernels.header import specialise
 from spbench.kernels.isa import C_FLAGS, ISA_FLAGS, ISAS
+from spbench.kernels.text import cast_expression
 
 _REDUCTIONS = ("reduce_all", "reduce_rows", "reduce_cols")
 # These go entry by entry, so wider vectors would add build time and no speed.
@@ -53,7 +54,8 @@ def generate(folder: Path, processor: str) -> None:
     for spec in prebuilt_specs():
         for isa in isas[:1] if spec.generic or spec.family in _SCALAR else isas:
             entry = f"spb_{spec.name}_{isa}"
-            _write(folder / f"{entry}.c", specialise(spec, cpu_layout(spec), "cpu", entry))
+            text = specialise(spec, cpu_layout(spec), "cpu", SPB_ENTRY=entry)
+            _write(folder / f"{entry}.c", text)
             rows.append(f"KERNEL({spec.hash:#x}u, {ISAS.index(isa)}, {entry})")
             source = f'"${{generated}}/{entry}.c"'
             cmake.append(f"target_sources(spbench PRIVATE {source})")

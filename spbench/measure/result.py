@@ -36,6 +36,7 @@ class Result:
     params: dict[str, Any]
     bytes: int
     status: str = "success"
+    device: str | None = None
     message: str | None = None
     verified: bool | None = None
     kernel: KernelInfo | None = None
@@ -43,6 +44,7 @@ class Result:
     stopped_early: bool = False
     prepare_seconds: float | None = None
     seconds: Seconds | None = None
+    transfer_seconds: float | None = None
     floor_seconds: float | None = None
     speedup: Speedup | None = None
     replay: str = ""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
 from spbench.backends import BACKENDS, Backend
 from spbench.backends.job import Job, Settings
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
+from spbench.core.layer import trace
 from spbench.measure.result import MatrixInfo, Result, Speedup
 from spbench.measure.sampling import Contender, Timing, sample
 from spbench.ops.problem import Problem, UnverifiableError, WrongResultError
@@ -31,7 +32,9 @@ class Entrant:
     @property
     def home(self) -> "Entrant":
         """Our own back end on the same device and threads."""
-        return replace(self, backend=BACKENDS[self.backend.home])
+        return Entrant(
+            BACKENDS[self.backend.home], Settings(self.settings.threads, self.settings.device)
+        )
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,11 @@ def _prepare(problem: Problem, entrant: Entrant, verify: bool, result: Result) -
     start = perf_counter()
     job = entrant.backend.prepare(problem, entrant.settings)
     result.prepare_seconds, result.kernel = perf_counter() - start, job.kernel
+    if entrant.backend.home != "c":
+        result.device = entrant.home.backend.probe(entrant.settings)
     job.run(1)  # so that the output that is checked comes from a repeated call, as timed ones do
     output = job.fetch()
+    result.transfer_seconds = job.transfer() if job.transfer else None
     if verify:
         try:
             problem.check(output, strict=not entrant.backend.is_peer)
@@ -101,7 +107,14 @@ def measure(
         name, threads = entrant.backend.name, entrant.settings.threads
         progress(f"{'verifying' if plan.verify else 'preparing'} {name}")
         result = Result(problem.op, name, threads, matrix, problem.params, sum(problem.traffic))
+        if getattr(problem, "parts", None):
+            fused = entrant.backend.fuses(entrant.settings)
+            result.params["passes"] = "fused" if fused else "separate"
         results.append(result)
+        sizes = {"m": matrix.rows, "n": matrix.cols, "nnz": matrix.nnz, "tuples": matrix.tuples}
+        trace(
+            problem.op, matrix=matrix.name, **sizes, **result.params, backend=name, threads=threads
+        )
         try:
             job, output = _prepare(problem, entrant, plan.verify, result)
         except tuple(_STATUSES) as error:

@@ -17,7 +17,13 @@ class Builder:
     """Builds one matrix any number of times, into fresh arrays each time."""
 
     def __init__(
-        self, tuples: Coo, dup: Operator, target: ValueType, widths: Widths, threads: int
+        self,
+        tuples: Coo,
+        dup: Operator,
+        target: ValueType,
+        widths: Widths,
+        threads: int,
+        jit: str = "on",
     ) -> None:
         require_row_pointers(tuples.shape, widths)
         self._tuples = tuples
@@ -31,6 +37,7 @@ class Builder:
         self.call = Call(
             Spec("build", dup, type_of(tuples.values.dtype), target),
             threads,
+            jit,
             rows=tuples.rows,
             cols=tuples.cols,
             values=tuples.values,

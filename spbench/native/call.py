@@ -10,9 +10,11 @@ from spbench.kernels.params import Span
 
 
 class Call:
-    def __init__(self, spec: Spec, threads: int, **arguments: int | Array | Span) -> None:
+    def __init__(
+        self, spec: Spec, threads: int, jit: str = "on", **arguments: int | Array | Span
+    ) -> None:
         isa = current_isa()
-        self.kernel = look_up(spec, isa)
+        self.kernel = look_up(spec, isa, jit)
         self._arguments = arguments  # the block holds their addresses only
         self._block = ffi.new("char[]", self.kernel.pack(arguments))
         self.pointers = ffi.cast("void **", self._block)

@@ -21,10 +21,13 @@ def empty_result(matrix: Csr, monoid: Monoid, axis: str) -> Vector:
     return Vector(np.zeros(length, monoid.type.dtype), np.ones(length, bool))
 
 
-def reduce_call(matrix: Csr, monoid: Monoid, axis: str, out: Vector, threads: int) -> Call:
+def reduce_call(
+    matrix: Csr, monoid: Monoid, axis: str, out: Vector, threads: int, jit: str
+) -> Call:
     return Call(
         Spec(f"reduce_{axis}", monoid, type_of(matrix.values.dtype)),
         threads,
+        jit,
         values=matrix.values,
         row_ptr=matrix.row_ptr,
         col_idx=matrix.col_idx,

@@ -6,16 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from spbench.core.algebra import Operator, builtin_operator, natural_type
+from spbench.core.algebra import Operator, builtin_operator
 from spbench.core.casts import cast, changed, store_as
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, Widths, choose_widths, require_row_pointers
 from spbench.core.notes import counted, note
 from spbench.core.ordering import run_starts, stable_order
-from spbench.core.types import Array, ValueType, type_named, type_of
+from spbench.core.types import Array, ValueType, type_of
 from spbench.kernels.library import default_threads
 from spbench.native.build import Builder
-from spbench.ops import oracle
+from spbench.native.sequential import mapped
+from spbench.ops import defined, oracle
 from spbench.ops.problem import Options, Traffic, index_params
 from spbench.ops.rounding import rounding_bound
 
@@ -33,13 +34,15 @@ class BuildProblem:
     def _groups(self) -> tuple[Coo, Array]:
         """The tuples in CSR order and the operator's type, and where each entry's begin."""
         ordered = self.tuples.take(stable_order(self.tuples.rows, self.tuples.cols))
-        ordered = replace(ordered, values=cast(ordered.values, self.dup.type))
-        return ordered, run_starts(ordered.rows, ordered.cols)
+        values = mapped(self.dup, ordered.values, ordered.rows, ordered.cols)
+        return replace(ordered, values=values), run_starts(ordered.rows, ordered.cols)
 
     @cached_property
     def folded(self) -> Array:
         """The oracle's values, before the cast to the target type."""
         ordered, starts = self._groups
+        if self.dup.user_defined:
+            return defined.fold_in_order(self.dup, ordered.values, starts)
         return oracle.fold_in_order(self.dup.name, ordered.values, starts)
 
     @cached_property
@@ -55,6 +58,10 @@ class BuildProblem:
     def nnz(self) -> int:
         pattern = replace(self.tuples, values=np.zeros(self.tuples.count, bool))
         return sum_duplicates(pattern, self.widths, trusted=False).nnz
+
+    @property
+    def user_defined(self) -> bool:
+        return self.dup.user_defined
 
     @property
     def params(self) -> dict[str, Any]:
@@ -135,25 +142,14 @@ def note_cast(values: Array, target: ValueType, name: str) -> None:
         note(f"{name}: the cast to {target.name} changed {counted(count, 'value')}")
 
 
-def resolve_dup(
-    text: str, given: ValueType, chosen: ValueType | None
-) -> tuple[Operator, ValueType]:
-    """The operator and the target type for `OP` or `OP:TYPE`, on input of the type `given`."""
-    name, colon, own_type = text.partition(":")
-    if colon:
-        return builtin_operator(name, type_named(own_type)), chosen or given
-    target = chosen or natural_type(name, given)
-    return builtin_operator(name, target), target
-
-
 def make(tuples: Coo, name: str, options: Options) -> BuildProblem:
     given = type_of(tuples.values.dtype)
-    dup, target = resolve_dup(options.dup, given, options.type)
+    dup, target = options.definitions.dup(options.dup, given, options.type)
     widths = options.widths(tuples.shape, tuples.count)
     tuples = replace(tuples, values=store_as(tuples.values, options.stored or given, name))
     problem = BuildProblem(tuples.reindexed(widths.index_dtype, options.base), dup, target, widths)
     problem.require_no_duplicates(problem.nnz)
-    note_cast(tuples.values, dup.type, name)
+    note_cast(tuples.values, dup.input, name)
     if dup.type != target:
         note_cast(problem.folded, target, name)
     return problem

@@ -12,10 +12,13 @@ from spbench.ops import oracle
 from spbench.ops.build import as_csr
 from spbench.ops.problem import Options, Traffic, index_params
 
+ALGORITHMS = ("auto", "lanes", "balanced")
+
 
 @dataclass(frozen=True)
 class Csr2cooProblem:
     op: ClassVar[str] = "csr2coo"
+    user_defined: ClassVar[bool] = False
 
     matrix: Csr
     """The kernels read its row pointers alone, and write indices as wide as its columns."""

@@ -46,6 +46,8 @@ def fold_in_order(name: str, values: Array, starts: Array) -> Array:
 
 def same(got: Array, expected: Array) -> Array:
     """Equality by which NaN matches NaN, and the two zeros match."""
+    if got.dtype.names:
+        return np.asarray(np.all([same(got[name], expected[name]) for name in got.dtype.names], 0))
     if got.dtype.kind == "c":
         return np.asarray(same(got.real, expected.real) & same(got.imag, expected.imag))
     return np.asarray((got == expected) | ((got != got) & (expected != expected)))

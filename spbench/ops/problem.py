@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from spbench.core.definitions import BUILT_INS, Definitions
 from spbench.core.matrix import Coo, Shape, Widths, choose_widths
 from spbench.core.types import ValueType
 
@@ -20,11 +21,12 @@ class Options:
     monoid: str = "plus"
     axis: str = "all"
     verify: bool = True
+    definitions: Definitions = BUILT_INS
 
     @property
     def stored(self) -> ValueType | None:
-        """The type that the input is to be stored as, if the user chose one."""
-        return self.from_type or self.type
+        """The type that the input is to be stored as, if the user chose one. Inputs are numbers."""
+        return self.from_type or (None if self.type and self.type.fields else self.type)
 
     def widths(self, shape: Shape, count: int) -> Widths:
         return choose_widths(shape, count, self.base, self.ptr, self.index)
@@ -52,6 +54,9 @@ class Problem(Protocol):
 
     @property
     def nnz(self) -> int: ...
+
+    @property
+    def user_defined(self) -> bool: ...
 
     @property
     def params(self) -> dict[str, Any]: ...

@@ -1,28 +1,33 @@
 """reduce: a monoid folds the stored entries to a scalar, or those of each row or column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from spbench.core.algebra import Monoid, builtin_monoid, natural_type
-from spbench.core.casts import cast
+from spbench.core.algebra import Monoid, reads
 from spbench.core.matrix import Coo, Csr, Vector
 from spbench.core.ordering import run_starts, stable_order
-from spbench.core.types import Array, ValueType, type_of, value_text
+from spbench.core.types import Array, type_of, value_text
+from spbench.kernels.plain import plain
 from spbench.native.reduce import result_length
-from spbench.ops import oracle
+from spbench.native.sequential import mapped
+from spbench.ops import defined, oracle
 from spbench.ops.build import as_csr, note_cast
+from spbench.ops.laws import require_laws
 from spbench.ops.problem import Options, Traffic, UnverifiableError, index_params
 from spbench.ops.rounding import rounding_bound
 
 AXES = ("all", "rows", "cols")
-_TERMINAL_TEST_INTERVAL = 4096  # BLOCK in csrc/cpu/fold.h
+_TERMINAL_TEST_INTERVAL = 4096  # BLOCK in csrc/cpu/entries.h
 
 
-def _identity(name: str, of: ValueType) -> Array:
-    """The oracle's own, so that a slip in the table of monoids shows."""
+def _identity(monoid: Monoid) -> Array:
+    """For a built-in monoid the oracle's own, so that a slip in the table of monoids shows."""
+    name, of = monoid.name, monoid.type
+    if monoid.op.user_defined:
+        return np.asarray(plain(monoid).identity)
     if name in ("min", "max"):
         return np.array([of.limits[name == "min"]], of.dtype)
     value = np.array([name in ("times", "land", "eq")], of.dtype)
@@ -40,16 +45,20 @@ class ReduceProblem:
     axis: str
 
     @cached_property
+    def parts(self) -> dict[str, "ReduceProblem"]:
+        """For a fused monoid, each field of the result as a problem of its own."""
+        pairs = zip(self.monoid.type.fields, self.monoid.parts, strict=False)
+        return {name: replace(self, monoid=part) for (name, _), part in pairs}
+
+    @cached_property
     def _segments(self) -> tuple[Array, Array, Array]:
         """The values in the monoid's type, where each segment starts, and its slot."""
-        matrix, values = self.matrix, cast(self.matrix.values, self.monoid.type)
+        matrix, monoid = self.matrix, self.monoid
+        rows = matrix.to_coo().rows if reads(monoid, "i") else None
+        values = mapped(monoid, matrix.values, rows, matrix.col_idx if reads(monoid, "j") else None)
         if self.axis == "all":
             first = np.zeros(1, np.int64)
-            return (
-                values if matrix.nnz else _identity(self.monoid.name, self.monoid.type),
-                first,
-                first,
-            )
+            return values if matrix.nnz else _identity(monoid), first, first
         if self.axis == "rows":
             slots = np.flatnonzero(np.diff(matrix.row_ptr))
             return values, matrix.row_ptr[slots].astype(np.int64) - matrix.base, slots
@@ -63,6 +72,10 @@ class ReduceProblem:
         return self.matrix.nnz
 
     @property
+    def user_defined(self) -> bool:
+        return self.monoid.op.user_defined
+
+    @property
     def params(self) -> dict[str, Any]:
         return {
             "monoid": self.monoid.name,
@@ -74,14 +87,25 @@ class ReduceProblem:
 
     @property
     def traffic(self) -> Traffic:
-        matrix = self.matrix
-        if self.axis == "all":
-            return Traffic(matrix.values.nbytes, 0)
-        structure = matrix.row_ptr if self.axis == "rows" else matrix.col_idx
-        written = result_length(matrix, self.axis) * self.monoid.type.size
-        return Traffic(matrix.values.nbytes + structure.nbytes, written)
+        matrix, monoid, axis = self.matrix, self.monoid, self.axis
+        read = matrix.values.nbytes
+        read += matrix.row_ptr.nbytes if axis == "rows" or reads(monoid, "i") else 0
+        read += matrix.col_idx.nbytes if axis == "cols" or reads(monoid, "j") else 0
+        return Traffic(read, 0 if axis == "all" else result_length(matrix, axis) * monoid.type.size)
 
     def check(self, output: Vector, strict: bool) -> None:
+        if not self.parts:
+            return self._check_one(output, strict)
+        doubt = None
+        for name, part in self.parts.items():
+            try:
+                part.check(replace(output, values=output.values[name]), strict)
+            except UnverifiableError as reason:  # which must not hide a wrong part after it
+                doubt = reason
+        if doubt:
+            raise doubt
+
+    def _check_one(self, output: Vector, strict: bool) -> None:
         values, starts, slots = self._segments
         present = np.zeros(result_length(self.matrix, self.axis), bool)
         present[slots] = True
@@ -94,6 +118,8 @@ class ReduceProblem:
     def _judge(self, got: Array, values: Array, starts: Array, strict: bool) -> tuple[Array, Array]:
         """Which segments are right, and what the oracle makes of each."""
         name, of = self.monoid.name, self.monoid.type
+        if self.user_defined:
+            return defined.judge(self.monoid, got, values, starts)
         if name == "any":
             hits = oracle.same(np.repeat(got, oracle.lengths(starts, len(values))), values)
             return np.logical_or.reduceat(hits, starts), values[starts]
@@ -108,10 +134,10 @@ class ReduceProblem:
             expected = oracle.UFUNCS[name].reduceat(values, starts, dtype=of.dtype)
         if of.kind != "f":
             return got == expected, expected
-        filled = np.where(np.isnan(expected), _identity(name, of), expected)
+        filled = np.where(np.isnan(expected), _identity(self.monoid), expected)
         return (got == filled) | (oracle.same(got, expected) & (not strict)), filled
 
-    def value(self, output: Vector) -> str | None:
+    def value(self, output: Vector) -> str | dict[str, Any] | None:
         return value_text(output.values[0]) if self.axis == "all" else None
 
     def stops_early(self, output: Vector) -> bool:
@@ -121,7 +147,7 @@ class ReduceProblem:
             return True
         if self.monoid.terminal is None:
             return False
-        stopped = output.present & (output.values == self.monoid.terminal)
+        stopped = output.present & (output.values == plain(self.monoid).terminal)
         if self.axis == "rows":
             stopped &= np.diff(self.matrix.row_ptr) > _TERMINAL_TEST_INTERVAL
         return bool(stopped.any())
@@ -132,12 +158,13 @@ class ReduceProblem:
         return Coo((len(output.values), 1), slots, np.zeros_like(slots), output.values[slots])
 
 
-def resolve_monoid(name: str, given: ValueType, chosen: ValueType | None) -> Monoid:
-    return builtin_monoid(name, chosen or natural_type(name, given))
-
-
 def make(tuples: Coo, name: str, options: Options) -> ReduceProblem:
-    monoid = resolve_monoid(options.monoid, type_of(tuples.values.dtype), options.type)
+    monoid = options.definitions.monoid(options.monoid, type_of(tuples.values.dtype), options.type)
+    stages = monoid.parts or (monoid,)
+    for each in stages:
+        if each.op.user_defined:
+            require_laws(each)
     matrix = as_csr(tuples, name, options)
-    note_cast(matrix.values, monoid.type, name)
+    for of in dict.fromkeys(each.op.input for each in stages):
+        note_cast(matrix.values, of, name)
     return ReduceProblem(matrix, monoid, options.axis)

@@ -53,11 +53,15 @@ def _product_bound(values: Array, starts: Array, counts: Array) -> Bound:
     return Bound(exact, error, may_overflow)
 
 
+def blocked_depth(counts: Array) -> Array:
+    """The longest chain of additions in any of our kernels, for sums of these lengths."""
+    return np.asarray(np.minimum(counts, 600 + counts // 2**20))
+
+
 def rounding_bound(name: str, values: Array, starts: Array, blocked: bool = False) -> Bound:
     """For `plus` or `times`. A `blocked` sum has no long chain of additions, so it errs less."""
     counts = lengths(starts, len(values))
     with np.errstate(all="ignore"):
         if name == "times":
             return _product_bound(values, starts, counts)
-        depth = np.minimum(counts, 600 + counts // 2**20) if blocked else counts
-        return _sum_bound(values, starts, depth)
+        return _sum_bound(values, starts, blocked_depth(counts) if blocked else counts)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from spbench.backends import BACKENDS
 from spbench.measure.result import Result
 
 ABSENT = "-"
-LEFT_ALIGNED = ("matrix", "backend", "verified", "value")
+LEFT_ALIGNED = ("matrix", "backend", "passes", "verified", "value")
 
 
 def printable(text: str) -> str:
@@ -58,16 +59,18 @@ _COLUMNS: dict[str, Callable[[Result], object]] = {
     "N": lambda r: r.matrix.cols,
     "nnz": lambda r: r.matrix.nnz,
     "backend": lambda r: r.backend,
-    "threads": lambda r: r.threads,
+    "passes": lambda r: r.params.get("passes"),
+    "threads": lambda r: r.threads if BACKENDS[r.backend].home == "c" else None,
     "median": lambda r: r.seconds and duration(r.seconds.median),
     "+/-": _spread,
     "GB/s": _bandwidth,
     "floor": lambda r: r.floor_fraction and f"{r.floor_fraction:.0%}",
     "speedup": lambda r: r.speedup and three_digits(r.speedup.ratio) + "x",
+    "transfer": lambda r: r.transfer_seconds and duration(r.transfer_seconds),
     "verified": _verdict,
     "value": lambda r: r.value and flat_value(r.value),
 }
-_ONLY_IF_FILLED = ("speedup", "value")
+_ONLY_IF_FILLED = ("passes", "speedup", "transfer", "value")
 
 
 def columns(results: Sequence[Result]) -> dict[str, list[str]]:

@@ -31,6 +31,7 @@ def _row(result: Result) -> dict[str, Any]:
             f"{name}_seconds": getattr(seconds, name, None)
             for name in ("median", "min", "ci_low", "ci_high")
         },
+        "transfer_seconds": result.transfer_seconds,
         "bytes": result.bytes,
         "gbps": result.gbps,
         "floor_fraction": result.floor_fraction,

@@ -19,6 +19,7 @@ _QUIET_PARAMS = {"base": 0, "cold": False, "order": "file", "axis": "all"}
 def _heading(result: Result) -> Text:
     matrix, params = result.matrix, result.params
     quiet = {**_QUIET_PARAMS, "from_type": params.get("type"), "ptr": params.get("index")}
+    quiet["passes"] = params.get("passes")
     shown = [f"{name}={value}" for name, value in params.items() if value != quiet.get(name)]
     return Text.assemble(
         (printable(matrix.name), "bold cyan"),

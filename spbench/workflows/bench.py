@@ -1,24 +1,28 @@
 """What `spbench build`, `reduce` and `csr2coo` do."""
 
-import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from spbench import formats
 from spbench.backends import BACKENDS, backend_named
 from spbench.backends.job import Settings
 from spbench.core.errors import InputError, UnavailableError
-from spbench.core.types import TYPES, ValueType
+from spbench.core.layer import BENCH, log, logs
+from spbench.core.matrix import Coo
+from spbench.core.notes import note
+from spbench.core.types import TYPES, field_of
 from spbench.formats.atomic import require_folder
 from spbench.measure.result import MatrixInfo, Result
 from spbench.measure.runner import Entrant, Plan, Progress, measure
 from spbench.measure.sampling import Timing
 from spbench.ops.problem import Options, Problem
-from spbench.ops.reduce import resolve_monoid
+from spbench.workflows import replay
 from spbench.workflows.inputs import Source, digest, in_order
 
 
@@ -34,58 +38,65 @@ class Request:
     seed: int = 0
     order: str = "file"
     save: Path | None = None
+    jit: str = "on"
+    algorithm: str = "auto"
 
 
-def entrants(names: Sequence[str], threads: Sequence[int], device: int = 0) -> list[Entrant]:
+def entrants(
+    names: Sequence[str], threads: Sequence[int], common: Settings | None = None
+) -> list[Entrant]:
     """Each back end at each thread count. One asked for by name must be able to run."""
-    chosen = []
+    chosen, common = [], common or Settings()
     for name in dict.fromkeys(n for each in names for n in (BACKENDS if each == "all" else [each])):
         backend = backend_named(name)
         try:
-            backend.probe(Settings(device=device))
+            backend.probe(common)
         except UnavailableError as error:
             if name in names:
                 raise UnavailableError(f"the back end {name} cannot run here: {error}") from None
             continue
         counts = dict.fromkeys(threads if backend.threaded else [1])
-        chosen += [Entrant(backend, Settings(count, device)) for count in counts]
+        chosen += [Entrant(backend, replace(common, threads=count)) for count in counts]
     return chosen
 
 
-def _replay(request: Request, source: Source, result: Result) -> str:
+def with_separate_passes(chosen: Sequence[Entrant]) -> Iterator[Entrant]:
+    for each in chosen:
+        yield each
+        if not each.backend.is_peer:
+            yield replace(each, settings=replace(each.settings, fuse=False))
+
+
+def _replay(request: Request, source: Source, entrant: Entrant) -> str:
     """The command that measures this one result again."""
-    words: list[Any] = [
-        "spbench",
-        request.op,
-        "--gen" if source.generated else "--mtx",
-        source.text,
-    ]
-    settings: list[tuple[Any, Any]] = [(request.options, Options()), (request.timing, Timing())]
-    flags = {
-        each.name: getattr(given, each.name)
-        for given, default in settings
-        for each in fields(default)
-        if getattr(given, each.name) != getattr(default, each.name)
+    flags = {"gen" if source.generated else "mtx": source.text}
+    flags |= replay.changed_fields(request.options) | replay.changed_fields(request.timing)
+    changed = replay.changed_fields(request)
+    flags |= {
+        k: changed[k] for k in ("seed", "device", "order", "jit", "algorithm") if k in changed
     }
-    flags |= {"seed": request.seed or None, "device": request.device or None}
-    flags |= {"order": None if request.order == "file" else request.order}
-    for name, value in (flags | {"backend": result.backend, "threads": result.threads}).items():
-        flag = name.replace("_", "-")
-        if isinstance(value, bool):
-            words.append(f"--{flag}" if value else f"--no-{flag}")
-        elif value is not None:
-            text = value.name if isinstance(value, ValueType) else value
-            words += [f"--{flag}", f"i{8 * value}" if name in ("ptr", "index") else text]
-    return shlex.join(map(str, words))
+    where = {"backend": entrant.backend.name, "threads": entrant.settings.threads}
+    return replay.command(request.op, flags | where)
+
+
+def _suited(request: Request) -> tuple[Options, bool | None]:
+    """Options under which generated values suit the operator, and the bool that they avoid."""
+    options, fp64 = request.options, TYPES["fp64"]
+    if request.op == "reduce":
+        monoid = options.definitions.monoid(options.monoid, fp64, options.type)
+        if monoid.type.kind == "b" and not monoid.op.user_defined:
+            avoid = None if monoid.terminal is None else bool(monoid.terminal)
+            return replace(options, type=monoid.type), avoid
+        op = (monoid.parts or (monoid,))[0].op
+    else:
+        op, _ = options.definitions.dup(options.dup, fp64, options.type)
+    if op.user_defined and not options.stored:
+        options = replace(options, from_type=op.input)
+    return options, None
 
 
 def _load(request: Request, source: Source) -> tuple[Problem, MatrixInfo]:
-    options, avoid = request.options, None
-    if source.generated and request.op == "reduce":
-        monoid = resolve_monoid(options.monoid, TYPES["fp64"], options.type)
-        if monoid.type.kind == "b":
-            options = replace(options, type=monoid.type)
-            avoid = None if monoid.terminal is None else bool(monoid.terminal)
+    options, avoid = _suited(request) if source.generated else (request.options, None)
     start = perf_counter()
     tuples = source.load(options.stored, request.seed, avoid)
     seconds = perf_counter() - start
@@ -99,21 +110,36 @@ def _load(request: Request, source: Source) -> tuple[Problem, MatrixInfo]:
     return problem, info
 
 
+def _save(path: Path, matrix: Coo, fields: tuple[str, ...] = ()) -> None:
+    """No format holds a struct, so each field gets a file of its own."""
+    values = field_of(matrix.values, fields)
+    for name in values.dtype.names or ():
+        _save(path, matrix, (*fields, name))
+    if not values.dtype.names:
+        path = path.with_stem(".".join([path.stem, *fields]))
+        formats.write(path, replace(matrix, values=np.ascontiguousarray(values)))
+        if fields:
+            note(f"saved the field {'.'.join(fields)} as {path}")
+
+
 def _bench_one(request: Request, source: Source, plan: Plan, progress: Progress) -> list[Result]:
     progress(f"{source.name}: {'generating' if source.generated else 'reading'}")
     problem, info = _load(request, source)
+    commands = [_replay(request, source, each) for each in plan.entrants]
+    if logs(BENCH):
+        log("\n".join(dict.fromkeys(commands)))
 
     def save(output: Any) -> None:
         if request.save:
             progress(f"writing {request.save}")
-            formats.write(request.save, problem.as_matrix(output))
+            _save(request.save, problem.as_matrix(output))
 
     results = measure(problem, info, plan, lambda step: progress(f"{source.name}: {step}"), save)
-    for result in results:
+    for result, command in zip(results, commands, strict=True):
         result.params["cold"] = request.timing.cold
         if request.op == "build":
             result.params["order"] = request.order
-        result.replay = _replay(request, source, result)
+        result.replay = command
     return results
 
 
@@ -123,7 +149,10 @@ def bench(request: Request, progress: Progress = lambda _: None) -> Iterator[Res
             raise InputError("--save takes the result of one matrix, and several were given")
         formats.writer_for(request.save)
         require_folder(request.save)
-    chosen = entrants(request.backends, request.threads, request.device)
+    common = Settings(device=request.device, jit=request.jit, algorithm=request.algorithm)
+    chosen = entrants(request.backends, request.threads, common)
+    if "," in request.options.monoid:
+        chosen = list(with_separate_passes(chosen))
     plan = Plan(chosen, request.timing, request.options.verify)
     for source in request.sources:
         yield from _bench_one(request, source, plan, progress)

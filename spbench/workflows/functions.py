@@ -11,17 +11,20 @@ from scipy import sparse
 from spbench import formats
 from spbench.backends import backend_named
 from spbench.backends.job import Settings
+from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, unknown
-from spbench.core.matrix import Csr, choose_widths, require_in_range
+from spbench.core.layer import trace
+from spbench.core.matrix import Coo, Csr, Widths, choose_widths, require_in_range
 from spbench.core.memory import require_memory
 from spbench.core.types import Array, type_of
 from spbench.kernels.library import MAX_THREADS, default_threads
 from spbench.native.csr2coo import csr2coo_call
-from spbench.ops.build import BuildProblem, resolve_dup
+from spbench.ops.build import BuildProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import Problem
-from spbench.ops.reduce import AXES, ReduceProblem, resolve_monoid
+from spbench.ops.reduce import AXES, ReduceProblem
 from spbench.workflows import arrays
+from spbench.workflows.replay import log_call
 
 
 def _threads(threads: int | None) -> int:
@@ -40,12 +43,14 @@ def _run(problem: Problem, backend: str, threads: int | None) -> Any:
 
 def read(path: str | os.PathLike[str]) -> sparse.coo_array:
     """Read a matrix file. Symmetry is expanded, and duplicates stay as they are in the file."""
+    trace("read", path=path)
     tuples = formats.read(path)
     return sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape, copy=False)
 
 
 def write(path: str | os.PathLike[str], matrix: Any) -> None:
     """Write a SciPy sparse matrix in the format of the path's extension."""
+    trace("write", path=path, matrix=matrix)
     formats.write(path, arrays.as_tuples(matrix))
 
 
@@ -61,12 +66,17 @@ def build(
     threads: int | None = None,
 ) -> sparse.csr_array:
     """Turn zero-based tuples into CSR, combining duplicates in input order with `dup`."""
+    trace("build", **locals())
     tuples = arrays.checked_tuples(rows, cols, values, shape)
     if backend != "c":  # whose kernel checks the indices as it reads them
         require_in_range(tuples)
     chosen = None if dtype is None else type_of(dtype)
-    op, target = resolve_dup(dup, type_of(tuples.values.dtype), chosen)
+    op, target = BUILT_INS.dup(dup, type_of(tuples.values.dtype), chosen)
     problem = BuildProblem(tuples, op, target, arrays.widths_of(tuples))
+    flags = {"dup": dup, "type": chosen, "from_type": type_of(tuples.values.dtype)}
+    log_call(
+        "build", lambda: tuples, **flags, **vars(problem.widths), backend=backend, threads=threads
+    )
     matrix: Csr = _run(problem, backend, threads)
     problem.require_no_duplicates(matrix.nnz)
     result = sparse.csr_array((matrix.values, matrix.col_idx, matrix.row_ptr), matrix.shape)
@@ -84,12 +94,19 @@ def reduce(
     threads: int | None = None,
 ) -> Any:
     """Fold the stored entries to a NumPy scalar, or those of each row or column to a 1-D
-    coo_array in which an empty row or column has no entry. Duplicates are summed first."""
+    coo_array in which an empty row or column has no entry. Duplicates are summed first.
+    Several monoids, as in "min,max", make one pass and give a record with a field for each."""
+    trace("reduce", **locals())
     if axis not in AXES:
         raise unknown("axis", axis, AXES)
     csr = arrays.as_canonical(matrix)
     chosen = None if dtype is None else type_of(dtype)
-    problem = ReduceProblem(csr, resolve_monoid(monoid, type_of(csr.values.dtype), chosen), axis)
+    stored = type_of(csr.values.dtype)
+    problem = ReduceProblem(csr, BUILT_INS.monoid(monoid, stored, chosen), axis)
+    if problem.parts and axis != "all":
+        raise InputError("a SciPy array holds one value for each slot, so give one monoid")
+    flags = {"monoid": monoid, "axis": axis, "type": chosen, "from_type": stored}
+    log_call("reduce", csr.to_coo, **flags, **vars(csr.widths), backend=backend, threads=threads)
     result = _run(problem, backend, threads)
     if axis == "all":
         return result.values[0]
@@ -106,6 +123,14 @@ def _require_usable(out: Any, row_ptr: Array, nnz: int, least_bytes: int) -> Non
         raise InputError("out must be contiguous, aligned, writable and apart from row_ptr")
 
 
+def _pattern(row_ptr: Array) -> Coo:
+    """A matrix with these row pointers."""
+    lengths = np.diff(row_ptr)
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    cols = np.arange(len(rows)) - (row_ptr[rows] - row_ptr[0])
+    return Coo((len(lengths), int(lengths.max(initial=0))), rows, cols, np.ones(len(rows), bool))
+
+
 def csr2coo(
     row_ptr: ArrayLike,
     *,
@@ -115,6 +140,7 @@ def csr2coo(
     threads: int | None = None,
 ) -> Array:
     """Expand row pointers into one row index for each entry, as wide as the pointers or `out`."""
+    trace("csr2coo", **locals())
     if not isinstance(base, Integral) or base not in (0, 1):
         raise InputError(f"base must be 0 or 1, and is {base!r}")
     pointers, base = arrays.checked_row_ptr(row_ptr, base), int(base)
@@ -126,6 +152,8 @@ def csr2coo(
         out = np.empty(nnz, f"i{width}")
     _require_usable(out, pointers, nnz, least_bytes)
     pointers = pointers.astype(np.result_type(pointers, out), copy=False)
+    flags = {"base": base, **vars(Widths(pointers.itemsize, out.itemsize))}
+    log_call("csr2coo", lambda: _pattern(pointers), **flags, backend=backend, threads=threads)
     if backend == "c":  # which alone can write straight into `out`
         csr2coo_call(pointers, out, base, _threads(threads))()
     else:

@@ -1,0 +1,112 @@
+"""Prints the GPU tables of docs/performance.md: `python benchmarks/gpu.py [standard] [tenfold]`.
+
+At ten times the size the oracle would take minutes for each case, so there each result is checked
+against the C back end's, which the oracle checks in the other table.
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from standard import (
+    STANDARD,
+    TENFOLD,
+    floor_share,
+    geometric_mean,
+    heading,
+    median,
+    ratio,
+    row,
+    run,
+)
+
+from spbench.backends import BACKENDS
+from spbench.backends.job import Settings
+from spbench.core.algebra import builtin_monoid, builtin_operator
+from spbench.core.matrix import WIDTH_PAIRS, Coo
+from spbench.core.types import TYPES
+from spbench.formats.generators import generate
+from spbench.kernels.library import default_threads
+from spbench.measure.result import Result
+from spbench.measure.runner import Plan
+from spbench.measure.sampling import Timing
+from spbench.native.random import uniform
+from spbench.ops.build import BuildProblem, sum_duplicates
+from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.problem import Problem
+from spbench.ops.reduce import ReduceProblem
+from spbench.workflows.bench import entrants
+
+FP64, WIDTHS = TYPES["fp64"], WIDTH_PAIRS[0]
+TIMING = Timing(budget=0.1, spread=0.02)
+
+
+def shuffled(tuples: Coo) -> Coo:
+    return tuples.take(np.random.default_rng(0).permutation(tuples.count))
+
+
+def cases(spec: str) -> Iterator[tuple[str, str, Problem]]:
+    """The operation, the variant and the problem."""
+    tuples, plus = generate(spec, FP64), builtin_operator("plus", FP64)
+    if spec.startswith("laplace"):
+        yield "build", "by row", BuildProblem(tuples, plus, FP64, WIDTHS)
+        tuples = shuffled(tuples)
+    yield "build", "unsorted", BuildProblem(tuples, plus, FP64, WIDTHS)
+    matrix = sum_duplicates(tuples, WIDTHS, trusted=False)
+    yield "csr2coo", "", Csr2cooProblem(matrix)
+    if spec.startswith("rmat"):  # a scalar reduction sees nothing of a matrix but its values
+        draws = uniform(0, "values", 200, matrix.nnz) - 100
+        for of in (TYPES[name] for name in ("fp64", "fp32", "int32", "int8")):
+            typed = replace(
+                matrix, values=(draws if of.kind == "i" else matrix.values).astype(of.dtype)
+            )
+            for name in ("min", "max", "plus"):
+                yield (
+                    "reduce",
+                    f"{name} {of.name}",
+                    ReduceProblem(typed, builtin_monoid(name, of), "all"),
+                )
+    yield "reduce per row", "plus fp64", ReduceProblem(matrix, builtin_monoid("plus", FP64), "rows")
+
+
+def require_as_on_the_cpu(problem: Problem) -> None:
+    settings = Settings(default_threads())
+    ours, due = (BACKENDS[name].prepare(problem, settings).fetch() for name in ("cuda", "c"))
+    if isinstance(problem, ReduceProblem):
+        slack = 1e-5 if problem.monoid.name == "plus" and ours.values.dtype.kind == "f" else 0
+        right = np.array_equal(ours.present, due.present)
+        right &= np.allclose(ours.values[due.present], due.values[due.present], slack, slack)
+    elif isinstance(problem, BuildProblem):
+        right = all(map(np.array_equal, vars(ours).values(), vars(due).values()))
+    else:
+        right = np.array_equal(ours, due)
+    if not right:
+        raise SystemExit(f"{problem.op}: the GPU and the CPU differ")
+
+
+def table(title: str, specs: tuple[str, ...], oracle: bool) -> None:
+    plan = Plan(entrants(["cuda", "cusparse"], [1]), TIMING, verify=oracle)
+    heading(title, ["Operation", "Input", "spbench", "Peer", "Speed-up", "Floor"])
+    found: dict[str, list[tuple[str, Result, Result]]] = defaultdict(list)
+    for spec in specs:
+        for op, variant, problem in cases(spec):
+            print(spec, op, variant, file=sys.stderr)
+            if not oracle:
+                require_as_on_the_cpu(problem)
+            ours, peer = run(problem, plan)
+            found[op].append((f"{spec} {variant}".strip(), ours, peer))
+    for op, results in found.items():
+        for name, ours, peer in results:
+            row(op, name, median(ours), median(peer), ratio(ours), floor_share(ours))
+        if op == "csr2coo":
+            row(op, "geometric mean", "", "", geometric_mean(each[1] for each in results), "")
+
+
+if __name__ == "__main__":
+    print(BACKENDS["cuda"].probe(Settings()), "|", BACKENDS["cusparse"].probe(Settings()))
+    for size in sys.argv[1:] or ("standard", "tenfold"):
+        table(
+            size.capitalize(), {"standard": STANDARD, "tenfold": TENFOLD}[size], size == "standard"
+        )

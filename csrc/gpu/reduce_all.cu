@@ -1,0 +1,129 @@
+/* Reduces `values` to one, in one launch and with one atomic for each block. Where the monoid has
+ * an atomic instruction, that adds the block's total to the result. Otherwise it counts the blocks,
+ * and the last to finish makes a second pass over their totals, in a fixed order.
+ *
+ * Launches take turns between two states, and each makes the other's ready. */
+#include "gpu/fold.h"
+#ifdef SPB_ATOMIC
+#include "gpu/atomics.h"
+#endif
+
+typedef packet<spb_source> source_packet;
+enum {
+    WIDTH = source_packet::SIZE,
+    IN_FLIGHT = 4,
+    /* Steps between two looks at the stop flag, on which all wavefronts would otherwise queue. */
+    POLL = 8,
+};
+
+struct alignas(SPB_STATE_BYTES) state {
+    char result[64];
+    uint32_t stop, finished;
+};
+
+SPB_INLINE void make_ready(state *next) {
+#ifdef SPB_ATOMIC
+    *(unsigned_word *)next->result = widened(spb_identity());
+#endif
+    next->stop = next->finished = 0;
+}
+
+SPB_KERNEL(SPB_WAVE, 1) start(const spb_params p) {
+    if (THREAD == 0)
+        make_ready((state *)p.states + p.turn);
+}
+
+SPB_INLINE spb_value entry_at(const spb_params &p, spb_source x, int64_t k) {
+#if SPB_READS_ROW
+    return read_entry(p, x, k, p.row_idx[k] - p.base);
+#else
+    return read_entry(p, x, k, 0);
+#endif
+}
+
+SPB_INLINE spb_value packet_total(const spb_params &p, source_packet x, int64_t at) {
+    spb_value total = spb_identity();
+#pragma unroll
+    for (int l = 0; l < WIDTH; l++)
+        total = spb_op(total, entry_at(p, x.item[l], at * WIDTH + l));
+    return total;
+}
+
+SPB_INLINE spb_value thread_total(const spb_params &p, volatile uint32_t *stop) {
+    const source_packet *__restrict__ packets = (const source_packet *)p.values;
+    const int64_t count = p.values_size / WIDTH, stride = (int64_t)gridDim.x * THREADS;
+    const int64_t me = (int64_t)blockIdx.x * THREADS + THREAD, last = count * WIDTH + me;
+    spb_value total = spb_identity();
+    if (last < p.values_size)
+        total = spb_op(total, entry_at(p, p.values[last], last));
+    for (int64_t first = me, step = 0; first < count; first += IN_FLIGHT * stride, step++) {
+        source_packet loaded[IN_FLIGHT];
+#pragma unroll
+        for (int u = 0; u < IN_FLIGHT; u++) {
+            if (first + u * stride < count)
+                loaded[u] = packets[first + u * stride];
+        }
+        const bool stopped = SPB_TERMINAL && step % POLL == 1 && *stop;
+        spb_value part = spb_identity();
+#pragma unroll
+        for (int u = 0; u < IN_FLIGHT; u++) {
+            if (first + u * stride < count)
+                part = spb_op(part, packet_total(p, loaded[u], first + u * stride));
+        }
+        total = spb_op(total, part);
+        if (stopped)
+            break;
+        if (SPB_IS_TERMINAL(total)) {
+            *stop = 1;
+            break;
+        }
+    }
+    return total;
+}
+
+SPB_INLINE void second_pass(const spb_params &p, state *mine, spb_value total) {
+    enum { WORDS = sizeof(words_of<spb_value>) / 4 };
+    volatile uint32_t *partials = (volatile uint32_t *)p.partials;
+    words_of<spb_value> words = {};
+    bool is_last = false;
+    if (THREAD == 0) {
+        memcpy(&words, &total, sizeof total);
+        for (int w = 0; w < WORDS; w++)
+            partials[blockIdx.x * WORDS + w] = words.word[w];
+        __threadfence();
+        is_last = atomicAdd(&mine->finished, 1u) == gridDim.x - 1;
+    }
+    if (!__syncthreads_or(is_last))
+        return;
+    __threadfence();
+    total = spb_identity();
+    for (uint32_t block = THREAD; block < gridDim.x; block += THREADS) {
+        spb_value partial;
+        for (int w = 0; w < WORDS; w++)
+            words.word[w] = partials[block * WORDS + w];
+        memcpy(&partial, &words, sizeof partial);
+        total = spb_op(total, partial);
+    }
+    total = block_total(total);
+    if (THREAD == 0)
+        *(spb_value *)mine->result = total;
+}
+
+SPB_KERNEL(THREADS, SPB_RESIDENT) reduce(const spb_params p) {
+    state *mine = (state *)p.states + p.turn;
+    if (blockIdx.x == 0 && THREAD == 0)
+        make_ready((state *)p.states + (1 - p.turn));
+    if (SPB_ANY) {
+        if (THREAD == 0)
+            *(spb_value *)mine->result =
+                p.values_size ? entry_at(p, p.values[0], 0) : spb_identity();
+        return;
+    }
+    const spb_value total = block_total(thread_total(p, &mine->stop));
+#ifdef SPB_ATOMIC
+    if (THREAD == 0)
+        SPB_ATOMIC((unsigned_word *)mine->result, widened(total));
+#else
+    second_pass(p, mine, total);
+#endif
+}

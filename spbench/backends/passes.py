@@ -1,0 +1,28 @@
+"""Several monoids as one pass each: what a peer does, and what a fused kernel is measured by."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spbench.backends.job import Job, KernelInfo
+from spbench.core.matrix import Vector
+from spbench.ops.reduce import ReduceProblem
+
+
+def separately(problem: ReduceProblem, prepare: Callable[[ReduceProblem], Job]) -> Job:
+    jobs = {name: prepare(part) for name, part in problem.parts.items()}
+
+    def fetch() -> Vector:
+        outputs = {name: job.fetch() for name, job in jobs.items()}
+        first, *others = outputs.values()
+        values = np.zeros(len(first.values), problem.monoid.type.dtype)
+        for name, output in outputs.items():
+            values[name] = output.values
+        # A slot on which the passes disagree must fail the check, whichever way that is due.
+        disputed = any((each.present != first.present).any() for each in others)
+        return Vector(values, first.present[:0] if disputed else first.present)
+
+    names, origins = zip(*(job.kernel for job in jobs.values()), strict=True)
+    kernel = KernelInfo(",".join(names), max(origins, key=lambda each: each != "prebuilt"))
+    transfer = next(iter(jobs.values())).transfer
+    return Job(lambda count: sum(job.run(count) for job in jobs.values()), fetch, kernel, transfer)

@@ -1,0 +1,40 @@
+"""Logging of calls on standard error, chosen by the bit mask SPBENCH_LAYER as in rocSPARSE."""
+
+import os
+import sys
+from typing import Any
+
+import numpy as np
+
+from spbench.core.errors import InputError
+
+TRACE, BENCH = 1, 2
+
+
+def logs(layer: int) -> bool:
+    text = os.environ.get("SPBENCH_LAYER", "").strip() or "0"
+    try:
+        return bool(int(text, 0) & layer)
+    except ValueError:
+        raise InputError(f"SPBENCH_LAYER must be a number from 0 to 3, and is {text!r}") from None
+
+
+def log(line: str) -> None:
+    sys.stderr.write(line + "\n")  # in one piece, so that threads do not mix their lines
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype}[{'x'.join(map(str, value.shape))}]@{value.ctypes.data:#x}"
+    if hasattr(value, "nnz"):
+        return f"{type(value).__name__}({'x'.join(map(str, value.shape))} {value.dtype})"
+    if isinstance(value, list | tuple | range) and len(value) > 8:
+        return f"{type(value).__name__}[{len(value)}]"
+    return repr(value)
+
+
+def trace(function: str, **arguments: Any) -> None:
+    """Call it before the arguments are checked, so that a refused call is logged too."""
+    if logs(TRACE):
+        given = ", ".join(f"{name}={_described(value)}" for name, value in arguments.items())
+        log(f"spbench.{function}({given})")

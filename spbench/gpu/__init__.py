@@ -1,0 +1,1 @@
+"""The GPU kernels as functions on device arrays, over one device layer for CUDA and HIP."""

@@ -1,0 +1,119 @@
+"""build on a GPU: look at the order, sort as far as it needs, and merge duplicates."""
+
+from functools import partial
+
+import numpy as np
+
+from spbench.core.algebra import Operator
+from spbench.core.matrix import Coo, Csr, Widths, require_in_range, require_row_pointers
+from spbench.core.types import ValueType, type_of
+from spbench.gpu.device import Buffer, Transfers
+from spbench.gpu.module import NOTHING, Arguments, Launch, load, parts
+from spbench.kernels.encoding import Spec
+from spbench.kernels.gpu_families import (
+    COUNT_THREADS,
+    NOT_BY_COL,
+    NOT_BY_ROW,
+    OUTSIDE,
+    RADIX_BITS,
+    SCAN_THREADS,
+    SORT_RESIDENT,
+    SORT_TILE,
+    THREADS,
+)
+
+_MERGE_BLOCKS = 16  # for each multiprocessor: twice what fits, to even out their lengths
+
+
+class GpuBuilder:
+    """Builds one matrix any number of times. Like a memory pool it keeps its buffers between
+    runs, and nothing that it learnt of the tuples."""
+
+    def __init__(
+        self, link: Transfers, tuples: Coo, dup: Operator, target: ValueType, widths: Widths
+    ) -> None:
+        require_row_pointers(tuples.shape, widths)
+        device, count, source = link.device, tuples.count, type_of(tuples.values.dtype)
+        self._device, self._tuples = device, tuples
+        row_bits, self._col_bits = (max(size - 1, 0).bit_length() for size in tuples.shape)
+        self._key_bits = row_bits + self._col_bits
+        key_bytes = next(size for size in (4, 8, 16) if self._key_bits <= 8 * size)
+        spec = partial(Spec, widths=widths, key_bytes=key_bytes)
+        self._sort = load(device, spec("sort", item_bytes=source.size))
+        self.module = load(device, spec("build", dup, source, target))
+
+        buffer = partial(Buffer, device)
+        self._findings = buffer(1, np.uint32)
+        self._row_ptr = buffer(tuples.shape[0] + 1, widths.ptr_dtype)
+        self._col_idx, self._result = buffer(count, widths.index_dtype), buffer(count, target.dtype)
+        self._stages = [(buffer(count, f"V{key_bytes}"), buffer(count, source.dtype)) for _ in "ab"]
+        most_parts = device.multiprocessors * max(
+            SORT_RESIDENT << RADIX_BITS, _MERGE_BLOCKS * THREADS // device.wave
+        )
+        self._given: Arguments = {
+            **{name: link.send(getattr(tuples, name)) for name in ("rows", "cols", "values")},
+            **dict.fromkeys(("keys", "sorted_keys", "sorted_values"), NOTHING),
+            **dict.fromkeys(("share", "parts", "shift", "digit_bits"), 0),
+            **{"row_ptr": self._row_ptr, "col_idx": self._col_idx, "result": self._result},
+            "counts": buffer(most_parts, np.int64),
+            "totals": buffer(1 << RADIX_BITS, np.int64),
+            "findings": self._findings,
+            "n_rows": tuples.shape[0],
+            "n_cols": tuples.shape[1],
+            "base": tuples.base,
+            "col_bits": self._col_bits,
+        }
+        blocks = min(parts(count, THREADS), 8 * device.multiprocessors)
+        self._inspect = Launch(self._sort, "inspect", blocks, THREADS, self._given)
+        self._plans = {first: self._plan(first) for first in (0, self._col_bits, self._key_bits)}
+
+    def _plan(self, first_bit: int) -> list[Launch]:
+        """The launches for tuples that need sorting by the key's bits from `first_bit` up."""
+        count, device, given = self._tuples.count, self._device, dict(self._given)
+        tiles = max(1, parts(count, SORT_TILE * SORT_RESIDENT * device.multiprocessors))
+        blocks = parts(count, tiles * SORT_TILE)
+        passes = parts(self._key_bits - first_bit, RADIX_BITS)
+        launches = []
+        for k in range(passes):
+            shift, end = (
+                first_bit + (self._key_bits - first_bit) * n // passes for n in (k, k + 1)
+            )
+            keys, values = self._stages[k % 2]
+            given |= {"share": tiles * SORT_TILE, "parts": blocks}
+            given |= {"shift": shift, "digit_bits": end - shift}
+            given |= {"sorted_keys": keys, "sorted_values": values}
+            launches += [
+                Launch(self._sort, "count_digits", blocks, COUNT_THREADS, given),
+                Launch(self._sort, "scan", 1 << RADIX_BITS, device.wave, given),
+                Launch(self._sort, "scatter", blocks, THREADS, given),
+            ]
+            given |= {"keys": keys, "values": values}
+        work = max(count, self._tuples.shape[0] + 1)
+        blocks = min(parts(work, THREADS), _MERGE_BLOCKS * device.multiprocessors)
+        given |= {"share": parts(count, blocks * THREADS) * device.wave}
+        given |= {"parts": blocks * THREADS // device.wave}
+        return [
+            *launches,
+            Launch(self._sort, "count_entries", blocks, THREADS, given),
+            Launch(self._sort, "scan", 1, SCAN_THREADS, given),
+            Launch(self.module, "merge", blocks, THREADS, given),
+        ]
+
+    def run(self) -> None:
+        self._findings.fill(0)
+        self._inspect()
+        found = int(self._findings.download()[0])
+        if found & OUTSIDE:
+            require_in_range(self._tuples)
+        if not found & NOT_BY_ROW:
+            first_bit = self._key_bits
+        else:
+            first_bit = 0 if found & NOT_BY_COL else self._col_bits
+        for launch in self._plans[first_bit]:
+            launch()
+
+    def result(self) -> Csr:
+        row_ptr, base = self._row_ptr.download(), self._tuples.base
+        nnz = min(max(int(row_ptr[-1]) - base, 0), self._tuples.count)
+        arrays = row_ptr, self._col_idx.download(nnz), self._result.download(nnz)
+        return Csr(self._tuples.shape, *arrays, base)

@@ -1,0 +1,48 @@
+"""Timing by device events, and the streaming kernel behind the device's floor."""
+
+from collections.abc import Callable
+from itertools import repeat
+from time import perf_counter
+
+from spbench.gpu.device import Buffer, Device
+from spbench.gpu.module import NOTHING, Arguments, Launch, load, parts
+from spbench.kernels.encoding import Spec
+from spbench.kernels.gpu_families import THREADS
+
+_CYCLES_PER_SECOND = 3e9  # above any GPU's clock, so that a delay is never too short
+_LEAST_DELAY, _LONGEST_DELAY = 50e-6, 4e-3
+_BLOCK_BYTES = 64 * THREADS
+
+
+def event_timer(device: Device, call: Callable[[], object]) -> Callable[[int], float]:
+    """Python queues a call more slowly than a GPU runs a short one. So a kernel that only waits
+    goes ahead of the first event, for as long as the host took to queue the calls last time."""
+    vendor, (start, stop), module = device.vendor, device.events, load(device, Spec("stream"))
+    queueing = 0.0
+
+    def run(count: int) -> float:
+        nonlocal queueing
+        device.enter()
+        cycles = int(min(_LEAST_DELAY + count * queueing, _LONGEST_DELAY) * _CYCLES_PER_SECOND)
+        wait: Arguments = {"source": NOTHING, "target": NOTHING, "cycles": cycles}
+        Launch(module, "delay", 1, device.wave, wait)()
+        vendor.call("record", start, device.stream)
+        began = perf_counter()
+        for _ in repeat(None, count):
+            call()
+        queueing = (perf_counter() - began) / count
+        vendor.call("record", stop, device.stream)
+        device.finish()
+        return float(vendor.result("elapsed", start, stop)) / 1e3
+
+    return run
+
+
+def stream_launches(device: Device, read: int, written: int) -> list[Launch]:
+    """Launches that read and write so many bytes, with grids of several sizes."""
+    source, target = (Buffer(device, parts(size, 16) * 16).fill(1) for size in (read, written))
+    given: Arguments = {"source": source, "target": target, "cycles": 0}
+    whole = max(1, parts(max(read, written), _BLOCK_BYTES))
+    grids = {whole, *(min(whole, each * device.multiprocessors) for each in (4, 8))}
+    module = load(device, Spec("stream"))
+    return [Launch(module, "stream", blocks, THREADS, given) for blocks in sorted(grids)]

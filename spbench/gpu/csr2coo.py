@@ -1,0 +1,36 @@
+"""csr2coo on a GPU."""
+
+from spbench.core.matrix import Widths
+from spbench.gpu.device import Buffer, Device
+from spbench.gpu.module import Arguments, Launch, load, parts
+from spbench.kernels.encoding import Spec
+from spbench.kernels.gpu_families import CSR2COO_TILE, LANES_THREADS, THREADS
+
+_FEW_ENTRIES = 1 << 14
+"""Up to here one block writes even the longest row sooner than the balanced kernel has searched."""
+
+
+def group_bits(rows: int, nnz: int, wave: int, least: int = 2) -> int:
+    """A row gets the largest power of two of lanes that does not exceed the mean length."""
+    return min(max(nnz // max(rows, 1), least), wave).bit_length() - 1
+
+
+def choose_algorithm(rows: int, nnz: int) -> str:
+    """By the sizes alone: looking at the rows' lengths would be work that escapes the clock."""
+    return "lanes" if rows + nnz <= _FEW_ENTRIES else "balanced"
+
+
+def csr2coo_launch(
+    device: Device, row_ptr: Buffer, out: Buffer, base: int, algorithm: str
+) -> Launch:
+    rows, nnz = row_ptr.size - 1, out.size
+    bits = group_bits(rows, nnz, device.wave)
+    blocks, threads = {
+        "lanes": (parts(rows << bits, LANES_THREADS), LANES_THREADS),
+        "balanced": (parts(rows + nnz, CSR2COO_TILE), THREADS),
+    }[algorithm]
+    module = load(
+        device, Spec("csr2coo", widths=Widths(row_ptr.dtype.itemsize, out.dtype.itemsize))
+    )
+    arguments: Arguments = {"row_ptr": row_ptr, "row_idx": out, "base": base, "group_bits": bits}
+    return Launch(module, algorithm, blocks if nnz else 0, threads, arguments)

@@ -1,0 +1,144 @@
+"""One GPU: its stream and its memory."""
+
+import weakref
+from functools import cache
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from spbench.core.errors import UnavailableError
+from spbench.core.notes import counted
+from spbench.core.types import Array
+from spbench.gpu.driver import NO_DEVICE, OUT_OF_MEMORY, DriverError, Vendor, ffi
+from spbench.kernels.params import Span
+from spbench.kernels.rtc import cuda_target, hip_target
+
+
+class Device:
+    def __init__(self, vendor: Vendor, number: int) -> None:
+        self.vendor, self.number = vendor, number
+        device, name = vendor.result("get", number), ffi.new("char[256]")
+        vendor.call("name", name, len(name), device)
+        self.name = ffi.string(name).decode(errors="replace")
+        facts = {k: vendor.result("attribute", v, device) for k, v in vendor.attributes.items()}
+        self.wave: int = facts["wave"]
+        self.multiprocessors: int = facts["multiprocessors"]
+        self.l2_bytes: int = facts["l2_bytes"]
+        if self.wave not in (32, 64):
+            raise UnavailableError(
+                f"arch_mismatch: {self.name} has wavefronts of {self.wave} lanes, and the kernels "
+                "need 32 or 64; choose another GPU with --device"
+            )
+        version = f"{facts['major']}{facts['minor']}"
+        self.target = (
+            hip_target(f"{self.name} {version}", self.wave)
+            if vendor.hip
+            else cuda_target(f"sm_{version}", self.wave)
+        )
+        self._context = vendor.result("retain", device)
+        self.enter()
+        # A blocking stream, so that the plain copies wait for it, and it for them.
+        self.stream = vendor.result("stream", 0)
+        self.events = vendor.result("event", 0), vendor.result("event", 0)
+
+    def enter(self) -> None:
+        """Each thread has its own current device."""
+        self.vendor.call("enter", self._context)
+
+    def finish(self) -> None:
+        self.vendor.call("finish", self.stream)
+
+    def allocate(self, size: int) -> int:
+        try:
+            return int(self.vendor.result("allocate", size))
+        except DriverError as error:
+            raise self.too_little_memory(size) if error.status == OUT_OF_MEMORY else error from None
+
+    def free(self, address: int) -> None:
+        """It ignores errors, since it runs wherever a buffer happens to be collected."""
+        self.vendor.function("free")(address)
+
+    def too_little_memory(self, size: int) -> UnavailableError:
+        sizes = ffi.new("size_t[2]")
+        self.vendor.call("memory", sizes, sizes + 1)
+        return UnavailableError(
+            f"too little memory on {self.name}: {size:,} more bytes are needed, and {sizes[0]:,} "
+            f"of {sizes[1]:,} are free. Use a smaller matrix, a narrower --type or another --device"
+        )
+
+
+@cache
+def _open(vendor: Vendor, number: int) -> Device:
+    try:
+        vendor.call("init", 0)
+        count = vendor.result("count")
+        if number < count:
+            return Device(vendor, number)
+    except DriverError as error:
+        if error.status != NO_DEVICE:
+            advice = "check that the driver is loaded, and that the GPU is free and visible"
+            raise UnavailableError(f"{error}; {advice}") from None
+        count = 0
+    if not count:
+        raise UnavailableError(
+            f"the driver finds no {vendor.maker} GPU; check that one is fitted and visible to this "
+            "process, or use --backend c"
+        )
+    found = counted(count, f"{vendor.maker} GPU")
+    raise UnavailableError(f"there is no device {number}: give --device below {count} ({found})")
+
+
+def open_device(vendor: Vendor, number: int) -> Device:
+    device = _open(vendor, number)
+    device.enter()
+    return device
+
+
+class Buffer:
+    """An array in device memory, freed with this object."""
+
+    def __init__(self, device: Device, size: int, dtype: DTypeLike = np.uint8) -> None:
+        self.device, self.size, self.dtype = device, size, np.dtype(dtype)
+        self.nbytes = size * self.dtype.itemsize
+        self.address = device.allocate(self.nbytes) if self.nbytes else 0
+        if self.address:
+            weakref.finalize(self, device.free, self.address).atexit = False
+
+    @property
+    def span(self) -> Span:
+        return Span(self.address, self.size, self.size)
+
+    def fill(self, byte: int) -> "Buffer":
+        if self.nbytes:
+            self.device.vendor.call("fill", self.address, byte, self.nbytes, self.device.stream)
+        return self
+
+    def download(self, count: int | None = None, offset: int = 0, dtype: Any = None) -> Array:
+        """`count` elements from the byte `offset` on."""
+        out = np.empty(self.size if count is None else count, dtype or self.dtype)
+        if out.nbytes:
+            host = ffi.from_buffer(out)
+            self.device.vendor.call("download", host, self.address + offset, out.nbytes)
+        return out
+
+
+class Transfers:
+    """Copies between host and device for one job, and the time that they take."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.sent = self.fetched = 0.0
+
+    def send(self, array: Array) -> Buffer:
+        buffer = Buffer(self.device, len(array), array.dtype)
+        start = perf_counter()
+        if array.nbytes:
+            self.device.vendor.call("upload", buffer.address, ffi.from_buffer(array), array.nbytes)
+        self.device.finish()
+        self.sent += perf_counter() - start
+        return buffer
+
+    def seconds(self) -> float:
+        return self.sent + self.fetched

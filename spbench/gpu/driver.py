@@ -1,0 +1,133 @@
+"""The CUDA driver API and the HIP module API, whose calls have the same shapes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cffi
+
+from spbench.core.errors import KernelError, UnavailableError
+from spbench.kernels.rocm import open_rocm_library
+from spbench.kernels.rtc import HIPRTC, NVRTC, GpuCompiler
+
+
+class Signature(NamedTuple):
+    cuda: str
+    hip: str
+    parameters: str
+
+
+_SIZES = ", ".join(["unsigned"] * 7)
+CALLS = {
+    "init": Signature("cuInit", "hipInit", "unsigned"),
+    "count": Signature("cuDeviceGetCount", "hipGetDeviceCount", "int *"),
+    "get": Signature("cuDeviceGet", "hipDeviceGet", "int *, int"),
+    "name": Signature("cuDeviceGetName", "hipDeviceGetName", "char *, int, int"),
+    "attribute": Signature("cuDeviceGetAttribute", "hipDeviceGetAttribute", "int *, int, int"),
+    "retain": Signature("cuDevicePrimaryCtxRetain", "hipDevicePrimaryCtxRetain", "void **, int"),
+    "enter": Signature("cuCtxSetCurrent", "hipCtxSetCurrent", "void *"),
+    "memory": Signature("cuMemGetInfo_v2", "hipMemGetInfo", "size_t *, size_t *"),
+    "allocate": Signature("cuMemAlloc_v2", "hipMalloc", "uint64_t *, size_t"),
+    "free": Signature("cuMemFree_v2", "hipFree", "uint64_t"),
+    "upload": Signature("cuMemcpyHtoD_v2", "hipMemcpyHtoD", "uint64_t, void *, size_t"),
+    "download": Signature("cuMemcpyDtoH_v2", "hipMemcpyDtoH", "void *, uint64_t, size_t"),
+    "fill": Signature("cuMemsetD8Async", "hipMemsetD8Async", "uint64_t, uint8_t, size_t, void *"),
+    "load": Signature("cuModuleLoadData", "hipModuleLoadData", "void **, const void *"),
+    "function": Signature(
+        "cuModuleGetFunction", "hipModuleGetFunction", "void **, void *, const char *"
+    ),
+    "launch": Signature(
+        "cuLaunchKernel", "hipModuleLaunchKernel", f"void *, {_SIZES}, void *, void **, void **"
+    ),
+    "stream": Signature("cuStreamCreate", "hipStreamCreateWithFlags", "void **, unsigned"),
+    "finish": Signature("cuStreamSynchronize", "hipStreamSynchronize", "void *"),
+    "event": Signature("cuEventCreate", "hipEventCreateWithFlags", "void **, unsigned"),
+    "record": Signature("cuEventRecord", "hipEventRecord", "void *, void *"),
+    "elapsed": Signature("cuEventElapsedTime", "hipEventElapsedTime", "float *, void *, void *"),
+}
+OUT_OF_MEMORY, NO_DEVICE = 2, 100
+BUFFER_POINTER, BUFFER_SIZE = 1, 2
+"""The keys by which a launch takes one packed parameter block."""
+
+ffi: Any = cffi.FFI()
+ffi.cdef(
+    "int cuGetErrorName(int, const char **); const char *hipGetErrorName(int);"
+    + "".join(f"int {a}({given}); int {b}({given});" for a, b, given in CALLS.values())
+)
+
+
+class DriverError(KernelError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True, eq=False)
+class Vendor:
+    """All that differs between the two."""
+
+    maker: str
+    open: Callable[[], Any]
+    compiler: GpuCompiler
+    attributes: Mapping[str, int]
+    launch_end: int
+
+    @property
+    def hip(self) -> bool:
+        return self.compiler.hip
+
+    @cached_property
+    def _library(self) -> Any:
+        return self.open()
+
+    def symbol(self, call: str) -> str:
+        return CALLS[call].hip if self.hip else CALLS[call].cuda
+
+    def function(self, call: str) -> Any:
+        return getattr(self._library, self.symbol(call))
+
+    def error(self, call: str, status: int) -> DriverError:
+        name = ffi.new("const char **")
+        if self.hip:
+            name[0] = self._library.hipGetErrorName(status)
+        else:
+            self._library.cuGetErrorName(status, name)
+        text = ffi.string(name[0]).decode() if name[0] else status
+        return DriverError(f"{self.symbol(call)} returned {text}", status)
+
+    def call(self, call: str, *arguments: Any) -> None:
+        if status := self.function(call)(*arguments):
+            raise self.error(call, status)
+
+    def result(self, call: str, *arguments: Any) -> Any:
+        """What a call writes through its first parameter."""
+        out = ffi.new(CALLS[call].parameters.partition(",")[0])
+        self.call(call, out, *arguments)
+        return out[0]
+
+
+def _open_cuda() -> Any:
+    try:
+        return ffi.dlopen("libcuda.so.1")
+    except OSError:
+        raise UnavailableError(
+            "there is no NVIDIA driver (libcuda.so.1); on a machine with an NVIDIA GPU, install "
+            "the driver and spbench's cuda extra: pip install '.[cuda]'"
+        ) from None
+
+
+CUDA = Vendor(
+    "NVIDIA",
+    _open_cuda,
+    NVRTC,
+    {"wave": 10, "multiprocessors": 16, "l2_bytes": 38, "major": 75, "minor": 76},
+    launch_end=0,
+)
+HIP = Vendor(
+    "AMD",
+    lambda: open_rocm_library(ffi, "amdhip64"),
+    HIPRTC,
+    {"wave": 87, "multiprocessors": 63, "l2_bytes": 19, "major": 23, "minor": 61},
+    launch_end=3,
+)

@@ -1,0 +1,55 @@
+"""The `spbench` command that repeats a measurement, or a call of a Python function."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any
+
+from spbench import formats
+from spbench.core.definitions import Definitions
+from spbench.core.errors import InputError
+from spbench.core.layer import BENCH, log, logs
+from spbench.core.matrix import Coo
+from spbench.core.types import ValueType
+from spbench.kernels.cache import entry
+from spbench.workflows.inputs import digest
+
+
+def changed_fields(settings: Any) -> dict[str, Any]:
+    """The fields of a dataclass that differ from their defaults."""
+    values = {each.name: getattr(settings, each.name) for each in fields(settings)}
+    return {
+        each.name: values[each.name]
+        for each in fields(settings)
+        if values[each.name] != each.default
+    }
+
+
+def command(op: str, flags: Mapping[str, Any]) -> str:
+    """Flags that are None are left out."""
+    words: list[Any] = ["spbench", op]
+    for name, value in flags.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif isinstance(value, Definitions):
+            words += [word for path in value.files for word in ("--define", path)]
+        elif value is not None:
+            text = value.name if isinstance(value, ValueType) else value
+            words += [f"--{flag}", f"i{8 * value}" if name in ("ptr", "index") else text]
+    return shlex.join(map(str, words))
+
+
+def log_call(op: str, matrix: Callable[[], Coo], **flags: Any) -> None:
+    """A function's arrays have no file, so they get one in the cache, named for their content."""
+    if not logs(BENCH):
+        return
+    tuples = matrix()
+    path = entry("replay", digest(tuples)).input_file
+    try:
+        if not path.exists():
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            formats.write(path, tuples)
+    except (OSError, InputError) as error:
+        log(f"# the input of this call could not be saved: {error}")
+    log(command(op, {"mtx": path, **flags}))

@@ -1,0 +1,59 @@
+"""Runs each CUDA kernel on a few shapes and checks it: short enough for compute-sanitizer."""
+
+from pathlib import Path
+
+import numpy as np
+import strategies as sp
+
+from spbench.backends import BACKENDS
+from spbench.backends.job import Settings
+from spbench.core.matrix import WIDTH_PAIRS
+from spbench.core.types import TYPES
+from spbench.formats.definitions import read_definitions
+from spbench.formats.generators import generate
+from spbench.ops.build import BuildProblem
+from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.problem import Traffic
+from spbench.ops.reduce import ReduceProblem
+from spbench.workflows.inputs import in_order
+
+CUDA = BACKENDS["cuda"]
+NAMES = read_definitions([str(Path(__file__).parent.parent / "examples/definitions.toml")])
+
+
+def check(problem, algorithm="auto"):
+    job = CUDA.prepare(problem, Settings(algorithm=algorithm))
+    job.run(1)
+    problem.check(job.fetch(), strict=True)
+
+
+def main():
+    rng = np.random.default_rng(0)
+    lengths = [0, *rng.integers(9, size=3000), 70_000, *[0] * 9000, 100, 700, 1, 0]
+    for widths, base, type_name in zip(
+        WIDTH_PAIRS, (0, 1, 1), ("fp64", "int8", "fc64"), strict=True
+    ):
+        of = TYPES[type_name]
+        matrix = sp.csr_of(
+            lengths, sp.random_values(rng, of, sum(lengths), of.kind == "i"), widths, base
+        )
+        for algorithm in ("lanes", "balanced"):
+            check(Csr2cooProblem(matrix), algorithm)
+        for name in ("plus", "any") if of.kind == "c" else ("plus", "min", "argmin,max"):
+            for axis in ("all", "rows"):
+                check(ReduceProblem(matrix, NAMES.monoid(name, of, None), axis))
+        wide = f"uniform:9000,{2 ** (8 * widths.index - 2)},20000"
+        for spec, order in (
+            ("rmat:10", "file"),
+            ("rmat:9", "row"),
+            ("rmat:9", "col"),
+            (wide, "file"),
+        ):
+            tuples = in_order(generate(spec, of), order, 0).reindexed(widths.index_dtype, base)
+            check(BuildProblem(tuples, *NAMES.dup("minus", of, None), widths))
+    CUDA.module.floor(Traffic(100_001, 300_007), Settings())(1)
+    print("each kernel gave the right result")
+
+
+if __name__ == "__main__":
+    main()

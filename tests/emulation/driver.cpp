@@ -1,0 +1,197 @@
+/* A stand-in for libcuda, libamdhip64 and rocSPARSE, with guarded buffers in host memory. */
+#include <dlfcn.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "fibers.h"
+
+enum { OK, INVALID = 1, NO_MEMORY = 2, NO_DEVICE = 100, BAD_ADDRESS = 700, LAUNCH_FAILED = 719 };
+/* A buffer ends just before pages that fault. Its first and last page are filled up with NOISE. */
+enum { NOISE = 0xa5, GUARD = 1 << 20, MULTIPROCESSORS = 2, L2_BYTES = 1 << 16 };
+
+struct Allocation {
+    char *pages, *data;
+    size_t pages_bytes, bytes;
+};
+struct Kernel {
+    void *module, *entry;
+};
+
+static std::map<uint64_t, Allocation> allocations;
+static size_t capacity, used;
+static int devices;
+static sigjmp_buf on_fault;
+
+static bool inside(uint64_t address, size_t bytes) {
+    auto found = allocations.upper_bound(address);
+    return found != allocations.begin() &&
+           (--found, address + bytes <= found->first + found->second.bytes);
+}
+
+static bool guards_are_intact() {
+    auto is_noise = [](char byte) { return byte == (char)NOISE; };
+    for (auto &[address, each] : allocations) {
+        if (!std::all_of(each.pages, each.data, is_noise) ||
+            !std::all_of(each.data + each.bytes, each.pages + each.pages_bytes, is_noise))
+            return false;
+    }
+    return true;
+}
+
+static int run_grid(const Kernel &kernel, void *params) {
+    static void (*call)(void *, void *), *entry, *block_of_params;
+    call = (decltype(call))dlsym(kernel.module, "call");
+    entry = kernel.entry, block_of_params = params;
+    thread_body = [] { call(entry, block_of_params); };
+    char **shared = (char **)dlsym(kernel.module, "shared_memory");
+    /* Backwards, since no kernel may count on the order of its blocks. */
+    for (machine.block.x = machine.grid_size.x; machine.block.x-- > 0;) {
+        memset(shared[0], NOISE, shared[1] - shared[0]);
+        if (!run_block(machine.block_size.x))
+            return LAUNCH_FAILED;
+    }
+    return guards_are_intact() ? OK : BAD_ADDRESS;
+}
+
+static int launch(Kernel *kernel, unsigned blocks, unsigned threads, void **extra, uintptr_t end) {
+    if (!blocks || threads > MOST_THREADS || threads % wave_size || extra[0] != (void *)1 ||
+        extra[2] != (void *)2 || extra[4] != (void *)end ||
+        *(size_t *)extra[3] != *(size_t *)dlsym(kernel->module, "params_size"))
+        return INVALID;
+    machine.grid_size.x = blocks, machine.block_size.x = threads;
+    struct sigaction action = {}, before;
+    action.sa_handler = [](int) { siglongjmp(on_fault, 1); };
+    sigaction(SIGSEGV, &action, &before);
+    int status = sigsetjmp(on_fault, 1) ? BAD_ADDRESS : run_grid(*kernel, extra[1]);
+    sigaction(SIGSEGV, &before, nullptr);
+    return status;
+}
+
+static int attribute(int *value, const std::map<int, int> &known, int number) {
+    return known.count(number) ? (*value = known.at(number), OK) : INVALID;
+}
+
+#define BOTH(cuda, hip, ...)                                                                       \
+    int cuda(__VA_ARGS__);                                                                         \
+    int hip(__VA_ARGS__) __attribute__((alias(#cuda)));                                            \
+    int cuda(__VA_ARGS__)
+
+extern "C" {
+
+void configure(int wave, int count, size_t bytes) {
+    wave_size = wave, devices = count, capacity = bytes;
+}
+
+size_t bytes_in_use() {
+    return used;
+}
+
+const char *hipGetErrorName(int status) {
+    return status == BAD_ADDRESS ? "bad address" : status == LAUNCH_FAILED ? "divergence" : "error";
+}
+
+int cuGetErrorName(int status, const char **name) {
+    return *name = hipGetErrorName(status), OK;
+}
+
+int cuDeviceGetAttribute(int *value, int number, int) {
+    return attribute(
+        value, {{10, wave_size}, {16, MULTIPROCESSORS}, {38, L2_BYTES}, {75, 9}, {76, 0}}, number);
+}
+
+int hipDeviceGetAttribute(int *value, int number, int) {
+    return attribute(
+        value, {{87, wave_size}, {63, MULTIPROCESSORS}, {19, L2_BYTES}, {23, 9}, {61, 4}}, number);
+}
+
+int cuLaunchKernel(Kernel *kernel, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned,
+                   unsigned, unsigned, void *, void **, void **extra) {
+    return launch(kernel, blocks, threads, extra, 0);
+}
+
+int hipModuleLaunchKernel(Kernel *kernel, unsigned blocks, unsigned, unsigned, unsigned threads,
+                          unsigned, unsigned, unsigned, void *, void **, void **extra) {
+    return launch(kernel, blocks, threads, extra, 3);
+}
+
+BOTH(cuMemAlloc_v2, hipMalloc, uint64_t *address, size_t bytes) {
+    if (bytes > capacity - used)
+        return NO_MEMORY;
+    size_t page = getpagesize(), whole = (bytes + page - 1) / page * page;
+    char *pages =
+        (char *)mmap(nullptr, whole + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) +
+        GUARD;
+    mprotect(pages, whole, PROT_READ | PROT_WRITE);
+    memset(pages, NOISE, whole);
+    char *data = pages + (whole - bytes) / 16 * 16;
+    allocations[ *address = (uint64_t)data] = {pages, data, whole, bytes};
+    return used += bytes, OK;
+}
+
+BOTH(cuMemFree_v2, hipFree, uint64_t address) {
+    Allocation each = allocations.at(address);
+    munmap(each.pages - GUARD, each.pages_bytes + 2 * GUARD);
+    return allocations.erase(address), used -= each.bytes, OK;
+}
+
+BOTH(cuModuleLoadData, hipModuleLoadData, void **module, const char *image) {
+    /* The image is its size, then a shared library. */
+    char path[] = "/tmp/spbench-module-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "wb");
+    fwrite(image + 8, 1, *(const uint64_t *)image, file);
+    fclose(file);
+    *module = dlopen(path, RTLD_NOW);
+    unlink(path);
+    return *module ? (*(Machine **)dlsym(*module, "machine") = &machine, OK) : INVALID;
+}
+
+BOTH(cuModuleGetFunction, hipModuleGetFunction, Kernel **kernel, void *module, const char *name) {
+    *kernel = new Kernel{module, dlsym(module, name)};
+    return (*kernel)->entry ? OK : INVALID;
+}
+
+/* clang-format off */
+BOTH(cuInit, hipInit, unsigned) { return devices ? OK : NO_DEVICE; }
+BOTH(cuDeviceGetCount, hipGetDeviceCount, int *count) { return *count = devices, OK; }
+BOTH(cuDeviceGet, hipDeviceGet, int *device, int number) { return *device = number, OK; }
+BOTH(cuDeviceGetName, hipDeviceGetName, char *name, int, int) { return strcpy(name, "emulator"), OK; }
+BOTH(cuDevicePrimaryCtxRetain, hipDevicePrimaryCtxRetain, void **, int) { return OK; }
+BOTH(cuCtxSetCurrent, hipCtxSetCurrent, void *) { return OK; }
+BOTH(cuStreamCreate, hipStreamCreateWithFlags, void **, unsigned) { return OK; }
+BOTH(cuStreamSynchronize, hipStreamSynchronize, void *) { return OK; }
+BOTH(cuEventCreate, hipEventCreateWithFlags, void **, unsigned) { return OK; }
+BOTH(cuEventRecord, hipEventRecord, void *, void *) { return OK; }
+/* Not a measurement: the tests need only a number. */
+BOTH(cuEventElapsedTime, hipEventElapsedTime, float *time, void *, void *) { return *time = 1, OK; }
+int rocsparse_create_handle(void **) { return OK; }
+int rocsparse_set_stream(void *, void *) { return OK; }
+int rocsparse_get_version(void *, int *version) { return *version = 300100, OK; }
+/* clang-format on */
+
+BOTH(cuMemGetInfo_v2, hipMemGetInfo, size_t *left, size_t *all) {
+    return *left = capacity - used, *all = capacity, OK;
+}
+
+BOTH(cuMemcpyHtoD_v2, hipMemcpyHtoD, uint64_t to, void *from, size_t bytes) {
+    return inside(to, bytes) ? (memcpy((void *)to, from, bytes), OK) : BAD_ADDRESS;
+}
+
+BOTH(cuMemcpyDtoH_v2, hipMemcpyDtoH, void *to, uint64_t from, size_t bytes) {
+    return inside(from, bytes) ? (memcpy(to, (void *)from, bytes), OK) : BAD_ADDRESS;
+}
+
+BOTH(cuMemsetD8Async, hipMemsetD8Async, uint64_t to, uint8_t byte, size_t bytes, void *) {
+    return inside(to, bytes) ? (memset((void *)to, byte, bytes), OK) : BAD_ADDRESS;
+}
+
+int rocsparse_csr2coo(void *, const int *row_ptr, int nnz, int m, int *rows, int base) {
+    for (int k = 0; k < nnz; k++)
+        rows[k] = std::upper_bound(row_ptr, row_ptr + m, k + base) - row_ptr - 1 + base;
+    return OK;
+}
+}

@@ -1,0 +1,15 @@
+/* What the stand-in driver offers to a kernel that was compiled for the CPU. */
+#pragma once
+
+struct Index {
+    unsigned x;
+};
+
+enum Meeting { SHUFFLE, BALLOT, SYNC_WAVE, BARRIER };
+
+struct Machine {
+    Index thread, block, block_size, grid_size;
+    /* Waits for the wavefront, or at a BARRIER for the block. A shuffle returns the word of the
+     * lane `from`; the others return a mask of the lanes whose word was not zero. */
+    unsigned long long (*meet)(Meeting kind, unsigned word, int from);
+};
