@@ -17,3 +17,6 @@ def test_a_c_program_gets_the_documented_statuses(tmp_path):
     subprocess.run(["cc", source, *flags, library, "-o", program], check=True)
     result = subprocess.run([program], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+    logged = subprocess.run([program], capture_output=True, text=True, env={"SPBENCH_LAYER": "3"})
+    assert "spbench_csr2coo_i32_i32(handle=(nil)" in logged.stderr
+    assert "spbench csr2coo --gen uniform:" in logged.stderr

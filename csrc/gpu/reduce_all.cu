@@ -8,9 +8,10 @@
 #include "gpu/atomics.h"
 #endif
 
-typedef packet<spb_source> source_packet;
+/* Words, or narrow values would take a register each while they are in flight. */
+typedef packet<uint32_t> source_packet;
 enum {
-    WIDTH = source_packet::SIZE,
+    WIDTH = packet<spb_source>::SIZE,
     IN_FLIGHT = 4,
     /* Steps between two looks at the stop flag, on which all wavefronts would otherwise queue. */
     POLL = 8,
@@ -41,7 +42,9 @@ SPB_INLINE spb_value entry_at(const spb_params &p, spb_source x, int64_t k) {
 #endif
 }
 
-SPB_INLINE spb_value packet_total(const spb_params &p, source_packet x, int64_t at) {
+SPB_INLINE spb_value packet_total(const spb_params &p, source_packet words, int64_t at) {
+    packet<spb_source> x;
+    memcpy(&x, &words, sizeof x);
     spb_value total = spb_identity();
 #pragma unroll
     for (int l = 0; l < WIDTH; l++)

@@ -4,26 +4,26 @@
 enum { THREADS = SPB_THREADS, IN_FLIGHT = 4 };
 
 /* The memory floor: reads all of `source` and writes all of `target`, and does nothing else. */
-SPB_KERNEL(THREADS, 2048 / THREADS) stream(const spb_params p) {
+SPB_KERNEL(THREADS, 5) stream(const spb_params p) {
     typedef packet<uint32_t> words;
-    const words *__restrict__ source = (const words *)p.source;
-    words *__restrict__ target = (words *)p.target;
+    enum { STEP = THREADS * IN_FLIGHT };
     const int64_t reads = p.source_size / 16, writes = p.target_size / 16;
-    const int64_t stride = (int64_t)gridDim.x * THREADS * IN_FLIGHT;
     uint32_t sum = 0;
-    for (int64_t first = (int64_t)blockIdx.x * THREADS * IN_FLIGHT + THREAD;
-         first < SPB_MAX(reads, writes); first += stride) {
+    for (int64_t first = (int64_t)blockIdx.x * STEP + THREAD; first < SPB_MAX(reads, writes);
+         first += (int64_t)gridDim.x * STEP) {
+        const words *__restrict__ source = (const words *)p.source + first;
+        words *__restrict__ target = (words *)p.target + first;
         words loaded[IN_FLIGHT] = {};
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++) {
-            if (first + u * THREADS < reads)
-                loaded[u] = source[first + u * THREADS];
+            if (u * THREADS < reads - first)
+                loaded[u] = source[u * THREADS];
         }
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++) {
             const uint32_t word = (uint32_t)first;
-            if (first + u * THREADS < writes)
-                target[first + u * THREADS] = {{word, word, word, word}};
+            if (u * THREADS < writes - first)
+                target[u * THREADS] = {{word, word, word, word}};
         }
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++)

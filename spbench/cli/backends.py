@@ -4,7 +4,7 @@ import click
 
 from spbench.backends import BACKENDS, Backend
 from spbench.backends.job import Settings
-from spbench.cli.options import choice
+from spbench.cli.options import device_option, listing_format_option
 from spbench.core.errors import UnavailableError
 
 
@@ -17,8 +17,8 @@ def _describe(backend: Backend, device: int) -> dict[str, str | bool]:
 
 
 @click.command("backends")
-@click.option("--device", type=click.IntRange(0), metavar="N", default=0, help="GPU number.")
-@click.option("--format", "output_format", type=choice("table", "json"), default="table")
+@device_option
+@listing_format_option
 def command(device: int, output_format: str) -> None:
     """List the back ends, and say why any cannot run here.
 

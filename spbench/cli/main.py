@@ -9,7 +9,7 @@ from spbench import __version__
 from spbench.cli.streams import show_notes, tell
 from spbench.core.errors import InputError, KernelError, UnavailableError, UnsupportedError
 
-COMMANDS = ("build", "reduce", "csr2coo", "backends")
+COMMANDS = ("build", "reduce", "csr2coo", "backends", "kernels", "cache")
 _EXIT_CODES: dict[type[Exception], int] = {
     KernelError: 1,
     InputError: 2,

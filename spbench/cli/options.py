@@ -40,6 +40,12 @@ _WIDTH: dict[str, Any] = {
 }
 _OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 
+device_option = click.option(
+    "--device", type=click.IntRange(0), metavar="N", default=0, help="GPU number."
+)
+listing_format_option = click.option(
+    "--format", "output_format", type=choice("table", "json"), default="table"
+)
 define_option = click.option(
     "--define",
     metavar="FILE",
@@ -106,7 +112,7 @@ _SHARED = [
         callback=_thread_counts,
         help="Thread counts. Default: the cores that this process may use.",
     ),
-    click.option("--device", type=click.IntRange(0), metavar="N", default=0, help="GPU number."),
+    device_option,
     click.option(
         "--iters",
         type=click.IntRange(1),

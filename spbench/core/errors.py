@@ -28,9 +28,13 @@ class KernelError(SpbenchError, RuntimeError):
     """A kernel or a vendor library reported a failure."""
 
 
+def nearest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence that suggests the choice most like `name`, if there is one."""
+    near = difflib.get_close_matches(str(name), list(choices), 1, cutoff)
+    return f" Did you mean {near[0]!r}?" if near else ""
+
+
 def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
-    """An error for a name that is not among `choices`, with the nearest one."""
     known = list(choices)
-    near = difflib.get_close_matches(str(name), known, n=1)
-    hint = f" Did you mean {near[0]!r}?" if near else ""
+    hint = nearest(name, known)
     return InputError(f"unknown {what} {name!r}.{hint} Choose from: {', '.join(known)}")

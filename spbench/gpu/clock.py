@@ -43,6 +43,6 @@ def stream_launches(device: Device, read: int, written: int) -> list[Launch]:
     source, target = (Buffer(device, parts(size, 16) * 16).fill(1) for size in (read, written))
     given: Arguments = {"source": source, "target": target, "cycles": 0}
     whole = max(1, parts(max(read, written), _BLOCK_BYTES))
-    grids = {whole, *(min(whole, each * device.multiprocessors) for each in (4, 8))}
+    grids = {whole, *(min(whole, each * device.multiprocessors) for each in (4, 5))}
     module = load(device, Spec("stream"))
     return [Launch(module, "stream", blocks, THREADS, given) for blocks in sorted(grids)]

@@ -86,9 +86,9 @@ def _look_up(spec: Spec, isa: str, jit: str) -> Kernel:
     return Kernel(spec.name, origin, owner.spb_entry, cpu_layout(spec), owner=owner)
 
 
-def look_up(spec: Spec, isa: str, jit: str = "on") -> Kernel:
+def look_up(spec: Spec, isa: str, jit: str = "on", quiet: bool = False) -> Kernel:
     """In this process, then among the prebuilt kernels, then on disk; then by compiling."""
     kernel = _look_up(spec, isa, jit)
-    if kernel.obstacle:
+    if kernel.obstacle and not quiet:
         note(f"using the generic kernel, which is the slower path: {kernel.obstacle}")
     return kernel

@@ -43,7 +43,7 @@ class CpuCompiler:
         options = (
             "-Og",
             "-fwrapv",
-            "-fno-exceptions",
+            "-fno-threadsafe-statics",
             "-nostdlib",
             "-lgcc",
             "-Wl,-Bsymbolic",

@@ -3,6 +3,7 @@
 
 extern "C" {
 Machine *machine;
+float fmaxf(float, float);
 void *memcpy(void *, const void *, unsigned long);
 double fabs(double), hypot(double, double), sqrt(double), fmin(double, double),
     fmax(double, double);

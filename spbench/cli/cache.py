@@ -1,0 +1,60 @@
+import json
+from collections.abc import Sequence
+
+import click
+
+from spbench.cli.options import choice, define_option, device_option, listing_format_option
+from spbench.core.notes import counted
+from spbench.formats.definitions import read_definitions
+from spbench.kernels.cache import cache_folder
+from spbench.workflows import kernels
+
+
+@click.group("cache", invoke_without_command=True)
+@click.pass_context
+def command(ctx: click.Context) -> None:
+    """Show, warm or clear the cache of compiled kernels. SPBENCH_CACHE names its folder.
+
+    \b
+    Examples:
+      spbench cache
+      spbench cache warm --define examples/definitions.toml
+      spbench cache warm reduce_all_plus_fp64_from_int32
+      spbench cache clear
+    """
+    if not ctx.invoked_subcommand:
+        ctx.invoke(show)
+
+
+@command.command()
+@listing_format_option
+def show(output_format: str) -> None:
+    """List what the cache holds. This is the default."""
+    entries, folder = kernels.cache_contents(), str(cache_folder())
+    if output_format == "json":
+        click.echo(json.dumps({"folder": folder, "entries": entries}, indent=2))
+        return
+    total = sum(each["bytes"] for each in entries)
+    click.echo(f"{click.format_filename(folder)}: {counted(len(entries), 'file')}, {total:,} bytes")
+    for each in entries:
+        click.echo(f"{each['bytes']:12,}  {each['name']}")
+
+
+@command.command()
+@click.argument("names", nargs=-1)
+@define_option
+@click.option("--backend", type=choice(*kernels.OWN_BACKENDS), default="c")
+@device_option
+def warm(names: Sequence[str], define: Sequence[str], backend: str, device: int) -> None:
+    """Compile the named kernels now.
+
+    With no names, those of the definitions; with neither, min,max,plus on fp64.
+    """
+    for name, origin in kernels.warm(names, read_definitions(define), backend, device):
+        click.echo(f"{origin:10}{name}")
+
+
+@command.command()
+def clear() -> None:
+    """Remove all that spbench put in the cache."""
+    click.echo(f"removed {counted(kernels.clear_cache(), 'file')}")
