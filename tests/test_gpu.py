@@ -17,7 +17,7 @@ from spbench.core.errors import KernelError
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
 from spbench.formats.generators import generate
-from spbench.gpu.csr2coo import group_bits
+from spbench.gpu import build, csr2coo
 from spbench.ops.build import BuildProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import WrongResultError
@@ -37,12 +37,23 @@ def test_each_csr2coo_algorithm(engine, algorithm, matrix):
     problem.check(job.fetch(), strict=True)
 
 
+@on_gpus
+@pytest.mark.parametrize("algorithm", ["lanes", "balanced"])
+@pytest.mark.parametrize("tiles", [1, 2, 7])
+def test_huge_rows_among_runs_of_empty_ones(engine, monkeypatch, algorithm, tiles):
+    monkeypatch.setattr(csr2coo, "tiles_per_block", lambda *_: tiles)
+    short = np.random.default_rng(tiles).integers(5, size=30_000)
+    lengths = np.concatenate([[0] * 70_000, [200_000], short, [1024] * 20, [0] * 9000, [1, 0]])
+    problem = Csr2cooProblem(sp.csr_of(lengths, np.zeros(lengths.sum(), bool), base=1))
+    problem.check(replace(engine, algorithm=algorithm).run(problem), strict=True)
+
+
 @pytest.mark.parametrize(
     ("mean", "wave", "lanes"),
     [(0, 32, 2), (3, 32, 2), (4, 32, 4), (31, 64, 16), (64, 32, 32), (64, 64, 64), (999, 64, 64)],
 )
 def test_a_row_gets_the_lanes_that_rocsparse_gives_it(mean, wave, lanes):
-    assert 1 << group_bits(100, 100 * mean, wave) == lanes
+    assert 1 << csr2coo.group_bits(100, 100 * mean, wave) == lanes
 
 
 @on_gpus
@@ -57,8 +68,17 @@ def test_a_reduction_can_be_repeated(engine, name):
         problem.check(job.fetch(), strict=True)
 
 
+@on_gpus
+def test_a_block_of_the_sort_can_take_several_tiles(engine, monkeypatch):
+    monkeypatch.setattr(build, "_SORT_BLOCKS", 1)
+    count = 2_000_000 if engine.backend in REAL_GPUS else 50_000
+    tuples = generate(f"uniform:300,900,{count}", FP64)
+    problem = BuildProblem(tuples, builtin_operator("minus", FP64), FP64, WIDTH_PAIRS[0])
+    problem.check(engine.run(problem), strict=True)
+
+
 def problems():
-    lengths = np.random.default_rng(0).integers(90, size=400)
+    lengths = np.random.default_rng(0).integers(90, size=401)
     matrix = sp.csr_of(lengths, sp.random_values(np.random.default_rng(0), FP64, lengths.sum()))
     plus = builtin_operator("plus", FP64)
     return {
@@ -81,7 +101,7 @@ def problems():
         ),
         ("reduce", "if (last < p.values_size)", "if (last < p.values_size + 9)", "bad address"),
         ("csr2coo", "window[k] = {};", ";", "is due"),
-        ("csr2coo", "k + l >= begin && k + l < end", "k + l >= begin", "bad address"),
+        ("csr2coo", " && mine + k + l < end", "", "bad address"),
         (
             "build",
             "EARLIER_LANES);\n    sync_wave();",
@@ -94,10 +114,10 @@ def problems():
 def test_the_emulation_catches_a_planted_fault(monkeypatch, op, old, new, symptom):
     problem = problems()[op]
     monkeypatch.setitem(BACKENDS, "emulated", EMULATED_64)
-    problem.check(Engine("emulated").run(problem), strict=True)
+    problem.check(Engine("emulated", algorithm="balanced").run(problem), strict=True)
     monkeypatch.setitem(BACKENDS, "emulated", replace(EMULATED_64, fault=(old, new)))
     with pytest.raises((WrongResultError, KernelError), match=symptom):
-        problem.check(Engine("emulated").run(problem), strict=True)
+        problem.check(Engine("emulated", algorithm="balanced").run(problem), strict=True)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
  *
  * Threads split the entries, not the rows. A short row is written with one wide store, whose
  * excess the next row overwrites, so that no branch depends on its length. */
-#include "cpu/bypass.h"
+#include "cpu/running_max.h"
 
 enum {
     PER_LINE = SPB_LINE / sizeof(spb_index),
@@ -59,6 +59,32 @@ static int64_t expand_exactly(const spb_params *p, int64_t row, int64_t begin, i
     return row;
 }
 
+#if HAS_RUNNING_MAX
+/* Each row writes its number at its first entry, and an entry's row is then the running maximum:
+ * one narrow store for each row, and no branch on its length. Old marks are smaller, so they need
+ * no clearing. It stops short of `end`, and returns where. `*from` is as `row` in expand_by. */
+static int64_t expand_by_marks(const spb_params *p, int64_t *from, int64_t k, int64_t end) {
+    enum { MARKS = 1024, ROWS = 8 };
+    _Alignas(SPB_LINE) int32_t marks[MARKS] = {0};
+    const spb_ptr *row_ptr = p->row_ptr;
+    const int64_t base = p->base;
+    int64_t row = *from;
+    for (; k + MARKS <= end; k += MARKS) {
+        const int64_t first = row, origin = k + base;
+        for (; row + ROWS < p->row_ptr_size && row_ptr[row + ROWS] - origin < MARKS; row += ROWS) {
+            __builtin_prefetch(row_ptr + row + PREFETCH_ROWS);
+            for (int r = 1; r <= ROWS; r++)
+                marks[row_ptr[row + r] - origin] = (int32_t)(row + base + r);
+        }
+        for (int64_t at; (at = row_ptr[row + 1] - origin) < MARKS;)
+            marks[at] = (int32_t)(++row + base);
+        bypass_running_max((int32_t *)p->row_idx + k, marks, MARKS, (int32_t)(first + base));
+    }
+    *from = row;
+    return k;
+}
+#endif
+
 typedef struct {
     const spb_params *p;
     int64_t tasks;
@@ -74,7 +100,12 @@ static void expand_task(void *context, int64_t task, int worker) {
     if (p->row_idx_size * sizeof(spb_index) >= BYPASS_BYTES) {
         int64_t aligned = k + bytes_to_line(p->row_idx + k) / sizeof(spb_index);
         row = expand_exactly(p, row, k, aligned);
-        for (k = aligned; k + PIECE <= end; k += PIECE) {
+        k = aligned;
+#if HAS_RUNNING_MAX
+        if (sizeof(spb_index) == 4)
+            k = expand_by_marks(p, &row, k, end);
+#endif
+        for (; k + PIECE <= end; k += PIECE) {
             _Alignas(SPB_LINE) spb_index piece[PIECE + MAX_WIDTH];
             int64_t from = row;
             row = expand(p, row, k, k + PIECE, piece);

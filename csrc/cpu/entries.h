@@ -3,8 +3,9 @@
 
 #include "cpu/values.h"
 
-/* Entries between two tests for the terminal value, and the most whose rows are found at once. */
-enum { BLOCK = 4096 };
+/* Entries between two tests for the terminal value, and the most whose rows are found at once.
+ * Narrow integers take more, or merging the lanes would cost as much as filling them. */
+enum { BLOCK = SPB_INTEGER && !SPB_READS_ROW ? 32768 / SPB_FIELD_BYTES : 4096 };
 
 /* Entry k, which lies in `row`, counted from 0. A map sees positions in the arrays' own base. */
 SPB_INLINE spb_value read_entry(const spb_params *p, const void *values, int64_t k, int64_t row) {

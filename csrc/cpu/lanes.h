@@ -27,12 +27,20 @@
 
 #define ADD_TO_LANE(p, lanes, l, value) SET_LANE(lanes, l, combine(p, LANE(lanes, l), value))
 
-/* By halves, so that the order is fixed. */
+/* By halves, so that the order is fixed. Integers are exact in any order, and the compiler does
+ * better with a plain loop over narrow ones. */
 #define MERGE_LANES(p, lanes, count)                                                               \
     ({                                                                                             \
-        _Pragma("GCC unroll 8") for (int half = (count) / 2; half > 0; half /= 2) {                \
-            _Pragma("omp simd") for (int l = 0; l < half; l++)                                     \
-                ADD_TO_LANE(p, lanes, l, LANE(lanes, l + half));                                   \
+        spb_value merged = identity(p);                                                            \
+        if (SPB_INTEGER) {                                                                         \
+            _Pragma("GCC unroll 1") for (int l = 0; l < (count); l++) merged =                     \
+                combine(p, merged, LANE(lanes, l));                                                \
+        } else {                                                                                   \
+            _Pragma("GCC unroll 8") for (int half = (count) / 2; half > 0; half /= 2) {            \
+                _Pragma("omp simd") for (int l = 0; l < half; l++)                                 \
+                    ADD_TO_LANE(p, lanes, l, LANE(lanes, l + half));                               \
+            }                                                                                      \
+            merged = LANE(lanes, 0);                                                               \
         }                                                                                          \
-        LANE(lanes, 0);                                                                            \
+        merged;                                                                                    \
     })

@@ -2,6 +2,8 @@
  * is widened by value, and the result's first bytes are the narrow result. */
 #pragma once
 
+enum { ATOMIC_MIN, ATOMIC_MAX, ATOMIC_ADD, ATOMIC_OR, ATOMIC_AND, ATOMIC_XOR };
+
 template <bool FIRST, class A, class B> struct choose {
     typedef A type;
 };
@@ -34,10 +36,34 @@ SPB_INLINE void atomic_extreme(unsigned_word *total, unsigned_word x, bool least
         atomicMax(total, x);
 }
 
-#define ATOMIC_MIN(total, x) atomic_extreme(total, x, true)
-#define ATOMIC_MAX(total, x) atomic_extreme(total, x, false)
-#define ATOMIC_ADD(total, x) atomicAdd(total, x)
-#define ATOMIC_OR(total, x) atomicOr(total, x)
-#define ATOMIC_AND(total, x) atomicAnd(total, x)
-/* The negated forms differ from exclusive or by their identity. */
-#define ATOMIC_XOR(total, x) atomicXor(total, (x) ^ widened(spb_identity()))
+SPB_INLINE void atomic_combine(unsigned_word *total, unsigned_word x) {
+    if (SPB_ATOMIC == ATOMIC_MIN || SPB_ATOMIC == ATOMIC_MAX)
+        atomic_extreme(total, x, SPB_ATOMIC == ATOMIC_MIN);
+    else if (SPB_ATOMIC == ATOMIC_ADD)
+        atomicAdd(total, x);
+    else if (SPB_ATOMIC == ATOMIC_OR)
+        atomicOr(total, x);
+    else if (SPB_ATOMIC == ATOMIC_AND)
+        atomicAnd(total, x);
+    else /* the negated forms differ from exclusive or by their identity */
+        atomicXor(total, x ^ widened(spb_identity()));
+}
+
+enum {
+    NARROW_EXTREME = (SPB_ATOMIC == ATOMIC_MIN || SPB_ATOMIC == ATOMIC_MAX) && !SPB_CASTS &&
+    sizeof(spb_value) < 4
+};
+
+/* The least or greatest of the narrow values in a packet. Words order as their top bits do, so a
+ * value needs only shifting to the top, and no unpacking. */
+SPB_INLINE spb_value narrow_extreme(packet<uint32_t> words) {
+    typedef choose<((spb_value)-1 < (spb_value)1), int32_t, uint32_t>::type ordered;
+    enum { BITS = SPB_MIN(8 * sizeof(spb_value), 32) };
+    ordered best = words.item[0];
+#pragma unroll
+    for (int k = 1; k < 128 / BITS; k++) {
+        const ordered x = words.item[k % 4] << k / 4 * BITS;
+        best = SPB_ATOMIC == ATOMIC_MIN ? SPB_MIN(best, x) : SPB_MAX(best, x);
+    }
+    return (spb_value)(best >> (32 - BITS));
+}

@@ -38,83 +38,122 @@ enum {
     /* A tile's entries are written from a multiple of this on, so that stores fill cache lines. */
     ALIGNMENT = 32,
     WINDOW = SPB_TILE + ALIGNMENT,
-    /* Entries that a wavefront writes with one store. */
+    /* The part of the window that a wavefront writes, and what it writes with one store. */
+    SEGMENT = WINDOW / (THREADS / SPB_WAVE),
     STRIPE = SPB_WAVE * WIDTH,
     ROWS_IN_FLIGHT = 4,
 };
-static_assert(WINDOW % (THREADS * 8) == 0 && WINDOW < 1 << 16, "marks are 16 bits wide");
+static_assert((WINDOW & (WINDOW - 1)) == 0, "segments begin where the low bits are zero");
+static_assert(SPB_MOST_TILES * SPB_TILE < 1 << 16,
+              "a mark, a row counted from the block's first, is 16 bits wide");
 
-struct alignas(2 * WIDTH) marks {
-    uint16_t row[WIDTH];
+/* Where a tile begins: the row that is open there, and the next entry. */
+struct edge {
+    int64_t row, entry;
 };
 
-/* Gives each block an equal share of rows and entries together, so that neither one huge row nor
- * a long run of empty ones stalls it. Each row marks its first entry in shared memory, and each
- * entry then takes the last mark at or before it. */
-SPB_KERNEL(THREADS, 2048 / THREADS) balanced(const spb_params p) {
-    __shared__ packet<uint16_t> window[WINDOW / 8];
-    __shared__ int64_t edge_row[2], edge_entry[2];
-    uint16_t *mark = (uint16_t *)window;
-    const int64_t m = p.row_ptr_size - 1;
-    if (WAVE < 2) {
-        const int64_t work = ((int64_t)blockIdx.x + WAVE) * SPB_TILE;
-        const int64_t row =
-            wave_search(m, [&](int64_t r) { return p.row_ptr[r] - p.base + r <= work; });
-        if (LANE == 0)
-            edge_row[WAVE] = row, edge_entry[WAVE] = SPB_MIN(work - row, p.row_idx_size);
-    }
-    for (int k = THREAD; k < WINDOW / 8; k += THREADS)
-        window[k] = {};
-    __syncthreads();
-
-    const int64_t origin = edge_entry[0] / ALIGNMENT * ALIGNMENT;
-    const int begin = (int)(edge_entry[0] - origin), end = (int)(edge_entry[1] - origin);
-    const int rows = (int)(edge_row[1] - edge_row[0]) + 1;
-    const spb_ptr *row_ptr = p.row_ptr + edge_row[0];
-    const spb_ptr shift = (spb_ptr)(origin + p.base);
-    for (int first = 1 + THREAD; first < rows; first += ROWS_IN_FLIGHT * THREADS) {
-        spb_ptr start[ROWS_IN_FLIGHT], stop[ROWS_IN_FLIGHT];
+/* Rows (after, last] each mark their first entry, and the start of any segment that they reach
+ * into, so that segments stand alone. Pointers less `shift` are places in the window. */
+SPB_INLINE void mark_rows(uint16_t *mark, const spb_ptr *row_ptr, int after, int last,
+                          spb_ptr shift, int end) {
+#pragma unroll 1
+    for (int first = after + 1 + THREAD; first <= last; first += ROWS_IN_FLIGHT * THREADS) {
+        const spb_ptr *mine = row_ptr + first;
+        spb_ptr start[ROWS_IN_FLIGHT] = {}, stop[ROWS_IN_FLIGHT] = {};
 #pragma unroll
         for (int u = 0; u < ROWS_IN_FLIGHT; u++) {
-            const int r = SPB_MIN(first + u * THREADS, rows - 1);
-            start[u] = row_ptr[r] - shift, stop[u] = row_ptr[r + 1] - shift;
+            if (u * THREADS <= last - first)
+                start[u] = mine[u * THREADS], stop[u] = mine[u * THREADS + 1];
         }
 #pragma unroll
         for (int u = 0; u < ROWS_IN_FLIGHT; u++) {
-            const int r = first + u * THREADS;
-            const int from = (int)start[u], to = (int)SPB_MIN(stop[u], (spb_ptr)end);
-            if (r >= rows || from >= to)
+            if (start[u] == stop[u])
                 continue;
-            /* A row also marks each stripe that it reaches into, so stripes stand alone. */
-            for (int k = from; k < to; k = (k | (STRIPE - 1)) + 1)
-                mark[k] = (uint16_t)r;
+            const int to = (int)SPB_MIN(stop[u] - shift, (spb_ptr)end);
+            int k = (int)(start[u] - shift);
+#pragma unroll 1
+            do
+                mark[k] = (uint16_t)(first + u * THREADS);
+            while ((k = (k | (SEGMENT - 1)) + 1) < to);
         }
     }
-    __syncthreads();
+}
 
-    const spb_index first_row = (spb_index)(edge_row[0] + p.base);
-    spb_index *out = p.row_idx + origin;
-    for (int stripe = WAVE * STRIPE; stripe < end; stripe += THREADS * WIDTH) {
-        const int k = stripe + LANE * WIDTH;
-        const marks mine = *(const marks *)(mark + k);
-        uint32_t row[WIDTH];
+/* The rows of a lane's entries in one stripe: for each, the greatest mark at or before it. `*open`
+ * is the row that was open before the stripe, and becomes that after it. The marks of earlier tiles
+ * are no greater, and so need no clearing. */
+SPB_INLINE packet<spb_index> stripe_rows(const uint16_t *mark, spb_index first_row,
+                                         uint32_t *open) {
+    struct alignas(2 * WIDTH) pairs {
+        uint32_t pair[WIDTH / 2];
+    };
+    const pairs mine = *(const pairs *)mark;
+    uint32_t row[WIDTH], greatest = *open;
 #pragma unroll
-        for (int l = 0; l < WIDTH; l++)
-            row[l] = l ? SPB_MAX(row[l - 1], (uint32_t)mine.row[l]) : mine.row[0];
-        const lane_set marked = ballot(row[WIDTH - 1] != 0) & EARLIER_LANES;
-        const uint32_t earlier = shuffle(row[WIDTH - 1], last_lane(marked | 1));
-        packet<spb_index> result;
+    for (int l = 0; l < WIDTH; l++) {
+        const uint32_t each = l % 2 ? mine.pair[l / 2] >> 16 : mine.pair[l / 2] & 0xffff;
+        row[l] = greatest = SPB_MAX(greatest, each);
+    }
+    const lane_set marked = ballot(greatest > *open) & EARLIER_LANES;
+    const uint32_t theirs = shuffle(greatest, last_lane(marked | 1)), earlier = marked ? theirs : 0;
+    *open = shuffle(SPB_MAX(greatest, earlier), SPB_WAVE - 1);
+    packet<spb_index> rows;
 #pragma unroll
-        for (int l = 0; l < WIDTH; l++)
-            result.item[l] = first_row + SPB_MAX(row[l], marked ? earlier : 0);
-        if (k >= begin && k + WIDTH <= end) {
-            *(packet<spb_index> *)(out + k) = result;
+    for (int l = 0; l < WIDTH; l++)
+        rows.item[l] = first_row + SPB_MAX(row[l], earlier);
+    return rows;
+}
+
+/* Writes the wavefront's segment of entries [begin, end). */
+SPB_INLINE void write_rows(const uint16_t *mark, spb_index *out, spb_index first_row, uint32_t open,
+                           int begin, int end) {
+    const int first = WAVE * SEGMENT, mine = first + LANE * WIDTH;
+    mark += mine, out += mine;
+    if (first >= begin && first + SEGMENT <= end) {
+#pragma unroll
+        for (int k = 0; k < SEGMENT; k += STRIPE)
+            store_once(out + k, stripe_rows(mark + k, first_row, &open));
+        return;
+    }
+#pragma unroll 1
+    for (int k = 0; k < SPB_MIN(SEGMENT, end - first); k += STRIPE) {
+        const packet<spb_index> rows = stripe_rows(mark + k, first_row, &open);
+        if (mine + k >= begin && mine + k + WIDTH <= end) {
+            store_once(out + k, rows);
             continue;
         }
 #pragma unroll
         for (int l = 0; l < WIDTH; l++) {
-            if (k + l >= begin && k + l < end)
-                out[k + l] = result.item[l];
+            if (mine + k + l >= begin && mine + k + l < end)
+                out[k + l] = rows.item[l];
         }
+    }
+}
+
+/* Gives each block `tiles` equal shares of rows and entries together, so that neither one huge row
+ * nor a long run of empty ones stalls it. Its wavefronts search for all their edges at once. */
+SPB_KERNEL(THREADS, SPB_RESIDENT) balanced(const spb_params p) {
+    __shared__ packet<uint32_t> window[WINDOW / 8];
+    __shared__ edge edges[SPB_MOST_TILES + 1];
+    for (int e = WAVE; e <= p.tiles; e += THREADS / SPB_WAVE) {
+        const int64_t work = ((int64_t)blockIdx.x * p.tiles + e) * SPB_TILE;
+        const int64_t row = wave_search(
+            p.row_ptr_size - 1, [&](int64_t r) { return p.row_ptr[r] - p.base + r <= work; });
+        if (LANE == 0)
+            edges[e] = {row, SPB_MIN(work - row, p.row_idx_size)};
+    }
+    for (int k = THREAD; k < WINDOW / 8; k += THREADS)
+        window[k] = {};
+    for (int tile = 0; tile < p.tiles; tile++) {
+        __syncthreads();
+        const int64_t first_row = edges[0].row;
+        const edge from = edges[tile], to = edges[tile + 1];
+        const int64_t origin = from.entry & -ALIGNMENT;
+        const int begin = (int)(from.entry - origin), end = (int)(to.entry - origin);
+        const int open = (int)(from.row - first_row), last = (int)(to.row - first_row);
+        uint16_t *mark = (uint16_t *)window;
+        mark_rows(mark, p.row_ptr + first_row, open, last, (spb_ptr)(origin + p.base), end);
+        __syncthreads();
+        write_rows(mark, p.row_idx + origin, (spb_index)(first_row + p.base), open, begin, end);
     }
 }

@@ -43,6 +43,10 @@ SPB_INLINE spb_value entry_at(const spb_params &p, spb_source x, int64_t k) {
 }
 
 SPB_INLINE spb_value packet_total(const spb_params &p, source_packet words, int64_t at) {
+#ifdef SPB_ATOMIC
+    if (NARROW_EXTREME)
+        return narrow_extreme(words);
+#endif
     packet<spb_source> x;
     memcpy(&x, &words, sizeof x);
     spb_value total = spb_identity();
@@ -125,7 +129,7 @@ SPB_KERNEL(THREADS, SPB_RESIDENT) reduce(const spb_params p) {
     const spb_value total = block_total(thread_total(p, &mine->stop));
 #ifdef SPB_ATOMIC
     if (THREAD == 0)
-        SPB_ATOMIC((unsigned_word *)mine->result, widened(total));
+        atomic_combine((unsigned_word *)mine->result, widened(total));
 #else
     second_pass(p, mine, total);
 #endif

@@ -68,21 +68,23 @@ SPB_KERNEL(SPB_COUNT_THREADS, 1) count_digits(const spb_params p) {
 
 /* Block b turns row b of `counts` into its sums so far, and writes the whole to totals[b]. */
 SPB_KERNEL(SPB_SCAN_THREADS, 1) scan(const spb_params p) {
-    int64_t *counts = p.counts + (int64_t)blockIdx.x * p.parts, sum = 0, total;
-    const int each = (p.parts + blockDim.x - 1) / blockDim.x;
-    const int begin = THREAD * each, end = SPB_MIN(begin + each, p.parts);
-#pragma unroll 8
-    for (int k = begin; k < end; k++)
-        sum += counts[k];
-    sum = block_scan<SPB_SCAN_THREADS>(sum, &total);
-#pragma unroll 8
-    for (int k = begin; k < end; k++) {
-        const int64_t count = counts[k];
-        counts[k] = sum;
-        sum += count;
+    int64_t *counts = p.counts + (int64_t)blockIdx.x * p.parts, so_far = 0;
+    for (int k = THREAD * IN_FLIGHT; k - THREAD * IN_FLIGHT < p.parts;
+         k += blockDim.x * IN_FLIGHT) {
+        int64_t mine[IN_FLIGHT], sum = 0, total;
+#pragma unroll
+        for (int u = 0; u < IN_FLIGHT; u++)
+            sum += mine[u] = k + u < p.parts ? counts[k + u] : 0;
+        sum = so_far + block_scan<SPB_SCAN_THREADS>(sum, &total);
+#pragma unroll
+        for (int u = 0; u < IN_FLIGHT; sum += mine[u++]) {
+            if (k + u < p.parts)
+                counts[k + u] = sum;
+        }
+        so_far += total;
     }
     if (THREAD == 0)
-        p.totals[blockIdx.x] = total;
+        p.totals[blockIdx.x] = so_far;
 }
 
 /* How many of the wavefront's earlier tuples have this digit. Adds this step's to `counts`. */

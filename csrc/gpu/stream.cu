@@ -4,7 +4,7 @@
 enum { THREADS = SPB_THREADS, IN_FLIGHT = 4 };
 
 /* The memory floor: reads all of `source` and writes all of `target`, and does nothing else. */
-SPB_KERNEL(THREADS, 5) stream(const spb_params p) {
+template <bool ONCE> SPB_INLINE void move_bytes(const spb_params &p) {
     typedef packet<uint32_t> words;
     enum { STEP = THREADS * IN_FLIGHT };
     const int64_t reads = p.source_size / 16, writes = p.target_size / 16;
@@ -22,8 +22,11 @@ SPB_KERNEL(THREADS, 5) stream(const spb_params p) {
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++) {
             const uint32_t word = (uint32_t)first;
-            if (u * THREADS < writes - first)
-                target[u * THREADS] = {{word, word, word, word}};
+            const words filling = {{word, word, word, word}};
+            if (u * THREADS < writes - first && ONCE)
+                store_once((uint32_t *)(target + u * THREADS), filling);
+            else if (u * THREADS < writes - first)
+                target[u * THREADS] = filling;
         }
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++)
@@ -31,6 +34,14 @@ SPB_KERNEL(THREADS, 5) stream(const spb_params p) {
     }
     if (sum == ~0u) /* never, but the compiler cannot know */
         *(uint32_t *)p.source = sum;
+}
+
+SPB_KERNEL(THREADS, 5) stream(const spb_params p) {
+    move_bytes<false>(p);
+}
+
+SPB_KERNEL(THREADS, 5) stream_once(const spb_params p) {
+    move_bytes<true>(p);
 }
 
 /* Holds the stream back while the host queues the calls that are to be timed. */

@@ -59,6 +59,17 @@ template <class T> struct alignas(16) packet {
     T item[SIZE];
 };
 
+/* A store that the cache gives up first, which leaves it to data that is read again. */
+template <class T> SPB_INLINE void store_once(T *to, packet<T> x) {
+#ifdef __CUDACC_RTC__
+    uint4 words;
+    memcpy(&words, &x, sizeof x);
+    __stcs((uint4 *)to, words);
+#else
+    *(packet<T> *)to = x;
+#endif
+}
+
 /* The last of 0 to count - 1 for which `holds`, which is true of 0 and of no later one once it is
  * false. The lanes probe together, at places that all searches share and so find in the cache. */
 template <class Test> SPB_INLINE int64_t wave_search(int64_t count, Test holds) {

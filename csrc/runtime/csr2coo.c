@@ -19,7 +19,8 @@ static void log_call(uint64_t hash, const void *handle, const void *row_ptr, int
                      const void *row_idx, int base) {
     const char *text = getenv("SPBENCH_LAYER");
     long layer = text ? strtol(text, NULL, 0) : 0;
-    int ptr = hash == HASH_csr2coo_i32_i32 ? 32 : 64, index = hash == HASH_csr2coo_i64_i64 ? 64 : 32;
+    int ptr = hash == HASH_csr2coo_i32_i32 ? 32 : 64,
+        index = hash == HASH_csr2coo_i64_i64 ? 64 : 32;
     if (layer & TRACE)
         fprintf(stderr,
                 "spbench_csr2coo_i%d_i%d(handle=%p, row_ptr=%p, nnz=%" PRId64 ", m=%" PRId64

@@ -17,11 +17,13 @@ from spbench.kernels.gpu_families import (
     OUTSIDE,
     RADIX_BITS,
     SCAN_THREADS,
-    SORT_RESIDENT,
     SORT_TILE,
     THREADS,
 )
 
+_SORT_BLOCKS = 512
+"""For each multiprocessor, at most. Up to here a block takes one tile, which is fastest: blocks that
+run together then write next to each other."""
 _MERGE_BLOCKS = 16  # for each multiprocessor: twice what fits, to even out their lengths
 
 
@@ -47,15 +49,15 @@ class GpuBuilder:
         self._row_ptr = buffer(tuples.shape[0] + 1, widths.ptr_dtype)
         self._col_idx, self._result = buffer(count, widths.index_dtype), buffer(count, target.dtype)
         self._stages = [(buffer(count, f"V{key_bytes}"), buffer(count, source.dtype)) for _ in "ab"]
-        most_parts = device.multiprocessors * max(
-            SORT_RESIDENT << RADIX_BITS, _MERGE_BLOCKS * THREADS // device.wave
-        )
+        self._tiles = max(1, parts(count, SORT_TILE * _SORT_BLOCKS * device.multiprocessors))
+        self._blocks = parts(count, self._tiles * SORT_TILE)
+        merge_waves = _MERGE_BLOCKS * device.multiprocessors * THREADS // device.wave
         self._given: Arguments = {
             **{name: link.send(getattr(tuples, name)) for name in ("rows", "cols", "values")},
             **dict.fromkeys(("keys", "sorted_keys", "sorted_values"), NOTHING),
             **dict.fromkeys(("share", "parts", "shift", "digit_bits"), 0),
             **{"row_ptr": self._row_ptr, "col_idx": self._col_idx, "result": self._result},
-            "counts": buffer(most_parts, np.int64),
+            "counts": buffer(max(self._blocks << RADIX_BITS, merge_waves), np.int64),
             "totals": buffer(1 << RADIX_BITS, np.int64),
             "findings": self._findings,
             "n_rows": tuples.shape[0],
@@ -70,8 +72,8 @@ class GpuBuilder:
     def _plan(self, first_bit: int) -> list[Launch]:
         """The launches for tuples that need sorting by the key's bits from `first_bit` up."""
         count, device, given = self._tuples.count, self._device, dict(self._given)
-        tiles = max(1, parts(count, SORT_TILE * SORT_RESIDENT * device.multiprocessors))
-        blocks = parts(count, tiles * SORT_TILE)
+        tiles, blocks = self._tiles, self._blocks
+        scan_threads = min(parts(blocks, 4 * device.wave) * device.wave, SCAN_THREADS)
         passes = parts(self._key_bits - first_bit, RADIX_BITS)
         launches = []
         for k in range(passes):
@@ -84,7 +86,7 @@ class GpuBuilder:
             given |= {"sorted_keys": keys, "sorted_values": values}
             launches += [
                 Launch(self._sort, "count_digits", blocks, COUNT_THREADS, given),
-                Launch(self._sort, "scan", 1 << RADIX_BITS, device.wave, given),
+                Launch(self._sort, "scan", 1 << RADIX_BITS, max(scan_threads, device.wave), given),
                 Launch(self._sort, "scatter", blocks, THREADS, given),
             ]
             given |= {"keys": keys, "values": values}

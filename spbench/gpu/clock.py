@@ -39,10 +39,10 @@ def event_timer(device: Device, call: Callable[[], object]) -> Callable[[int], f
 
 
 def stream_launches(device: Device, read: int, written: int) -> list[Launch]:
-    """Launches that read and write so many bytes, with grids of several sizes."""
+    """Launches that read and write so many bytes, with each kind of store and of grid."""
     source, target = (Buffer(device, parts(size, 16) * 16).fill(1) for size in (read, written))
     given: Arguments = {"source": source, "target": target, "cycles": 0}
-    whole = max(1, parts(max(read, written), _BLOCK_BYTES))
-    grids = {whole, *(min(whole, each * device.multiprocessors) for each in (4, 5))}
-    module = load(device, Spec("stream"))
-    return [Launch(module, "stream", blocks, THREADS, given) for blocks in sorted(grids)]
+    blocks, module = max(1, parts(max(read, written), _BLOCK_BYTES)), load(device, Spec("stream"))
+    kernels = ("stream_once", "stream") if written else ("stream",)
+    grids = sorted({blocks, min(blocks, 4 * device.multiprocessors)})
+    return [Launch(module, name, grid, THREADS, given) for name in kernels for grid in grids]

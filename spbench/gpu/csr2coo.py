@@ -4,9 +4,15 @@ from spbench.core.matrix import Widths
 from spbench.gpu.device import Buffer, Device
 from spbench.gpu.module import Arguments, Launch, load, parts
 from spbench.kernels.encoding import Spec
-from spbench.kernels.gpu_families import CSR2COO_TILE, LANES_THREADS, THREADS
+from spbench.kernels.gpu_families import (
+    CSR2COO_RESIDENT,
+    CSR2COO_TILE,
+    MOST_TILES,
+    LANES_THREADS,
+    THREADS,
+)
 
-_FEW_ENTRIES = 1 << 14
+_FEW_ENTRIES = 1 << 17
 """Up to here one block writes even the longest row sooner than the balanced kernel has searched."""
 
 
@@ -20,17 +26,29 @@ def choose_algorithm(rows: int, nnz: int) -> str:
     return "lanes" if rows + nnz <= _FEW_ENTRIES else "balanced"
 
 
+def tiles_per_block(device: Device, work: int) -> int:
+    """Several share the wait for one search, as long as the blocks fill the device several times."""
+    filling = CSR2COO_TILE * CSR2COO_RESIDENT * device.multiprocessors
+    return min(max(work // (4 * filling), 1), MOST_TILES)
+
+
 def csr2coo_launch(
     device: Device, row_ptr: Buffer, out: Buffer, base: int, algorithm: str
 ) -> Launch:
     rows, nnz = row_ptr.size - 1, out.size
-    bits = group_bits(rows, nnz, device.wave)
+    bits, tiles = group_bits(rows, nnz, device.wave), tiles_per_block(device, rows + nnz)
     blocks, threads = {
         "lanes": (parts(rows << bits, LANES_THREADS), LANES_THREADS),
-        "balanced": (parts(rows + nnz, CSR2COO_TILE), THREADS),
+        "balanced": (parts(rows + nnz, tiles * CSR2COO_TILE), THREADS),
     }[algorithm]
     module = load(
         device, Spec("csr2coo", widths=Widths(row_ptr.dtype.itemsize, out.dtype.itemsize))
     )
-    arguments: Arguments = {"row_ptr": row_ptr, "row_idx": out, "base": base, "group_bits": bits}
+    arguments: Arguments = {
+        "row_ptr": row_ptr,
+        "row_idx": out,
+        "base": base,
+        "group_bits": bits,
+        "tiles": tiles,
+    }
     return Launch(module, algorithm, blocks if nnz else 0, threads, arguments)

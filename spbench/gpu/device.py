@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from spbench.core.errors import UnavailableError
 from spbench.core.notes import counted
 from spbench.core.types import Array
-from spbench.gpu.driver import NO_DEVICE, OUT_OF_MEMORY, DriverError, Vendor, ffi
+from spbench.gpu.driver import INVALID_DEVICE, NO_DEVICE, OUT_OF_MEMORY, DriverError, Vendor, ffi
 from spbench.kernels.params import Span
 from spbench.kernels.rtc import cuda_target, hip_target
 
@@ -77,7 +77,7 @@ def _open(vendor: Vendor, number: int) -> Device:
         if number < count:
             return Device(vendor, number)
     except DriverError as error:
-        if error.status != NO_DEVICE:
+        if error.status not in (NO_DEVICE, INVALID_DEVICE):
             advice = "check that the driver is loaded, and that the GPU is free and visible"
             raise UnavailableError(f"{error}; {advice}") from None
         count = 0

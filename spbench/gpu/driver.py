@@ -46,7 +46,7 @@ CALLS = {
     "record": Signature("cuEventRecord", "hipEventRecord", "void *, void *"),
     "elapsed": Signature("cuEventElapsedTime", "hipEventElapsedTime", "float *, void *, void *"),
 }
-OUT_OF_MEMORY, NO_DEVICE = 2, 100
+OUT_OF_MEMORY, NO_DEVICE, INVALID_DEVICE = 2, 100, 101
 BUFFER_POINTER, BUFFER_SIZE = 1, 2
 """The keys by which a launch takes one packed parameter block."""
 

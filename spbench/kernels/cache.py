@@ -7,6 +7,7 @@ the name holds a checksum of its content. So no lock is needed, and a damaged fi
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -35,9 +36,10 @@ def digest(*parts: str | bytes) -> str:
 def cache_folder() -> Path:
     if chosen := os.environ.get("SPBENCH_CACHE"):
         return Path(chosen).absolute()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("spbench")
+    # Importing platformdirs for this would take longer than all the rest of a look-up.
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    home = os.path.expanduser(usual)  # noqa: PTH111 (which, unlike Path's, takes a user with no home)
+    return Path(os.environ.get("XDG_CACHE_HOME") or home, "spbench").absolute()
 
 
 @cache

@@ -9,7 +9,7 @@ from spbench.kernels.params import Layout, Member, arrays, int32, int64, layout
 THREADS = 256
 LANES_THREADS = 512
 """A block of csr2coo's lane-group kernel, as in rocSPARSE."""
-CSR2COO_TILE = 8192 - 32
+CSR2COO_TILE, CSR2COO_RESIDENT, MOST_TILES = 8192 - 32, 8, 7
 """Rows and entries of one block, whose marks leave room for eight blocks on a multiprocessor."""
 REDUCE_THREADS, REDUCE_RESIDENT = 512, 2
 """Few blocks, since each ends with an atomic on one address."""
@@ -28,7 +28,7 @@ _KEYS = (
     + int32("base", "col_bits")
 )
 _MEMBERS: dict[str, list[Member]] = {
-    "csr2coo": _ROW_PTR + arrays("spb_index", "row_idx") + int32("group_bits"),
+    "csr2coo": _ROW_PTR + arrays("spb_index", "row_idx") + int32("group_bits", "tiles"),
     "reduce_all": _VALUES + arrays("void", "states", "partials") + int32("turn"),
     "reduce_rows": _VALUES
     + _ROW_PTR
@@ -51,7 +51,12 @@ _MEMBERS: dict[str, list[Member]] = {
 }
 GPU_FAMILIES = tuple(_MEMBERS)
 _CONSTANTS: dict[str, dict[str, object]] = {
-    "csr2coo": {"LANES_THREADS": LANES_THREADS, "TILE": CSR2COO_TILE},
+    "csr2coo": {
+        "LANES_THREADS": LANES_THREADS,
+        "TILE": CSR2COO_TILE,
+        "RESIDENT": CSR2COO_RESIDENT,
+        "MOST_TILES": MOST_TILES,
+    },
     "reduce_all": {
         "THREADS": REDUCE_THREADS,
         "RESIDENT": REDUCE_RESIDENT,

@@ -20,7 +20,7 @@ from spbench.ops.problem import Options, Traffic, UnverifiableError, index_param
 from spbench.ops.rounding import rounding_bound
 
 AXES = ("all", "rows", "cols")
-_TERMINAL_TEST_INTERVAL = 4096  # BLOCK in csrc/cpu/entries.h
+_TERMINAL_TEST_INTERVAL = 4096  # the least BLOCK in csrc/cpu/entries.h
 
 
 def _identity(monoid: Monoid) -> Array:
