@@ -22,8 +22,8 @@ from spbench.kernels.gpu_families import (
 )
 
 _SORT_BLOCKS = 512
-"""For each multiprocessor, at most. Up to here a block takes one tile, which is fastest: blocks that
-run together then write next to each other."""
+"""For each multiprocessor, at most. Up to here a block takes one tile, which is fastest: blocks
+that run together then write next to each other."""
 _MERGE_BLOCKS = 16  # for each multiprocessor: twice what fits, to even out their lengths
 
 

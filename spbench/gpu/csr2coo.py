@@ -7,8 +7,8 @@ from spbench.kernels.encoding import Spec
 from spbench.kernels.gpu_families import (
     CSR2COO_RESIDENT,
     CSR2COO_TILE,
-    MOST_TILES,
     LANES_THREADS,
+    MOST_TILES,
     THREADS,
 )
 
@@ -27,7 +27,7 @@ def choose_algorithm(rows: int, nnz: int) -> str:
 
 
 def tiles_per_block(device: Device, work: int) -> int:
-    """Several share the wait for one search, as long as the blocks fill the device several times."""
+    """Several share the wait for one search, while the blocks still fill the device often."""
     filling = CSR2COO_TILE * CSR2COO_RESIDENT * device.multiprocessors
     return min(max(work // (4 * filling), 1), MOST_TILES)
 
