@@ -18,7 +18,7 @@ execute_process(
   WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
   COMMAND_ERROR_IS_FATAL ANY)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.c csrc/io/*.c)
 add_library(spbench SHARED ${runtime_sources})
 include("${generated}/kernels.cmake")
 target_include_directories(spbench PRIVATE csrc "${generated}")

@@ -112,7 +112,7 @@ def test_a_wrong_back_end_exits_1_and_gets_no_time(spb, monkeypatch, tmp_path, o
         ("reduce --monoid bor", "--type uint64"),
         ("reduce --monoid min --mtx matrices/spin.mtx", "'min' does not work on fc64"),
         ("reduce --monoid lor --type fp32", "--type bool"),
-        ("reduce --type int8 --mtx matrices/assembly.mtx", "1.5 does not fit int8"),
+        ("reduce --type int8 --mtx matrices/assembly.mtx", "line 4: '1.5' is not a whole number"),
         ("reduce --type fp64 --mtx matrices/spin.mtx", "does not fit fp64"),
         ("reduce --type float", "unknown type 'float'"),
         ("build --dup error --mtx matrices/assembly.mtx", "tuple 4 is a duplicate"),

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import gzip
 import json
@@ -12,6 +13,7 @@ from scipy import sparse
 import spbench
 from spbench.core.errors import InputError
 from spbench.core.types import TYPES
+from spbench.formats.files import read_stored
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 CLEAN = BANNER + "2 3 2\n1 3 0.5\n2 1 -400\n"
@@ -121,14 +123,17 @@ def test_shared_cases(shared):
 
 def corpus(shared):
     with (shared / "corpus/EXPECTED.tsv").open() as table:
-        rows = list(csv.DictReader(table, delimiter="\t"))
-    return [row for row in rows if re.search(r"\.(mtx|mm)(\.\w+)?$", row["file"])]
+        return list(csv.DictReader(table, delimiter="\t"))
 
 
 def test_shared_corpus(shared):
     for row in corpus(shared):
         if row["outcome"] == "refuse":
-            with pytest.raises(InputError):
+            line = re.match(r"line \d+:", row["note"])
+            with pytest.raises(InputError, match=line[0] if line else row["file"]):
+                spbench.read(shared / "corpus" / row["file"])
+        elif row["outcome"] == "either":
+            with contextlib.suppress(InputError):
                 spbench.read(shared / "corpus" / row["file"])
         elif row["outcome"] == "read":
             matrix = spbench.read(shared / "corpus" / row["file"])
@@ -137,9 +142,35 @@ def test_shared_corpus(shared):
             assert (*matrix.shape, matrix.nnz) == expected, row["file"]
 
 
+def test_the_clean_corpus_agrees_with_scipy_entry_for_entry(shared):
+    paths = [shared / "corpus" / row["file"] for row in corpus(shared) if row["outcome"] == "read"]
+    clean = [path for path in paths if read_stored(path).plain]
+    assert len(clean) > 30
+    for path in clean:
+        ours, theirs = spbench.read(path), scipy.io.mmread(path)
+        orders = [np.lexsort(each.coords) for each in (ours, theirs)]
+        for name in ("row", "col", "data"):
+            got, due = (getattr(m, name)[k] for m, k in zip((ours, theirs), orders, strict=True))
+            np.testing.assert_array_equal(got, due, err_msg=str(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "twin"),
+    [
+        ("RBio/bcsstk01.rb", "CHOLMOD/bcsstk01.rsa"),
+        ("RBio/west0479.rb", "RBio/west0479.rua"),
+        ("RBio/west0067.tar.gz", "UMFPACK/west0067.rua"),
+    ],
+)
+def test_one_matrix_in_two_fortran_formats(shared, name, twin):
+    one, other = (spbench.read(shared / "corpus/suitesparse" / each) for each in (name, twin))
+    np.testing.assert_array_equal(one.toarray(), other.toarray())
+
+
 @pytest.mark.parametrize("command", ["csr2coo", "build", "reduce --monoid min"])
 def test_application_matrices_verify(spb, shared, command):
     rows = [row for row in corpus(shared) if row["note"] == "application matrix"]
+    rows = [row for row in rows if "min" not in command or not row["file"].endswith(".cua")]
     inputs = [f"--mtx={shared / 'corpus' / row['file']}" for row in rows]
     output = spb(*command.split(), *inputs, "--iters=1", "--format=json").stdout
     found = [(each["matrix"]["nnz"], each["verified"]) for each in json.loads(output)["results"]]

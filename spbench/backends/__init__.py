@@ -22,6 +22,8 @@ class Backend:
     home: str
     """Our own back end on the same device, which has that device's floor."""
     threaded: bool = False
+    threaded_ops: tuple[str, ...] = ()
+    """Those for which an otherwise serial back end takes threads."""
     source: str = ""
     """MODULE:OBJECT in this package, where that is not the module of the same name."""
 
@@ -35,6 +37,9 @@ class Backend:
 
     def probe(self, settings: Settings) -> str:
         return str(self.module.probe(settings))
+
+    def is_threaded(self, op: str) -> bool:
+        return self.threaded or op in self.threaded_ops
 
     def fuses(self, settings: Settings) -> bool:
         return settings.fuse and not self.is_peer
@@ -54,7 +59,7 @@ BACKENDS = {
     each.name: each
     for each in (
         Backend("c", home="c", threaded=True),
-        Backend("scipy", home="c"),
+        Backend("scipy", home="c", threaded_ops=("read", "write")),
         Backend("graphblas", home="c", threaded=True),
         Backend("cuda", home="cuda", source="gpu:CUDA"),
         Backend("cusparse", home="cuda"),

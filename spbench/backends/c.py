@@ -1,11 +1,14 @@
 """Our own kernels on the CPU."""
 
 from collections.abc import Callable
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from spbench.backends.job import Job, KernelInfo, Settings, Timer, fastest, host_timer
+from spbench.backends.job import Job, KernelInfo, Settings, Timer, fastest, host_timer, writing_job
+from spbench.core.matrix import Coo
+from spbench.formats.files import read_stored, write
 from spbench.kernels.library import current_isa
 from spbench.native.build import Builder
 from spbench.native.call import Call
@@ -15,7 +18,9 @@ from spbench.native.stream import stream_calls
 from spbench.ops.build import BuildProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import Traffic
+from spbench.ops.read import ReadProblem
 from spbench.ops.reduce import ReduceProblem
+from spbench.ops.write import WriteProblem
 
 
 def probe(settings: Settings) -> str:
@@ -49,6 +54,20 @@ def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
     task = problem.tuples, problem.dup, problem.target, problem.widths
     builder = Builder(*task, settings.threads, settings.jit)
     return Job(host_timer(builder.run), builder.matrix, _info(builder.call))
+
+
+def prepare_read(problem: ReadProblem, settings: Settings) -> Job:
+    reading = replace(problem.reading, threads=settings.threads)
+
+    def call() -> Coo:
+        return read_stored(problem.path, reading).tuples
+
+    return Job(host_timer(call), call, KernelInfo(f"read_{problem.stored.format}", "prebuilt"))
+
+
+def prepare_write(problem: WriteProblem, settings: Settings) -> Job:
+    call = partial(write, problem.path, problem.stored.tuples, settings.threads)
+    return writing_job(problem.path, call, KernelInfo("write_mtx", "prebuilt"))
 
 
 def floor(traffic: Traffic, settings: Settings) -> Timer:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
@@ -45,6 +46,21 @@ def host_timer(call: Callable[[], object]) -> Timer:
         return perf_counter() - start
 
     return run
+
+
+def writing_job(path: Path, call: Callable[[], object], kernel: KernelInfo) -> Job:
+    """The last file is removed outside the clock."""
+    once = host_timer(call)
+
+    def afresh() -> float:
+        path.unlink(missing_ok=True)
+        return once(1)
+
+    def fetch() -> Path:
+        afresh()
+        return path
+
+    return Job(lambda count: sum(afresh() for _ in range(count)), fetch, kernel)
 
 
 def fastest(choices: Sequence[T], timer: Callable[[T], Timer]) -> T:

@@ -1,4 +1,4 @@
-"""SciPy as a peer, and NumPy where that is SciPy's fastest way. Both are serial.
+"""SciPy as a peer, and NumPy where that is SciPy's fastest way. Only its files are threaded.
 
 It calls the routines behind SciPy's classes directly, which spares the peer their checks.
 """
@@ -11,15 +11,17 @@ import numpy as np
 import scipy
 from scipy.sparse import _sparsetools as tools
 
-from spbench.backends.job import Job, KernelInfo, Settings, fastest, host_timer
+from spbench.backends.job import Job, KernelInfo, Settings, fastest, host_timer, writing_job
 from spbench.core.casts import cast
 from spbench.core.errors import UnsupportedError
-from spbench.core.matrix import Csr, Vector, Widths, rebase
+from spbench.core.matrix import Coo, Csr, Vector, Widths, rebase
 from spbench.core.types import Array
 from spbench.ops.build import BuildProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.oracle import UFUNCS
+from spbench.ops.read import ReadProblem
 from spbench.ops.reduce import ReduceProblem
+from spbench.ops.write import WriteProblem
 
 Calls = dict[str, Callable[[], Any]]
 
@@ -152,3 +154,42 @@ def prepare_reduce(problem: ReduceProblem, settings: Settings) -> Job:
         )
 
     return _job({name: bind(f) for name, f in make(problem, UFUNCS[monoid.name]).items()}, convert)
+
+
+def _matrix_market(name: str, threads: int, *arguments: Any, **options: Any) -> Callable[[], Any]:
+    from scipy.io import _fast_matrix_market as module
+
+    def call() -> Any:
+        module.PARALLELISM = threads
+        return getattr(module, name)(*arguments, **options)
+
+    return call
+
+
+def prepare_read(problem: ReadProblem, settings: Settings) -> Job:
+    stored, name = problem.stored, problem.path.name
+    with problem.path.open("rb") as file:
+        start = file.read(2)
+    if (
+        not stored.plain
+        or start != {"gz": b"\x1f\x8b", "bz2": b"BZ"}.get(name.rpartition(".")[2], b"%%")
+        or ".tar" in name
+    ):
+        raise UnsupportedError(
+            "SciPy is given only plain Matrix Market coordinates in the field's own type: "
+            "it misreads some other files, and crashes on some"
+        )
+    call = _matrix_market("mmread", settings.threads, problem.path)
+
+    def fetch() -> Coo:
+        matrix = call()
+        return Coo(matrix.shape, matrix.row, matrix.col, matrix.data)
+
+    return Job(host_timer(call), fetch, KernelInfo("mmread", "prebuilt"))
+
+
+def prepare_write(problem: WriteProblem, settings: Settings) -> Job:
+    tuples = problem.stored.tuples
+    matrix = scipy.sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape)
+    call = _matrix_market("mmwrite", settings.threads, problem.path, matrix, symmetry="general")
+    return writing_job(problem.path, call, KernelInfo("mmwrite", "prebuilt"))

@@ -4,7 +4,8 @@ import click
 
 from spbench.backends import BACKENDS, Backend
 from spbench.backends.job import Settings
-from spbench.cli.options import device_option, listing_format_option
+from spbench.cli.basics import listing_format_option
+from spbench.cli.options import device_option
 from spbench.core.errors import UnavailableError
 
 

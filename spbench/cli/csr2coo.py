@@ -2,8 +2,9 @@ from typing import Any
 
 import click
 
+from spbench.cli.basics import choice
 from spbench.cli.operation import run_operation
-from spbench.cli.options import choice, shared_options
+from spbench.cli.options import shared_options
 from spbench.ops.csr2coo import ALGORITHMS
 
 

@@ -3,7 +3,8 @@ from collections.abc import Sequence
 
 import click
 
-from spbench.cli.options import choice, define_option, listing_format_option
+from spbench.cli.basics import choice, listing_format_option
+from spbench.cli.options import define_option
 from spbench.formats.definitions import read_definitions
 from spbench.kernels import registry
 from spbench.workflows import kernels

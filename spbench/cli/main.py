@@ -9,7 +9,18 @@ from spbench import __version__
 from spbench.cli.streams import show_notes, tell
 from spbench.core.errors import InputError, KernelError, UnavailableError, UnsupportedError
 
-COMMANDS = ("build", "reduce", "csr2coo", "backends", "kernels", "cache")
+COMMANDS = (
+    "build",
+    "reduce",
+    "csr2coo",
+    "read",
+    "write",
+    "convert",
+    "info",
+    "backends",
+    "kernels",
+    "cache",
+)
 _EXIT_CODES: dict[type[Exception], int] = {
     KernelError: 1,
     InputError: 2,
@@ -45,11 +56,12 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="spbench")
 def main() -> None:
-    """Benchmark sparse-matrix kernels beside their peers, and verify every result.
+    """Convert sparse matrices, and benchmark verified kernels on them beside their peers.
 
     \b
     Examples:
       spbench csr2coo --mtx matrices/poisson.mtx
       spbench build --gen rmat:20 --backend all
       spbench reduce --monoid min --format json
+      spbench convert matrices/poisson.mtx poisson.npz
     """

@@ -22,21 +22,26 @@ from spbench.workflows.inputs import DEFAULT_GENERATOR, Source
 
 
 def _request(
-    op: str, mtx: Sequence[str], gen: Sequence[str], define: Sequence[str], **flags: Any
+    op: str,
+    mtx: Sequence[str],
+    gen: Sequence[str],
+    input_format: str | None,
+    input_base: int | None,
+    define: Sequence[str] = (),
+    **flags: Any,
 ) -> Request:
     def take(kind: Any) -> Any:
         return kind(**{f.name: flags.pop(f.name) for f in fields(kind) if f.name in flags})
 
     definitions = flags["definitions"] = read_definitions(define)
-    flags["type"] = None if flags["type"] is None else definitions.type(flags["type"])
-    flags["from_type"] = (
-        None if flags["from_type"] is None else definitions.type(flags["from_type"])
-    )
+    for name in ("type", "from_type"):
+        flags[name] = None if flags.get(name) is None else definitions.type(flags[name])
     if flags["from_type"] and flags["from_type"].fields:
         raise InputError("--from-type cannot be a struct: an input holds numbers")
     if flags["type"] and flags["type"].fields and op == "csr2coo":
         raise InputError("csr2coo does not look at values, so --type cannot be a struct")
-    sources = [Source(path, False) for path in mtx] + [Source(spec, True) for spec in gen]
+    sources = [Source(path, False, input_format, input_base) for path in mtx]
+    sources += [Source(spec, True) for spec in gen]
     options, timing = take(Options), take(Timing)
     return Request(op, sources or [Source(DEFAULT_GENERATOR, True)], options, timing, **flags)
 

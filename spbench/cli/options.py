@@ -1,23 +1,21 @@
 """The options that all operations share."""
 
 from collections.abc import Callable
-from pathlib import Path
+from functools import reduce
 from typing import Any
 
 import click
 
 from spbench.backends import BACKENDS
+from spbench.cli.basics import OUTPUT, choice, input_base_option, input_format_option
 from spbench.core.types import TYPES
 from spbench.formats.generators import FORMS
 from spbench.kernels.library import MAX_THREADS, default_threads
 from spbench.kernels.lookup import JIT_MODES
 from spbench.workflows.inputs import DEFAULT_GENERATOR, ORDERS
 
+Command = Callable[..., None]
 FORMATS = ("table", "json", "csv", "markdown")
-
-
-def choice(*words: str) -> "click.Choice[str]":
-    return click.Choice(words, case_sensitive=False)
 
 
 def _words(text: str) -> list[str]:
@@ -38,13 +36,9 @@ _WIDTH: dict[str, Any] = {
     "type": choice("i32", "i64"),
     "callback": _converted({"i32": 4, "i64": 8}.get),
 }
-_OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 device_option = click.option(
     "--device", type=click.IntRange(0), metavar="N", default=0, help="GPU number."
-)
-listing_format_option = click.option(
-    "--format", "output_format", type=choice("table", "json"), default="table"
 )
 define_option = click.option(
     "--define",
@@ -54,12 +48,12 @@ define_option = click.option(
     "Repeatable.",
 )
 
-_SHARED = [
+_INPUT = [
     click.option(
         "--mtx",
         metavar="FILE",
         multiple=True,
-        help="A Matrix Market file, or - for standard input. Repeatable.",
+        help="A matrix file in any format that convert reads, or - for standard input. Repeatable.",
     ),
     click.option(
         "--gen",
@@ -68,6 +62,8 @@ _SHARED = [
         help=f"A generated matrix: {', '.join(FORMS.values())}. Repeatable. "
         f"With no input: {DEFAULT_GENERATOR}.",
     ),
+    input_format_option,
+    input_base_option,
     click.option(
         "--seed", type=int, metavar="N", default=0, help="Seed of generators and shuffles."
     ),
@@ -82,6 +78,8 @@ _SHARED = [
         metavar="T",
         help=f"The operator's and the result's type: {' '.join(TYPES)}. Default: the file's.",
     ),
+]
+_ARRAYS = [
     click.option(
         "--from-type", metavar="T", help="Store the input as T, and let the kernel cast it."
     ),
@@ -98,6 +96,9 @@ _SHARED = [
         "--ptr", **_WIDTH, help="Width of row pointers. Default: the narrowest that fits."
     ),
     click.option("--base", type=click.IntRange(0, 1), metavar="0|1", default=0, help="Index base."),
+    device_option,
+]
+_RUN = [
     click.option(
         "--backend",
         "backends",
@@ -112,7 +113,6 @@ _SHARED = [
         callback=_thread_counts,
         help="Thread counts. Default: the cores that this process may use.",
     ),
-    device_option,
     click.option(
         "--iters",
         type=click.IntRange(1),
@@ -137,14 +137,18 @@ _SHARED = [
         default="table",
         help="What goes to standard output.",
     ),
-    click.option("--json", "json_path", type=_OUTPUT, help="Also write the JSON there."),
+    click.option("--json", "json_path", type=OUTPUT, help="Also write the JSON there."),
     click.option(
-        "--save", type=_OUTPUT, help="Write the first back end's result there, as .mtx or .npz."
+        "--save",
+        type=OUTPUT,
+        help="Write the first back end's result there, in the format of the extension.",
     ),
 ]
 
 
-def shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SHARED):
-        command = option(command)
-    return command
+def _all_of(options: list[Callable[[Command], Command]]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda so_far, option: option(so_far), reversed(options), command)
+
+
+shared_options = _all_of([*_INPUT, *_ARRAYS, *_RUN])
+file_options = _all_of([*_INPUT, *_RUN])

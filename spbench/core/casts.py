@@ -5,6 +5,8 @@ import numpy as np
 from spbench.core.errors import InputError
 from spbench.core.types import Array, ValueType
 
+FROM_TYPE = "to have the kernel cast it, give the stored type as --from-type"
+
 
 def cast(values: Array, target: ValueType) -> Array:
     """Floats truncate and saturate, integers wrap, and anything but zero is true."""
@@ -35,7 +37,7 @@ def changed(values: Array, converted: Array) -> Array:
     return np.asarray((values != converted) & ((values == values) | (converted == converted)))
 
 
-def store_as(values: Array, target: ValueType, name: str) -> Array:
+def store_as(values: Array, target: ValueType, name: str, advice: str = FROM_TYPE) -> Array:
     """Convert without loss, except that floats round and anything goes to bool."""
     converted = cast(values, target)
     if converted is values or target.kind == "b":
@@ -47,8 +49,6 @@ def store_as(values: Array, target: ValueType, name: str) -> Array:
         if target.kind == "f":
             lost |= values.imag != 0
     if lost.any():
-        raise InputError(
-            f"{name}: the value {values[lost.argmax()]} does not fit {target.name}; "
-            "to have the kernel cast it, give the stored type as --from-type"
-        )
+        cause = f"the value {values[lost.argmax()]} does not fit {target.name}"
+        raise InputError(f"{name}: {cause}{advice and '; '}{advice}")
     return converted

@@ -11,6 +11,7 @@ from spbench.core.types import Array
 
 Shape = tuple[int, int]
 INT32_MAX = 2**31 - 1
+LARGEST_SIZE = 2**63 - 2  # so that one-based indices fit too
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,13 @@ class Coo:
     def take(self, order: Array) -> "Coo":
         return Coo(self.shape, self.rows[order], self.cols[order], self.values[order], self.base)
 
+    def transposed(self) -> "Coo":
+        return Coo(self.shape[::-1], self.cols, self.rows, self.values, self.base)
+
+    def contiguous(self) -> "Coo":
+        rows, cols, values = map(np.ascontiguousarray, (self.rows, self.cols, self.values))
+        return Coo(self.shape, rows, cols, values, self.base)
+
     def reindexed(self, dtype: np.dtype[Any], base: int) -> "Coo":
         rows, cols = (rebase(each, self.base, base, dtype) for each in (self.rows, self.cols))
         return Coo(self.shape, rows, cols, self.values, base)
@@ -111,6 +119,22 @@ def rebase(indices: Array, old: int, new: int, dtype: np.dtype[Any]) -> Array:
     """`indices` in another base and width; the same array where nothing changes."""
     indices = indices.astype(dtype, copy=False)
     return indices if old == new else indices + (new - old)
+
+
+def is_hypersparse(tuples: Coo) -> bool:
+    """Whether row pointers would be large, and nearly all of them for empty rows."""
+    return tuples.shape[0] > max(2**24, 16 * tuples.count)
+
+
+def compact_rows(tuples: Coo) -> tuple[Coo, Array | None]:
+    """A hypersparse matrix without its empty rows, and which rows are left. Any other as it is."""
+    if not is_hypersparse(tuples):
+        return tuples, None
+    numbers, ranks = np.unique(tuples.rows, return_inverse=True)
+    rows = (ranks + tuples.base).astype(tuples.rows.dtype)
+    return Coo(
+        (len(numbers), tuples.shape[1]), rows, tuples.cols, tuples.values, tuples.base
+    ), numbers
 
 
 def require_row_pointers(shape: Shape, widths: Widths) -> None:

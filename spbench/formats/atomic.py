@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         target = path.resolve()
         draft = target.with_name(f".spbench-{uuid.uuid4().hex}")
         try:
-            with draft.open("xb") as stream:
+            with draft.open("x+b") as stream:
                 yield stream
             if target.exists():
                 shutil.copymode(target, draft)

@@ -1,16 +1,61 @@
-"""SciPy's .npz, for writing."""
+"""SciPy's .npz."""
 
-from typing import IO
+import zipfile
+import zlib
+from typing import IO, Any
 
-from scipy import sparse
+import numpy as np
 
-from spbench.core.matrix import Coo
+from spbench.core.errors import InputError
+from spbench.core.matrix import Csr
+from spbench.core.memory import require_memory
+from spbench.formats.arrays import as_tuples
+from spbench.formats.stored import FormatError, Output, Reading, Stored
+from spbench.formats.streams import Input
 
 
-def write(stream: IO[bytes], matrix: Coo) -> None:
-    """As CSR, unless that would merge duplicates or be mostly row pointers."""
-    coo = sparse.coo_array((matrix.values, (matrix.rows, matrix.cols)), matrix.shape)
-    csr = coo.tocsr() if matrix.shape[0] <= max(2**24, 16 * matrix.count) else None
-    sparse.save_npz(
-        stream, csr if csr is not None and csr.nnz == coo.nnz else coo, compressed=False
-    )
+def read(source: Input, reading: Reading) -> Stored:
+    from scipy import sparse
+
+    file = source.whole()
+    try:
+        with zipfile.ZipFile(file) as archive:
+            size = sum(each.file_size for each in archive.infolist())
+        require_memory(int(size * reading.copies), "its arrays")
+        file.seek(0)
+        return Stored(as_tuples(sparse.load_npz(file)))
+    except InputError as error:
+        raise FormatError(str(error)) from None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        EOFError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+        ArithmeticError,
+        MemoryError,
+        SyntaxError,
+    ) as error:
+        cause = str(error).replace(f"The file {file}", "it")
+        raise FormatError(f"this is not a whole file from scipy.sparse.save_npz: {cause}") from None
+
+
+def write(stream: IO[bytes], output: Output) -> None:
+    """The arrays that scipy.sparse.save_npz writes. Importing it would take longer than many a
+    conversion."""
+    matrix = output.matrix
+    arrays: dict[str, Any]
+    if isinstance(matrix, Csr):
+        width = np.result_type(matrix.row_ptr, matrix.col_idx)
+        arrays = {
+            "indices": matrix.col_idx.astype(width, copy=False),
+            "indptr": matrix.row_ptr.astype(width, copy=False),
+        }
+    else:
+        arrays = {"row": matrix.rows, "col": matrix.cols}
+    arrays |= {"format": output.layout.encode(), "shape": output.shape, "data": matrix.values}
+    (np.savez_compressed if output.compress else np.savez)(stream, **arrays, _is_array=True)

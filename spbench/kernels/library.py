@@ -29,6 +29,26 @@ ffi.cdef(
     void spb_running_totals(uintptr_t op, const void *identity, const void *values, size_t bytes,
                             int64_t count, const void *starts, int64_t segments, void *totals);
 
+    typedef struct {
+        int indices, index_bytes, numbers, number_bytes;
+        char kind, separator;
+        bool flowing;
+        uint64_t base;
+        bool digits_only;
+        uint64_t sizes[2], most_negative, most_positive;
+    } spb_grammar;
+    typedef struct {
+        void *indices[2], *values;
+        uint32_t *skips;
+        int64_t count, lines, skipped, fault, overflow;
+        bool unusual;
+    } spb_records;
+    void spb_parse(const spb_grammar *grammar, const char *text, int64_t length, spb_records *out);
+    int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t begin,
+                       int64_t end, char *text);
+    int64_t spb_mirror(void *rows, void *cols, void *values, int64_t count, int64_t *upper,
+                       int index_bytes, size_t value_bytes);
+
     /* In libraries that are compiled at run time. */
     int spb_entry(void *handle, const char *params);
     void spb_defined_op(void *z, const void *x, const void *y);

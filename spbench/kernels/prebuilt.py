@@ -40,6 +40,13 @@ def _plain_functions() -> list[str]:
     return ops + casts
 
 
+def _powers_of_ten() -> list[str]:
+    """The rows of POWERS in csrc/io/digits.h."""
+    scaled = (10**k << 128 if k >= 0 else (1 << 1400) // 10**-k for k in range(-342, 325))
+    first_bits = (each >> each.bit_length() - 128 for each in scaled)
+    return [f"{{{each >> 64:#x}u, {each % 2**64:#x}u}}," for each in first_bits]
+
+
 def _write(path: Path, *lines: str) -> None:
     """Leave an unchanged file alone, so that a rebuild compiles only what changed."""
     text = "\n".join(lines) + "\n"
@@ -68,6 +75,7 @@ def generate(folder: Path, processor: str) -> None:
     _write(folder / "kernels.def", *rows)
     _write(folder / "hashes.h", *hashes)
     _write(folder / "csr2coo_params.h", csr2coo.declaration())
+    _write(folder / "powers_of_ten.def", *_powers_of_ten())
     _write(folder / "plain.def", *_plain_functions())
     _write(folder / "kernels.cmake", *cmake)
 

@@ -82,7 +82,7 @@ def _speedup(result: Result, results: Sequence[Result]) -> Speedup | None:
     home = BACKENDS[result.backend].home
     peers = [each for each in results if each.seconds and BACKENDS[each.backend].is_peer]
     near = [each for each in peers if BACKENDS[each.backend].home == home]
-    threads = result.threads if BACKENDS[result.backend].threaded else math.inf
+    threads = result.threads if BACKENDS[result.backend].is_threaded(result.op) else math.inf
     rivals = [each for each in near if each.threads <= threads] or peers
     timed = [(each.seconds, each.backend) for each in rivals if each.seconds]
     if not result.seconds or not timed:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from spbench.core.algebra import Monoid, reads
-from spbench.core.matrix import Coo, Csr, Vector
+from spbench.core.matrix import Coo, Csr, Vector, compact_rows
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array, type_of, value_text
 from spbench.kernels.plain import plain
@@ -164,6 +164,8 @@ def make(tuples: Coo, name: str, options: Options) -> ReduceProblem:
     for each in stages:
         if each.op.user_defined:
             require_laws(each)
+    if options.axis == "all" and not reads(monoid, "i"):
+        tuples, _ = compact_rows(tuples)
     matrix = as_csr(tuples, name, options)
     for of in dict.fromkeys(each.op.input for each in stages):
         note_cast(matrix.values, of, name)

@@ -2,28 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from spbench import formats
 from spbench.backends import BACKENDS, backend_named
 from spbench.backends.job import Settings
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.layer import BENCH, log, logs
 from spbench.core.matrix import Coo
 from spbench.core.notes import note
-from spbench.core.types import TYPES, field_of
-from spbench.formats.atomic import require_folder
-from spbench.measure.result import MatrixInfo, Result
+from spbench.core.types import field_of
+from spbench.formats import files
+from spbench.measure.result import Result
 from spbench.measure.runner import Entrant, Plan, Progress, measure
 from spbench.measure.sampling import Timing
-from spbench.ops.problem import Options, Problem
+from spbench.ops.problem import Options
 from spbench.workflows import replay
-from spbench.workflows.inputs import Source, digest, in_order
+from spbench.workflows.inputs import Source
+from spbench.workflows.loading import loaded
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Request:
 
 
 def entrants(
-    names: Sequence[str], threads: Sequence[int], common: Settings | None = None
+    names: Sequence[str], threads: Sequence[int], common: Settings | None = None, op: str = ""
 ) -> list[Entrant]:
     """Each back end at each thread count. One asked for by name must be able to run."""
     chosen, common = [], common or Settings()
@@ -55,7 +53,7 @@ def entrants(
             if name in names:
                 raise UnavailableError(f"the back end {name} cannot run here: {error}") from None
             continue
-        counts = dict.fromkeys(threads if backend.threaded else [1])
+        counts = dict.fromkeys(threads if backend.is_threaded(op) else [1])
         chosen += [Entrant(backend, replace(common, threads=count)) for count in counts]
     return chosen
 
@@ -69,7 +67,8 @@ def with_separate_passes(chosen: Sequence[Entrant]) -> Iterator[Entrant]:
 
 def _replay(request: Request, source: Source, entrant: Entrant) -> str:
     """The command that measures this one result again."""
-    flags = {"gen" if source.generated else "mtx": source.text}
+    flags: dict[str, Any] = {"gen" if source.generated else "mtx": source.text}
+    flags |= {"input_format": source.format, "input_base": source.base}
     flags |= replay.changed_fields(request.options) | replay.changed_fields(request.timing)
     changed = replay.changed_fields(request)
     flags |= {
@@ -79,52 +78,22 @@ def _replay(request: Request, source: Source, entrant: Entrant) -> str:
     return replay.command(request.op, flags | where)
 
 
-def _suited(request: Request) -> tuple[Options, bool | None]:
-    """Options under which generated values suit the operator, and the bool that they avoid."""
-    options, fp64 = request.options, TYPES["fp64"]
-    if request.op == "reduce":
-        monoid = options.definitions.monoid(options.monoid, fp64, options.type)
-        if monoid.type.kind == "b" and not monoid.op.user_defined:
-            avoid = None if monoid.terminal is None else bool(monoid.terminal)
-            return replace(options, type=monoid.type), avoid
-        op = (monoid.parts or (monoid,))[0].op
-    else:
-        op, _ = options.definitions.dup(options.dup, fp64, options.type)
-    if op.user_defined and not options.stored:
-        options = replace(options, from_type=op.input)
-    return options, None
-
-
-def _load(request: Request, source: Source) -> tuple[Problem, MatrixInfo]:
-    options, avoid = _suited(request) if source.generated else (request.options, None)
-    start = perf_counter()
-    tuples = source.load(options.stored, request.seed, avoid)
-    seconds = perf_counter() - start
-    ordered = in_order(tuples, request.order, request.seed) if request.op == "build" else tuples
-    problem: Problem = import_module(f"spbench.ops.{request.op}").make(
-        ordered, source.name, options
-    )
-    info = MatrixInfo(
-        source.name, *tuples.shape, problem.nnz, tuples.count, digest(tuples), seconds
-    )
-    return problem, info
-
-
 def _save(path: Path, matrix: Coo, fields: tuple[str, ...] = ()) -> None:
     """No format holds a struct, so each field gets a file of its own."""
     values = field_of(matrix.values, fields)
     for name in values.dtype.names or ():
         _save(path, matrix, (*fields, name))
     if not values.dtype.names:
-        path = path.with_stem(".".join([path.stem, *fields]))
-        formats.write(path, replace(matrix, values=np.ascontiguousarray(values)))
+        codec = files.target_of(path)[1] or ""
+        stem, _, suffix = path.name[: len(path.name) - len(codec)].rpartition(".")
+        path = path.with_name(".".join([stem, *fields, suffix]) + codec) if fields else path
+        files.write(path, replace(matrix, values=np.ascontiguousarray(values)))
         if fields:
             note(f"saved the field {'.'.join(fields)} as {path}")
 
 
 def _bench_one(request: Request, source: Source, plan: Plan, progress: Progress) -> list[Result]:
     progress(f"{source.name}: {'generating' if source.generated else 'reading'}")
-    problem, info = _load(request, source)
     commands = [_replay(request, source, each) for each in plan.entrants]
     if logs(BENCH):
         log("\n".join(dict.fromkeys(commands)))
@@ -134,10 +103,16 @@ def _bench_one(request: Request, source: Source, plan: Plan, progress: Progress)
             progress(f"writing {request.save}")
             _save(request.save, problem.as_matrix(output))
 
-    results = measure(problem, info, plan, lambda step: progress(f"{source.name}: {step}"), save)
+    with loaded(request.op, source, request.options, request.seed, request.order) as (
+        problem,
+        info,
+    ):
+        results = measure(
+            problem, info, plan, lambda step: progress(f"{source.name}: {step}"), save
+        )
     for result, command in zip(results, commands, strict=True):
         result.params["cold"] = request.timing.cold
-        if request.op == "build":
+        if request.op in ("build", "write"):
             result.params["order"] = request.order
         result.replay = command
     return results
@@ -147,10 +122,9 @@ def bench(request: Request, progress: Progress = lambda _: None) -> Iterator[Res
     if request.save:
         if len(request.sources) > 1:
             raise InputError("--save takes the result of one matrix, and several were given")
-        formats.writer_for(request.save)
-        require_folder(request.save)
+        files.target_of(request.save)
     common = Settings(device=request.device, jit=request.jit, algorithm=request.algorithm)
-    chosen = entrants(request.backends, request.threads, common)
+    chosen = entrants(request.backends, request.threads, common, request.op)
     if "," in request.options.monoid:
         chosen = list(with_separate_passes(chosen))
     plan = Plan(chosen, request.timing, request.options.verify)

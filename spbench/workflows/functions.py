@@ -8,22 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 
-from spbench import formats
 from spbench.backends import backend_named
 from spbench.backends.job import Settings
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, unknown
 from spbench.core.layer import trace
-from spbench.core.matrix import Coo, Csr, Widths, choose_widths, require_in_range
+from spbench.core.matrix import Coo, Csr, Widths, choose_widths, compact_rows, require_in_range
 from spbench.core.memory import require_memory
 from spbench.core.types import Array, type_of
+from spbench.formats import arrays, files
 from spbench.kernels.library import MAX_THREADS, default_threads
 from spbench.native.csr2coo import csr2coo_call
-from spbench.ops.build import BuildProblem
+from spbench.ops.build import BuildProblem, sum_duplicates
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import Problem
 from spbench.ops.reduce import AXES, ReduceProblem
-from spbench.workflows import arrays
 from spbench.workflows.replay import log_call
 
 
@@ -44,14 +43,14 @@ def _run(problem: Problem, backend: str, threads: int | None) -> Any:
 def read(path: str | os.PathLike[str]) -> sparse.coo_array:
     """Read a matrix file. Symmetry is expanded, and duplicates stay as they are in the file."""
     trace("read", path=path)
-    tuples = formats.read(path)
+    tuples = files.read_stored(path).tuples
     return sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape, copy=False)
 
 
 def write(path: str | os.PathLike[str], matrix: Any) -> None:
     """Write a SciPy sparse matrix in the format of the path's extension."""
     trace("write", path=path, matrix=matrix)
-    formats.write(path, arrays.as_tuples(matrix))
+    files.write(path, arrays.as_tuples(matrix))
 
 
 def build(
@@ -99,7 +98,10 @@ def reduce(
     trace("reduce", **locals())
     if axis not in AXES:
         raise unknown("axis", axis, AXES)
-    csr = arrays.as_canonical(matrix)
+    csr = arrays.checked(matrix)
+    if isinstance(csr, Coo):
+        tuples = compact_rows(csr)[0] if axis == "all" else csr
+        csr = sum_duplicates(tuples, arrays.widths_of(tuples), trusted=False)
     chosen = None if dtype is None else type_of(dtype)
     stored = type_of(csr.values.dtype)
     problem = ReduceProblem(csr, BUILT_INS.monoid(monoid, stored, chosen), axis)

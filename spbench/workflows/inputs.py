@@ -1,4 +1,4 @@
-"""The matrices of a run: read or generated, described, and put in the order asked for."""
+"""The matrices of a run: named, described, and put in the order asked for."""
 
 import hashlib
 from dataclasses import dataclass
@@ -6,11 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from spbench import formats
 from spbench.core.matrix import Coo, choose_widths
 from spbench.core.ordering import stable_order
-from spbench.core.types import TYPES, ValueType
-from spbench.formats.generators import generate
 from spbench.native.random import uniform
 
 DEFAULT_GENERATOR = "rmat:17,16"
@@ -22,17 +19,15 @@ class Source:
     text: str
     """A path, or a generator with its numbers."""
     generated: bool
+    format: str | None = None
+    base: int | None = None
+    """As in a Reading."""
 
     @property
     def name(self) -> str:
         if self.generated:
             return self.text
         return "stdin" if self.text == "-" else Path(self.text).name
-
-    def load(self, stored: ValueType | None, seed: int = 0, avoid: bool | None = None) -> Coo:
-        if self.generated:
-            return generate(self.text, stored or TYPES["fp64"], seed, avoid)
-        return formats.read(self.text, stored)
 
 
 def digest(tuples: Coo) -> str:

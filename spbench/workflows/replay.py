@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
 
-from spbench import formats
 from spbench.core.definitions import Definitions
 from spbench.core.errors import InputError
 from spbench.core.layer import BENCH, log, logs
 from spbench.core.matrix import Coo
 from spbench.core.types import ValueType
+from spbench.formats import files
 from spbench.kernels.cache import entry
 from spbench.workflows.inputs import digest
 
@@ -49,7 +49,7 @@ def log_call(op: str, matrix: Callable[[], Coo], **flags: Any) -> None:
     try:
         if not path.exists():
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            formats.write(path, tuples)
+            files.write(path, tuples)
     except (OSError, InputError) as error:
         log(f"# the input of this call could not be saved: {error}")
     log(command(op, {"mtx": path, **flags}))

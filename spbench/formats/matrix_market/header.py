@@ -1,19 +1,22 @@
 """The banner, the comments and the size line."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO
 
-from spbench.core.matrix import Shape
+from spbench.core.matrix import LARGEST_SIZE, Shape, choose_widths
 from spbench.core.types import TYPES, ValueType
-from spbench.formats.matrix_market.text import LineError, items, shown, whole
+from spbench.formats.stored import FormatError, Reading
+from spbench.formats.streams import Input
+from spbench.formats.symmetry import require_possible
+from spbench.formats.text.faults import items, separator_of, shown, whole
+from spbench.native.text import Grammar
 
-_BANNER = re.compile(r'[\s"]*%{1,2}\s*matrix\s*market\b(.*)', re.IGNORECASE)
+BANNER = r'[ \t"]*%{1,2}[ \t]*matrix[ \t]*market\b'
 _TYPE_LINE = re.compile(r"\s*%%GraphBLAS\s+type\s+([\w ]+)", re.IGNORECASE)
+_PLAIN_BANNER = re.compile(
+    r"%%MatrixMarket matrix coordinate (real|integer|complex|pattern) [a-z-]+"
+)
 _TITLE_LINES = 100
-_LONGEST_LINE = 1 << 20
-_LARGEST_SIZE = 2**63 - 2  # so that one-based indices fit too
 
 _FIELDS = {
     **dict.fromkeys(("real", "double", "float", "pattern"), "fp64"),
@@ -34,91 +37,89 @@ _C_NAMES = {"float": "fp32", "double": "fp64", "float complex": "fc32", "double 
 class Header:
     shape: Shape
     count: int
-    """Entries that the body must hold."""
-    index_items: int
-    """Indices on each line: none in the array format, one for a vector."""
-    value_items: int
+    """Records that the body must hold."""
+    grammar: Grammar
+    """It has no indices in the array format, and one for a vector."""
     type: ValueType
     symmetry: str
-    separator: str
-    """A comma or semicolon where the size line uses one; blanks always separate."""
-    size_line: int
+    comments: tuple[str, ...]
+    plain: bool
 
 
-def _numbered_lines(text: IO[str]) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
-        if "\0" in line:
-            raise LineError(number, "this is binary data or UTF-16; save it as plain UTF-8 text")
-        if len(line) == _LONGEST_LINE:
-            raise LineError(number, f"the line is longer than {_LONGEST_LINE:,} characters")
-        yield number, line
-
-
-def _banner(lines: Iterator[tuple[int, str]]) -> list[str]:
-    for number, line in lines:
-        if match := _BANNER.match(line):
-            words = re.findall(r'[^\s,;"]+', match[1].lower())
+def _banner(source: Input) -> tuple[list[str], bool]:
+    """Its words, and whether it is a plain one."""
+    for line in source.text_lines():
+        number = source.line_number
+        if match := re.match(BANNER, line, re.IGNORECASE):
+            words = re.findall(r'[^\s,;"]+', line[match.end() :].lower())
             if len(words) != len(_BANNER_WORDS):
-                raise LineError(number, "the banner needs an object, format, field and symmetry")
+                raise FormatError("the banner needs an object, format, field and symmetry", number)
             for word, (role, known) in zip(words, _BANNER_WORDS, strict=True):
                 if word not in known:
                     cause = f"unknown {role} {shown(word)} in the banner"
-                    raise LineError(number, f"{cause}; expected {', '.join(known)}")
+                    raise FormatError(f"{cause}; expected {', '.join(known)}", number)
             if words[1:3] == ["array", "pattern"]:
-                raise LineError(number, "the array format cannot hold a pattern")
-            return words
+                raise FormatError("the array format cannot hold a pattern", number)
+            return words, number == 1 and bool(_PLAIN_BANNER.fullmatch(line))
         if number == _TITLE_LINES:
             break
-    raise LineError(None, "no %%MatrixMarket banner was found, so this is not Matrix Market")
+    raise FormatError(
+        "no %%MatrixMarket banner was found, so this is not Matrix Market; "
+        "for another format, give --input-format"
+    )
 
 
 def _declared_type(text: str, field: str, line: int) -> ValueType:
     name = " ".join(text.lower().split())
     name = _C_NAMES.get(name) or name.removeprefix("grb_").removeprefix("gxb_").removesuffix("_t")
     if name not in TYPES:
-        raise LineError(line, f"unknown GraphBLAS type {shown(text.strip())}")
+        raise FormatError(f"unknown GraphBLAS type {shown(text.strip())}", line)
     if field == "complex" and TYPES[name].kind != "c":
-        raise LineError(line, f"complex values cannot have the type {name}")
+        raise FormatError(f"complex values cannot have the type {name}", line)
     return TYPES[name]
 
 
-def read_header(text: IO[str], wanted: ValueType | None) -> Header:
+def read_header(source: Input, reading: Reading) -> Header:
     """Read up to and including the size line."""
-    lines = _numbered_lines(text)
-    kind, layout, field, symmetry = _banner(lines)
-    value_type = TYPES[_FIELDS[field]]
-    for number, line in lines:
-        if match := _TYPE_LINE.match(line):
-            value_type = _declared_type(match[1], field, number)
-        separator = next((mark for mark in ";," if mark in line.partition("%")[0]), "")
-        if sizes := items(line, separator):
+    plain = source.head().startswith(b"%%")
+    (kind, layout, field, symmetry), plain_banner = _banner(source)
+    declared, comments = TYPES[_FIELDS[field]], []
+    for line in source.text_lines():
+        if sizes := items(line, separator_of(line)):
             break
+        plain &= line.startswith("%")
+        if match := _TYPE_LINE.match(line):
+            declared = _declared_type(match[1], field, source.line_number)
+        elif mark := re.search("[%#]", line):
+            comments.append(line[mark.end() :])
     else:
-        raise LineError(None, "the file ends before its size line")
+        raise FormatError("the file ends before its size line")
 
-    dimensions, coordinate = (2 if kind == "matrix" else 1), layout == "coordinate"
+    number, dimensions, coordinate = (
+        source.line_number,
+        1 + (kind == "matrix"),
+        layout == "coordinate",
+    )
     if len(sizes) != dimensions + coordinate:
         cause = f"the size line has {len(sizes)} items, where {dimensions + coordinate} are due"
-        raise LineError(number, cause)
-    numbers = [whole(item, number, 0, _LARGEST_SIZE) for item in sizes]
-    m, n = numbers[0], numbers[1] if dimensions == 2 else 1
-    if symmetry != "general" and m != n:
-        raise LineError(number, f"a {symmetry} matrix is {m} by {n}, which is not square")
-    if symmetry == "skew-symmetric" and (value_type.kind in "bu" or field == "pattern"):
-        raise LineError(number, "unsigned values and patterns cannot be skew-symmetric")
-    if wanted and value_type.kind in "iu" and wanted.kind in "fc":
-        value_type = TYPES["fp64"]  # so that a fraction in an integer file can be read
-    elif wanted == TYPES["uint64"] and value_type.kind == "i" and symmetry != "skew-symmetric":
-        value_type = TYPES["uint64"]
-
+        raise FormatError(cause, number)
+    numbers = [whole(item, number, 0, LARGEST_SIZE) for item in sizes]
+    shape = m, n = numbers[0], numbers[1] if dimensions == 2 else 1
+    require_possible(symmetry, shape, declared.kind in "bu" or field == "pattern", number)
     stored = {"general": m * n, "skew-symmetric": m * (m - 1) // 2}.get(symmetry, m * (m + 1) // 2)
+
+    of = parsed = reading.type_for(declared, signed=symmetry == "skew-symmetric")
+    if of.kind == "c" and field not in ("complex", "pattern"):
+        parsed = TYPES[of.name.replace("fc", "fp")]
+    grammar = Grammar(
+        sizes=shape[: dimensions * coordinate],
+        index_bytes=choose_widths(shape, 0, base=1).index,
+        numbers={"pattern": 0, "complex": 2}.get(field, 1),
+        type=parsed,
+        separator=separator_of(line),
+        advice=reading.advice_for(parsed),
+    )
+    plain &= plain_banner and of == TYPES[_FIELDS[field]] and bool(re.fullmatch(r"[0-9 \t]+", line))
     return Header(
-        shape=(m, n),
-        count=numbers[-1] if coordinate else stored,
-        index_items=dimensions * coordinate,
-        value_items={"pattern": 0, "complex": 2}.get(field, 1),
-        type=value_type,
-        symmetry=symmetry,
-        separator=separator,
-        size_line=number,
+        shape, numbers[-1] if coordinate else stored, grammar, of, symmetry, tuple(comments), plain
     )

@@ -1,29 +1,25 @@
-"""Writes the plain standard form: coordinate, general, shortest numbers that parse back exactly."""
+"""Writes the plain standard form: coordinates, and the shortest numbers that parse back exactly."""
 
 from typing import IO
 
-import numpy as np
-
 from spbench.core.matrix import Coo
 from spbench.core.types import type_of
+from spbench.formats.stored import Output
+from spbench.formats.text.writing import comment_lines, write_lines, write_tuples
 
 _FIELDS = {"f": "real", "c": "complex"}
-_CHUNK = 1 << 16
 
 
-def write(stream: IO[bytes], matrix: Coo) -> None:
+def write(stream: IO[bytes], output: Output) -> None:
+    matrix = output.matrix
+    assert isinstance(matrix, Coo)
     of = type_of(matrix.values.dtype)
     field = "unsigned-integer" if of.name == "uint64" else _FIELDS.get(of.kind, "integer")
-    lines = [f"%%MatrixMarket matrix coordinate {field} general"]
-    if of.name not in ("fp64", "fc64", "int64", "uint64"):
-        c_name = {"bool": "bool", "fc32": "float complex"}.get(of.name, of.c_name)
-        lines.append(f"%%GraphBLAS type {c_name}")
-    lines.append(f"{matrix.shape[0]} {matrix.shape[1]} {matrix.count}\n")
-    stream.write("\n".join(lines).encode())
-    for start in range(0, matrix.count, _CHUNK):
-        part = slice(start, start + _CHUNK)
-        values = matrix.values[part].view(np.uint8 if of.kind == "b" else of.dtype)
-        columns = [matrix.rows[part].astype(np.int64) + 1, matrix.cols[part].astype(np.int64) + 1]
-        columns += [values.real, values.imag] if of.kind == "c" else [values]
-        line = " ".join(["{!r}"] * len(columns)) + "\n"
-        stream.write("".join(map(line.format, *(each.tolist() for each in columns))).encode())
+    field = "pattern" if output.pattern else field
+    lines = [f"%%MatrixMarket matrix coordinate {field} {output.symmetry}"]
+    if of.name not in (("fp64",) if output.pattern else ("fp64", "fc64", "int64", "uint64")):
+        c_names = {"bool": "bool", "fc32": "float complex", "fc64": "double complex"}
+        lines.append(f"%%GraphBLAS type {c_names.get(of.name, of.c_name)}")
+    size_line = f"{matrix.shape[0]} {matrix.shape[1]} {matrix.count}"
+    write_lines(stream, [*lines, *comment_lines("%", output.comments), size_line])
+    write_tuples(stream, matrix, output.pattern, 1, " ", output.threads)

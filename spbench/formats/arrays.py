@@ -1,4 +1,4 @@
-"""Checks on the arrays that callers of the Python functions pass: kernels trust what gets by."""
+"""Checks on arrays from callers and from SciPy's files: kernels trust what gets by."""
 
 import operator
 from dataclasses import replace
@@ -9,9 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Csr, Shape, Widths, choose_widths, require_in_range
+from spbench.core.matrix import (
+    LARGEST_SIZE,
+    Coo,
+    Csr,
+    Shape,
+    Widths,
+    choose_widths,
+    require_in_range,
+)
 from spbench.core.types import Array, type_of
-from spbench.ops.build import sum_duplicates
 
 
 def _flat(given: ArrayLike, name: str) -> Array:
@@ -42,7 +49,7 @@ def checked_shape(given: Any) -> Shape:
         m, n = map(operator.index, given)
     except (TypeError, ValueError):
         raise InputError(f"shape must be two integers, and is {given!r}") from None
-    if not (0 <= m < 2**63 - 1 and 0 <= n < 2**63 - 1):
+    if not (0 <= m <= LARGEST_SIZE and 0 <= n <= LARGEST_SIZE):
         raise InputError(f"shape must be two sizes from 0 to 2^63 - 2, and is {given!r}")
     return m, n
 
@@ -94,7 +101,8 @@ def _checked_csr(matrix: Any) -> Csr | Coo:
     return csr if ascends.all() else csr.to_coo()
 
 
-def _checked(matrix: Any) -> Csr | Coo:
+def checked(matrix: Any) -> Csr | Coo:
+    """Any SciPy sparse matrix: a Csr if it already is one, sorted and without duplicates."""
     from scipy import sparse
 
     if not sparse.issparse(matrix) or matrix.ndim > 2:
@@ -103,8 +111,7 @@ def _checked(matrix: Any) -> Csr | Coo:
         return _checked_csr(matrix)
     if matrix.format == "csc":
         flipped = SimpleNamespace(**vars(matrix), shape=matrix.shape[::-1])
-        turned = _as_tuples(_checked_csr(flipped))
-        return Coo(turned.shape[::-1], turned.cols, turned.rows, turned.values)
+        return _as_tuples(_checked_csr(flipped)).transposed()
     if matrix.format in ("bsr", "csr"):  # SciPy's conversion trusts their pointers
         matrix = matrix.copy()
         matrix.check_format(full_check=True)
@@ -121,12 +128,4 @@ def _as_tuples(matrix: Csr | Coo) -> Coo:
 
 def as_tuples(matrix: Any) -> Coo:
     """Any SciPy sparse matrix; one of one dimension counts as a column."""
-    return _as_tuples(_checked(matrix))
-
-
-def as_canonical(matrix: Any) -> Csr:
-    """Any SciPy sparse matrix, with its duplicates summed."""
-    checked = _checked(matrix)
-    if isinstance(checked, Csr):
-        return checked
-    return sum_duplicates(checked, widths_of(checked), trusted=False)
+    return _as_tuples(checked(matrix))

@@ -1,0 +1,174 @@
+"""Prints the tables of docs/performance.md on files: `python benchmarks/files.py [TABLE...]`.
+It needs about 2 GB in $TMPDIR."""
+
+import gzip
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import scipy.io
+from isal import igzip
+from scipy import sparse
+from standard import STANDARD, heading, median, ratio, row, run, tuples_of
+
+from spbench.formats import files
+from spbench.formats.stored import Reading, Stored
+from spbench.kernels.library import default_threads
+from spbench.measure.runner import Plan
+from spbench.measure.sampling import Timing
+from spbench.ops.read import ReadProblem
+from spbench.ops.write import WriteProblem
+from spbench.report.cells import duration
+from spbench.workflows.bench import entrants
+
+SCRATCH = tempfile.TemporaryDirectory()
+FOLDER, CORES = Path(SCRATCH.name), default_threads()
+SPBENCH = [sys.executable, "-m", "spbench"]
+SCIPY_SCRIPT = """
+import sys, scipy.io, scipy.sparse
+scipy.sparse.save_npz(sys.argv[2], scipy.io.mmread(sys.argv[1]).tocsr(), compressed=False)
+"""
+# A child's ru_maxrss starts at its parent's, so the child reads its own peak.
+PEAK = """
+import atexit, pathlib, re
+status = pathlib.Path("/proc/self/status")
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]))
+"""
+
+
+@cache
+def file_of(field: str) -> Path:
+    """As SciPy writes it."""
+    tuples = tuples_of(STANDARD[2], "int64" if field == "integer" else "fp64")
+    matrix = sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape)
+    scipy.io.mmwrite(FOLDER / f"{field}.mtx", matrix, field=field)
+    return FOLDER / f"{field}.mtx"
+
+
+@cache
+def gzipped(field: str) -> Path:
+    with (
+        file_of(field).open("rb") as plain,
+        gzip.open(FOLDER / f"{field}.mtx.gz", "wb", 1) as packed,
+    ):
+        shutil.copyfileobj(plain, packed)
+    return FOLDER / f"{field}.mtx.gz"
+
+
+def in_turns(*calls: Callable[[], object], rounds: int = 7) -> list[float]:
+    def seconds(call: Callable[[], object]) -> float:
+        start = perf_counter()
+        call()
+        return perf_counter() - start
+
+    times = [[seconds(call) for call in calls] for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*times, strict=True)]
+
+
+def read_and_write() -> None:
+    heading(
+        "Reading and writing", ["Operation", "Field", "spbench", "SciPy", "Speed-up", "One thread"]
+    )
+    plan = Plan(entrants(["c", "scipy"], [CORES, 1], op="read"), Timing(iters=6))
+    for field in ("real", "integer", "pattern"):
+        path = file_of(field)
+        stored = files.read_stored(path)
+        writing = WriteProblem(FOLDER / "out.mtx", Stored(stored.tuples), 0, path.stat().st_size)
+        for problem in (ReadProblem(path, stored, 0, Reading()), writing)[: 2 - stored.pattern]:
+            found = {
+                (each.backend, each.threads): each
+                for each in run(problem, replace(plan, verify=problem.op == "read"))
+            }
+            ours, peer, alone = found["c", CORES], found["scipy", CORES], found["c", 1]
+            row(problem.op, field, median(ours), median(peer), ratio(ours), ratio(alone).split()[0])
+
+
+def compressed() -> None:
+    heading(".mtx.gz", ["Field", "spbench", "Inflating alone", "Ratio", "Python's `gzip` alone"])
+
+    def inflate(opener: Callable[[Path], gzip.GzipFile], path: Path) -> None:
+        buffer = bytearray(1 << 20)
+        with opener(path) as stream:
+            while stream.readinto(buffer):
+                pass
+
+    for field in ("integer", "real"):
+        path = gzipped(field)
+        ours, alone, usual = in_turns(
+            lambda: files.read_stored(path),  # noqa: B023
+            *(lambda opener=each: inflate(opener, path) for each in (igzip.open, gzip.open)),  # noqa: B023
+            rounds=5,
+        )
+        row(field, duration(ours), duration(alone), f"{ours / alone:.2f}", duration(usual))
+
+
+def processes() -> None:
+    heading("Whole processes", ["Command", "spbench", "Peer", "Speed-up"])
+    paths, sample = (
+        [file_of("real"), FOLDER / "out.npz"],
+        Path(__file__).parent.parent / "matrices/ring.mtx",
+    )
+
+    def process(*words: object) -> Callable[[], object]:
+        def call() -> None:
+            paths[1].unlink(missing_ok=True)
+            subprocess.run(list(map(str, words)), check=True, capture_output=True)
+
+        return call
+
+    for name, ours, peer, rounds in (
+        (
+            "`convert` to .npz, beside a SciPy script",
+            ["convert", *paths],
+            [SCIPY_SCRIPT, *paths],
+            7,
+        ),
+        (
+            "`info` on a tiny file, beside `import scipy.io`",
+            ["info", sample],
+            ["import scipy.io"],
+            21,
+        ),
+    ):
+        a, b = in_turns(
+            process(*SPBENCH, *ours), process(sys.executable, "-c", *peer), rounds=rounds
+        )
+        row(name, duration(a), duration(b), f"{b / a:.2f}x")
+
+
+def memory() -> None:
+    heading("Peak memory of the process", ["Task", "Peak", "Tuples", "Ratio"])
+    path = file_of("real")
+    tuples = files.read_stored(path).tuples
+    size = sum(np.asarray(each).nbytes for each in (tuples.rows, tuples.cols, tuples.values))
+    command = "from spbench.cli.main import main; main({!r})".format
+    for name, code in {
+        "read a file": f"import spbench; spbench.read({str(path)!r})",
+        "read a stream": "import spbench; spbench.read('-')",
+        "convert to .npz": command(["convert", str(path), str(FOLDER / "out.npz")]),
+        "convert to .mtx": command(["convert", str(path), str(FOLDER / "out.mtx")]),
+    }.items():
+        with path.open("rb") as stream:
+            done = subprocess.run(
+                [sys.executable, "-c", PEAK + code], stdin=stream, capture_output=True, check=True
+            )
+        peak = int(done.stdout) << 10
+        row(name, f"{peak / 1e6:.0f} MB", f"{size / 1e6:.0f} MB", f"{peak / size:.2f}")
+
+
+TABLES = {"rates": read_and_write, "gz": compressed, "processes": processes, "memory": memory}
+
+if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile its modules
+    with SCRATCH:
+        for table in sys.argv[1:] or TABLES:
+            TABLES[table]()

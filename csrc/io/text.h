@@ -1,0 +1,38 @@
+/* Lines of numbers, to and from arrays. These functions are serial, and the caller gives each
+ * thread chunks of its own. spbench/kernels/library.py declares the same. */
+#pragma once
+
+#include "cpu/kernel.h"
+
+/* A record is `indices` indices and then `numbers` numbers, two of which make a complex value. */
+typedef struct {
+    int indices, index_bytes, numbers, number_bytes;
+    char kind;      /* of the numbers: 'f'loat, 'i'nteger or 'u'nsigned */
+    char separator; /* between items; blanks always separate them too */
+    bool flowing;   /* records share lines */
+    uint64_t base;
+    /* Only for parsing. */
+    bool digits_only; /* a whole number in another spelling, such as 3.0, is a fault */
+    uint64_t sizes[2], most_negative, most_positive;
+} spb_grammar;
+
+typedef struct {
+    void *indices[2], *values;
+    uint32_t *skips; /* for each line without a record, how many records came before it */
+    int64_t count, lines, skipped;
+    int64_t fault;    /* the offset of the record that could not be read, or -1 */
+    int64_t overflow; /* the offset of the first record with a number beyond fp64, or -1 */
+    bool unusual;     /* some line was not in the form that all programs read alike */
+} spb_records;
+
+/* A parser may look this far past the end of its text, and a writer scribble this far. */
+enum { SPB_TEXT_PADDING = 32 };
+
+/* Parses text that ends with a line end, up to the first fault. The arrays must have room for
+ * length / 2 records, and `skips` for `length` lines. */
+SPBENCH_API void spb_parse(const spb_grammar *grammar, const char *text, int64_t length,
+                           spb_records *out);
+
+/* Writes records [begin, end), and returns the length. An item takes at most 25 bytes. */
+SPBENCH_API int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t begin,
+                               int64_t end, char *text);

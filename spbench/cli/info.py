@@ -1,0 +1,67 @@
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from spbench.cli.basics import (
+    OUTPUT,
+    input_base_option,
+    input_format_option,
+    listing_format_option,
+    threads_option,
+)
+from spbench.core.casts import store_as
+from spbench.core.definitions import BUILT_INS
+from spbench.formats.atomic import replacing, require_folder
+from spbench.formats.files import read_stored
+from spbench.formats.stored import Reading
+from spbench.report import facts, pattern
+from spbench.workflows.info import density, describe
+
+_DOTS, _PIXELS = 96, 1024
+
+
+@click.command("info")
+@click.argument("file")
+@click.option(
+    "--picture/--no-picture", default=None, help="Draw the pattern. Default: on a terminal."
+)
+@click.option("--png", type=OUTPUT, help="Write a picture of the pattern there.")
+@click.option("--type", "type_name", metavar="T", help="Read the values as T.")
+@listing_format_option
+@input_format_option
+@input_base_option
+@threads_option
+def command(
+    file: str,
+    picture: bool | None,
+    png: Path | None,
+    type_name: str | None,
+    output_format: str,
+    input_format: str | None,
+    input_base: int | None,
+    threads: int | None,
+) -> None:
+    """Describe a matrix file: its shape, entries, symmetry, order and row lengths.
+
+    \b
+    Examples:
+      spbench info matrices/poisson.mtx --picture
+      spbench info matrices/poisson.mtx --format json --png pattern.png
+    """
+    if png:
+        require_folder(png)
+    of = None if type_name is None else BUILT_INS.type(type_name)
+    stored = read_stored(
+        file, Reading(of, True, format=input_format, base=input_base, threads=threads)
+    )
+    if of:
+        stored = stored.with_values(store_as(stored.tuples.values, of, file, ""))
+    found = describe(stored, threads)
+    click.echo(json.dumps(found, indent=2) if output_format == "json" else facts.render(found))
+    if output_format == "table" and (sys.stdout.isatty() if picture is None else picture):
+        click.echo(pattern.as_text(density(stored.tuples, _DOTS)).encode())
+    if png:
+        with replacing(png) as stream:
+            pattern.write_png(stream, density(stored.tuples, _PIXELS))

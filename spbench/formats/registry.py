@@ -1,0 +1,122 @@
+"""The file formats: how each is recognised, and what it can hold."""
+
+import re
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import PurePath
+from types import ModuleType
+from typing import Any
+
+from spbench.formats.harwell_boeing import TYPE_LINE
+from spbench.formats.matrix_market.header import BANNER
+from spbench.formats.rocalution import MAGIC
+from spbench.formats.streams import CODECS
+
+
+@dataclass(frozen=True)
+class Format:
+    """Its module has `read(source, reading)` and, if it has layouts, `write(stream, output)`."""
+
+    name: str
+    module_name: str
+    suffixes: str
+    """A pattern for the end of a file's name."""
+    signature: bytes = b""
+    """A pattern for the start of its content."""
+    layouts: tuple[str, ...] = ()
+    """The first is the default."""
+    text: bool = False
+    """A text format holds tuples, in the order of its layout."""
+    values: str = "any"
+    """Or `real`, `double` for fp64 and fc64, or `none`."""
+    comments: bool = True
+    symmetry: bool = False
+    compresses: bool = False
+    """Within the file, which can then take no compression around it."""
+    canonical: bool = False
+    """Whether even its tuples must be sorted and unique."""
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def module(self) -> ModuleType:
+        return import_module(f"spbench.formats.{self.module_name}")
+
+
+_ALL, _ORDERS = ("csr", "csc", "coo"), ("coo", "csr", "csc")
+FORMATS = {
+    each.name: each
+    for each in (
+        Format("npz", "npz", "npz", b"PK\x03\x04", _ALL, comments=False, compresses=True),
+        Format(
+            "binsparse",
+            "binsparse",
+            "h5|hdf5|bsp",
+            b"\x89HDF\r\n",
+            _ORDERS,
+            symmetry=True,
+            compresses=True,
+            canonical=True,
+        ),
+        Format("csr", "rocalution", "csr", MAGIC, ("csr",), values="double", comments=False),
+        Format(
+            "mtx",
+            "matrix_market",
+            "mtx|mm",
+            rb"(?im)(\xef\xbb\xbf|(.*[\r\n]){0,99}?)" + BANNER.encode(),
+            _ORDERS,
+            text=True,
+            symmetry=True,
+        ),
+        Format(
+            "hb",
+            "harwell_boeing",
+            "hb|rb|[rcipq][suhzr][ae]",
+            rb"(?im)(.*\n){2}" + TYPE_LINE.replace("$", r"\r?$").encode(),
+        ),
+        Format("smtx", "smtx", "smtx", layouts=("csr",), values="none"),
+        *(
+            Format(
+                name,
+                "edge_list",
+                suffixes,
+                b"",
+                _ORDERS,
+                text=True,
+                values="real",
+                options={"separator": mark},
+            )
+            for name, suffixes, mark in (
+                ("el", "el|edges", " "),
+                ("tsv", "tsv", "\t"),
+                ("csv", "csv", ","),
+            )
+        ),
+    )
+}
+
+
+def split_name(name: str) -> tuple[Format | None, str | None]:
+    """The format and the compression that a file's name tells."""
+    path = PurePath(name.lower())
+    codec = path.suffix if path.suffix in CODECS else None
+    suffix = (path.with_suffix("") if codec else path).suffix[1:]
+    return next(
+        (each for each in FORMATS.values() if re.fullmatch(each.suffixes, suffix)), None
+    ), codec
+
+
+def recognise(name: str, head: bytes) -> Format:
+    """By its content, or else by its name. What is neither gets Matrix Market's complaint."""
+    named = split_name(name)[0]
+    if named is not FORMATS["smtx"]:  # whose comments may look like anything
+        for each in FORMATS.values():
+            if each.signature and re.match(each.signature, head):
+                return each
+    return (
+        named
+        or FORMATS[
+            "el"
+            if head.startswith((b"#spbench:", b"# Directed graph", b"# Undirected graph"))
+            else "mtx"
+        ]
+    )

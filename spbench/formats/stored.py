@@ -1,0 +1,95 @@
+"""What readers give and writers take, and the choices that steer them."""
+
+from dataclasses import dataclass, replace
+
+from spbench.core.errors import InputError
+from spbench.core.matrix import Coo, Csr
+from spbench.core.types import TYPES, Array, ValueType
+
+LAYOUTS = ("csr", "csc", "coo")
+
+
+class FormatError(Exception):
+    """A fault in a file, to which `formats.read_stored` adds the file's name."""
+
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.line = line
+
+    def within(self, name: str) -> InputError:
+        return InputError(f"{name}{'' if self.line is None else f', line {self.line}'}: {self}")
+
+
+@dataclass(frozen=True)
+class Reading:
+    wanted: ValueType | None = None
+    """The type that the values will be stored as."""
+    narrow: bool = False
+    """Whether to refuse a value that does not fit it, and so to parse straight into it."""
+    advice: str = ""
+    """What to tell the user then."""
+    format: str | None = None
+    base: int | None = None
+    """Of an edge list."""
+    threads: int | None = None
+    copies: float = 1
+    """How many times its own size the matrix will need, so that a refusal can come early."""
+
+    def type_for(self, declared: ValueType, signed: bool = False) -> ValueType:
+        """What to parse text as, whose file gives it the type `declared`."""
+        wanted = self.wanted
+        if not wanted or wanted.kind == "b" or (signed and wanted.kind == "u"):
+            return declared
+        if declared.kind == "c":
+            return wanted if self.narrow and wanted.kind == "c" else declared
+        if wanted.kind == "c":
+            wanted = TYPES[wanted.name.replace("fc", "fp")]
+        if self.narrow:
+            return wanted
+        if declared.kind in "iu" and wanted.kind == "f":
+            return TYPES["fp64"]  # so that a fraction in an integer file can be read
+        return wanted if declared.kind == "i" and wanted.name == "uint64" else declared
+
+    def advice_for(self, of: ValueType) -> str:
+        if self.narrow and of == self.wanted:
+            return self.advice
+        return "to read it as real, give --type fp64" if of.kind in "biu" else ""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file's content."""
+
+    tuples: Coo
+    """Zero-based, with duplicates as in the file. Mirrored tuples follow the stored ones."""
+    symmetry: str = "general"
+    mirrored: int = 0
+    pattern: bool = False
+    """Whether the file holds no values, so that each is one."""
+    comments: tuple[str, ...] = ()
+    format: str = ""
+    plain: bool = False
+    """Whether this is Matrix Market in the form that all programs read alike."""
+
+    def with_values(self, values: Array) -> "Stored":
+        return replace(self, tuples=replace(self.tuples, values=values))
+
+
+@dataclass(frozen=True)
+class Output:
+    """A zero-based matrix, fitted to a format."""
+
+    matrix: Coo | Csr
+    """A Csr for the layouts csr and csc; for csc, that of the transpose."""
+    layout: str = "coo"
+    symmetry: str = "general"
+    """If it is not general, the matrix holds the lower triangle only."""
+    pattern: bool = False
+    comments: tuple[str, ...] = ()
+    compress: bool = False
+    threads: int | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        m, n = self.matrix.shape
+        return (n, m) if self.layout == "csc" else (m, n)

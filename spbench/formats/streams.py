@@ -1,0 +1,144 @@
+"""Files and pipes as streams of bytes: looking ahead, lines, and compression."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import IO, Any, NamedTuple
+
+from spbench.formats.stored import FormatError
+
+LONGEST_LINE = 1 << 20
+_BLOCK = 1 << 16
+_LINE = re.compile(rb"([^\r\n]*)(\n|\r\n|\r(?=.))", re.DOTALL)
+
+
+class Codec(NamedTuple):
+    magic: bytes
+    module: str
+    writing: dict[str, int]
+
+
+CODECS = {
+    # ISA-L inflates about three times as fast as zlib.
+    ".gz": Codec(b"\x1f\x8b", "isal.igzip", {"compresslevel": 2}),
+    ".bz2": Codec(b"BZh", "bz2", {}),
+    ".xz": Codec(b"\xfd7zXZ\0", "lzma", {"preset": 1}),
+    ".zst": Codec(
+        b"\x28\xb5\x2f\xfd",
+        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+        {},
+    ),
+}
+
+
+def too_long(line: int) -> FormatError:
+    return FormatError(f"the line is longer than {LONGEST_LINE:,} bytes", line)
+
+
+def require_text(content: bytes, line: int) -> None:
+    if b"\0" in content:
+        raise FormatError("this is binary data or UTF-16; save it as plain UTF-8 text", line)
+
+
+class Input(io.RawIOBase):
+    """A stream that can be looked into, and read by lines and then by chunks."""
+
+    def __init__(self, stream: Any, size: int | None = None) -> None:
+        self._stream, self._held, self._at = stream, b"", 0
+        self.size = size
+        """Known only for a plain file, which is also the only kind that can seek."""
+        self.line_number = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def _read(self, view: memoryview) -> int:
+        filled = 0
+        try:
+            while filled < len(view) and (count := self._stream.readinto(view[filled:])):
+                filled += count
+        except (MemoryError, FormatError):
+            raise
+        except Exception as error:  # each decompressor has errors of its own
+            raise FormatError(
+                f"cannot read it: {getattr(error, 'strerror', 0) or error}"
+            ) from error
+        return filled
+
+    def readinto(self, buffer: Any) -> int:
+        """Fills the buffer, unless the stream ends first."""
+        view = memoryview(buffer).cast("B")
+        held = self._held[self._at : self._at + len(view)]
+        view[: len(held)] = held
+        self._at += len(held)
+        return len(held) + self._read(view[len(held) :])
+
+    def _hold_more(self) -> bool:
+        block = bytearray(_BLOCK)
+        count = self._read(memoryview(block))
+        self._held, self._at = self._held[self._at :] + block[:count], 0
+        return count > 0
+
+    def head(self) -> bytes:
+        """What comes next, without taking it: at least a block, unless the stream ends first."""
+        if len(self._held) - self._at < _BLOCK:
+            self._hold_more()
+        return self._held[self._at :]
+
+    def lines(self) -> Iterator[bytes]:
+        """Without their ends, which may be LF, CRLF or CR."""
+        if not self.line_number and self.head().startswith(b"\xef\xbb\xbf"):
+            self._at += 3
+        while True:
+            while not (match := _LINE.match(self._held, self._at)):
+                if len(self._held) - self._at > LONGEST_LINE + 1:
+                    require_text(self._held, self.line_number + 1)
+                    raise too_long(self.line_number + 1)
+                if not self._hold_more():
+                    if self._at == len(self._held):
+                        return
+                    self._held += b"\n"
+            self._at, self._line_start = match.end(), match.start()
+            self.line_number += 1
+            require_text(match[1], self.line_number)
+            yield match[1]
+
+    def text_lines(self) -> Iterator[str]:
+        """Bytes that are not UTF-8 survive, to be written again as they were."""
+        return (line.decode(errors="surrogateescape") for line in self.lines())
+
+    def unread_line(self) -> None:
+        self._at = self._line_start
+        self.line_number -= 1
+
+    def whole(self) -> IO[bytes]:
+        """For a format that seeks. A stream that cannot is held in memory."""
+        if self.size is None:
+            return io.BytesIO(self.readall())
+        self._stream.seek(0)
+        return self._stream  # type: ignore[no-any-return]
+
+
+def decompressed(source: Input) -> Input:
+    head = source.head()
+    codec = next((each for each in CODECS.values() if head.startswith(each.magic)), None)
+    return Input(import_module(codec.module).open(source, "rb")) if codec else source
+
+
+@contextmanager
+def compressing(stream: IO[bytes], suffix: str | None) -> Iterator[IO[bytes]]:
+    if suffix is None:
+        yield stream
+        return
+    codec = CODECS[suffix]
+    # Through a nameless stream, or gzip would record the name of the draft.
+    with import_module(codec.module).open(_Nameless(stream), "wb", **codec.writing) as inner:
+        yield inner
+
+
+class _Nameless:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.write, self.flush = stream.write, stream.flush

@@ -1,0 +1,91 @@
+"""What `spbench info` finds out about a file."""
+
+from typing import Any
+
+import numpy as np
+
+from spbench.core.matrix import Coo, choose_widths
+from spbench.core.types import Array, type_of
+from spbench.formats.canonical import canonical, symmetry_of
+from spbench.formats.stored import Stored
+
+_PICTURE_CHUNK = 1 << 20
+
+
+def _order(rows: Array, cols: Array) -> str:
+    for name, major, minor in (("row", rows, cols), ("col", cols, rows)):
+        ties = major[1:] == major[:-1]
+        if ((major[1:] > major[:-1]) | (ties & (minor[1:] >= minor[:-1]))).all():
+            return name
+    return "unsorted"
+
+
+def _row_lengths(lengths: Array, rows: int) -> dict[str, Any]:
+    """`lengths` may leave out empty rows. The histogram's classes are 0, 1, 2 to 3, 4 to 7, ..."""
+    lengths = np.sort(lengths[lengths > 0])
+    empty, longest = rows - len(lengths), int(lengths.max(initial=0))
+    edges = [2**k for k in range(longest.bit_length() + 1)]
+    counts = np.diff(np.searchsorted(lengths, edges)).tolist()
+    middle = [
+        int(lengths[k - empty]) if k >= empty else 0 for k in ((rows - 1) // 2, rows // 2) if rows
+    ]
+    return {
+        "min": 0 if empty or not rows else int(lengths[0]),
+        "median": sum(middle) / 2,
+        "mean": int(lengths.sum()) / max(rows, 1),
+        "max": longest,
+        "empty": empty,
+        "histogram": [
+            {"from": low, "to": max(2 * low - 1, 0), "rows": count}
+            for low, count in zip([0, *edges], [empty, *counts], strict=False)
+        ],
+    }
+
+
+def describe(stored: Stored, threads: int | None = None) -> dict[str, Any]:
+    tuples = stored.tuples
+    merged, of, (m, n) = (
+        canonical(tuples, threads=threads),
+        type_of(tuples.values.dtype),
+        tuples.shape,
+    )
+    nnz, in_file = merged.csr.nnz, tuples.count - stored.mirrored
+    widths = choose_widths(tuples.shape, nnz)
+    return {
+        "format": stored.format,
+        "rows": m,
+        "cols": n,
+        "nnz": nnz,
+        "tuples": tuples.count,
+        "stored": in_file,
+        "type": of.name,
+        "pattern": stored.pattern,
+        "symmetry": symmetry_of(merged.to_coo())
+        if stored.symmetry == "general"
+        else stored.symmetry,
+        "stored_symmetry": stored.symmetry,
+        "duplicates": tuples.count - nnz,
+        "order": _order(tuples.rows[:in_file], tuples.cols[:in_file]),
+        "explicit_zeros": nnz - int(np.count_nonzero(merged.csr.values)),
+        "row_lengths": _row_lengths(np.diff(merged.csr.row_ptr), m),
+        "csr_bytes": (m + 1) * widths.ptr + nnz * (widths.index + of.size),
+        "coo_bytes": nnz * (2 * widths.index + of.size),
+    }
+
+
+def density(tuples: Coo, side: int) -> Array:
+    """Tuples in each cell of a grid of the matrix's proportions, at most `side` cells long."""
+    step = max(1.0, max(tuples.shape) / side)
+    height, width = (max(min(size, 8), round(size / step), 1) for size in tuples.shape)
+    counts = np.zeros(height * width, np.int64)
+    for start in range(0, tuples.count, _PICTURE_CHUNK):
+        y, x = (
+            np.minimum(
+                (each[start : start + _PICTURE_CHUNK] * (cells / size)).astype(np.intp), cells - 1
+            )
+            for each, cells, size in zip(
+                (tuples.rows, tuples.cols), (height, width), tuples.shape, strict=True
+            )
+        )
+        counts += np.bincount(y * width + x, minlength=len(counts))
+    return counts.reshape(height, width)
