@@ -10,7 +10,7 @@ find_package(Threads REQUIRED)
 # The prebuilt kernels, and the flags they share with run-time compilation, come from the
 # package's own table of types and monoids.
 set(generated "${CMAKE_BINARY_DIR}/generated")
-file(GLOB generator_sources spbench/core/*.py spbench/kernels/*.py)
+file(GLOB generator_sources spbench/core/*.py spbench/kernels/*.py csrc/runtime/bindings.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_sources})
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -B -m spbench.kernels.prebuilt "${generated}"
@@ -36,4 +36,5 @@ if(SPBENCH_SANITIZE)
 endif()
 
 install(TARGETS spbench LIBRARY DESTINATION spbench/lib)
+install(FILES "${generated}/bindings.py" DESTINATION spbench/lib)
 install(DIRECTORY csrc/ DESTINATION spbench/lib/csrc)

@@ -4,7 +4,6 @@ It needs about 2 GB in $TMPDIR."""
 import gzip
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,7 +11,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import scipy.io
@@ -20,11 +18,12 @@ from isal import igzip
 from scipy import sparse
 from standard import STANDARD, heading, median, ratio, row, run, tuples_of
 
+from spbench.backends.job import host_timer
 from spbench.formats import files
 from spbench.formats.stored import Reading, Stored
 from spbench.kernels.library import default_threads
 from spbench.measure.runner import Plan
-from spbench.measure.sampling import Timing
+from spbench.measure.sampling import Contender, Timing, sample
 from spbench.ops.read import ReadProblem
 from spbench.ops.write import WriteProblem
 from spbench.report.cells import duration
@@ -64,14 +63,9 @@ def gzipped(field: str) -> Path:
     return FOLDER / f"{field}.mtx.gz"
 
 
-def in_turns(*calls: Callable[[], object], rounds: int = 7) -> list[float]:
-    def seconds(call: Callable[[], object]) -> float:
-        start = perf_counter()
-        call()
-        return perf_counter() - start
-
-    times = [[seconds(call) for call in calls] for _ in range(rounds)]
-    return [statistics.median(each) for each in zip(*times, strict=True)]
+def in_turns(*calls: Callable[[], object], samples: int = 6) -> list[float]:
+    contenders = [Contender(host_timer(call)) for call in calls]
+    return [each.median for each in sample(contenders, Timing(iters=samples))]
 
 
 def read_and_write() -> None:
@@ -106,14 +100,13 @@ def compressed() -> None:
         ours, alone, usual = in_turns(
             lambda: files.read_stored(path),  # noqa: B023
             *(lambda opener=each: inflate(opener, path) for each in (igzip.open, gzip.open)),  # noqa: B023
-            rounds=5,
         )
         row(field, duration(ours), duration(alone), f"{ours / alone:.2f}", duration(usual))
 
 
 def processes() -> None:
     heading("Whole processes", ["Command", "spbench", "Peer", "Speed-up"])
-    paths, sample = (
+    paths, tiny = (
         [file_of("real"), FOLDER / "out.npz"],
         Path(__file__).parent.parent / "matrices/ring.mtx",
     )
@@ -134,13 +127,13 @@ def processes() -> None:
         ),
         (
             "`info` on a tiny file, beside `import scipy.io`",
-            ["info", sample],
+            ["info", tiny],
             ["import scipy.io"],
             21,
         ),
     ):
         a, b = in_turns(
-            process(*SPBENCH, *ours), process(sys.executable, "-c", *peer), rounds=rounds
+            process(*SPBENCH, *ours), process(sys.executable, "-c", *peer), samples=rounds
         )
         row(name, duration(a), duration(b), f"{b / a:.2f}x")
 

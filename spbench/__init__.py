@@ -10,7 +10,7 @@ __all__ = ["build", "csr2coo", "read", "reduce", "write"]
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use: the command line starts without SciPy, the build without cffi."""
+    """Import on first use: the command line starts without SciPy, the build without the library."""
     if name not in __all__:
         raise AttributeError(f"module 'spbench' has no attribute {name!r}")
     from spbench.workflows import functions

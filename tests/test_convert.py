@@ -59,7 +59,12 @@ def test_flags(spb, flags, body):
         (mtx("real", "1 1 0.5"), "m.h5", "--type int32", "line 3: '0.5' is not a whole number"),
         (mtx("real", "1 1 1e39"), "m.mtx", "--type fp32", "line 3: '1e39' is beyond the range"),
         (mtx("integer", f"1 1 {2**53 + 1}"), "m.csr", "", "holds them as fp64"),
-        (TWICE, "m.npz", "--type int8", "duplicates at (2, 1), counted from 1, does not fit int8"),
+        (
+            TWICE,
+            "m.npz",
+            "--type int8 --layout csc",
+            "duplicates at (2, 1), counted from 1, does not fit int8",
+        ),
         (mtx("integer", *[f"1 2 {2**62}"] * 2), "m.mtx", "", "does not fit int64"),
         (mtx("real", *["1 2 1e308"] * 2), "m.mtx", "", "does not fit fp64"),
         (mtx("real", "1 1 2"), "m.smtx", "", "holds no values"),

@@ -5,6 +5,10 @@
 
 #include "cpu/kernel.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "the first digit must be a word's lowest byte"
 #endif
@@ -33,22 +37,50 @@ SPB_INLINE bool is_digit(char c) {
     return (unsigned char)(c - '0') < 10;
 }
 
-/* Appends the digits at `p` to `*number`, which wraps if it overflows. Returns their end. */
-SPB_INLINE const char *read_digits(const char *p, uint64_t *number) {
-    for (;; p += 8) {
-        uint64_t word;
-        memcpy(&word, p, 8);
-        word ^= EACH_BYTE('0');
-        /* A carry from one byte spoils only those after it, which no longer count. */
-        uint64_t others = (word | (word + EACH_BYTE(0x76))) & EACH_BYTE(0x80);
-        int count = others ? __builtin_ctzll(others) >> 3 : 8;
-        word = word << (32 - 4 * count) << (32 - 4 * count);
-        word = (word * (10 * 256 + 1)) >> 8 & 0x00ff00ff00ff00ff;
-        word = (word * (100 * 65536 + 1)) >> 16 & 0x0000ffff0000ffff;
-        *number = *number * TENS[count] + ((word * (10000 * (1ull << 32) + 1)) >> 32);
-        if (count < 8 || !is_digit(p[8]))
-            return p + count;
+/* Bit k is set where p[k] is no digit, for 32 bytes; all higher bits are set too. */
+SPB_INLINE uint64_t non_digits(const char *p) {
+    uint64_t mask = ~0ull << 32;
+#ifdef __SSE2__
+    for (int k = 0; k < 32; k += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(p + k));
+        __m128i digits_least = _mm_add_epi8(bytes, _mm_set1_epi8(128 - '0'));
+        mask |= (uint64_t)_mm_movemask_epi8(_mm_cmpgt_epi8(digits_least, _mm_set1_epi8(9 - 128)))
+                << k;
     }
+#else
+    for (int k = 0; k < 32; k += 8) {
+        uint64_t word;
+        memcpy(&word, p + k, 8);
+        word ^= EACH_BYTE('0');
+        word = (word | ((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x76))) & EACH_BYTE(0x80);
+        mask |= (word * 0x0002040810204081) >> 56 << k; /* which gathers the top bit of each byte */
+    }
+#endif
+    return mask;
+}
+
+/* The number that `count` digits spell, from none to eight. Each step joins all neighbours at once.
+ */
+SPB_INLINE uint64_t read_short(const char *p, size_t count) {
+    /* A product moves them to the top, as a shift by 64 could not. */
+    static const uint64_t to_top[9] = {0,       1ull << 56, 1ull << 48, 1ull << 40, 1ull << 32,
+                                       1 << 24, 1 << 16,    1 << 8,     1};
+    uint64_t word;
+    memcpy(&word, p, 8);
+    word = (word & EACH_BYTE(15)) * to_top[count];
+    word = (word * (10 * 256 + 1)) >> 8 & 0x00ff00ff00ff00ff;
+    word = (word * (100 * 65536 + 1)) >> 16 & 0x0000ffff0000ffff;
+    return (word * (10000 * (1ull << 32) + 1)) >> 32;
+}
+
+/* `number` with up to 24 more digits after it. It wraps if it overflows. */
+SPB_INLINE uint64_t append_digits(uint64_t number, const char *p, size_t count) {
+    if (count <= 8)
+        return number * TENS[count] + read_short(p, count);
+    const size_t second = SPB_MIN(count - 8, 8), third = count - 8 - second;
+    number = number * TENS[8] + read_short(p, 8);
+    return (number * TENS[second] + read_short(p + 8, second)) * TENS[third] +
+           read_short(p + 16, third);
 }
 
 /* The eight digits of x < 10^8, as bytes from 0 to 9. Each step halves all groups at once. */

@@ -56,55 +56,72 @@ SPB_INLINE void store_real(const spb_grammar *g, spb_records *out, int part, boo
         ((float *)out->values)[out->count * g->numbers + part] = (float)magnitude;
 }
 
-/* The fast parser's steps return where they end, or null. */
+/* The fast parser finds the lengths of a line's numbers in one mask, so that no number waits for
+ * the bytes of the one before it. A run of digits that the mask cuts short fails the next test. */
+typedef struct {
+    const char *start;
+    uint64_t mask;
+} window;
 
-SPB_INLINE const char *fast_whole(const char *first, uint64_t *number) {
-    *number = 0;
-    const char *p = read_digits(first, number);
-    return LIKELY((size_t)(p - first - 1) < 19) ? p : NULL;
+/* This and the next two return where they end, or null. */
+SPB_INLINE const char *fast_whole(window *w, const char *p, uint64_t *number) {
+    size_t at = p - w->start, count = __builtin_ctzll(w->mask >> at % 64);
+    if (!LIKELY(at + count < 32)) {
+        *w = (window){p, non_digits(p)};
+        count = __builtin_ctzll(w->mask);
+    }
+    if (LIKELY(count - 1 < 8))
+        return *number = read_short(p, count), p + count;
+    return count - 1 < 19 ? (*number = append_digits(0, p, count), p + count) : NULL;
 }
 
-SPB_INLINE const char *fast_real(const char *first, bool single, double *number) {
-    uint64_t digits = 0;
-    const char *p = first;
-    if (first[1] == '.' && is_digit(*first))
-        digits = *p++ - '0';
-    else if ((p = read_digits(p, &digits)) == first)
+/* Whether a number has a point or an exponent differs from line to line, so neither takes a branch.
+ */
+SPB_INLINE const char *fast_real(const char *p, bool single, double *number) {
+    const uint64_t mask = non_digits(p);
+    const size_t before = __builtin_ctzll(mask), fraction = before + (p[before] == '.');
+    const size_t after = __builtin_ctzll(mask >> fraction), mark = fraction + after;
+    size_t count = before + after;
+    if (!LIKELY(before && count <= 24))
         return NULL;
-    int64_t count = p - first, power = 0;
-    if (*p == '.') {
-        const char *fraction = p + 1;
-        p = read_digits(fraction, &digits);
-        power = fraction - p, count -= power;
-    }
-    for (; count > 19 && (*first == '0' || *first == '.'); first++)
+    for (const char *first = p; count > 19 && (*first == '0' || *first == '.'); first++)
         count -= *first == '0';
-    if ((*p | 32) == 'e') {
-        uint64_t exponent, sign = -(uint64_t)(p[1] == '-');
-        if (!(p = fast_whole(p + 1 + ((p[1] == '-') | (p[1] == '+')), &exponent)) || exponent > 999)
-            return NULL;
-        power += (int64_t)((exponent ^ sign) - sign);
-    }
-    return count <= 19 && scale(digits, power, single, number) ? p : NULL;
+    const uint64_t whole = before == 1 ? (uint64_t)(*p - '0') : append_digits(0, p, before);
+    const uint64_t digits = append_digits(whole, p + fraction, after);
+
+    const size_t marked = (p[mark] | 32) == 'e', sign = -(size_t)(p[mark + 1] == '-');
+    const size_t exponent = mark + marked + (marked & (sign | (p[mark + 1] == '+')));
+    const size_t length = __builtin_ctzll(mask >> exponent);
+    if (!LIKELY(count <= 19 && length - marked <= 2))
+        return NULL;
+    const int64_t power = (int64_t)(((read_short(p + exponent, length) ^ sign) - sign) - after);
+    return scale(digits, power, single, number) ? p + exponent + length : NULL;
 }
 
-SPB_INLINE const char *fast_record(const spb_grammar *g, const char *p, spb_records *out,
-                                   int indices, int numbers, bool real) {
+SPB_INLINE const char *fast_record(const spb_grammar *g, const char *p, spb_records *out) {
+    window w = {p, non_digits(p)};
     uint64_t whole;
     double magnitude;
 #pragma GCC unroll 4
-    for (int item = 0; item < indices + numbers; item++) {
+    for (int item = 0; item < g->indices + g->numbers; item++) {
         if (item && !LIKELY(*p == g->separator || is_blank(*p)))
             return NULL;
-        p = skip_blanks(p + (item > 0));
-        const bool negative = item >= indices && *p == '-';
-        if (item >= indices && real) {
-            if (!(p = fast_real(p + negative, g->number_bytes == 4, &magnitude)))
+        p += item > 0;
+        if (!LIKELY(*p > ' '))
+            p = skip_blanks(p);
+        if (item < g->indices) {
+            if (!LIKELY((p = fast_whole(&w, p, &whole)) && store_index(g, out, item, whole)))
                 return NULL;
-            store_real(g, out, item - indices, negative, magnitude);
-        } else if (!(p = fast_whole(p + negative, &whole)) ||
-                   !(item < indices ? store_index(g, out, item, whole)
-                                    : store_integer(g, out, negative, whole))) {
+            continue;
+        }
+        const bool negative = *p == '-';
+        if (g->kind != 'f') {
+            if (!LIKELY((p = fast_whole(&w, p + negative, &whole)) &&
+                        store_integer(g, out, negative, whole)))
+                return NULL;
+        } else if (LIKELY(p = fast_real(p + negative, g->number_bytes == 4, &magnitude))) {
+            store_real(g, out, item - g->indices, negative, magnitude);
+        } else {
             return NULL;
         }
     }
@@ -116,25 +133,31 @@ SPB_INLINE const char *fast_record(const spb_grammar *g, const char *p, spb_reco
     return g->flowing && after > p ? after : NULL;
 }
 
-/* Returns the start of the first record that is not a usual one, or `end`. */
-SPB_INLINE const char *fast_records(const spb_grammar *grammar, const char *p, const char *end,
-                                    spb_records *records, int indices, int numbers, bool real) {
-    const spb_grammar g = *grammar; /* copies, which no store to an array can change */
+/* Returns the start of the first record that is not a usual one, or `end`. It works on copies,
+ * which no store to an array can change. */
+SPB_INLINE const char *fast_records(const spb_grammar g, const char *p, const char *end,
+                                    spb_records *records) {
     spb_records out = *records;
-    for (const char *next; p < end && (next = fast_record(&g, p, &out, indices, numbers, real));
-         p = next)
+    for (const char *next; p < end && LIKELY(next = fast_record(&g, p, &out)); p = next)
         out.count++;
     records->count = out.count, records->lines = out.lines;
     return p;
 }
 
+/* The commonest grammars get a loop each, compiled with their shape as constants. */
+SPB_INLINE spb_grammar shaped(spb_grammar g, int numbers, char kind) {
+    g.indices = 2, g.index_bytes = 4, g.numbers = numbers, g.kind = kind;
+    return g;
+}
+
 static const char *fast(const spb_grammar *g, const char *p, const char *end, spb_records *out) {
-    if (g->indices == 2 && g->numbers == 0)
-        return fast_records(g, p, end, out, 2, 0, false);
-    if (g->indices == 2 && g->numbers == 1)
-        return g->kind == 'f' ? fast_records(g, p, end, out, 2, 1, true)
-                              : fast_records(g, p, end, out, 2, 1, false);
-    return fast_records(g, p, end, out, g->indices, g->numbers, g->kind == 'f');
+    if (g->indices != 2 || g->index_bytes != 4 || g->numbers == 2)
+        return fast_records(*g, p, end, out);
+    if (g->numbers == 0)
+        return fast_records(shaped(*g, 0, 'i'), p, end, out);
+    if (g->kind == 'f')
+        return fast_records(shaped(*g, 1, 'f'), p, end, out);
+    return fast_records(shaped(*g, 1, 'i'), p, end, out);
 }
 
 /* Spreadsheets put quotes around numbers. */

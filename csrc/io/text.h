@@ -1,5 +1,5 @@
 /* Lines of numbers, to and from arrays. These functions are serial, and the caller gives each
- * thread chunks of its own. spbench/kernels/library.py declares the same. */
+ * thread chunks of its own. csrc/runtime/bindings.h declares the same. */
 #pragma once
 
 #include "cpu/kernel.h"
@@ -26,7 +26,7 @@ typedef struct {
 } spb_records;
 
 /* A parser may look this far past the end of its text, and a writer scribble this far. */
-enum { SPB_TEXT_PADDING = 32 };
+enum { SPB_TEXT_PADDING = 64 };
 
 /* Parses text that ends with a line end, up to the first fault. The arrays must have room for
  * length / 2 records, and `skips` for `length` lines. */

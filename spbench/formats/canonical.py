@@ -42,7 +42,9 @@ def canonical(
     return Canonical(builder.matrix(), rows, numbers)
 
 
-def require_sums_fit(tuples: Coo, dup: str, advice: str, merged: Canonical | None = None) -> None:
+def require_sums_fit(
+    tuples: Coo, dup: str, advice: str, merged: Canonical | None = None, transposed: bool = False
+) -> None:
     """Refuse duplicates that `dup` combines to more than their type holds."""
     of, values = type_of(tuples.values.dtype), tuples.values
     if dup not in _ARITHMETIC or of.kind == "b" or not tuples.count:
@@ -65,6 +67,7 @@ def require_sums_fit(tuples: Coo, dup: str, advice: str, merged: Canonical | Non
         lost = np.abs(near - results) >= 2.0 ** (8 * of.size - 1)
     if lost.any():
         entries, k = merged.to_coo(), lost.argmax()
+        entries = entries.transposed() if transposed else entries
         place = f"({entries.rows[k] + 1}, {entries.cols[k] + 1}), counted from 1,"
         raise InputError(
             f"the {_ARITHMETIC[dup]} of the duplicates at {place} does not fit {of.name}; {advice}"

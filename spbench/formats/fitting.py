@@ -71,8 +71,7 @@ def _merged(tuples: Coo, how: Writing, by_col: bool, compressed: bool) -> Coo | 
                 f"there are {counted(extra, 'duplicate')}, and the dup operator is error"
             )
         if not how.lossy:
-            reusable = None if by_col or compressed else merged
-            require_sums_fit(tuples, dup, f"give a wider --type, or {LOSSY}", reusable)
+            require_sums_fit(given, dup, f"give a wider --type, or {LOSSY}", merged, by_col)
         note(f"{'summed' if dup == 'plus' else f'merged, by {dup},'} {counted(extra, 'duplicate')}")
     if compressed:
         return merged.csr

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import cffi
+
 from spbench.core.algebra import all_monoids, all_operators
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
@@ -54,6 +56,13 @@ def _write(path: Path, *lines: str) -> None:
         path.write_text(text)
 
 
+def _write_bindings(path: Path) -> None:
+    ffi = cffi.FFI()
+    ffi.cdef((Path(__file__).parents[2] / "csrc/runtime/bindings.h").read_text())
+    ffi.set_source("spbench_bindings", None)
+    ffi.emit_python_code(str(path))
+
+
 def generate(folder: Path, processor: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     isas = ISAS if processor.lower() in ("x86_64", "amd64") else ISAS[:1]
@@ -77,6 +86,7 @@ def generate(folder: Path, processor: str) -> None:
     _write(folder / "csr2coo_params.h", csr2coo.declaration())
     _write(folder / "powers_of_ten.def", *_powers_of_ten())
     _write(folder / "plain.def", *_plain_functions())
+    _write_bindings(folder / "bindings.py")
     _write(folder / "kernels.cmake", *cmake)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from spbench.core.types import TYPES, Array, ValueType
 from spbench.kernels.library import ffi, library
 
-PADDING = 32
+PADDING = 64
 _ITEM_BYTES = 25
 
 

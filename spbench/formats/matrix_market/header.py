@@ -58,8 +58,6 @@ def _banner(source: Input) -> tuple[list[str], bool]:
                 if word not in known:
                     cause = f"unknown {role} {shown(word)} in the banner"
                     raise FormatError(f"{cause}; expected {', '.join(known)}", number)
-            if words[1:3] == ["array", "pattern"]:
-                raise FormatError("the array format cannot hold a pattern", number)
             return words, number == 1 and bool(_PLAIN_BANNER.fullmatch(line))
         if number == _TITLE_LINES:
             break
@@ -103,6 +101,8 @@ def read_header(source: Input, reading: Reading) -> Header:
     if len(sizes) != dimensions + coordinate:
         cause = f"the size line has {len(sizes)} items, where {dimensions + coordinate} are due"
         raise FormatError(cause, number)
+    if field == "pattern" and not coordinate:
+        raise FormatError("the array format cannot hold a pattern", number)
     numbers = [whole(item, number, 0, LARGEST_SIZE) for item in sizes]
     shape = m, n = numbers[0], numbers[1] if dimensions == 2 else 1
     require_possible(symmetry, shape, declared.kind in "bu" or field == "pattern", number)

@@ -1,0 +1,43 @@
+/* What Python calls, in the C that cffi reads. The build parses it once, to spare every command
+ * that. */
+typedef int (*spb_kernel)(void *handle, const char *params);
+int spbench_create_handle(void **handle);
+int spbench_set_threads(void *handle, int threads);
+const char *spbench_status_name(int status);
+int spb_best_isa(void);
+void spb_set_isa(void *handle, int isa);
+spb_kernel spb_prebuilt(uint64_t hash, int isa);
+uintptr_t spb_plain(const char *name);
+void spb_uniform(void *handle, uint64_t key, uint64_t limit, int64_t count, void *out);
+void spb_rmat(void *handle, uint64_t key, int scale, int64_t count, void *rows, void *cols);
+void spb_map_each(uintptr_t map, const void *x, size_t x_bytes, const void *i, const void *j,
+                  int64_t count, void *z, size_t z_bytes);
+void spb_running_totals(uintptr_t op, const void *identity, const void *values, size_t bytes,
+                        int64_t count, const void *starts, int64_t segments, void *totals);
+
+typedef struct {
+    int indices, index_bytes, numbers, number_bytes;
+    char kind, separator;
+    bool flowing;
+    uint64_t base;
+    bool digits_only;
+    uint64_t sizes[2], most_negative, most_positive;
+} spb_grammar;
+typedef struct {
+    void *indices[2], *values;
+    uint32_t *skips;
+    int64_t count, lines, skipped, fault, overflow;
+    bool unusual;
+} spb_records;
+void spb_parse(const spb_grammar *grammar, const char *text, int64_t length, spb_records *out);
+int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t begin, int64_t end,
+                   char *text);
+int64_t spb_mirror(void *rows, void *cols, void *values, int64_t count, int64_t *upper,
+                   int index_bytes, size_t value_bytes);
+
+/* In libraries that are compiled at run time. */
+int spb_entry(void *handle, const char *params);
+void spb_defined_op(void *z, const void *x, const void *y);
+void spb_defined_map(void *z, const void *x, int64_t i, int64_t j);
+void spb_defined_identity(void *z);
+void spb_defined_terminal(void *z);
