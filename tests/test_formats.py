@@ -275,6 +275,8 @@ def test_one_late_fraction_makes_all_weights_real(tmp_path):
         ("g.el", "0 1\n1 2 3\n", "line 2: wrong number of items"),
         ("g.el", "0 1 2 3\n", "line 1: an edge has 2 or 3 items"),
         ("g.el", "0 -1\n", "line 1: '-1' is outside 0"),
+        ("g.csv", "#N/A,1\n2,3\n", "line 1: a cell holds a spreadsheet's error"),
+        ("g.csv", "2,3\n#REF!,1\n", "line 2: a cell holds a spreadsheet's error"),
         ("g.csv", "0,,3\n", "line 1: a cell is empty"),
         ("g.csv", "0;1;2,5\n", "line 1: '2,5' is not a number .write a decimal point"),
         ("g.csv", ",source,target\n0,4,5\n", "line 1: the first column has no name"),

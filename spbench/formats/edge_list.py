@@ -12,7 +12,16 @@ from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.formats.stored import FormatError, Output, Reading, Stored
 from spbench.formats.streams import Input
 from spbench.formats.text.chunks import Chunk, Chunks
-from spbench.formats.text.faults import NUMBER, items, separator_of, shown, whole
+from spbench.formats.text.faults import (
+    CELL_ERROR,
+    NUMBER,
+    cell_error,
+    content,
+    items,
+    separator_of,
+    shown,
+    whole,
+)
 from spbench.formats.text.writing import comment_lines, write_lines, write_tuples
 from spbench.native.text import Grammar
 
@@ -55,6 +64,8 @@ def _read_head(source: Input) -> _Head:
     headings: list[tuple[str, int]] = []
     for line in source.text_lines():
         number, found = source.line_number, items(line, separator_of(line))
+        if CELL_ERROR.match(line, len(content(line))):
+            raise cell_error(line, number)
         if (match := _DECLARATION.match(line)) and match[3] in TYPES:
             m, n = (whole(match[k], number, 0, LARGEST_SIZE) for k in (1, 2))
             head.shape, head.type, head.base, head.columns = (

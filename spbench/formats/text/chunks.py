@@ -8,14 +8,14 @@ import numpy as np
 from spbench.core.notes import note
 from spbench.formats.stored import FormatError
 from spbench.formats.streams import LONGEST_LINE, Input, require_text, too_long
-from spbench.formats.text.faults import overflowing, record, shown
+from spbench.formats.text.faults import CELL_ERROR, cell_error, overflowing, record, shown
 from spbench.formats.text.relay import relay
 from spbench.native.text import PADDING, Grammar, Parser
 
 CHUNK_BYTES = 1 << 20
 """With its parsed records it stays in a core's cache, and it outweighs the Python around it."""
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
-_COMMENT = re.compile(rb"[%#]([^\r\n]*)")
+_COMMENT = re.compile(rb"[%#][^\r\n]*")
 
 
 class Chunk:
@@ -85,8 +85,11 @@ class Chunk:
             note(f"line {line}: {item} is beyond the range of fp64, and is read as infinite")
         if found.unusual:
             shared.unusual = True
-            comments = _COMMENT.findall(self._text.data, 0, self._length)
-            shared.comments += [each.decode(errors="surrogateescape") for each in comments]
+            for match in _COMMENT.finditer(self._text.data, 0, self._length):
+                comment = match[0].decode(errors="surrogateescape")
+                if CELL_ERROR.match(comment):
+                    raise cell_error(*self._line_at(match.start()))
+                shared.comments.append(comment[1:])
         return shared.consume(self)
 
     def line_finder(self) -> Callable[[int], int]:

@@ -13,12 +13,18 @@ NUMBER = re.compile(
     r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[ed]([+-]?\d+)|([+-]\d{3}))?|([+-]?(?:infinity|inf|nan))",
     re.ASCII | re.IGNORECASE,
 )
+CELL_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
+"""What a spreadsheet leaves in place of a number, and would pass for a comment."""
 _BEYOND_FP32 = 2**128 - 2**103  # half a step past the largest
 
 
 def shown(text: str) -> str:
     """A piece of a file, safe and short enough for a message."""
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def cell_error(text: str, line: int) -> FormatError:
+    return FormatError(f"a cell holds a spreadsheet's error, in {shown(text)}", line)
 
 
 def content(line: str) -> str:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol
 
 from spbench.kernels.library import default_threads
@@ -76,10 +77,11 @@ def relay(threads: int | None, new_worker: Callable[[], Worker]) -> None:
     helpers: list[threading.Thread] = []
 
     def start_helpers() -> None:
-        for _ in range(min(threads or default_threads(), MOST_THREADS) - 1):
-            helper = threading.Thread(target=state.run, args=(new_worker,), daemon=True)
-            helper.start()
-            helpers.append(helper)
+        with suppress(RuntimeError):  # a thread that cannot start leaves more to the others
+            for _ in range(min(threads or default_threads(), MOST_THREADS) - 1):
+                helper = threading.Thread(target=state.run, args=(new_worker,), daemon=True)
+                helper.start()
+                helpers.append(helper)
 
     state.run(new_worker, start_helpers)
     for helper in helpers:
