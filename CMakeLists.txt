@@ -10,7 +10,8 @@ find_package(Threads REQUIRED)
 # The prebuilt kernels, and the flags they share with run-time compilation, come from the
 # package's own table of types and monoids.
 set(generated "${CMAKE_BINARY_DIR}/generated")
-file(GLOB generator_sources spbench/core/*.py spbench/kernels/*.py csrc/runtime/bindings.h)
+file(GLOB generator_sources spbench/core/*.py spbench/kernels/*.py csrc/runtime/bindings.h
+     csrc/include/spbench.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_sources})
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -B -m spbench.kernels.prebuilt "${generated}"

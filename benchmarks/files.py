@@ -28,6 +28,7 @@ from spbench.ops.read import ReadProblem
 from spbench.ops.write import WriteProblem
 from spbench.report.cells import duration
 from spbench.workflows.bench import entrants
+from spbench.workflows.case import Contest
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER, CORES = Path(SCRATCH.name), default_threads()
@@ -72,7 +73,7 @@ def read_and_write() -> None:
     heading(
         "Reading and writing", ["Operation", "Field", "spbench", "SciPy", "Speed-up", "One thread"]
     )
-    plan = Plan(entrants(["c", "scipy"], [CORES, 1], op="read"), Timing(iters=6))
+    plan = Plan(entrants(Contest(["c", "scipy"], threads=[CORES, 1]), "read"), Timing(iters=6))
     for field in ("real", "integer", "pattern"):
         path = file_of(field)
         stored = files.read_stored(path)

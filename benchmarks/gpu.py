@@ -38,6 +38,7 @@ from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import Problem
 from spbench.ops.reduce import ReduceProblem
 from spbench.workflows.bench import entrants
+from spbench.workflows.case import Contest
 
 FP64, WIDTHS = TYPES["fp64"], WIDTH_PAIRS[0]
 TIMING = Timing(budget=0.1, spread=0.02)
@@ -87,7 +88,7 @@ def require_as_on_the_cpu(problem: Problem) -> None:
 
 
 def table(title: str, specs: tuple[str, ...], oracle: bool) -> None:
-    plan = Plan(entrants(["cuda", "cusparse"], [1]), TIMING, verify=oracle)
+    plan = Plan(entrants(Contest(["cuda", "cusparse"])), TIMING, verify=oracle)
     heading(title, ["Operation", "Input", "spbench", "Peer", "Speed-up", "Floor"])
     found: dict[str, list[tuple[str, Result, Result]]] = defaultdict(list)
     for spec in specs:

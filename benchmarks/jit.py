@@ -18,7 +18,7 @@ from spbench.formats.definitions import read_definitions
 from spbench.kernels.library import default_threads
 from spbench.measure.runner import Entrant, Plan
 from spbench.measure.sampling import Contender, Timing, sample
-from spbench.ops.problem import Options
+from spbench.ops.options import Options
 from spbench.ops.reduce import ReduceProblem
 from spbench.report.cells import duration
 

@@ -3,16 +3,17 @@
 import statistics
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from importlib import import_module
 
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
 from spbench.formats.generators import generate
 from spbench.measure.result import MatrixInfo, Result
 from spbench.measure.runner import Plan, measure
-from spbench.ops.problem import Options, Problem
+from spbench.ops import operation
+from spbench.ops.operand import Operand
+from spbench.ops.options import Options
+from spbench.ops.problem import Problem
 from spbench.report.cells import duration, three_digits
-from spbench.workflows.inputs import in_order
 
 STANDARD = (
     "laplace3d:128",
@@ -33,9 +34,9 @@ def tuples_of(spec: str, type_name: str = "fp64") -> Coo:
     return generate(spec, TYPES[type_name])
 
 
-def problem_of(op: str, spec: str, options: Options, order: str = "file") -> Problem:
-    tuples = in_order(tuples_of(spec, (options.stored or TYPES["fp64"]).name), order, 0)
-    problem: Problem = import_module(f"spbench.ops.{op}").make(tuples, spec, options)
+def problem_of(op: str, spec: str, options: Options) -> Problem:
+    tuples = tuples_of(spec, (options.stored or TYPES["fp64"]).name)
+    problem: Problem = operation(op).make(Operand(tuples, spec, generated=True), options)
     return problem
 
 

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,14 @@ def spb(monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture
+def results(spb):
+    """Runs a command, and gives the results in its JSON."""
+    return lambda *words, **options: json.loads(spb(*words, "--format", "json", **options).stdout)[
+        "results"
+    ]
 
 
 @pytest.fixture(params=available_isas())

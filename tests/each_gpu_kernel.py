@@ -13,16 +13,16 @@ from spbench.formats.definitions import read_definitions
 from spbench.formats.generators import generate
 from spbench.ops.build import BuildProblem
 from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.operand import in_order
 from spbench.ops.problem import Traffic
 from spbench.ops.reduce import ReduceProblem
-from spbench.workflows.inputs import in_order
 
 CUDA = BACKENDS["cuda"]
 NAMES = read_definitions([str(Path(__file__).parent.parent / "examples/definitions.toml")])
 
 
-def check(problem, algorithm="auto"):
-    job = CUDA.prepare(problem, Settings(algorithm=algorithm))
+def check(problem):
+    job = CUDA.prepare(problem, Settings())
     job.run(1)
     problem.check(job.fetch(), strict=True)
 
@@ -38,7 +38,7 @@ def main():
             lengths, sp.random_values(rng, of, sum(lengths), of.kind == "i"), widths, base
         )
         for algorithm in ("lanes", "balanced"):
-            check(Csr2cooProblem(matrix), algorithm)
+            check(Csr2cooProblem(matrix, algorithm))
         for name in ("plus", "any") if of.kind == "c" else ("plus", "min", "argmin,max"):
             for axis in ("all", "rows"):
                 check(ReduceProblem(matrix, NAMES.monoid(name, of, None), axis))

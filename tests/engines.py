@@ -16,16 +16,12 @@ class Engine:
     threads: int = 1
     isa: str = "portable"
     jit: str = "off"
-    algorithm: str = "auto"
 
     def __str__(self):
         return f"c-{self.isa}-{self.threads}" if self.backend == "c" else self.backend
 
     def job(self, problem):
-        backend, settings = (
-            BACKENDS[self.backend],
-            Settings(self.threads, jit=self.jit, algorithm=self.algorithm),
-        )
+        backend, settings = BACKENDS[self.backend], Settings(self.threads, jit=self.jit)
         backend.probe(settings)
         return backend.prepare(problem, settings)
 

@@ -14,7 +14,7 @@ from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
 from spbench.formats.generators import generate
 from spbench.ops.build import BuildProblem
-from spbench.workflows.inputs import in_order
+from spbench.ops.operand import in_order
 
 FP64 = TYPES["fp64"]
 

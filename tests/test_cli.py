@@ -12,9 +12,9 @@ from rich.console import Console
 import spbench
 from spbench.backends import c
 from spbench.measure.sampling import Timing
-from spbench.ops.problem import Options
 from spbench.report import terminal
-from spbench.workflows.bench import Request, bench
+from spbench.workflows.bench import bench
+from spbench.workflows.case import Case, Contest
 from spbench.workflows.inputs import Source
 
 SAMPLE = ("--mtx", "matrices/assembly.mtx", "--iters", "2")
@@ -73,9 +73,8 @@ def test_every_back_end_verifies(spb, command, flags):
 
 def test_the_speed_up_is_over_the_fastest_peer(spb):
     ours, *peers = results(spb, "csr2coo", *SAMPLE, "--backend", "all")
-    best = min(
-        each["seconds"]["median"] for each in peers if each["backend"] in ("scipy", "graphblas")
-    )
+    on_cpu = ("scipy", "graphblas", "mkl")
+    best = min(each["seconds"]["median"] for each in peers if each["backend"] in on_cpu)
     assert ours["speedup"]["ratio"] == pytest.approx(best / ours["seconds"]["median"])
 
 
@@ -213,7 +212,7 @@ def test_a_matrix_name_stays_text(spb, tmp_path):
 
 def test_the_terminal_table_fits_100_columns_uncut():
     source = Source("uniform:8388608,8388608,1000", True)
-    found = list(bench(Request("reduce", [source], Options(), Timing(2), ["all"])))
+    found = list(bench([Case("reduce", source, contest=Contest(["all"], timing=Timing(2)))]))
     console = Console(width=200, file=io.StringIO())
     console.print(terminal.render(found))
     text = console.file.getvalue()

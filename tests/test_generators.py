@@ -6,9 +6,11 @@ from spbench.core.algebra import all_monoids
 from spbench.core.types import TYPES
 from spbench.formats.generators import generate
 from spbench.measure.sampling import Timing
-from spbench.ops.problem import Options
-from spbench.workflows.bench import Request, bench
-from spbench.workflows.inputs import Source, digest, in_order
+from spbench.ops.operand import in_order
+from spbench.ops.options import Options
+from spbench.workflows.bench import bench
+from spbench.workflows.case import Case, Contest
+from spbench.workflows.inputs import Source, digest
 
 
 @pytest.mark.parametrize(
@@ -22,6 +24,9 @@ from spbench.workflows.inputs import Source, digest, in_order
         ("uniform:5,1000000000000,99", "fc64", "5aac6cc5ac6f3c531e8443fa5a21c5b0"),
         ("uniform:9,9,50", "bool", "94fad0c14c36a9a705bd285c4241f1a9"),
         ("uniform:9,9,50", "uint32", "4646771864bb235ffc7de74db65c87e0"),
+        ("laplace3d:2,3,4", "fp64", "62fb1b2983e4d13acf4348cefe39546d"),
+        ("distinct:30,20,500", "fp64", "b6312f291d38cc95d5e12c2b1c207c05"),
+        ("heavy:50,900,700", "fp64", "3bc4f80fba6ce483799e634059bc12ec"),
     ],
 )
 def test_generated_matrices_never_change(spec, of, expected):
@@ -46,6 +51,26 @@ def test_rmat_has_its_probabilities_at_every_level():
 
 def test_random_values_reach_no_terminal_value_even_summed():
     for monoid in (each for each in all_monoids() if each.terminal is not None):
-        options = Options(type=monoid.type, monoid=monoid.name)
-        (result,) = bench(Request("reduce", [Source("rmat:5,400", True)], options, Timing(1)))
+        options = Options(type=monoid.type, own={"monoid": monoid.name})
+        (result,) = bench(
+            [Case("reduce", Source("rmat:5,400", True), options, Contest(timing=Timing(1)))]
+        )
         assert not result.stopped_early, monoid
+
+
+def test_a_grid_may_have_unequal_sides():
+    x, y = (sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(n, n)) for n in (5, 3))
+    tuples = generate("laplace2d:5,3", TYPES["fp64"])
+    found = sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape)
+    np.testing.assert_array_equal(found.toarray(), sparse.kronsum(x, y).toarray())
+
+
+@pytest.mark.parametrize("count", [0, 7, 600])
+def test_distinct_has_exactly_its_entries(count):
+    tuples = generate(f"distinct:30,20,{count}", TYPES["fp64"])
+    assert len(set(zip(tuples.rows, tuples.cols, strict=True))) == tuples.count == count
+
+
+def test_heavy_has_half_its_tuples_in_one_row():
+    rows = generate("heavy:1000,1000,50000", TYPES["fp64"]).rows
+    assert np.bincount(rows).max() / len(rows) == pytest.approx(0.5, abs=0.01)

@@ -31,8 +31,8 @@ on_gpus = pytest.mark.parametrize("engine", GPU_ENGINES, ids=str, indirect=True)
 @pytest.mark.parametrize("algorithm", ["lanes", "balanced"])
 @given(matrix=sp.matrices(TYPES["bool"]))
 def test_each_csr2coo_algorithm(engine, algorithm, matrix):
-    problem = Csr2cooProblem(matrix)
-    job = replace(engine, algorithm=algorithm).job(problem)
+    problem = Csr2cooProblem(matrix, algorithm)
+    job = engine.job(problem)
     assert job.kernel.name.endswith(algorithm)
     problem.check(job.fetch(), strict=True)
 
@@ -45,7 +45,7 @@ def test_huge_rows_among_runs_of_empty_ones(engine, monkeypatch, algorithm, tile
     short = np.random.default_rng(tiles).integers(5, size=30_000)
     lengths = np.concatenate([[0] * 70_000, [200_000], short, [1024] * 20, [0] * 9000, [1, 0]])
     problem = Csr2cooProblem(sp.csr_of(lengths, np.zeros(lengths.sum(), bool), base=1))
-    problem.check(replace(engine, algorithm=algorithm).run(problem), strict=True)
+    problem.check(engine.run(replace(problem, algorithm=algorithm)), strict=True)
 
 
 @pytest.mark.parametrize(
@@ -113,11 +113,12 @@ def problems():
 )
 def test_the_emulation_catches_a_planted_fault(monkeypatch, op, old, new, symptom):
     problem = problems()[op]
+    problem = replace(problem, algorithm="balanced") if op == "csr2coo" else problem
     monkeypatch.setitem(BACKENDS, "emulated", EMULATED_64)
-    problem.check(Engine("emulated", algorithm="balanced").run(problem), strict=True)
+    problem.check(Engine("emulated").run(problem), strict=True)
     monkeypatch.setitem(BACKENDS, "emulated", replace(EMULATED_64, fault=(old, new)))
     with pytest.raises((WrongResultError, KernelError), match=symptom):
-        problem.check(Engine("emulated", algorithm="balanced").run(problem), strict=True)
+        problem.check(Engine("emulated").run(problem), strict=True)
 
 
 @pytest.fixture

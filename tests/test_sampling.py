@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from spbench.measure.sampling import Contender, Timing, sample
+from spbench.measure.sampling import Clock, Contender, Timing, sample
 from spbench.measure.statistics import summarise
 
 
@@ -26,7 +26,7 @@ class Bench:
 
     def sample(self, *contenders, **timing):
         pause = lambda _: self.log.append(("pause", 0))  # noqa: E731
-        return sample(contenders, Timing(**timing), lambda: self.now, pause)
+        return sample(contenders, Timing(**timing), Clock(lambda: self.now, pause))
 
 
 def test_short_calls_are_batched():
@@ -36,11 +36,11 @@ def test_short_calls_are_batched():
     assert bench.log[-1][1] >= 2000
 
 
-def test_jobs_take_turns_with_a_pause_between():
+def test_jobs_take_turns_with_a_pause_after_one_whose_threads_linger():
     bench = Bench()
-    bench.sample(bench.job("a", [1e-3]), bench.job("b", [1e-3]), iters=20)
+    bench.sample(bench.job("a", [1e-3], linger=0.01), bench.job("b", [1e-3]), iters=20)
     turns = [name for name, _ in itertools.groupby(name for name, _ in bench.log)]
-    assert turns[2:] == ["pause", "a", "pause", "b"] * 3
+    assert turns == ["a", "pause", "b"] * 4
 
 
 def test_a_stable_job_stops_early_and_a_noisy_one_at_its_budget():

@@ -46,6 +46,50 @@ SPBENCH_API spbench_status spbench_csr2coo_i64_i64(spbench_handle handle, const 
                                                    int64_t nnz, int64_t m, int64_t *row_idx,
                                                    int base);
 
+/* Plugins: a shared library that spbench loads as a back end. docs/plugins.md lists the arrays of
+ * each operation. A plugin links nothing of spbench's, and exports these:
+ *
+ *   const int spbench_plugin_version = SPBENCH_PLUGIN_VERSION;
+ *   SPBENCH_EXPORT spbench_status spbench_plugin_OPERATION(spbench_problem *problem);
+ *
+ * for any of the operations, which is the call that is timed. Later releases add members only at
+ * the end of spbench_problem, and keep loading plugins of this version. */
+#define SPBENCH_PLUGIN_VERSION 1
+
+#ifdef __cplusplus
+#define SPBENCH_EXPORT extern "C" SPBENCH_API
+#else
+#define SPBENCH_EXPORT SPBENCH_API
+#endif
+
+/* An array that the operation does not have is null. */
+typedef struct {
+    void *row_ptr, *col_ptr, *permutation; /* elements of ptr_bytes */
+    void *row_idx, *col_idx;               /* elements of index_bytes */
+    void *values;
+    uint8_t *present;
+    int64_t count;    /* of values; without them, of indices */
+    const char *type; /* of values, as in --type: "fp64" */
+} spbench_arrays;
+
+typedef struct {
+    const char *op;
+    int64_t rows, cols;
+    int32_t base, ptr_bytes, index_bytes, threads;
+    spbench_arrays input, output; /* the input is read-only */
+    void *state;                  /* the plugin's own; null at first */
+    const char *dup;              /* build: as in --dup, with :TYPE if that is not the output's */
+    const char *monoid, *axis;    /* reduce */
+    int64_t ell_width, block_dim;
+} spbench_problem;
+
+SPBENCH_API extern const int spbench_plugin_version;
+
+/* Both are optional and untimed, and run once for each problem. prepare may decline one with
+ * not_implemented, and free then does not run. */
+SPBENCH_API spbench_status spbench_plugin_prepare(spbench_problem *problem);
+SPBENCH_API void spbench_plugin_free(spbench_problem *problem);
+
 #ifdef __cplusplus
 }
 #endif

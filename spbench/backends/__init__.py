@@ -7,13 +7,16 @@
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 from spbench.backends.job import Job, Settings
 from spbench.backends.passes import separately
 from spbench.core.errors import UnsupportedError, unknown
 from spbench.ops.problem import Problem
 from spbench.ops.reduce import ReduceProblem
+
+Role = Literal["spbench", "peer", "plugin"]
+_POOL_SPIN, _OPENMP_SPIN = 2e-4, 0.01
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,16 @@ class Backend:
     """Those for which an otherwise serial back end takes threads."""
     source: str = ""
     """MODULE:OBJECT in this package, where that is not the module of the same name."""
+    linger: float = 0
+    """Seconds after a call by which its idle threads have gone to sleep."""
 
     @property
-    def is_peer(self) -> bool:
-        return self.name != self.home
+    def role(self) -> Role:
+        return "spbench" if self.name == self.home else "peer"
+
+    @property
+    def is_ours(self) -> bool:
+        return self.role == "spbench"
 
     @property
     def module(self) -> Any:
@@ -38,29 +47,33 @@ class Backend:
     def probe(self, settings: Settings) -> str:
         return str(self.module.probe(settings))
 
+    def implementation(self, op: str) -> Any:
+        return getattr(self.module, f"prepare_{op}", None)
+
     def is_threaded(self, op: str) -> bool:
         return self.threaded or op in self.threaded_ops
 
     def fuses(self, settings: Settings) -> bool:
-        return settings.fuse and not self.is_peer
+        return settings.fuse and self.is_ours
 
     def prepare(self, problem: Problem, settings: Settings) -> Job:
-        if not hasattr(self.module, f"prepare_{problem.op}"):
+        if not (prepare := self.implementation(problem.op)):
             raise UnsupportedError(f"{self.name} has no {problem.op}")
         if isinstance(problem, ReduceProblem) and problem.parts and not self.fuses(settings):
             return separately(problem, lambda part: self.prepare(part, settings))
-        if self.is_peer and problem.user_defined:
+        if problem.user_defined and not self.is_ours:
             raise UnsupportedError(f"{self.name} takes built-in types and operators only")
-        job: Job = getattr(self.module, f"prepare_{problem.op}")(problem, settings)
+        job: Job = prepare(problem, settings)
         return job
 
 
 BACKENDS = {
     each.name: each
     for each in (
-        Backend("c", home="c", threaded=True),
+        Backend("c", home="c", threaded=True, linger=_POOL_SPIN),
         Backend("scipy", home="c", threaded_ops=("read", "write")),
-        Backend("graphblas", home="c", threaded=True),
+        Backend("graphblas", home="c", threaded=True, linger=_OPENMP_SPIN),
+        Backend("mkl", home="c", threaded=True, linger=_OPENMP_SPIN),
         Backend("cuda", home="cuda", source="gpu:CUDA"),
         Backend("cusparse", home="cuda"),
         Backend("hip", home="hip", source="gpu:HIP"),

@@ -75,8 +75,12 @@ def floor(traffic: Traffic, settings: Settings) -> Timer:
 
 
 @cache
+def largest_cache() -> int:
+    files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    return max((int(each.read_text().rstrip("K\n")) << 10 for each in files), default=0)
+
+
+@cache
 def evictor(settings: Settings) -> Callable[[], None]:
     """Reads several times the largest cache, on the threads that the operation uses."""
-    files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
-    largest = max((int(each.read_text().rstrip("K\n")) << 10 for each in files), default=0)
-    return stream_calls(max(4 * largest, 128 << 20), 0, settings.threads)[0]
+    return stream_calls(max(4 * largest_cache(), 128 << 20), 0, settings.threads)[0]

@@ -55,7 +55,7 @@ class Gpu:
         return f"{self.device(settings).name}, {self.vendor.compiler.version}"
 
     def prepare_csr2coo(self, problem: Csr2cooProblem, settings: Settings) -> Job:
-        link, matrix, way = Transfers(self.device(settings)), problem.matrix, settings.algorithm
+        link, matrix, way = Transfers(self.device(settings)), problem.matrix, problem.algorithm
         way = choose_algorithm(matrix.shape[0], matrix.nnz) if way == "auto" else way
         out = Buffer(link.device, matrix.nnz, matrix.col_idx.dtype).fill(0xFF)
         launch = csr2coo_launch(link.device, link.send(matrix.row_ptr), out, matrix.base, way)

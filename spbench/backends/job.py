@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 Timer = Callable[[int], float]
 """Makes so many calls, and returns the seconds that they took together."""
@@ -17,13 +17,12 @@ class Settings:
     threads: int = 1
     device: int = 0
     jit: str = "on"
-    algorithm: str = "auto"
-    """Which of a GPU's csr2coo kernels runs."""
     fuse: bool = True
     """Whether several monoids share one pass."""
 
 
-class KernelInfo(NamedTuple):
+@dataclass(frozen=True)
+class KernelInfo:
     name: str
     origin: str
 
@@ -36,6 +35,8 @@ class Job:
     kernel: KernelInfo
     transfer: Callable[[], float] | None = None
     """On a GPU, the seconds that it took to send the input and to fetch the last output."""
+    close: Callable[[], object] = lambda: None
+    """Releases what is held outside this process."""
 
 
 def host_timer(call: Callable[[], object]) -> Timer:
@@ -68,7 +69,8 @@ def fastest(choices: Sequence[T], timer: Callable[[T], Timer]) -> T:
 
     def best_time(choice: T) -> float:
         run = timer(choice)
-        count = max(1, int(1e-4 / max(run(1), 1e-7)))
-        return min(run(count) for _ in range(3)) / count
+        first = run(1)
+        count = max(1, int(1e-4 / max(first, 1e-7)))
+        return min(first, *(run(count) / count for _ in range(1 if first > 0.1 else 3)))
 
     return min(choices, key=best_time) if len(choices) > 1 else choices[0]

@@ -22,7 +22,12 @@ def separately(problem: ReduceProblem, prepare: Callable[[ReduceProblem], Job]) 
         disputed = any((each.present != first.present).any() for each in others)
         return Vector(values, first.present[:0] if disputed else first.present)
 
-    names, origins = zip(*(job.kernel for job in jobs.values()), strict=True)
-    kernel = KernelInfo(",".join(names), max(origins, key=lambda each: each != "prebuilt"))
-    transfer = next(iter(jobs.values())).transfer
-    return Job(lambda count: sum(job.run(count) for job in jobs.values()), fetch, kernel, transfer)
+    kernels = [job.kernel for job in jobs.values()]
+    origin = max((each.origin for each in kernels), key=lambda each: each != "prebuilt")
+    return Job(
+        lambda count: sum(job.run(count) for job in jobs.values()),
+        fetch,
+        KernelInfo(",".join(each.name for each in kernels), origin),
+        next(iter(jobs.values())).transfer,
+        lambda: [job.close() for job in jobs.values()],
+    )

@@ -14,7 +14,12 @@ def _describe(backend: Backend, device: int) -> dict[str, str | bool]:
         available, detail = True, backend.probe(Settings(device=device))
     except UnavailableError as error:
         available, detail = False, str(error)
-    return {"name": backend.name, "peer": backend.is_peer, "available": available, "detail": detail}
+    return {
+        "name": backend.name,
+        "peer": not backend.is_ours,
+        "available": available,
+        "detail": detail,
+    }
 
 
 @click.command("backends")

@@ -1,6 +1,6 @@
 """The `spbench` command, and the one place where errors become messages and exit codes."""
 
-from importlib import import_module
+from importlib import import_module, resources
 from typing import Any
 
 import click
@@ -8,19 +8,11 @@ import click
 from spbench import __version__
 from spbench.cli.streams import show_notes, tell
 from spbench.core.errors import InputError, KernelError, UnavailableError, UnsupportedError
+from spbench.ops import OPERATIONS
 
-COMMANDS = (
-    "build",
-    "reduce",
-    "csr2coo",
-    "read",
-    "write",
-    "convert",
-    "info",
-    "backends",
-    "kernels",
-    "cache",
-)
+TOOLS = ("compare", "report", "convert", "info", "backends", "kernels", "cache")
+COMMANDS = (*OPERATIONS, *TOOLS)
+_ROCSPARSE = "rocsparse-bench"
 _EXIT_CODES: dict[type[Exception], int] = {
     KernelError: 1,
     InputError: 2,
@@ -38,7 +30,18 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return import_module(f"spbench.cli.{name}").command if name in COMMANDS else None
+        if name in OPERATIONS:
+            from spbench.cli.operation import command_for
+
+            return command_for(name)
+        module = "rocsparse" if name == _ROCSPARSE else name if name in TOOLS else None
+        return import_module(f"spbench.cli.{module}").command if module else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A command line that starts with a flag that is not ours is one of rocsparse-bench."""
+        ours = {flag for each in self.get_params(ctx) for flag in each.opts}
+        theirs = args and args[0].startswith("-") and args[0] not in ours
+        return super().parse_args(ctx, [_ROCSPARSE, *args] if theirs else args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -53,8 +56,22 @@ class _Commands(click.Group):
             ctx.exit(_INTERRUPTED)
 
 
+def _print_include_dir(ctx: click.Context, param: click.Parameter, given: bool) -> None:
+    if given and not ctx.resilient_parsing:
+        click.echo(resources.files("spbench") / "lib" / "csrc" / "include")
+        ctx.exit()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="spbench")
+@click.option(
+    "--include-dir",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_include_dir,
+    help="Print the folder of spbench.h and exit.",
+)
 def main() -> None:
     """Convert sparse matrices, and benchmark verified kernels on them beside their peers.
 
@@ -64,4 +81,5 @@ def main() -> None:
       spbench build --gen rmat:20 --backend all
       spbench reduce --monoid min --format json
       spbench convert matrices/poisson.mtx poisson.npz
+      spbench -f csr2coo --mtx matrices/poisson.mtx -i 100   (as rocsparse-bench)
     """

@@ -1,6 +1,8 @@
 """The options that all operations share."""
 
-from collections.abc import Callable
+import math
+import os
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -8,24 +10,66 @@ import click
 
 from spbench.backends import BACKENDS
 from spbench.cli.basics import OUTPUT, choice, input_base_option, input_format_option
+from spbench.core.errors import InputError
 from spbench.core.types import TYPES
 from spbench.formats.generators import FORMS
-from spbench.kernels.library import MAX_THREADS, default_threads
+from spbench.kernels.library import MAX_THREADS
 from spbench.kernels.lookup import JIT_MODES
-from spbench.workflows.inputs import DEFAULT_GENERATOR, ORDERS
+from spbench.measure.gate import Gate
+from spbench.ops.options import ORDERS, Parameter
+from spbench.workflows.case import Contest
 
 Command = Callable[..., None]
-FORMATS = ("table", "json", "csv", "markdown")
+Decorator = Callable[[Command], Command]
+FORMATS = ("table", "json", "csv", "markdown", "rocsparse", "github")
 
 
-def _words(text: str) -> list[str]:
-    return [word.strip().lower() for word in text.split(",")]
+def _words(ctx: click.Context, param: click.Parameter, text: str | None) -> list[str]:
+    return [] if text is None else [word.strip() for word in text.split(",")]
 
 
 def _thread_counts(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int]:
-    if text is None:
-        return [default_threads()]
-    return [click.IntRange(1, MAX_THREADS)(word, param, ctx) for word in _words(text)]
+    return [click.IntRange(1, MAX_THREADS)(word, param, ctx) for word in _words(ctx, param, text)]
+
+
+def _plugins(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    for text in texts:
+        name, _, path = text.partition("=")
+        if not path:
+            raise InputError(f"--plugin takes NAME=PATH, and was given {text!r}")
+        if name.lower() in map(str.lower, paths):
+            raise InputError(f"two plugins have the name {name!r}")
+        paths[name] = os.path.expanduser(path)  # noqa: PTH111 (a shell leaves ~ alone after =)
+    return paths
+
+
+def seconds_option(name: str, text: str, default: float | None = None) -> Decorator:
+    def finite(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+        if value is not None and not 0 < value < math.inf:
+            raise click.BadParameter("give a number of seconds above 0")
+        return value
+
+    return click.option(
+        name, type=float, metavar="SECONDS", default=default, callback=finite, help=text
+    )
+
+
+def own_option(parameter: Parameter) -> Decorator:
+    def parsed(ctx: click.Context, param: click.Parameter, text: str | None) -> str | int | None:
+        try:
+            return parameter.default if text is None else parameter.parsed(text)
+        except InputError as error:
+            raise click.BadParameter(str(error)) from None
+
+    default = "" if parameter.default is None else f" Default: {parameter.default}."
+    return click.option(
+        "--" + parameter.name.replace("_", "-"),
+        type=choice(*parameter.choices) if parameter.choices else str,
+        metavar=parameter.metavar,
+        callback=parsed,
+        help=parameter.help + default,
+    )
 
 
 def _converted(convert: Callable[[str], Any]) -> Callable[..., Any]:
@@ -60,7 +104,7 @@ _INPUT = [
         metavar="SPEC",
         multiple=True,
         help=f"A generated matrix: {', '.join(FORMS.values())}. Repeatable. "
-        f"With no input: {DEFAULT_GENERATOR}.",
+        "With no input, one of about two million entries.",
     ),
     input_format_option,
     input_base_option,
@@ -71,7 +115,7 @@ _INPUT = [
         "--order",
         type=choice(*ORDERS),
         default="file",
-        help="The order in which build gets its tuples. Default: as read or generated.",
+        help="The order in which build or coosort gets its tuples. Default: as read or generated.",
     ),
     click.option(
         "--type",
@@ -98,15 +142,32 @@ _ARRAYS = [
     click.option("--base", type=click.IntRange(0, 1), metavar="0|1", default=0, help="Index base."),
     device_option,
 ]
-_RUN = [
+_CONTEST: list[Decorator] = [
     click.option(
         "--backend",
         "backends",
         metavar="A,B",
-        default="c",
-        callback=_converted(_words),
-        help=f"Any of {', '.join(BACKENDS)}; or all that can run here. Default: c.",
+        callback=_words,
+        help=f"Any of {', '.join(BACKENDS)}; or all that can run here. Default: c, or the plugins.",
     ),
+    click.option(
+        "--plugin",
+        "plugins",
+        metavar="NAME=PATH",
+        multiple=True,
+        callback=_plugins,
+        help="Your own kernels as a back end: a shared library or a Python file. It is code, and "
+        "runs with your rights. Repeatable.",
+    ),
+    click.option(
+        "--baseline", metavar="BACKEND", help="Compare each other back end with it, in pairs."
+    ),
+    click.option(
+        "--fail-above",
+        metavar="P%",
+        help="Exit 1 if one is shown to be slower than the baseline by more. Default: 5%.",
+    ),
+    seconds_option("--budget", f"How long the gate may sample one case. Default: {Gate.budget}."),
     click.option(
         "--threads",
         metavar="N[,N]",
@@ -118,6 +179,13 @@ _RUN = [
         type=click.IntRange(1),
         metavar="N",
         help="Samples to take. Default: until the median is stable, within a time budget.",
+    ),
+]
+_RUN: list[Decorator] = [
+    seconds_option(
+        "--timeout",
+        f"How long one call of a plugin may take. Default: {Contest.timeout}.",
+        Contest.timeout,
     ),
     click.option(
         "--warmup",
@@ -146,9 +214,10 @@ _RUN = [
 ]
 
 
-def _all_of(options: list[Callable[[Command], Command]]) -> Callable[[Command], Command]:
+def _all_of(options: list[Decorator]) -> Decorator:
     return lambda command: reduce(lambda so_far, option: option(so_far), reversed(options), command)
 
 
-shared_options = _all_of([*_INPUT, *_ARRAYS, *_RUN])
-file_options = _all_of([*_INPUT, *_RUN])
+contest_options = _all_of(_CONTEST)
+shared_options = _all_of([*_INPUT, *_ARRAYS, *_CONTEST, *_RUN])
+file_options = _all_of([*_INPUT, *_CONTEST, *_RUN])

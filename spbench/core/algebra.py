@@ -1,6 +1,7 @@
 """The built-in operators and monoids: one table behind the help text, the kernels and the tests."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from spbench.core.code import Code, Symbol
 from spbench.core.errors import InputError, unknown
@@ -59,9 +60,12 @@ def operator_of(algebra: Algebra) -> Operator:
     return algebra.op if isinstance(algebra, Monoid) else algebra
 
 
-def stages_of(algebra: Algebra) -> tuple[Algebra, ...]:
+Stage = TypeVar("Stage", bound=Algebra)
+
+
+def stages_of(algebra: Stage) -> tuple[Stage, ...]:
     """The parts of a fused monoid, and otherwise the thing itself."""
-    return algebra.parts if isinstance(algebra, Monoid) and algebra.parts else (algebra,)
+    return getattr(algebra, "parts", ()) or (algebra,)
 
 
 def reads(algebra: Algebra, position: str) -> bool:

@@ -28,6 +28,14 @@ class KernelError(SpbenchError, RuntimeError):
     """A kernel or a vendor library reported a failure."""
 
 
+class CrashError(KernelError):
+    """A worker's process died."""
+
+
+class HangError(KernelError):
+    """A worker gave no answer in time."""
+
+
 def nearest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that suggests the choice most like `name`, if there is one."""
     near = difflib.get_close_matches(str(name), list(choices), 1, cutoff)

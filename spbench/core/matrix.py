@@ -96,6 +96,10 @@ class Csr:
     def widths(self) -> Widths:
         return Widths(self.row_ptr.itemsize, self.col_idx.itemsize)
 
+    @property
+    def arrays(self) -> dict[str, Array]:
+        return {"row_ptr": self.row_ptr, "col_idx": self.col_idx, "values": self.values}
+
     def reindexed(self, widths: Widths, base: int) -> "Csr":
         row_ptr = rebase(self.row_ptr, self.base, base, widths.ptr_dtype)
         col_idx = rebase(self.col_idx, self.base, base, widths.index_dtype)

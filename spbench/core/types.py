@@ -37,6 +37,11 @@ class ValueType:
         return [((name, *path), leaf) for name, of in self.fields for path, leaf in of.leaves]
 
     @property
+    def real(self) -> "ValueType":
+        """The type of a complex number's parts, and otherwise this one."""
+        return TYPES[self.name.replace("fc", "fp")]
+
+    @property
     def limits(self) -> tuple[float, float]:
         """The smallest and the largest value of an integer or float type."""
         if self.kind == "f":

@@ -99,7 +99,7 @@ def _grammars(head: _Head, reading: Reading, base: int) -> list[Grammar]:
     """Weights that are all written as integers stay exact; one other makes them all fp64."""
     sizes = head.shape or (LARGEST_SIZE, LARGEST_SIZE)
     real = reading.type_for(head.type or TYPES["fp64"])
-    real = TYPES[real.name.replace("fc", "fp")] if head.columns == 3 else real
+    real = real.real if head.columns == 3 else real
     last = Grammar(
         sizes, 8, head.columns - 2, real, base, head.separator, advice=reading.advice_for(real)
     )

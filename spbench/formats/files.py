@@ -14,7 +14,7 @@ from spbench.formats.canonical import canonical
 from spbench.formats.fitting import Writing, fit, require_able
 from spbench.formats.registry import FORMATS, Format, recognise, split_name
 from spbench.formats.stored import FormatError, Output, Reading, Stored
-from spbench.formats.streams import CODECS, Input, compressing, decompressed
+from spbench.formats.streams import CODECS, Input, compressing, decompressed, is_archive
 
 FilePath = str | os.PathLike[str]
 
@@ -65,7 +65,7 @@ def read_stored(path: FilePath, reading: Reading | None = None) -> Stored:
             status = None if name == "-" else os.fstat(stream.fileno())
             size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
             source = decompressed(Input(stream, size))
-            if source.head()[257:262] == b"ustar" and b"\0" in source.head()[:257]:
+            if is_archive(source):
                 return _read_archive(source, reading)
             return _read_stream(source, name, reading)
     except FormatError as error:

@@ -42,7 +42,7 @@ def _held_values(values: Array, target: Format, how: Writing) -> Array:
     if target.values == "double":
         of = TYPES["fc64" if of.kind == "c" else "fp64"]
     elif target.values == "real" and of.kind == "c":
-        of = TYPES[of.name.replace("fc", "fp")]
+        of = of.real
     if target.values == "none":
         held, cause = np.ones_like(values), "holds no values"
     else:

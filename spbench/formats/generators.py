@@ -1,5 +1,6 @@
 """Generated matrices. They never change between releases or machines: tests pin their digests."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,10 +15,12 @@ from spbench.core.types import TYPES, Array, ValueType
 from spbench.native.random import rmat_edges, uniform
 
 FORMS = {
-    "laplace2d": "laplace2d:N",
-    "laplace3d": "laplace3d:N",
+    "laplace2d": "laplace2d:N[,NY]",
+    "laplace3d": "laplace3d:N[,NY,NZ]",
     "rmat": "rmat:SCALE[,EDGES_PER_ROW]",
     "uniform": "uniform:ROWS,COLS,TUPLES",
+    "distinct": "distinct:ROWS,COLS,ENTRIES",
+    "heavy": "heavy:ROWS,COLS,TUPLES",
 }
 _LARGEST = 2**62
 _BYTES_PER_TUPLE = 40  # while it is being drawn
@@ -53,17 +56,18 @@ def _random_tuples(shape: Shape, rows: Array, cols: Array, of: ValueType, seed: 
     return Coo(shape, rows.astype(index), cols.astype(index), values)
 
 
-def _laplace(dimensions: int, n: int, of: ValueType) -> Coo:
-    size, points = n**dimensions, 2 * dimensions + 1
+def _laplace(sides: tuple[int, ...], of: ValueType) -> Coo:
+    dimensions = len(sides)
+    size, points = math.prod(sides), 2 * dimensions + 1
     _require_room(size * points)
     rows = np.arange(size, dtype=choose_widths((2 * size, 0), 0).index_dtype)
-    steps = [n**axis for axis in range(dimensions)]
+    steps = [math.prod(sides[:axis]) if size else 1 for axis in range(dimensions)]
     offsets = np.array([*(-step for step in reversed(steps)), 0, *steps], rows.dtype)
     inside = np.ones((size, points), bool)
-    for axis, step in enumerate(steps):
-        place = rows // step % n
+    for axis, step in enumerate(steps if size else ()):
+        place = rows // step % sides[axis]
         inside[:, dimensions - 1 - axis] = place > 0
-        inside[:, dimensions + 1 + axis] = place < n - 1
+        inside[:, dimensions + 1 + axis] = place < sides[axis] - 1
     weights = np.full(points, 1 if of.kind in "bu" else -1).astype(of.dtype)
     weights[dimensions] = 2 * dimensions
     return Coo(
@@ -82,12 +86,35 @@ def _rmat(of: ValueType, seed: int, scale: int, edges_per_row: int = 16) -> Coo:
     return _random_tuples((size, size), *rmat_edges(seed, scale, size * edges_per_row), of, seed)
 
 
-def _uniform(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+def _positions(seed: int, m: int, n: int, count: int) -> tuple[Array, Array]:
     if count and not (m and n):
         raise InputError(f"a {m} by {n} matrix cannot hold {count} tuples")
     _require_room(count)
-    rows, cols = uniform(seed, "rows", m, count), uniform(seed, "cols", n, count)
+    return uniform(seed, "rows", m, count), uniform(seed, "cols", n, count)
+
+
+def _uniform(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+    return _random_tuples((m, n), *_positions(seed, m, n, count), of, seed)
+
+
+def _heavy(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+    rows, cols = _positions(seed, m, n, count)
+    rows[uniform(seed, "heavy", 2, count) == 1] = m // 2
     return _random_tuples((m, n), rows, cols, of, seed)
+
+
+def _distinct(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+    """The first `count` positions of `uniform` that differ."""
+    if count > m * n:
+        raise InputError(f"a {m} by {n} matrix cannot hold {count} entries")
+    draws = count + count // 8
+    while True:
+        rows, cols = _positions(seed, m, n, draws)
+        order = stable_order(rows, cols)
+        firsts = np.sort(order[run_starts(rows[order], cols[order])])[:count]
+        if len(firsts) == count:
+            return _random_tuples((m, n), rows[firsts], cols[firsts], of, seed)
+        draws *= 2
 
 
 def _require_room(count: int) -> None:
@@ -95,10 +122,12 @@ def _require_room(count: int) -> None:
 
 
 _GENERATORS: dict[str, tuple[tuple[int, ...], Callable[..., Coo]]] = {
-    "laplace2d": ((1,), lambda of, seed, n: _laplace(2, n, of)),
-    "laplace3d": ((1,), lambda of, seed, n: _laplace(3, n, of)),
+    "laplace2d": ((1, 2), lambda of, seed, *sides: _laplace((sides * 2)[:2], of)),
+    "laplace3d": ((1, 3), lambda of, seed, *sides: _laplace((sides * 3)[:3], of)),
     "rmat": ((1, 2), _rmat),
     "uniform": ((3,), _uniform),
+    "distinct": ((3,), _distinct),
+    "heavy": ((3,), _heavy),
 }
 
 

@@ -132,7 +132,7 @@ def read(source: Input, reading: Reading) -> Stored:
     if pattern:
         values = np.ones(nnz, of.dtype)
     else:
-        part = TYPES[of.name.replace("fc", "fp")]
+        part = of.real
         grammar = Grammar(type=part, advice=reading.advice_for(part))
         values = _section(
             source, lines, forms[2], grammar, nnz * of.size // part.size, "values"

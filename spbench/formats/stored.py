@@ -43,7 +43,7 @@ class Reading:
         if declared.kind == "c":
             return wanted if self.narrow and wanted.kind == "c" else declared
         if wanted.kind == "c":
-            wanted = TYPES[wanted.name.replace("fc", "fp")]
+            wanted = wanted.real
         if self.narrow:
             return wanted
         if declared.kind in "iu" and wanted.kind == "f":

@@ -142,3 +142,7 @@ def compressing(stream: IO[bytes], suffix: str | None) -> Iterator[IO[bytes]]:
 class _Nameless:
     def __init__(self, stream: IO[bytes]) -> None:
         self.write, self.flush = stream.write, stream.flush
+
+
+def is_archive(source: Input) -> bool:
+    return source.head()[257:262] == b"ustar" and b"\0" in source.head()[:257]

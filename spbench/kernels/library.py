@@ -12,21 +12,18 @@ from spbench.kernels.isa import ISAS
 
 _HOW_TO_BUILD = "Build and install spbench: pip install ."
 MAX_THREADS = 1024
-MEMORY_ERROR, INVALID_VALUE = 5, 7
+NOT_IMPLEMENTED, MEMORY_ERROR, INVALID_VALUE = 2, 5, 7
 
 
-class StatusError(KernelError):
-    def __init__(self, status: int) -> None:
-        name = ffi.string(library().spbench_status_name(status)).decode()
-        super().__init__(f"the kernel returned {name}")
-        self.status = status
+def status_name(status: int) -> str:
+    return str(ffi.string(library().spbench_status_name(status)).decode())
 
 
 def check(status: int) -> None:
     if status == MEMORY_ERROR:
         raise MemoryError("a kernel could not allocate its work space")
     if status:
-        raise StatusError(status)
+        raise KernelError(f"the kernel returned {status_name(status)}")
 
 
 def installed(name: str) -> Path:

@@ -1,5 +1,6 @@
 """Writes the sources of the prebuilt kernels. CMake runs it: `prebuilt FOLDER PROCESSOR`."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -57,8 +58,10 @@ def _write(path: Path, *lines: str) -> None:
 
 
 def _write_bindings(path: Path) -> None:
-    ffi = cffi.FFI()
-    ffi.cdef((Path(__file__).parents[2] / "csrc/runtime/bindings.h").read_text())
+    ffi, csrc = cffi.FFI(), Path(__file__).parents[2] / "csrc"
+    ffi.cdef((csrc / "runtime/bindings.h").read_text())
+    for_plugins = r"#define SPBENCH_PLUGIN_VERSION \d+|typedef struct \{.*?\} \w+;"
+    ffi.cdef("\n".join(re.findall(for_plugins, (csrc / "include/spbench.h").read_text(), re.S)))
     ffi.set_source("spbench_bindings", None)
     ffi.emit_python_code(str(path))
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from spbench.core.algebra import all_monoids, all_operators
+from spbench.core.algebra import all_monoids, all_operators, stages_of
 from spbench.core.definitions import Definitions
 from spbench.core.errors import InputError, nearest
 from spbench.core.matrix import WIDTH_PAIRS, Widths
@@ -82,7 +82,7 @@ def _readings(name: str, definitions: Definitions) -> Iterator[Spec]:
                     yield replace(Spec(family, op, op.input, target), **variant)
                 else:
                     monoid = definitions.monoid(op_name, variant.get("source", TYPES["fp64"]), of)
-                    source = (monoid.parts or (monoid,))[0].op.input
+                    source = stages_of(monoid)[0].op.input
                     yield replace(Spec(family, monoid, source), **variant)
 
 

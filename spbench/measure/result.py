@@ -1,10 +1,18 @@
-"""What one back end made of one problem."""
+"""What one back end made of one problem. These classes are also the JSON format, so a field that
+is added needs a default."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
+from spbench.backends import Role
 from spbench.backends.job import KernelInfo
-from spbench.measure.statistics import Seconds
+from spbench.measure.machine import Machine
+from spbench.measure.statistics import Positive, Seconds
+
+Status = Literal[
+    "success", "wrong", "not_implemented", "unavailable", "crashed", "timeout", "error"
+]
+FAILURES = ("wrong", "crashed", "timeout", "error")
 
 
 @dataclass(frozen=True)
@@ -15,16 +23,30 @@ class MatrixInfo:
     nnz: int
     tuples: int
     digest: str
-    read_seconds: float
+    read_seconds: float = 0
 
 
-class Speedup(NamedTuple):
+@dataclass(frozen=True)
+class Speedup:
     """The fastest peer's median over ours. The ends come from the ends of the two intervals."""
 
-    ratio: float
-    low: float
-    high: float
+    ratio: Positive
+    low: Positive
+    high: Positive
     peer: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A back end's time over the baseline's. An end is None while too few pairs bound it."""
+
+    verdict: Literal["pass", "slower", "inconclusive"]
+    baseline: str
+    threshold: float
+    pairs: int
+    ratio: Positive
+    low: Positive | None
+    high: Positive | None
 
 
 @dataclass
@@ -34,29 +56,33 @@ class Result:
     threads: int
     matrix: MatrixInfo
     params: dict[str, Any]
-    bytes: int
-    status: str = "success"
+    status: Status
+    bytes: int = 0
+    role: Role = "spbench"
     device: str | None = None
     message: str | None = None
+    bad_input: bool = False
     verified: bool | None = None
     kernel: KernelInfo | None = None
     value: str | dict[str, Any] | None = None
     stopped_early: bool = False
+    padding: float | None = None
     prepare_seconds: float | None = None
     seconds: Seconds | None = None
     transfer_seconds: float | None = None
-    floor_seconds: float | None = None
+    floor_seconds: Positive | None = None
+    gbps: float | None = None
+    floor_fraction: Positive | None = None
     speedup: Speedup | None = None
+    gate: Verdict | None = None
+    warnings: list[str] = field(default_factory=list)
     replay: str = ""
+    machine: Machine | None = None
+    case: str | None = None
+    case_seconds: float | None = None
 
-    @property
-    def gbps(self) -> float | None:
-        if not self.seconds or self.stopped_early:
-            return None
-        return self.bytes / self.seconds.median / 1e9
-
-    @property
-    def floor_fraction(self) -> float | None:
-        if not self.seconds or self.stopped_early or not self.floor_seconds:
-            return None
-        return self.floor_seconds / self.seconds.median
+    def timed(self, seconds: Seconds, floor: float | None) -> None:
+        self.seconds, self.floor_seconds = seconds, floor
+        if not self.stopped_early:
+            self.gbps = self.bytes / seconds.median / 1e9
+            self.floor_fraction = floor and floor / seconds.median

@@ -2,18 +2,26 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from spbench.backends.job import Timer
+from spbench.core.errors import SpbenchError
 from spbench.measure.statistics import Seconds, summarise
 
 SAMPLE_SECONDS = 200e-6
 """Calls are batched up to this, well above the resolution of host clocks and device events."""
 TURN_SECONDS = 0.02
 LEAST_TURN_SAMPLES, TURN_SAMPLES = 3, 8
-PAUSE_SECONDS = 0.01
-"""Longer than OpenMP's idle threads spin, so that they sleep before the next job runs."""
+SLOW_SECONDS = 0.3
+"""A call this long warms its own caches and threads in a negligible share of its time."""
+
+
+@dataclass(frozen=True)
+class Clock:
+    now: Callable[[], float] = time.perf_counter
+    sleep: Callable[[float], object] = time.sleep
 
 
 @dataclass(frozen=True)
@@ -44,46 +52,79 @@ class Timing:
 class Contender:
     run: Timer
     evict: Callable[[], object] | None = None
+    linger: float = 0
     batch: int = 1
+    slow: bool = False
     samples: list[float] = field(default_factory=list)
     spent: float = 0.0
+    error: Exception | None = None
+
+    @contextmanager
+    def turn(self, clock: Clock) -> Iterator[None]:
+        """A failure ends this contender's part, and no other's."""
+        try:
+            yield
+        except (SpbenchError, MemoryError) as error:
+            self.error = error
+        if self.linger:
+            clock.sleep(self.linger)
+
+    def calibrate(self, warmup: int) -> None:
+        seconds = self.run(warmup) / warmup if warmup else 0
+        self.slow = seconds > SLOW_SECONDS
+        if seconds > TURN_SECONDS or self.evict:
+            return
+        while (seconds := self.run(self.batch)) < SAMPLE_SECONDS:
+            growth = min(10, 1.25 * SAMPLE_SECONDS / max(seconds, 1e-9))
+            self.batch = math.ceil(self.batch * growth)
+
+    def warm(self) -> None:
+        """During the others' turns this job's threads slept and its caches went cold. A virtual
+        machine may also have handed its free memory back, which makes page faults far slower."""
+        if not self.slow:
+            self.run(self.batch)
+
+    def take_sample(self) -> None:
+        if self.evict:
+            self.evict()
+        self.samples.append(self.run(self.batch) / self.batch)
+
+    @property
+    def seconds(self) -> Seconds | None:
+        return summarise(self.samples) if self.samples and not self.error else None
 
 
-def _calibrate(each: Contender, timing: Timing) -> None:
-    if timing.warmup and each.run(timing.warmup) > timing.warmup * TURN_SECONDS:
-        return
-    while not each.evict and (seconds := each.run(each.batch)) < SAMPLE_SECONDS:
-        each.batch = math.ceil(each.batch * min(10, 1.25 * SAMPLE_SECONDS / max(seconds, 1e-9)))
+def calibrate(contenders: Sequence[Contender], timing: Timing, clock: Clock) -> None:
+    for each in contenders:
+        with each.turn(clock):
+            each.calibrate(timing.warmup)
 
 
-def _take_turn(each: Contender, timing: Timing, clock: Callable[[], float]) -> None:
-    # During the others' turns this job's threads slept and its caches went cold. A virtual
-    # machine may also have handed its free memory back, which makes page faults far slower.
-    each.run(each.batch)
-    start = clock()
+def _take_turn(each: Contender, timing: Timing, clock: Clock) -> None:
+    each.warm()
+    start = clock.now()
     for taken in range(1, TURN_SAMPLES + 1):
-        if each.evict:
-            each.evict()
-        each.samples.append(each.run(each.batch) / each.batch)
-        over = taken >= LEAST_TURN_SAMPLES and clock() - start >= TURN_SECONDS
+        each.take_sample()
+        over = taken >= LEAST_TURN_SAMPLES and clock.now() - start >= TURN_SECONDS
         if over or len(each.samples) == timing.iters:
             break
-    each.spent += clock() - start
+    each.spent += clock.now() - start
 
 
 def sample(
-    contenders: Sequence[Contender],
-    timing: Timing,
-    clock: Callable[[], float] = time.perf_counter,
-    sleep: Callable[[float], None] = time.sleep,
-) -> list[Seconds]:
-    for each in contenders:
-        _calibrate(each, timing)
-    while active := [each for each in contenders if timing.wants(each.samples, each.spent)]:
+    contenders: Sequence[Contender], timing: Timing, clock: Clock | None = None
+) -> list[Seconds | None]:
+    """None for one that failed."""
+    clock = clock or Clock()
+    calibrate(contenders, timing, clock)
+    while True:
+        sound = [each for each in contenders if not each.error]
+        active = [each for each in sound if timing.wants(each.samples, each.spent)]
+        if not active:
+            return [each.seconds for each in contenders]
         # A job that has its samples goes on while its budget lasts, to see the same drift.
         if timing.iters is None:
-            active = [each for each in contenders if each in active or each.spent < timing.budget]
+            active = [each for each in sound if each in active or each.spent < timing.budget]
         for each in active:
-            sleep(PAUSE_SECONDS)
-            _take_turn(each, timing, clock)
-    return [summarise(each.samples) for each in contenders]
+            with each.turn(clock):
+                _take_turn(each, timing, clock)

@@ -1,29 +1,44 @@
-"""build: tuples in any order become CSR, with duplicates folded in input order."""
+"""Turn tuples into CSR with sorted columns, folding duplicates in input order."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from spbench.core.algebra import Operator, builtin_operator
-from spbench.core.casts import cast, changed, store_as
+from spbench.core.algebra import OPERATOR_NAMES, Operator, builtin_operator
+from spbench.core.casts import cast, changed
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Csr, Widths, choose_widths, require_row_pointers
+from spbench.core.matrix import Coo, Csr, Widths, require_row_pointers
 from spbench.core.notes import counted, note
 from spbench.core.ordering import run_starts, stable_order
-from spbench.core.types import Array, ValueType, type_of
+from spbench.core.types import TYPES, Array, ValueType, type_of
+from spbench.formats.canonical import canonical
 from spbench.kernels.library import default_threads
 from spbench.native.build import Builder
 from spbench.native.sequential import mapped
 from spbench.ops import defined, oracle
-from spbench.ops.problem import Options, Traffic, index_params
+from spbench.ops.options import Options, Parameter
+from spbench.ops.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
 from spbench.ops.rounding import rounding_bound
+
+if TYPE_CHECKING:
+    from spbench.ops.operand import Operand
+
+EXAMPLES = (
+    "--mtx matrices/assembly.mtx --dup max --save built.mtx",
+    "--gen laplace3d:64 --order shuffled --backend c,scipy",
+)
+DUP = Parameter(
+    "dup", "plus", f"Combines duplicates, in input order: {' '.join(OPERATOR_NAMES)}.", "OP[:TYPE]"
+)
+PARAMETERS = (DUP,)
 
 
 @dataclass(frozen=True)
-class BuildProblem:
+class BuildProblem(Problem):
     op: ClassVar[str] = "build"
+    takes_order: ClassVar[bool] = True
 
     tuples: Coo
     dup: Operator
@@ -56,8 +71,8 @@ class BuildProblem:
 
     @cached_property
     def nnz(self) -> int:
-        pattern = replace(self.tuples, values=np.zeros(self.tuples.count, bool))
-        return sum_duplicates(pattern, self.widths, trusted=False).nnz
+        require_row_pointers(self.tuples.shape, self.widths)
+        return count_entries(self.tuples)
 
     @property
     def user_defined(self) -> bool:
@@ -106,11 +121,22 @@ class BuildProblem:
                 f"from {tuples.base}, and the dup operator is error"
             )
 
-    def value(self, output: Csr) -> None:
-        return None
+    @property
+    def signature(self) -> Signature:
+        tuples, widths = self.tuples, self.widths
+        inputs = {"row_idx": tuples.rows, "col_idx": tuples.cols, "values": tuples.values}
+        outputs = {
+            "row_ptr": Slot(tuples.shape[0] + 1, widths.ptr_dtype),
+            "col_idx": Slot(tuples.count, widths.index_dtype),
+            "values": Slot(tuples.count, self.target.dtype),
+        }
+        facts = {"dup": self.params["dup"]}
+        return Signature(tuples.shape, widths, tuples.base, inputs, outputs, facts, allocates=True)
 
-    def stops_early(self, output: Csr) -> bool:
-        return False
+    def assemble(self, outputs: Arrays) -> Csr:
+        row_ptr, col_idx, values = outputs.values()
+        nnz = max(int(row_ptr[-1]) - self.tuples.base, 0) if len(row_ptr) else 0
+        return Csr(self.tuples.shape, row_ptr, col_idx[:nnz], values[:nnz], self.tuples.base)
 
     def as_matrix(self, output: Csr) -> Coo:
         return output.to_coo()
@@ -126,15 +152,8 @@ def sum_duplicates(tuples: Coo, widths: Widths, trusted: bool) -> Csr:
     return Builder(tuples, plus, of, widths, default_threads()).matrix()
 
 
-def as_csr(tuples: Coo, name: str, options: Options) -> Csr:
-    """The input of an operation on CSR: duplicates summed, then stored as the options say."""
-    widths = choose_widths(tuples.shape, tuples.count)
-    matrix = sum_duplicates(tuples.reindexed(widths.index_dtype, 0), widths, options.verify)
-    if matrix.nnz < tuples.count:
-        note(f"{name}: summed {counted(tuples.count - matrix.nnz, 'duplicate')}")
-    if options.stored:
-        matrix = replace(matrix, values=store_as(matrix.values, options.stored, name))
-    return matrix.reindexed(options.widths(matrix.shape, matrix.nnz), options.base)
+def count_entries(tuples: Coo) -> int:
+    return canonical(replace(tuples, values=np.zeros(tuples.count, bool))).csr.nnz
 
 
 def note_cast(values: Array, target: ValueType, name: str) -> None:
@@ -142,14 +161,21 @@ def note_cast(values: Array, target: ValueType, name: str) -> None:
         note(f"{name}: the cast to {target.name} changed {counted(count, 'value')}")
 
 
-def make(tuples: Coo, name: str, options: Options) -> BuildProblem:
-    given = type_of(tuples.values.dtype)
-    dup, target = options.definitions.dup(options.dup, given, options.type)
-    widths = options.widths(tuples.shape, tuples.count)
-    tuples = replace(tuples, values=store_as(tuples.values, options.stored or given, name))
-    problem = BuildProblem(tuples.reindexed(widths.index_dtype, options.base), dup, target, widths)
+def suited(options: Options) -> tuple[Options, bool | None]:
+    """Options under which generated values suit the operator."""
+    op, _ = options.definitions.dup(DUP.of(options), TYPES["fp64"], options.type)
+    if op.user_defined and not options.stored:
+        return replace(options, from_type=op.input), None
+    return options, None
+
+
+def make(operand: "Operand", options: Options) -> BuildProblem:
+    given = type_of(operand.tuples.values.dtype)
+    dup, target = options.definitions.dup(DUP.of(options), given, options.type)
+    tuples = operand.coo(options)
+    problem = BuildProblem(tuples, dup, target, options.widths(tuples.shape, tuples.count))
     problem.require_no_duplicates(problem.nnz)
-    note_cast(tuples.values, dup.input, name)
+    note_cast(tuples.values, dup.input, operand.name)
     if dup.type != target:
-        note_cast(problem.folded, target, name)
+        note_cast(problem.folded, target, operand.name)
     return problem

@@ -1,4 +1,4 @@
-"""csr2coo: row pointers become one row index for each entry."""
+"""Expand row pointers into a row index for each entry."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,19 +9,30 @@ import numpy as np
 from spbench.core.matrix import Coo, Csr
 from spbench.core.types import Array
 from spbench.ops import oracle
-from spbench.ops.build import as_csr
-from spbench.ops.problem import Options, Traffic, index_params
+from spbench.ops.operand import Operand
+from spbench.ops.options import Options, Parameter
+from spbench.ops.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
 
-ALGORITHMS = ("auto", "lanes", "balanced")
+EXAMPLES = (
+    "--mtx matrices/poisson.mtx --backend all",
+    "--gen laplace2d:500 --index i64 --base 1 --format csv",
+)
+ALGORITHM = Parameter(
+    "algorithm",
+    "auto",
+    "On a GPU: a group of lanes for each row, or equal shares of rows and entries.",
+    choices=("auto", "lanes", "balanced"),
+)
+PARAMETERS = (ALGORITHM,)
 
 
 @dataclass(frozen=True)
-class Csr2cooProblem:
+class Csr2cooProblem(Problem):
     op: ClassVar[str] = "csr2coo"
-    user_defined: ClassVar[bool] = False
 
     matrix: Csr
     """The kernels read its row pointers alone, and write indices as wide as its columns."""
+    algorithm: str = "auto"
 
     @cached_property
     def expected(self) -> Array:
@@ -33,7 +44,8 @@ class Csr2cooProblem:
 
     @property
     def params(self) -> dict[str, Any]:
-        return index_params(self.matrix.widths, self.matrix.base)
+        chosen = {} if self.algorithm == "auto" else {"algorithm": self.algorithm}
+        return chosen | index_params(self.matrix.widths, self.matrix.base)
 
     @property
     def traffic(self) -> Traffic:
@@ -46,16 +58,19 @@ class Csr2cooProblem:
     def check(self, output: Array, strict: bool) -> None:
         oracle.require_equal("row_idx", output, self.expected)
 
-    def value(self, output: Array) -> None:
-        return None
+    @property
+    def signature(self) -> Signature:
+        matrix, outputs = self.matrix, {"row_idx": Slot(self.nnz, self.matrix.col_idx.dtype)}
+        inputs = {"row_ptr": matrix.row_ptr}
+        return Signature(matrix.shape, matrix.widths, matrix.base, inputs, outputs)
 
-    def stops_early(self, output: Array) -> bool:
-        return False
+    def assemble(self, outputs: Arrays) -> Array:
+        return outputs["row_idx"]
 
     def as_matrix(self, output: Array) -> Coo:
         matrix = self.matrix
         return Coo(matrix.shape, output, matrix.col_idx, matrix.values, matrix.base)
 
 
-def make(tuples: Coo, name: str, options: Options) -> Csr2cooProblem:
-    return Csr2cooProblem(as_csr(tuples, name, options))
+def make(operand: Operand, options: Options) -> Csr2cooProblem:
+    return Csr2cooProblem(operand.csr(options), ALGORITHM.of(options))

@@ -1,35 +1,17 @@
 """What the runner and the back ends need to know of an operation."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from spbench.core.definitions import BUILT_INS, Definitions
-from spbench.core.matrix import Coo, Shape, Widths, choose_widths
-from spbench.core.types import ValueType
+import numpy as np
 
+from spbench.core.errors import UnsupportedError
+from spbench.core.matrix import Coo, Shape, Widths
+from spbench.core.types import Array
 
-@dataclass(frozen=True)
-class Options:
-    """The choices that shape a problem. Each operation reads those that concern it."""
-
-    type: ValueType | None = None
-    from_type: ValueType | None = None
-    ptr: int | None = None
-    index: int | None = None
-    base: int = 0
-    dup: str = "plus"
-    monoid: str = "plus"
-    axis: str = "all"
-    verify: bool = True
-    definitions: Definitions = BUILT_INS
-
-    @property
-    def stored(self) -> ValueType | None:
-        """The type that the input is to be stored as, if the user chose one. Inputs are numbers."""
-        return self.from_type or (None if self.type and self.type.fields else self.type)
-
-    def widths(self, shape: Shape, count: int) -> Widths:
-        return choose_widths(shape, count, self.base, self.ptr, self.index)
+Arrays = dict[str, Array]
+"""By the names of `spbench_arrays` in spbench.h."""
 
 
 class Traffic(NamedTuple):
@@ -37,6 +19,30 @@ class Traffic(NamedTuple):
 
     read: int
     written: int
+
+
+class Slot(NamedTuple):
+    size: int
+    dtype: np.dtype[Any]
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A problem as plain arrays and numbers, for a kernel that knows nothing else of spbench."""
+
+    shape: Shape
+    widths: Widths
+    base: int
+    inputs: Arrays
+    outputs: Mapping[str, Slot]
+    facts: Mapping[str, int | str] = field(default_factory=dict)
+    """By the names of `spbench_problem` in spbench.h."""
+    allocates: bool = False
+    """Whether each call gets fresh outputs, inside the clock."""
 
 
 class WrongResultError(Exception):
@@ -47,31 +53,59 @@ class UnverifiableError(Exception):
     """Any output could be right. The message says why."""
 
 
-class Problem(Protocol):
+class Problem:
     """One operation on one matrix, with its arrays in the form that the kernels take."""
 
     op: ClassVar[str]
+    takes_order: ClassVar[bool] = False
+    """Whether --order shapes it."""
+
+    if TYPE_CHECKING:  # a field of some problems, and a property of others
+
+        @property
+        def nnz(self) -> int: ...
 
     @property
-    def nnz(self) -> int: ...
+    def params(self) -> dict[str, Any]:
+        raise NotImplementedError
 
     @property
-    def user_defined(self) -> bool: ...
-
-    @property
-    def params(self) -> dict[str, Any]: ...
-
-    @property
-    def traffic(self) -> Traffic: ...
+    def traffic(self) -> Traffic:
+        raise NotImplementedError
 
     def check(self, output: Any, strict: bool) -> None:
-        """Raise if `output` is wrong. A peer, which is not `strict`, may add in any order."""
+        """Raise if `output` is wrong. Others' kernels, which are not `strict`, may add in any
+        order, and sort without keeping ties in theirs."""
+        raise NotImplementedError
 
-    def value(self, output: Any) -> str | dict[str, Any] | None: ...
+    def as_matrix(self, output: Any) -> Coo:
+        raise NotImplementedError
 
-    def stops_early(self, output: Any) -> bool: ...
+    @property
+    def signature(self) -> Signature:
+        raise UnsupportedError(f"a plugin cannot define {self.op}")
 
-    def as_matrix(self, output: Any) -> Coo: ...
+    def assemble(self, outputs: Arrays) -> Any:
+        """The output, from the arrays that the signature names."""
+        return outputs
+
+    @property
+    def user_defined(self) -> bool:
+        return False
+
+    @property
+    def padding(self) -> float | None:
+        """The share of the layout's slots that hold no entry."""
+        return None
+
+    def require_expected(self, output: Any) -> None:
+        """Raise if the user gave the result, and this is not it."""
+
+    def value(self, output: Any) -> str | dict[str, Any] | None:
+        return None
+
+    def stops_early(self, output: Any) -> bool:
+        return False
 
 
 def index_params(widths: Widths, base: int) -> dict[str, Any]:

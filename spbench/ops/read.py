@@ -1,4 +1,7 @@
-"""read: a file becomes tuples."""
+"""Time the reading of a file into tuples.
+
+A generated matrix is first written to a temporary Matrix Market file.
+"""
 
 import io
 from dataclasses import dataclass
@@ -13,12 +16,13 @@ from spbench.core.ordering import stable_order
 from spbench.core.types import Array, type_of
 from spbench.formats.matrix_market.header import read_header
 from spbench.formats.stored import Reading, Stored
-from spbench.formats.streams import Input, decompressed
+from spbench.formats.streams import Input, decompressed, is_archive
 from spbench.formats.text.faults import record
 from spbench.native.text import Grammar
 from spbench.ops import oracle
-from spbench.ops.problem import Traffic, UnverifiableError
+from spbench.ops.problem import Problem, Traffic, UnverifiableError
 
+EXAMPLES = ("--mtx matrices/poisson.mtx --backend c,scipy",)
 _CHUNK_CHARACTERS = 1 << 22
 
 
@@ -41,7 +45,7 @@ def reference_read(path: Path, reading: Reading) -> Coo:
     """A Matrix Market file of coordinates, by code that shares only the header with our parser."""
     with path.open("rb") as file:
         source = decompressed(Input(file))
-        if source.head()[257:262] == b"ustar":
+        if is_archive(source):
             raise UnverifiableError("the oracle does not read archives")
         header = read_header(source, reading)
         if len(header.grammar.sizes) != 2:
@@ -83,10 +87,8 @@ def require_same_tuples(got: Coo, due: Coo, steps: int = 0) -> None:
 
 
 @dataclass(frozen=True)
-class FileProblem:
+class FileProblem(Problem):
     """What read and write have in common. Their output is a Coo, and a path."""
-
-    user_defined: ClassVar[bool] = False
 
     path: Path
     stored: Stored
@@ -103,12 +105,6 @@ class FileProblem:
     def array_bytes(self) -> int:
         tuples = self.stored.tuples
         return tuples.rows.nbytes + tuples.cols.nbytes + tuples.values.nbytes
-
-    def value(self, output: Any) -> None:
-        return None
-
-    def stops_early(self, output: Any) -> bool:
-        return False
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""reduce: a monoid folds the stored entries to a scalar, or those of each row or column."""
+"""Fold the stored entries with a monoid: all of them, or those of each row or column."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,20 +6,49 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from spbench.core.algebra import Monoid, reads
-from spbench.core.matrix import Coo, Csr, Vector, compact_rows
+from spbench.core.algebra import MONOID_NAMES, Monoid, reads, stages_of
+from spbench.core.errors import InputError
+from spbench.core.matrix import Coo, Csr, Vector
 from spbench.core.ordering import run_starts, stable_order
-from spbench.core.types import Array, type_of, value_text
+from spbench.core.types import TYPES, Array, type_of, value_text
 from spbench.kernels.plain import plain
 from spbench.native.reduce import result_length
 from spbench.native.sequential import mapped
 from spbench.ops import defined, oracle
-from spbench.ops.build import as_csr, note_cast
+from spbench.ops.build import note_cast
+from spbench.ops.expectation import Expectation, expectation
 from spbench.ops.laws import require_laws
-from spbench.ops.problem import Options, Traffic, UnverifiableError, index_params
+from spbench.ops.operand import Operand
+from spbench.ops.options import Options, Parameter
+from spbench.ops.problem import (
+    Arrays,
+    Problem,
+    Signature,
+    Slot,
+    Traffic,
+    UnverifiableError,
+    index_params,
+)
 from spbench.ops.rounding import rounding_bound
 
 AXES = ("all", "rows", "cols")
+EXAMPLES = (
+    "--monoid min --mtx matrices/poisson.mtx --expect -1",
+    "--axis rows --gen rmat:16 --type fp32 --threads 1,2",
+    "--monoid min,max,plus",
+    "--define examples/definitions.toml --monoid argmin",
+)
+PARAMETERS = MONOID, AXIS, EXPECT, RTOL = (
+    Parameter(
+        "monoid",
+        "plus",
+        f"{' '.join(MONOID_NAMES)}, or one from --define. Several share one pass.",
+        "M[,M]",
+    ),
+    Parameter("axis", "all", "To one value, or one per row or column.", choices=AXES),
+    Parameter("expect", None, "Exit 1 unless the result is this.", "VALUE"),
+    Parameter("rtol", None, "How far the result may be from it, as a share. Default: 0.", "R"),
+)
 _TERMINAL_TEST_INTERVAL = 4096  # the least BLOCK in csrc/cpu/entries.h
 
 
@@ -35,7 +64,7 @@ def _identity(monoid: Monoid) -> Array:
 
 
 @dataclass(frozen=True)
-class ReduceProblem:
+class ReduceProblem(Problem):
     """The output is a Vector; that of a scalar has one slot."""
 
     op: ClassVar[str] = "reduce"
@@ -43,6 +72,7 @@ class ReduceProblem:
     matrix: Csr
     monoid: Monoid
     axis: str
+    expected: Expectation | None = None
 
     @cached_property
     def parts(self) -> dict[str, "ReduceProblem"]:
@@ -137,6 +167,24 @@ class ReduceProblem:
         filled = np.where(np.isnan(expected), _identity(self.monoid), expected)
         return (got == filled) | (oracle.same(got, expected) & (not strict)), filled
 
+    def require_expected(self, output: Vector) -> None:
+        if self.expected:
+            self.expected.require(output.values)
+
+    @property
+    def signature(self) -> Signature:
+        matrix, length = self.matrix, result_length(self.matrix, self.axis)
+        outputs = {"values": Slot(length, self.monoid.type.dtype)}
+        if self.axis != "all":
+            outputs["present"] = Slot(length, np.dtype(bool))
+        facts = {"monoid": self.monoid.name, "axis": self.axis}
+        return Signature(matrix.shape, matrix.widths, matrix.base, matrix.arrays, outputs, facts)
+
+    def assemble(self, outputs: Arrays) -> Vector:
+        values, length = outputs["values"], result_length(self.matrix, self.axis)
+        oracle.require_length("result", values, np.empty(length, bool))
+        return Vector(values, outputs.get("present", np.ones(1, bool)))
+
     def value(self, output: Vector) -> str | dict[str, Any] | None:
         return value_text(output.values[0]) if self.axis == "all" else None
 
@@ -158,15 +206,30 @@ class ReduceProblem:
         return Coo((len(output.values), 1), slots, np.zeros_like(slots), output.values[slots])
 
 
-def make(tuples: Coo, name: str, options: Options) -> ReduceProblem:
-    monoid = options.definitions.monoid(options.monoid, type_of(tuples.values.dtype), options.type)
-    stages = monoid.parts or (monoid,)
-    for each in stages:
+def suited(options: Options) -> tuple[Options, bool | None]:
+    """Options under which generated values suit the monoid, and the bool that they must avoid."""
+    monoid = options.definitions.monoid(MONOID.of(options), TYPES["fp64"], options.type)
+    if monoid.type.kind == "b" and not monoid.op.user_defined:
+        avoid = None if monoid.terminal is None else bool(monoid.terminal)
+        return replace(options, type=monoid.type), avoid
+    op = stages_of(monoid)[0].op
+    if op.user_defined and not options.stored:
+        return replace(options, from_type=op.input), None
+    return options, None
+
+
+def make(operand: Operand, options: Options) -> ReduceProblem:
+    given, axis, due = type_of(operand.tuples.values.dtype), AXIS.of(options), EXPECT.of(options)
+    monoid = options.definitions.monoid(MONOID.of(options), given, options.type)
+    if due is None and RTOL.of(options) is not None:
+        raise InputError("--rtol needs --expect")
+    if due is not None and axis != "all":
+        raise InputError("--expect takes one result, and so needs --axis all")
+    expected = None if due is None else expectation(due, RTOL.of(options), monoid.type)
+    for each in stages_of(monoid):
         if each.op.user_defined:
             require_laws(each)
-    if options.axis == "all" and not reads(monoid, "i"):
-        tuples, _ = compact_rows(tuples)
-    matrix = as_csr(tuples, name, options)
-    for of in dict.fromkeys(each.op.input for each in stages):
-        note_cast(matrix.values, of, name)
-    return ReduceProblem(matrix, monoid, options.axis)
+    matrix = operand.csr(options, compact=axis == "all" and not reads(monoid, "i"))
+    for of in dict.fromkeys(each.op.input for each in stages_of(monoid)):
+        note_cast(matrix.values, of, operand.name)
+    return ReduceProblem(matrix, monoid, axis, expected)

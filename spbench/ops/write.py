@@ -1,4 +1,4 @@
-"""write: tuples become a Matrix Market file."""
+"""Time the writing of tuples as Matrix Market, to a file in $TMPDIR."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,12 +9,15 @@ from spbench.formats.stored import FormatError, Reading
 from spbench.ops.problem import Traffic, WrongResultError
 from spbench.ops.read import FileProblem, reference_read, require_same_tuples
 
+EXAMPLES = ("--gen rmat:14 --type int32 --backend c,scipy",)
+
 
 @dataclass(frozen=True)
 class WriteProblem(FileProblem):
     """Each back end writes to `path`."""
 
     op: ClassVar[str] = "write"
+    takes_order: ClassVar[bool] = True
 
     file_bytes: int
     """Of the file with the shortest numbers, whatever a back end writes."""

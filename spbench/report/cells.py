@@ -1,13 +1,17 @@
 """Results as the cells of a table, for every format that people read."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeVar
 
-from spbench.backends import BACKENDS
 from spbench.measure.result import Result
 
+T = TypeVar("T")
+Table = dict[str, list[str]]
+"""Each column's heading and cells."""
 ABSENT = "-"
-LEFT_ALIGNED = ("matrix", "backend", "passes", "verified", "value")
+LEFT_ALIGNED = ("matrix", "case", "backend", "passes", "verified", "value", "verdict", "least on")
+_USUAL_PARAMS = {"base": 0, "cold": False, "order": "file", "axis": "all", "passes": "fused"}
+_USUAL_PARAMS |= {"dup": "plus", "action": "numeric", "index": "i32"}
 
 
 def printable(text: str) -> str:
@@ -24,6 +28,27 @@ def duration(seconds: float) -> str:
         if seconds >= 0.9995 * size:
             return three_digits(seconds / size) + unit
     return three_digits(seconds / 1e-9) + "ns"
+
+
+def times(ratio: float | None) -> str | None:
+    return None if ratio is None else three_digits(ratio) + "x"
+
+
+def interval(low: float | None, high: float | None) -> str | None:
+    return None if low is None or high is None else f"{low:.3f}-{high:.3f}"
+
+
+def shown_params(result: Result) -> list[str]:
+    """Those that tell this case from the usual one."""
+    params = result.params
+    usual = {**_USUAL_PARAMS, "from_type": params.get("type"), "ptr": params.get("index")}
+    return [
+        printable(f"{name}={value}") for name, value in params.items() if value != usual.get(name)
+    ]
+
+
+def case_label(result: Result) -> str:
+    return " ".join([printable(result.op), *shown_params(result)])
 
 
 def flat_value(value: str | dict[str, Any]) -> str:
@@ -55,29 +80,52 @@ def _bandwidth(result: Result) -> str | None:
 
 _COLUMNS: dict[str, Callable[[Result], object]] = {
     "matrix": lambda r: printable(r.matrix.name),
+    "case": case_label,
     "M": lambda r: r.matrix.rows,
     "N": lambda r: r.matrix.cols,
     "nnz": lambda r: r.matrix.nnz,
-    "backend": lambda r: r.backend,
+    "padding": lambda r: None if r.padding is None else f"{r.padding:.1%}",
+    "backend": lambda r: printable(r.backend),
     "passes": lambda r: r.params.get("passes"),
-    "threads": lambda r: r.threads if BACKENDS[r.backend].home == "c" else None,
+    "threads": lambda r: None if r.device else r.threads,
     "median": lambda r: r.seconds and duration(r.seconds.median),
     "+/-": _spread,
     "GB/s": _bandwidth,
     "floor": lambda r: r.floor_fraction and f"{r.floor_fraction:.0%}",
-    "speedup": lambda r: r.speedup and three_digits(r.speedup.ratio) + "x",
+    "speedup": lambda r: r.speedup and times(r.speedup.ratio),
     "transfer": lambda r: r.transfer_seconds and duration(r.transfer_seconds),
     "verified": _verdict,
-    "value": lambda r: r.value and flat_value(r.value),
+    "ratio": lambda r: r.gate and f"{r.gate.ratio:.3f}x",
+    "interval": lambda r: r.gate and interval(r.gate.low, r.gate.high),
+    "verdict": lambda r: r.gate and r.gate.verdict.replace("slower", "SLOWER"),
+    "value": lambda r: r.value and printable(flat_value(r.value)),
 }
-_ONLY_IF_FILLED = ("passes", "speedup", "transfer", "value")
+_ONLY_IF_FILLED = (
+    "padding",
+    "passes",
+    "speedup",
+    "transfer",
+    "ratio",
+    "interval",
+    "verdict",
+    "value",
+)
 
 
-def columns(results: Sequence[Result]) -> dict[str, list[str]]:
-    """Each column's heading and cells."""
-    table = {name: [cell(each) for each in results] for name, cell in _COLUMNS.items()}
+def tabulate(
+    cells: Mapping[str, Callable[[T], object]], rows: Sequence[T], optional: Collection[str] = ()
+) -> Table:
+    """An `optional` column is left out when it is empty."""
+    table = {name: [cell(each) for each in rows] for name, cell in cells.items()}
     return {
-        name: [ABSENT if cell is None else str(cell) for cell in cells]
-        for name, cells in table.items()
-        if name not in _ONLY_IF_FILLED or any(cells)
+        name: [ABSENT if cell is None else str(cell) for cell in column]
+        for name, column in table.items()
+        if name not in optional or any(column)
     }
+
+
+def columns(results: Sequence[Result], with_case: bool = False) -> Table:
+    table = tabulate(_COLUMNS, results, _ONLY_IF_FILLED)
+    if not with_case:
+        del table["case"]
+    return table

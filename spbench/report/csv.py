@@ -23,7 +23,7 @@ def _row(result: Result) -> dict[str, Any]:
         "rows": matrix.rows,
         "cols": matrix.cols,
         "nnz": matrix.nnz,
-        "backend": result.backend,
+        "backend": _text(result.backend),
         "threads": result.threads,
         "status": result.status,
         "verified": {True: "true", False: "false", None: ""}[result.verified],
@@ -38,6 +38,9 @@ def _row(result: Result) -> dict[str, Any]:
         "speedup": result.speedup and result.speedup.ratio,
         "value": result.value and flat_value(result.value),
         "params": " ".join(f"{name}={value}" for name, value in result.params.items()),
+        "padding": result.padding,
+        "verdict": result.gate and result.gate.verdict,
+        "ratio": result.gate and result.gate.ratio,
     }
 
 

@@ -1,31 +1,55 @@
-"""Results as JSON. docs/results.md describes the fields."""
+"""Results as JSON, and back. docs/results.md describes the fields."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
 
 from spbench import __version__
-from spbench.measure.machine import describe_machine
+from spbench.core.errors import InputError
+from spbench.formats.atomic import replacing
+from spbench.measure.machine import Machine, describe_machine
 from spbench.measure.result import Result
 
-SCHEMA = 1
+
+@dataclass(frozen=True)
+class Document:
+    """Results of spbench, as --format json and --json write them."""
+
+    schema: Literal[1]
+    spbench: str
+    machine: Machine
+    results: list[Result]
 
 
-def _record(result: Result) -> dict[str, Any]:
-    return asdict(result) | {
-        "kernel": result.kernel and result.kernel._asdict(),
-        "speedup": result.speedup and result.speedup._asdict(),
-        "gbps": result.gbps,
-        "floor_fraction": result.floor_fraction,
-    }
+def dumped(value: Any, indent: int | None = 2) -> str:
+    """By Python's own encoder, which can escape a file's name that is not UTF-8."""
+    return json.dumps(msgspec.to_builtins(value), indent=indent, allow_nan=False) + "\n"
 
 
 def render(results: Sequence[Result]) -> str:
-    document = {
-        "schema": SCHEMA,
-        "spbench": __version__,
-        "machine": describe_machine(),
-        "results": [_record(each) for each in results],
-    }
-    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+    machine = next((each.machine for each in results if each.machine), describe_machine())
+    return dumped(Document(1, __version__, machine, list(results)))
+
+
+def write(path: Path, results: Sequence[Result]) -> None:
+    with replacing(path) as stream:
+        stream.write(render(results).encode())
+
+
+def read(path: Path) -> list[Result]:
+    try:
+        document = msgspec.convert(json.loads(path.read_bytes()), Document)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"{path} is not a result file of spbench {__version__} (schema 1): {error}"
+        ) from None
+    for each in document.results:
+        each.machine = each.machine or document.machine
+        each.seconds = each.seconds if each.status == "success" else None
+    return document.results

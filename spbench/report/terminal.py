@@ -8,19 +8,15 @@ from rich.console import Group, JustifyMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from spbench.backends import BACKENDS
 from spbench.measure.result import Result
-from spbench.report.cells import LEFT_ALIGNED, columns, duration, printable
+from spbench.report.cells import LEFT_ALIGNED, columns, duration, printable, shown_params
 
 _IN_HEADING = ("matrix", "M", "N", "nnz")
-_QUIET_PARAMS = {"base": 0, "cold": False, "order": "file", "axis": "all"}
+_VERDICT_STYLES = {"pass": "green", "slower": "bold red", "inconclusive": "yellow"}
 
 
 def _heading(result: Result) -> Text:
-    matrix, params = result.matrix, result.params
-    quiet = {**_QUIET_PARAMS, "from_type": params.get("type"), "ptr": params.get("index")}
-    quiet["passes"] = params.get("passes")
-    shown = [f"{name}={value}" for name, value in params.items() if value != quiet.get(name)]
+    matrix, shown = result.matrix, shown_params(result)
     return Text.assemble(
         (printable(matrix.name), "bold cyan"),
         f"  M {matrix.rows:,}  N {matrix.cols:,}  nnz {matrix.nnz:,}",
@@ -33,8 +29,10 @@ def _heading(result: Result) -> Text:
 def _style(column: str, result: Result) -> str:
     if column == "verified":
         return "green" if result.verified else "bold red" if result.verified is False else "yellow"
-    if column == "speedup" and result.speedup and not BACKENDS[result.backend].is_peer:
+    if column == "speedup" and result.speedup and result.role != "peer":
         return "bold green" if result.speedup.low > 1 else "red" if result.speedup.high < 1 else ""
+    if column == "verdict" and result.gate:
+        return _VERDICT_STYLES[result.gate.verdict]
     return {"median": "bold", "+/-": "dim"}.get(column, "")
 
 

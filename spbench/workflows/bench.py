@@ -1,81 +1,55 @@
-"""What `spbench build`, `reduce` and `csr2coo` do."""
+"""What the operations' commands do, and a suite for each of its cases."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spbench.backends import BACKENDS, backend_named
+from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
+from spbench.backends.plugins import Plugins
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.layer import BENCH, log, logs
 from spbench.core.matrix import Coo
 from spbench.core.notes import note
 from spbench.core.types import field_of
 from spbench.formats import files
+from spbench.kernels.library import default_threads
 from spbench.measure.result import Result
 from spbench.measure.runner import Entrant, Plan, Progress, measure
-from spbench.measure.sampling import Timing
-from spbench.ops.problem import Options
 from spbench.workflows import replay
-from spbench.workflows.inputs import Source
-from spbench.workflows.loading import loaded
+from spbench.workflows.case import Case, Contest
+from spbench.workflows.loading import Loader
 
 
-@dataclass(frozen=True)
-class Request:
-    op: str
-    sources: Sequence[Source]
-    options: Options
-    timing: Timing
-    backends: Sequence[str] = ("c",)
-    threads: Sequence[int] = (1,)
-    device: int = 0
-    seed: int = 0
-    order: str = "file"
-    save: Path | None = None
-    jit: str = "on"
-    algorithm: str = "auto"
-
-
-def entrants(
-    names: Sequence[str], threads: Sequence[int], common: Settings | None = None, op: str = ""
-) -> list[Entrant]:
+def entrants(contest: Contest, op: str = "", plugins: Plugins | None = None) -> list[Entrant]:
     """Each back end at each thread count. One asked for by name must be able to run."""
-    chosen, common = [], common or Settings()
+    names, common = contest.names, Settings(device=contest.device, jit=contest.jit)
+    used = {name: path for name, path in contest.plugins.items() if name in names}
+    known = BACKENDS | (plugins.backends(used, contest.timeout) if plugins else {})
+    chosen = []
     for name in dict.fromkeys(n for each in names for n in (BACKENDS if each == "all" else [each])):
-        backend = backend_named(name)
         try:
-            backend.probe(common)
+            known[name].probe(common)
         except UnavailableError as error:
             if name in names:
                 raise UnavailableError(f"the back end {name} cannot run here: {error}") from None
             continue
-        counts = dict.fromkeys(threads if backend.is_threaded(op) else [1])
-        chosen += [Entrant(backend, replace(common, threads=count)) for count in counts]
+        counts = (contest.threads or [default_threads()]) if known[name].is_threaded(op) else [1]
+        chosen += [Entrant(known[name], replace(common, threads=n)) for n in dict.fromkeys(counts)]
+    if contest.gate and all(each.backend.name == contest.baseline for each in chosen):
+        raise InputError("the gate has nothing to compare: give a back end beside the baseline")
     return chosen
 
 
-def with_separate_passes(chosen: Sequence[Entrant]) -> Iterator[Entrant]:
+def _with_separate_passes(chosen: Sequence[Entrant]) -> Iterator[Entrant]:
     for each in chosen:
         yield each
-        if not each.backend.is_peer:
+        if each.backend.is_ours:
             yield replace(each, settings=replace(each.settings, fuse=False))
-
-
-def _replay(request: Request, source: Source, entrant: Entrant) -> str:
-    """The command that measures this one result again."""
-    flags: dict[str, Any] = {"gen" if source.generated else "mtx": source.text}
-    flags |= {"input_format": source.format, "input_base": source.base}
-    flags |= replay.changed_fields(request.options) | replay.changed_fields(request.timing)
-    changed = replay.changed_fields(request)
-    flags |= {
-        k: changed[k] for k in ("seed", "device", "order", "jit", "algorithm") if k in changed
-    }
-    where = {"backend": entrant.backend.name, "threads": entrant.settings.threads}
-    return replay.command(request.op, flags | where)
 
 
 def _save(path: Path, matrix: Coo, fields: tuple[str, ...] = ()) -> None:
@@ -92,41 +66,57 @@ def _save(path: Path, matrix: Coo, fields: tuple[str, ...] = ()) -> None:
             note(f"saved the field {'.'.join(fields)} as {path}")
 
 
-def _bench_one(request: Request, source: Source, plan: Plan, progress: Progress) -> list[Result]:
-    progress(f"{source.name}: {'generating' if source.generated else 'reading'}")
-    commands = [_replay(request, source, each) for each in plan.entrants]
-    if logs(BENCH):
-        log("\n".join(dict.fromkeys(commands)))
+class Bench:
+    """Runs cases, and keeps the plugins' processes and the last matrix from one to the next."""
 
-    def save(output: Any) -> None:
-        if request.save:
-            progress(f"writing {request.save}")
-            _save(request.save, problem.as_matrix(output))
+    def __init__(self, loader: Loader | None = None) -> None:
+        self._plugins, self._loader = Plugins(), loader or Loader()
 
-    with loaded(request.op, source, request.options, request.seed, request.order) as (
-        problem,
-        info,
-    ):
-        results = measure(
-            problem, info, plan, lambda step: progress(f"{source.name}: {step}"), save
-        )
-    for result, command in zip(results, commands, strict=True):
-        result.params["cold"] = request.timing.cold
-        if request.op in ("build", "write"):
-            result.params["order"] = request.order
-        result.replay = command
-    return results
+    def plan(self, case: Case) -> Plan:
+        contest = case.contest
+        chosen = entrants(contest, case.op, self._plugins)
+        if "," in case.options.own.get("monoid", "") and not contest.gate:
+            chosen = list(_with_separate_passes(chosen))
+        gate = contest.gate and replace(contest.gate, baseline=contest.baseline or "")
+        return Plan(chosen, contest.timing, case.options.verify, gate)
+
+    def run(
+        self, case: Case, progress: Progress = lambda _: None, save: Path | None = None
+    ) -> list[Result]:
+        plan, source = self.plan(case), case.source
+        commands = [replay.of_case(case, each) for each in plan.entrants]
+        if logs(BENCH):
+            log("\n".join(dict.fromkeys(commands)))
+
+        def step(text: str) -> None:
+            progress(f"{source.name}: {text}")
+
+        def on_output(output: Any) -> None:
+            if save:
+                step(f"writing {save}")
+                _save(save, problem.as_matrix(output))
+
+        step("generating" if source.generated else "reading")
+        with self._loader.problem(case.op, source, case.options) as (problem, info):
+            results = measure(problem, info, plan, step, on_output)
+        for result, command in zip(results, commands, strict=True):
+            result.params["cold"] = plan.timing.cold
+            if problem.takes_order:
+                result.params["order"] = case.options.order
+            result.replay = command
+        return results
+
+    def close(self) -> None:
+        self._plugins.close()
 
 
-def bench(request: Request, progress: Progress = lambda _: None) -> Iterator[Result]:
-    if request.save:
-        if len(request.sources) > 1:
+def bench(
+    cases: Sequence[Case], progress: Progress = lambda _: None, save: Path | None = None
+) -> Iterator[Result]:
+    if save:
+        if len(cases) > 1:
             raise InputError("--save takes the result of one matrix, and several were given")
-        files.target_of(request.save)
-    common = Settings(device=request.device, jit=request.jit, algorithm=request.algorithm)
-    chosen = entrants(request.backends, request.threads, common, request.op)
-    if "," in request.options.monoid:
-        chosen = list(with_separate_passes(chosen))
-    plan = Plan(chosen, request.timing, request.options.verify)
-    for source in request.sources:
-        yield from _bench_one(request, source, plan, progress)
+        files.target_of(save)
+    with closing(Bench()) as runner:
+        for case in cases:
+            yield from runner.run(case, progress, save)

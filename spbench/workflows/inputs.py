@@ -1,17 +1,12 @@
-"""The matrices of a run: named, described, and put in the order asked for."""
+"""The matrices of a run: how each is named, and how its content is recognised."""
 
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from spbench.core.matrix import Coo, choose_widths
-from spbench.core.ordering import stable_order
-from spbench.native.random import uniform
 
 DEFAULT_GENERATOR = "rmat:17,16"
-ORDERS = ("file", "row", "col", "shuffled")
 
 
 @dataclass(frozen=True)
@@ -22,11 +17,12 @@ class Source:
     format: str | None = None
     base: int | None = None
     """As in a Reading."""
+    label: str | None = None
 
     @property
     def name(self) -> str:
-        if self.generated:
-            return self.text
+        if self.label or self.generated or self.text.startswith("ss:"):
+            return self.label or self.text
         return "stdin" if self.text == "-" else Path(self.text).name
 
 
@@ -37,14 +33,3 @@ def digest(tuples: Coo) -> str:
     for array in (tuples.rows, tuples.cols, tuples.values):
         content.update(array.data)
     return content.hexdigest()[:32]
-
-
-def in_order(tuples: Coo, order: str, seed: int) -> Coo:
-    if order == "row":
-        return tuples.take(stable_order(tuples.rows, tuples.cols))
-    if order == "col":
-        return tuples.take(stable_order(tuples.cols, tuples.rows))
-    if order == "shuffled":
-        keys = uniform(seed, "shuffle", 2**32, tuples.count)
-        return tuples.take(stable_order(keys, np.zeros(tuples.count, np.int8)))
-    return tuples

@@ -16,7 +16,7 @@ from spbench.kernels.lookup import cpu_source, look_up, prebuilt
 from spbench.kernels.plain import plain
 from spbench.kernels.rtc import gpu_binary, whole_source
 
-OWN_BACKENDS = tuple(name for name, each in BACKENDS.items() if not each.is_peer)
+OWN_BACKENDS = tuple(name for name, each in BACKENDS.items() if each.is_ours)
 
 
 def summary(spec: Spec, backend: str) -> dict[str, Any]:

@@ -3,41 +3,30 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 
 from spbench.core.casts import FROM_TYPE, store_as
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
-from spbench.core.types import TYPES
+from spbench.core.types import TYPES, type_of
 from spbench.formats import files
-from spbench.formats.canonical import canonical, require_sums_fit
 from spbench.formats.generators import generate
 from spbench.formats.stored import Reading, Stored
 from spbench.measure.result import MatrixInfo
-from spbench.ops.problem import Options, Problem
+from spbench.ops import FILE_OPERATIONS, operation
+from spbench.ops.build import count_entries
+from spbench.ops.operand import Operand, in_order
+from spbench.ops.options import Options
+from spbench.ops.problem import Problem
 from spbench.ops.read import ReadProblem
 from spbench.ops.write import WriteProblem
-from spbench.workflows.inputs import Source, digest, in_order
+from spbench.workflows.inputs import Source, digest
 
-
-def _suited(op: str, options: Options) -> tuple[Options, bool | None]:
-    """Options under which generated values suit the operator, and the bool that they avoid."""
-    if op == "reduce":
-        monoid = options.definitions.monoid(options.monoid, TYPES["fp64"], options.type)
-        if monoid.type.kind == "b" and not monoid.op.user_defined:
-            avoid = None if monoid.terminal is None else bool(monoid.terminal)
-            return replace(options, type=monoid.type), avoid
-        operator = (monoid.parts or (monoid,))[0].op
-    else:
-        operator, _ = options.definitions.dup(options.dup, TYPES["fp64"], options.type)
-    if operator.user_defined and not options.stored:
-        options = replace(options, from_type=operator.input)
-    return options, None
+Loaded = tuple[Problem, MatrixInfo]
 
 
 def _reading(source: Source, options: Options) -> Reading:
@@ -46,36 +35,15 @@ def _reading(source: Source, options: Options) -> Reading:
     return Reading(options.stored, narrow, FROM_TYPE, source.format, source.base)
 
 
-def _info(source: Source, tuples: Coo, nnz: int, seconds: float) -> MatrixInfo:
-    return MatrixInfo(source.name, *tuples.shape, nnz, tuples.count, digest(tuples), seconds)
+def _info(source: Source, tuples: Coo, seconds: float) -> MatrixInfo:
+    return MatrixInfo(source.name, *tuples.shape, 0, tuples.count, digest(tuples), seconds)
 
 
-def _kernel_problem(
-    op: str, source: Source, options: Options, seed: int, order: str
-) -> tuple[Problem, MatrixInfo]:
-    start = perf_counter()
-    if source.generated:
-        options, avoid = _suited(op, options)
-        tuples = generate(source.text, options.stored or TYPES["fp64"], seed, avoid)
-    else:
-        tuples = files.read_stored(source.text, _reading(source, options)).tuples
-    seconds = perf_counter() - start
-    ordered = in_order(tuples, order, seed) if op == "build" else tuples
-    problem: Problem = import_module(f"spbench.ops.{op}").make(ordered, source.name, options)
-    if op != "build" and not source.generated and problem.nnz < tuples.count:
-        try:
-            require_sums_fit(tuples, "plus", "give a wider --type")
-        except InputError as error:
-            raise InputError(f"{source.name}: {error}") from None
-    return problem, _info(source, tuples, problem.nnz, seconds)
-
-
-def _as_file(source: Source, options: Options, seed: int, folder: Path) -> Path:
+def _as_file(source: Source, options: Options, folder: Path) -> Path:
     """A file that can be read again and again."""
     if source.generated:
-        files.write(
-            folder / "input.mtx", generate(source.text, options.stored or TYPES["fp64"], seed)
-        )
+        tuples = generate(source.text, options.stored or TYPES["fp64"], options.seed)
+        files.write(folder / "input.mtx", tuples)
         return folder / "input.mtx"
     path = Path(source.text)
     if source.text != "-" and not (path.is_fifo() or path.is_char_device()):
@@ -88,38 +56,84 @@ def _as_file(source: Source, options: Options, seed: int, folder: Path) -> Path:
     return folder / source.name
 
 
-def _file_problem(
-    op: str, source: Source, options: Options, seed: int, order: str, folder: Path
-) -> tuple[Problem, MatrixInfo]:
-    path, reading, start = (
-        _as_file(source, options, seed, folder),
-        _reading(source, options),
-        perf_counter(),
-    )
+def _file_problem(op: str, source: Source, options: Options, folder: Path) -> Loaded:
+    path, reading = _as_file(source, options, folder), _reading(source, options)
+    start = perf_counter()
     stored = files.read_stored(path, reading)
-    seconds, tuples = perf_counter() - start, stored.tuples
-    info = _info(source, tuples, canonical(tuples).csr.nnz, seconds)
+    info = _info(source, stored.tuples, perf_counter() - start)
+    info = replace(info, nnz=count_entries(stored.tuples))
     if op == "read":
         return ReadProblem(path, stored, info.nnz, reading), info
     if options.stored:
-        tuples = replace(tuples, values=store_as(tuples.values, options.stored, source.name, ""))
-    tuples, path = in_order(tuples, order, seed), folder / "output.mtx"
+        stored = stored.with_values(store_as(stored.tuples.values, options.stored, source.name, ""))
+    tuples, path = in_order(stored.tuples, options.order, options.seed), folder / "output.mtx"
     files.write(path, tuples)
     return WriteProblem(path, Stored(tuples, format="mtx"), info.nnz, path.stat().st_size), info
 
 
-@contextmanager
-def loaded(
-    op: str, source: Source, options: Options, seed: int, order: str
-) -> Iterator[tuple[Problem, MatrixInfo]]:
-    """The problem's temporary files, if it has any, last as long as the block."""
-    if op not in ("read", "write"):
-        yield _kernel_problem(op, source, options, seed, order)
-        return
-    try:
-        with tempfile.TemporaryDirectory(prefix="spbench-") as folder:
-            yield _file_problem(op, source, options, seed, order, Path(folder))
-    except OSError as error:
-        raise InputError(
-            f"cannot use a temporary file ({error}); set TMPDIR to a folder with room"
-        ) from None
+class Loader:
+    """Keeps the last matrix. With `for_all_types` a file is read once, in its own type, and then
+    converted; without, it is parsed straight into the type that is wanted."""
+
+    def __init__(self, for_all_types: bool = False) -> None:
+        self._for_all_types = for_all_types
+        self._last: tuple[Hashable, Operand, MatrixInfo] | None = None
+        self._file: tuple[Source, Coo | InputError] | None = None
+
+    def _read(self, source: Source, reading: Reading) -> Coo:
+        if not self._for_all_types:
+            return files.read_stored(source.text, reading).tuples
+        if not self._file or self._file[0] != source:
+            self._file = None
+            try:
+                self._file = (
+                    source,
+                    files.read_stored(source.text, _reading(source, Options())).tuples,
+                )
+            except InputError as error:
+                self._file = source, error
+        if isinstance(tuples := self._file[1], InputError):
+            if not reading.wanted:
+                raise InputError(str(tuples))
+            return files.read_stored(source.text, reading).tuples  # which that type may allow
+        of = reading.type_for(type_of(tuples.values.dtype))
+        return replace(tuples, values=store_as(tuples.values, of, source.name))
+
+    def _operand(
+        self, source: Source, options: Options, avoid: bool | None
+    ) -> tuple[Operand, MatrixInfo]:
+        of, reading = options.stored or TYPES["fp64"], _reading(source, options)
+        key = (source, of, options.seed, avoid) if source.generated else (source, reading)
+        if not self._last or self._last[0] != key or source.text == "-":
+            self._last, start = None, perf_counter()
+            if source.generated:
+                self._file, tuples = None, generate(source.text, of, options.seed, avoid)
+            else:
+                tuples = self._read(source, reading)
+            info = _info(source, tuples, perf_counter() - start)
+            self._last = key, Operand(tuples, source.name, source.generated), info
+        return self._last[1:]
+
+    def _kernel_problem(self, op: str, source: Source, options: Options) -> Loaded:
+        module, avoid = operation(op), None
+        if not hasattr(module, "suited") and options.type and options.type.fields:
+            raise InputError(f"{op} applies no operator, so --type cannot be a struct")
+        if source.generated and hasattr(module, "suited"):
+            options, avoid = module.suited(options)
+        operand, info = self._operand(source, options, avoid)
+        problem: Problem = module.make(operand, options)
+        return problem, replace(info, nnz=problem.nnz)
+
+    @contextmanager
+    def problem(self, op: str, source: Source, options: Options) -> Iterator[Loaded]:
+        """The problem's temporary files, if it has any, last as long as the block."""
+        if op not in FILE_OPERATIONS:
+            yield self._kernel_problem(op, source, options)
+            return
+        try:
+            with tempfile.TemporaryDirectory(prefix="spbench-") as folder:
+                yield _file_problem(op, source, options, Path(folder))
+        except OSError as error:
+            raise InputError(
+                f"cannot use a temporary file ({error}); set TMPDIR to a folder with room"
+            ) from None

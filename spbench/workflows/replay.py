@@ -12,6 +12,9 @@ from spbench.core.matrix import Coo
 from spbench.core.types import ValueType
 from spbench.formats import files
 from spbench.kernels.cache import entry
+from spbench.measure.runner import Entrant
+from spbench.ops import parameters_of
+from spbench.workflows.case import Case
 from spbench.workflows.inputs import digest
 
 
@@ -32,12 +35,35 @@ def command(op: str, flags: Mapping[str, Any]) -> str:
         flag = name.replace("_", "-")
         if isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif isinstance(value, list):
+            words += [word for each in value for word in (f"--{flag}", each)]
         elif isinstance(value, Definitions):
             words += [word for path in value.files for word in ("--define", path)]
         elif value is not None:
             text = value.name if isinstance(value, ValueType) else value
             words += [f"--{flag}", f"i{8 * value}" if name in ("ptr", "index") else text]
     return shlex.join(map(str, words))
+
+
+def of_case(case: Case, entrant: Entrant) -> str:
+    """The command that measures one of its results again, beside any baseline."""
+    source, contest, name = case.source, case.contest, entrant.backend.name
+    flags: dict[str, Any] = {"gen" if source.generated else "mtx": source.text}
+    flags |= {"input_format": source.format, "input_base": source.base}
+    flags |= changed_fields(case.options) | {"own": None}
+    for each in parameters_of(case.op):
+        flags[each.name] = None if each.of(case.options) == each.default else each.of(case.options)
+    timing, changed = changed_fields(contest.timing), changed_fields(contest)
+    flags |= {key: timing.get(key) for key in ("iters", "warmup", "cold")}
+    flags |= {key: changed.get(key) for key in ("device", "jit")}
+    gate = contest.gate if name != contest.baseline else None
+    used = {name, contest.baseline} if gate else {name}
+    if plugins := [f"{key}={path}" for key, path in contest.plugins.items() if key in used]:
+        flags |= {"plugin": plugins, "timeout": changed.get("timeout")}
+    if gate:
+        flags |= {"baseline": contest.baseline, "fail_above": f"{100 * gate.threshold:g}%"}
+        flags["budget"] = changed_fields(gate).get("budget")
+    return command(case.op, flags | {"backend": name, "threads": entrant.settings.threads})
 
 
 def log_call(op: str, matrix: Callable[[], Coo], **flags: Any) -> None:

@@ -110,7 +110,7 @@ def read_header(source: Input, reading: Reading) -> Header:
 
     of = parsed = reading.type_for(declared, signed=symmetry == "skew-symmetric")
     if of.kind == "c" and field not in ("complex", "pattern"):
-        parsed = TYPES[of.name.replace("fc", "fp")]
+        parsed = of.real
     grammar = Grammar(
         sizes=shape[: dimensions * coordinate],
         index_bytes=choose_widths(shape, 0, base=1).index,

@@ -1,0 +1,31 @@
+"""A plugin in Python. Run it with: spbench csr2coo --plugin mine=examples/plugins/kernels.py"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+
+def prepare(p: Any) -> None:
+    """Untimed: decline what the kernels cannot do, and keep any work space in p.state."""
+    if p.op == "build" and (p.dup != "plus" or p.base or p.input.type != p.output.type):
+        raise NotImplementedError("only zero-based sums, with no cast")
+    if p.op == "csr2coo":
+        p.state = np.arange(p.base, p.rows + p.base, dtype=p.output.row_idx.dtype)
+
+
+def free(p: Any) -> None:
+    p.state = None
+
+
+def csr2coo(p: Any) -> None:
+    """A kernel may fill the arrays of p.output..."""
+    p.output.row_idx[:] = np.repeat(p.state, np.diff(p.input.row_ptr))
+
+
+def build(p: Any) -> tuple[NDArray[Any], ...]:
+    """...or return its own, as build must."""
+    tuples = p.input.values, (p.input.row_idx, p.input.col_idx)
+    matrix = sparse.coo_array(tuples, (p.rows, p.cols)).tocsr()
+    return matrix.indptr, matrix.indices, matrix.data

@@ -1,0 +1,122 @@
+"""A user's kernels as a back end. Each plugin has a process of its own: in one process, two builds
+that link the same library name would both run the first one's code."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from spbench.backends import BACKENDS, Backend, Role
+from spbench.backends.job import Job, KernelInfo, Settings
+from spbench.backends.plugins.shared import SharedArrays
+from spbench.core.errors import CrashError, HangError, InputError
+from spbench.core.worker import Worker
+from spbench.ops.problem import Problem
+
+_LOAD_SECONDS = 10
+"""The least time that a plugin gets for its imports."""
+
+
+class Plugin:
+    """Its worker starts at once, and again after a crash."""
+
+    def __init__(self, path: str, timeout: float, shared: "_Shared") -> None:
+        self.path, self._timeout, self._shared = path, timeout, shared
+        self._keys = count()
+        self._start()
+
+    def _start(self) -> None:
+        self._worker = Worker("spbench.backends.plugins.host:Host", frozen_when_idle=True)
+        self._loaded = False
+        self._failure: CrashError | HangError | None = None
+
+    def load(self) -> None:
+        if not self._worker.alive:
+            self._start()
+        if not self._loaded:
+            self._worker.call("load", self.path, timeout=max(self._timeout, _LOAD_SECONDS))
+            self._loaded = True
+
+    def prepare(self, problem: Problem, settings: Settings) -> Job:
+        signature = problem.signature
+        self.load()
+        shared = self._shared.get(id(problem)) or SharedArrays(problem)
+        self._shared[id(problem)] = shared
+        worker, key = self._worker, next(self._keys)
+
+        def call(method: str, *arguments: Any, file: int | None = None) -> Any:
+            if not worker.alive:
+                raise self._failure or CrashError("its process has ended")
+            try:
+                return worker.call(method, key, *arguments, timeout=self._timeout, file=file)
+            except (CrashError, HangError) as error:
+                self._failure = error
+                raise
+
+        def close(_in_use: SharedArrays = shared) -> None:
+            if worker.alive:
+                call("free")
+
+        task = problem.op, replace(signature, inputs={}), shared.places, settings.threads
+        kernel = KernelInfo(call("prepare", *task, file=shared.file.fileno()), "prebuilt")
+        return Job(
+            partial(call, "run"), lambda: problem.assemble(call("fetch")), kernel, close=close
+        )
+
+    def close(self) -> None:
+        self._worker.close()
+
+
+_Shared = WeakValueDictionary[int, SharedArrays]
+
+
+@dataclass(frozen=True)
+class PluginBackend(Backend):
+    plugin: Any = None
+
+    @property
+    def role(self) -> Role:
+        return "plugin"
+
+    def probe(self, settings: Settings) -> str:
+        with suppress(CrashError, HangError):  # which its results will show
+            self.plugin.load()
+        return str(self.plugin.path)
+
+    def implementation(self, op: str) -> Any:
+        return self.plugin.prepare
+
+
+class Plugins:
+    """The plugins of one run. All get the same buffers, since where an array lies in memory can
+    change a kernel's time by more than a gate allows."""
+
+    def __init__(self) -> None:
+        self._backends: dict[tuple[str, str], PluginBackend] = {}
+        self._shared: _Shared = WeakValueDictionary()
+
+    def backends(self, paths: Mapping[str, str], timeout: float) -> dict[str, Backend]:
+        for name, path in paths.items():
+            if (name, path) not in self._backends:
+                require_usable(name, path)
+                plugin = Plugin(path, timeout, self._shared)
+                self._backends[name, path] = PluginBackend(name, "c", True, plugin=plugin)
+        return {name: self._backends[name, path] for name, path in paths.items()}
+
+    def close(self) -> None:
+        for each in self._backends.values():
+            each.plugin.close()
+
+
+def require_usable(name: str, path: str) -> None:
+    if not re.fullmatch(r"\w[\w.+-]*", name):
+        raise InputError(f"a plugin's name is letters, digits and _ . + -, and cannot be {name!r}")
+    if name.lower() in (*BACKENDS, "all"):
+        raise InputError(f"a plugin cannot take the name {name!r}, which --backend already has")
+    if not Path(path).is_file():
+        raise InputError(f"the plugin {name}: there is no file {path}")

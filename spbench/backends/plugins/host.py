@@ -1,0 +1,97 @@
+"""What a plugin's process does: it holds the arrays, calls the plugin and reads the clock."""
+
+import os
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from spbench.backends.job import host_timer
+from spbench.backends.plugins.library import Library
+from spbench.backends.plugins.script import Script
+from spbench.backends.plugins.shared import Place
+from spbench.core.errors import KernelError, UnsupportedError
+from spbench.core.types import Array, type_of
+from spbench.ops.problem import Arrays, Signature
+
+_POISON = 0xA5
+"""Fills the outputs before the call that is verified: another plugin has left its result there."""
+
+
+def _described(op: str, signature: Signature, outputs: Arrays, threads: int) -> SimpleNamespace:
+    """The members of `spbench_problem` in spbench.h."""
+
+    def side(arrays: Arrays, slots: dict[str, Any]) -> SimpleNamespace:
+        counted = [slots[name] for name in ("values", "col_idx", "row_idx") if name in slots]
+        of = type_of(slots["values"].dtype).name if "values" in slots else None
+        return SimpleNamespace(**arrays, count=counted[0].size if counted else 0, type=of)
+
+    return SimpleNamespace(
+        op=op,
+        rows=signature.shape[0],
+        cols=signature.shape[1],
+        base=signature.base,
+        ptr_bytes=signature.widths.ptr,
+        index_bytes=signature.widths.index,
+        threads=threads,
+        input=side(signature.inputs, signature.inputs),
+        output=side(outputs, dict(signature.outputs)),
+        state=None,
+        **signature.facts,
+    )
+
+
+def _checkable(array: Array) -> Array:
+    """A bool that is neither 0 nor 1 would pass for true."""
+    wrong = array.dtype == bool and array.view(np.uint8).max(initial=0) > 1
+    return array.view(np.uint8) if wrong else array
+
+
+class Host:
+    def __init__(self) -> None:
+        self._jobs: dict[int, tuple[Any, dict[Place, Array]]] = {}
+
+    def load(self, path: str) -> None:
+        self._plugin = Script(path) if path.lower().endswith(".py") else Library(path)
+
+    def prepare(
+        self, key: int, op: str, signature: Signature, places: list[Place], threads: int, file: int
+    ) -> str:
+        try:
+            memory = {each: each.mapped(file) for each in places}
+        finally:
+            os.close(file)
+        if not (name := self._plugin.function_name(op)):
+            raise UnsupportedError(f"the plugin does not define {op}")
+        inputs, outputs = (
+            {
+                each.name: raw[: each.slot.nbytes].view(each.slot.dtype)
+                for each, raw in memory.items()
+                if each.is_output == wanted
+            }
+            for wanted in (False, True)
+        )
+        signature = replace(signature, inputs=inputs)
+        bound = self._plugin.bind(_described(op, signature, outputs, threads), signature)
+        self._jobs[key] = bound, {each: raw for each, raw in memory.items() if each.is_output}
+        return name
+
+    def run(self, key: int, count: int) -> float:
+        timer = host_timer(self._jobs[key][0].call)
+        if count > 1:  # a batch of short calls, whose first would pay for this process's waking
+            timer(1 + count // 4)
+        return timer(count)
+
+    def fetch(self, key: int) -> Arrays:
+        bound, outputs = self._jobs[key]
+        for raw in outputs.values():
+            raw.fill(_POISON)
+        arrays = bound.fetch()
+        for place, raw in outputs.items():
+            if (raw[place.slot.nbytes :] != _POISON).any():
+                raise KernelError(f"the plugin wrote past the end of output.{place.name}")
+        return {name: _checkable(array) for name, array in arrays.items()}
+
+    def free(self, key: int) -> None:
+        self._jobs.pop(key)[0].free()

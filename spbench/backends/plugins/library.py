@@ -1,0 +1,96 @@
+"""A plugin that is a shared library, by the interface in spbench.h."""
+
+import ctypes
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from spbench.core.errors import InputError, KernelError, UnsupportedError
+from spbench.kernels.library import NOT_IMPLEMENTED, ffi, library, status_name
+from spbench.ops.problem import Arrays, Signature
+
+_PREFIX = "spbench_plugin_"
+
+
+class Library:
+    def __init__(self, path: str) -> None:
+        try:
+            self._library = ctypes.CDLL(str(Path(path).absolute()))
+        except OSError as error:
+            raise InputError(
+                f"cannot load {error}; a plugin is a shared library, or a file NAME.py"
+            ) from None
+        if not hasattr(self._library, _PREFIX + "version"):
+            raise InputError(
+                f"{path} is no plugin: it needs the line "
+                f"`const int {_PREFIX}version = SPBENCH_PLUGIN_VERSION;`"
+            )
+        theirs = ctypes.c_int.in_dll(self._library, _PREFIX + "version").value
+        if theirs != (ours := library().SPBENCH_PLUGIN_VERSION):
+            raise InputError(
+                f"{path} was built for version {theirs} of the plugin interface, and this spbench "
+                f"has version {ours}; build it with the header in `spbench --include-dir`"
+            )
+
+    def function_name(self, op: str) -> str | None:
+        return _PREFIX + op if hasattr(self._library, _PREFIX + op) else None
+
+    def function(self, name: str, result: str = "int") -> Any:
+        if not self.function_name(name):
+            return lambda problem: 0
+        address = ctypes.cast(self._library[_PREFIX + name], ctypes.c_void_p).value
+        return ffi.cast(f"{result}(*)(spbench_problem *)", address)
+
+    def bind(self, described: SimpleNamespace, signature: Signature) -> "_Bound":
+        return _Bound(self, described, signature)
+
+
+def _refuse(what: str, status: int) -> None:
+    kind = UnsupportedError if status == NOT_IMPLEMENTED else KernelError
+    raise kind(f"{_PREFIX}{what} returned {status_name(status)}")
+
+
+class _Bound:
+    def __init__(self, plugin: Library, described: SimpleNamespace, signature: Signature) -> None:
+        self._described, self._kept = described, list[Any]()
+        self._problem = ffi.new("spbench_problem *")
+        self._fill(self._problem, described)
+        self._function, self._free = plugin.function(described.op), plugin.function("free", "void")
+        self._slots = signature.outputs
+        self.call = self._allocate_and_call if signature.allocates else self._call
+        if status := plugin.function("prepare")(self._problem):
+            _refuse("prepare", status)
+
+    def _fill(self, struct: Any, members: SimpleNamespace) -> None:
+        for name, value in vars(members).items():
+            if isinstance(value, SimpleNamespace):
+                self._fill(getattr(struct, name), value)
+            elif isinstance(value, str | np.ndarray):
+                self._kept.append(
+                    ffi.new("char[]", value.encode())
+                    if isinstance(value, str)
+                    else ffi.from_buffer(value)
+                )
+                setattr(struct, name, self._kept[-1])
+            elif value is not None:
+                setattr(struct, name, value)
+
+    def _call(self) -> Arrays | None:
+        if status := self._function(self._problem):
+            _refuse(self._described.op, status)
+        return None
+
+    def _allocate_and_call(self) -> Arrays | None:
+        arrays = {name: np.empty(*slot) for name, slot in self._slots.items()}
+        for name, array in arrays.items():
+            setattr(self._problem.output, name, ffi.from_buffer(array))
+        self._call()
+        return arrays
+
+    def fetch(self) -> Arrays:
+        return self.call() or {name: getattr(self._described.output, name) for name in self._slots}
+
+    def free(self) -> None:
+        self._free(self._problem)

@@ -1,0 +1,28 @@
+"""Reasons to doubt a time."""
+
+from spbench.backends.c import largest_cache
+from spbench.measure.machine import cpu_quota
+from spbench.measure.result import Result
+
+NOISY = 0.05
+WARNINGS = {
+    "noisy": f"the median is uncertain by more than {NOISY:.0%}; use a quieter machine, more "
+    "--iters, or --baseline to compare in pairs",
+    "quota": "the container's CPU quota is below the thread count, so the threads are throttled; "
+    "give fewer --threads",
+    "cached": "the data fits in the CPU's cache, so GB/s is not that of memory; --cold evicts it",
+    "stopped_early": "the reduction can stop early at a terminal value, so it has no GB/s",
+}
+
+
+def warnings_for(result: Result, cold: bool) -> list[str]:
+    if not result.seconds:
+        return []
+    on_cpu = result.device is None
+    found = {
+        "noisy": result.seconds.spread > NOISY and not result.gate,
+        "quota": on_cpu and (cpu_quota() or result.threads) < result.threads,
+        "cached": on_cpu and not cold and result.bytes <= largest_cache(),
+        "stopped_early": result.stopped_early,
+    }
+    return [name for name in WARNINGS if found[name]]

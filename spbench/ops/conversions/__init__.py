@@ -1,0 +1,1 @@
+"""One module for each conversion between layouts. ops/conversion.py has what they share."""

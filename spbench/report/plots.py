@@ -1,0 +1,162 @@
+"""Plots of results, as SVG."""
+
+import io
+import re
+import statistics
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from spbench.measure.result import Result
+from spbench.report.cells import case_label, printable
+
+K = TypeVar("K", bound=Hashable)
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "spbench",
+    "text.parse_math": False,  # a name with a dollar sign stays text
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+}
+# Okabe and Ito's colours, which the colour-blind can tell apart.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000")
+_MARKERS = "osD^vP"
+_LONGEST_LABEL = 48
+
+
+def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
+    groups = defaultdict(list)
+    for each in results:
+        groups[key(each)].append(each)
+    return groups
+
+
+def _shown(text: str) -> str:
+    """Matplotlib hides a label that starts with an underscore, unless a blank goes before it."""
+    text = printable(text)
+    return " " + (text if len(text) <= _LONGEST_LABEL else "..." + text[3 - _LONGEST_LABEL :])
+
+
+def _series(result: Result) -> str:
+    return _shown(result.backend if result.device else f"{result.backend} x{result.threads}")
+
+
+def _look(k: int) -> dict[str, str]:
+    return {"color": _COLOURS[k % len(_COLOURS)], "marker": _MARKERS[k % len(_MARKERS)]}
+
+
+@contextmanager
+def _drawing(out: io.StringIO, width: float, height: float) -> Iterator[Axes]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
+        figure = Figure((width, height))
+        axes = figure.add_subplot()
+        yield axes
+        axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1))
+        blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(out, format="svg", bbox_inches="tight", metadata=blank)
+
+
+def _svg(out: io.StringIO) -> str:
+    return re.sub(r"^.*?(?=<svg)", "", out.getvalue(), flags=re.S)
+
+
+def _log_axis(axes: Axes, which: str, label: Callable[[float], str]) -> None:
+    getattr(axes, f"set_{which}scale")("log")
+    low, high = getattr(axes, f"get_{which}lim")()
+    low, high = (low / 1.6, high * 1.6) if high < 3 * low else (low, high)
+    getattr(axes, f"set_{which}lim")(low, high)
+    axis = getattr(axes, f"{which}axis")
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: label(value)))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _size(value: float) -> str:
+    power = min(max(len(str(int(value))) - 1, 0) // 3, 4)
+    return f"{value / 1000**power:g} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def speedups(results: Sequence[Result], row: Callable[[Result], str]) -> str | None:
+    """Over the fastest peer, with intervals."""
+    ours = [each for each in results if each.speedup and each.role != "peer"]
+    if not ours:
+        return None
+    places, out = {name: k for k, name in enumerate(grouped(ours, row))}, io.StringIO()
+    series = grouped(ours, _series)
+    with _drawing(out, 6.4, 0.5 + 0.22 * len(places)) as axes:
+        for k, (name, members) in enumerate(series.items()):
+            shift = 0.5 * (k - (len(series) - 1) / 2) / len(series)
+            found = [
+                (places[row(m)] + shift, s.ratio, s.low, s.high)
+                for m in members
+                if (s := m.speedup)
+            ]
+            y, ratio, low, high = zip(*found, strict=True)
+            axes.hlines(y, low, high, color=_look(k)["color"], alpha=0.5)
+            axes.plot(ratio, y, linestyle="", markersize=4.5, label=name, **_look(k))  # type: ignore[arg-type]
+        axes.plot([1, 1], [-0.6, len(places) - 0.4], color="#444444", linewidth=1)
+        axes.set_yticks(range(len(places)), [_shown(name) for name in places])
+        axes.set_ylim(len(places) - 0.4, -0.6)
+        _log_axis(axes, "x", lambda value: f"{value:g}x")
+        axes.set_xlabel("speed-up over the fastest peer")
+    return _svg(out)
+
+
+def bandwidth(results: Sequence[Result]) -> str | None:
+    """Against size, with the floor at the most threads that ran on each device."""
+    timed = sorted((each for each in results if each.gbps), key=lambda each: each.bytes)
+    if not timed:
+        return None
+    out = io.StringIO()
+    with _drawing(out, 6.4, 3.2) as axes:
+        for k, (name, members) in enumerate(sorted(grouped(timed, _series).items())):
+            sizes, rates = [m.bytes for m in members], [m.gbps or 0 for m in members]
+            axes.plot(sizes, rates, linestyle="", markersize=4, alpha=0.8, label=name, **_look(k))  # type: ignore[arg-type]
+        for device, members in grouped(timed, lambda each: each.device).items():
+            most = max(each.threads for each in members)
+            floors = {
+                each.bytes: each.gbps / each.floor_fraction
+                for each in members
+                if each.threads == most and each.gbps and each.floor_fraction
+            }
+            label = _shown(f"floor, {device}" if device else f"floor x{most}")
+            axes.plot(list(floors), list(floors.values()), "_--", color="#777777", label=label)
+        _log_axis(axes, "x", _size)
+        _log_axis(axes, "y", lambda value: f"{value:g}")
+        axes.set(xlabel="compulsory bytes", ylabel="GB/s")
+    return _svg(out)
+
+
+def scaling(results: Sequence[Result]) -> str | None:
+    """Each case against its own time on its fewest threads, as a geometric mean."""
+    gains: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    cases = grouped(results, lambda each: (each.matrix.digest, case_label(each), each.backend))
+    for (_, _, backend), members in cases.items():
+        medians = {each.threads: each.seconds.median for each in members if each.seconds}
+        for threads, median in medians.items() if len(medians) > 1 else ():
+            gains[backend][threads].append(medians[min(medians)] / median)
+    if not gains:
+        return None
+    out, counts = io.StringIO(), sorted({threads for each in gains.values() for threads in each})
+    with _drawing(out, 4.4, 2.6) as axes:
+        for k, (name, found) in enumerate(gains.items()):
+            means = [statistics.geometric_mean(found[threads]) for threads in sorted(found)]
+            axes.plot(sorted(found), means, label=_shown(name), **_look(k))  # type: ignore[arg-type]
+        axes.plot(
+            counts, [each / counts[0] for each in counts], "--", color="#777777", label="ideal"
+        )
+        axes.set(xticks=counts, xlabel="threads", ylabel="speed-up over the fewest threads")
+    return _svg(out)

@@ -1,0 +1,61 @@
+"""The table of rocsparse-bench: a banner, a line of headings, and one word in each cell."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+from spbench.formats.registry import split_name
+from spbench.measure.result import Result
+from spbench.report.cells import printable
+
+_TYPES = {"fp32": "f32_r", "fp64": "f64_r", "fc32": "f32_c", "fc64": "f64_c"}
+_GENERATORS = {"laplace2d": "L2D", "laplace3d": "L3D"}
+
+
+def _import(name: str) -> str:
+    if generator := re.fullmatch(r"(\w+):[\d, ]+", name):
+        return _GENERATORS.get(generator[1].lower(), "rand")
+    name = name.removesuffix(split_name(name)[1] or "")
+    return re.sub(r"\s", "_", printable(name.rpartition(".")[0] or name))
+
+
+def _visible(number: float) -> str:
+    """Two decimals, or as many as show two digits."""
+    return f"{number:.{max(2, 1 - math.floor(math.log10(number))) if number else 2}f}"
+
+
+def _cells(result: Result, defaults: Mapping[str, str]) -> dict[str, object]:
+    params, seconds, matrix = {**defaults, **result.params}, result.seconds, result.matrix
+    action = {"action": params["action"][:3]} if "action" in params else {}
+    return {
+        "M": matrix.rows,
+        "N": matrix.cols,
+        "nnz_A": matrix.nnz,
+        **action,
+        "GB/s": "nan" if result.gbps is None else f"{result.gbps:.2f}",
+        "msec": _visible(seconds.median * 1e3) if seconds else "nan",
+        "iter": len(seconds.samples) if seconds else 0,
+        "verified": "yes" if result.verified else "no",
+        "function": result.op,
+        "import": _import(matrix.name),
+        "ctype": _TYPES.get(params["type"], params["type"]),
+        "itype": params.get("ptr", "i32"),
+        "jtype": params.get("index", "i32"),
+    }
+
+
+def _banner(result: Result) -> str:
+    cpu = f"CPU: {result.machine.cpu if result.machine else ''}, {result.threads} threads"
+    lines = f"Using {result.device or cpu}", f"spbench back end: {result.backend}"
+    return "\n".join([*lines, "-" * max(map(len, lines))])
+
+
+def render(results: Sequence[Result], value_type: str = "fp64") -> str:
+    """`value_type` is shown for an operation that looks at no values."""
+    lines = []
+    for each in results:
+        cells = _cells(each, {"type": value_type})
+        width = max(map(len, cells)) + 4
+        rows = (cells, cells.values())
+        lines += [_banner(each), *("".join(f"{x!s:{width - 1}} " for x in row) for row in rows)]
+    return "\n".join(lines) + "\n"
