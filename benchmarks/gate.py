@@ -1,7 +1,8 @@
 """Measures how often the gate is right: `python benchmarks/gate.py [RUNS]`.
 
-Each run is a whole `spbench csr2coo` command. The slower plugin repeats the first tenth of the
-example's rows. The load takes a core for 20 to 200 ms, and then rests as long.
+Each run is a whole `spbench csr2coo` command. The slower plugin repeats a tenth of the
+example's rows, another at each call. The load takes a core for 20 to 200 ms, and then rests as
+long.
 """
 
 import json
@@ -22,10 +23,12 @@ EXAMPLE = Path(__file__).parent.parent / "examples/plugins/kernels.c"
 INPUTS = ("laplace2d:300", "uniform:50000,50000,500000", "laplace3d:20", "laplace3d:64")
 PLUGIN = """
 #define spbench_plugin_csr2coo once
-#include "%s"
+#include "EXAMPLE"
 #undef spbench_plugin_csr2coo
 SPBENCH_EXPORT spbench_status spbench_plugin_csr2coo(spbench_problem *p) {
     spbench_problem part = *p;
+    static int turn;
+    part.input.row_ptr = (int32_t *)p->input.row_ptr + p->rows / 10 * (turn++ % 10);
     part.rows = p->rows * EXTRA / 100;
     once(&part);
     return once(p);
@@ -46,7 +49,7 @@ def plugin(folder: Path, extra: int) -> Path:
     flags = "-O2", "-falign-functions=64", "-falign-loops=32", "-shared", "-fPIC", f"-I{include}"
     path = folder / f"extra{extra}.so"
     command = ["cc", *flags, f"-DEXTRA={extra}", "-xc", "-", "-o", path]
-    subprocess.run(command, input=PLUGIN % EXAMPLE, text=True, check=True)
+    subprocess.run(command, input=PLUGIN.replace("EXAMPLE", str(EXAMPLE)), text=True, check=True)
     return path
 
 

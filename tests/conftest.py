@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -56,6 +59,29 @@ def results(spb):
     return lambda *words, **options: json.loads(spb(*words, "--format", "json", **options).stdout)[
         "results"
     ]
+
+
+@pytest.fixture
+def c_plugin(tmp_path):
+    """Compiles the example plugin after replacing pieces of its text."""
+
+    def build(name, *changes, flags=()):
+        text = (ROOT / "examples/plugins/kernels.c").read_text()
+        for old, new in changes:
+            assert old in text
+            text = text.replace(old, new)
+        (source := tmp_path / f"{name}.c").write_text(text)
+        options = "-O2", "-shared", "-fPIC", f"-I{ROOT}/csrc/include", *flags
+        subprocess.run(["cc", source, "-o", source.with_suffix(".so"), *options], check=True)
+        return source.with_suffix(".so")
+
+    return build
+
+
+@pytest.fixture
+def on_path(monkeypatch):
+    """Lets a shell find the `spbench` of this environment."""
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
 
 
 @pytest.fixture(params=available_isas())

@@ -20,10 +20,6 @@ from spbench.workflows.inputs import Source
 SAMPLE = ("--mtx", "matrices/assembly.mtx", "--iters", "2")
 
 
-def results(spb, *words, **options):
-    return json.loads(spb(*words, "--format", "json", **options).stdout)["results"]
-
-
 def test_json_has_the_promised_fields(spb, tmp_path):
     spb("reduce", "--monoid", "min", *SAMPLE, "--threads", "3", "--json", tmp_path / "r.json")
     document = json.loads((tmp_path / "r.json").read_text())
@@ -51,9 +47,9 @@ def test_json_has_the_promised_fields(spb, tmp_path):
         "csr2coo --ptr i64 --seed 5",
     ],
 )
-def test_replay_repeats_the_case(spb, flags):
-    (first,) = results(spb, *flags.split(), "--gen", "rmat:6", "--iters", "1")
-    (again,) = results(spb, *shlex.split(first["replay"])[1:])
+def test_replay_repeats_the_case(results, flags):
+    (first,) = results(*flags.split(), "--gen", "rmat:6", "--iters", "1")
+    (again,) = results(*shlex.split(first["replay"])[1:])
     for key in ("params", "replay", "verified", "bytes"):
         assert again[key] == first[key]
     assert again["matrix"]["digest"] == first["matrix"]["digest"]
@@ -63,23 +59,23 @@ def test_replay_repeats_the_case(spb, flags):
     "command", ["build", "csr2coo", "reduce", "reduce --axis rows", "reduce --axis cols"]
 )
 @pytest.mark.parametrize("flags", ["", "--base 1 --ptr i64", "--index i64 --type fc32"])
-def test_every_back_end_verifies(spb, command, flags):
+def test_every_back_end_verifies(results, command, flags):
     inputs = "--gen", "rmat:7", "--gen", "uniform:0,0,0", "--gen", "uniform:3,4,0", *SAMPLE
-    found = results(spb, *command.split(), *flags.split(), *inputs, "--backend", "all")
+    found = results(*command.split(), *flags.split(), *inputs, "--backend", "all")
     ran = [each for each in found if each["status"] != "not_implemented"]
     assert {"c", "scipy"} <= {each["backend"] for each in ran}
     assert all(each["verified"] for each in ran)
 
 
-def test_the_speed_up_is_over_the_fastest_peer(spb):
-    ours, *peers = results(spb, "csr2coo", *SAMPLE, "--backend", "all")
+def test_the_speed_up_is_over_the_fastest_peer(results):
+    ours, *peers = results("csr2coo", *SAMPLE, "--backend", "all")
     on_cpu = ("scipy", "graphblas", "mkl")
     best = min(each["seconds"]["median"] for each in peers if each["backend"] in on_cpu)
     assert ours["speedup"]["ratio"] == pytest.approx(best / ours["seconds"]["median"])
 
 
 @pytest.mark.parametrize("op", ["build", "reduce", "csr2coo"])
-def test_a_wrong_back_end_exits_1_and_gets_no_time(spb, monkeypatch, tmp_path, op):
+def test_a_wrong_back_end_exits_1_and_gets_no_time(spb, results, monkeypatch, tmp_path, op):
     honest = getattr(c, f"prepare_{op}")
 
     def prepare(problem, settings):
@@ -93,7 +89,7 @@ def test_a_wrong_back_end_exits_1_and_gets_no_time(spb, monkeypatch, tmp_path, o
         return replace(job, fetch=fetch)
 
     monkeypatch.setattr(c, f"prepare_{op}", prepare)
-    wrong, right = results(spb, op, *SAMPLE, "--backend", "c,scipy", code=1)
+    wrong, right = results(op, *SAMPLE, "--backend", "c,scipy", code=1)
     assert (wrong["status"], wrong["verified"], wrong["seconds"]) == ("wrong", False, None)
     assert right["verified"]
     assert "WRONG" in spb(op, *SAMPLE, "--save", tmp_path / "x.mtx", code=1).stdout
@@ -132,8 +128,8 @@ def test_bad_input_gives_one_message_and_exit_2(spb, words, message):
     assert result.stdout == ""
 
 
-def test_a_bad_file_does_not_lose_earlier_results(spb):
-    assert len(results(spb, "build", *SAMPLE, "--mtx", "nowhere.mtx", code=2)) == 1
+def test_a_bad_file_does_not_lose_earlier_results(results):
+    assert len(results("build", *SAMPLE, "--mtx", "nowhere.mtx", code=2)) == 1
 
 
 def test_a_missing_peer_exits_3_by_name_and_is_left_out_of_all(spb, monkeypatch):
@@ -144,8 +140,8 @@ def test_a_missing_peer_exits_3_by_name_and_is_left_out_of_all(spb, monkeypatch)
     assert "[graphblas]" in spb("backends").stdout
 
 
-def test_a_peer_without_the_operator_says_so(spb):
-    found = results(spb, "build", *SAMPLE, "--dup", "max", "--backend", "c,scipy")
+def test_a_peer_without_the_operator_says_so(results):
+    found = results("build", *SAMPLE, "--dup", "max", "--backend", "c,scipy")
     assert [each["status"] for each in found] == ["success", "not_implemented"]
 
 
@@ -159,8 +155,8 @@ def test_a_peer_without_the_operator_says_so(spb):
         ("--mtx matrices/counts.mtx --axis rows", None),
     ],
 )
-def test_values_are_exact_text(spb, words, value):
-    assert results(spb, "reduce", *words.split(), "--iters", "1")[0]["value"] == value
+def test_values_are_exact_text(results, words, value):
+    assert results("reduce", *words.split(), "--iters", "1")[0]["value"] == value
 
 
 def test_reduce_runs_with_no_file(spb):
@@ -170,9 +166,9 @@ def test_reduce_runs_with_no_file(spb):
     assert len(row) <= 100
 
 
-def test_an_early_stop_claims_no_bandwidth(spb):
+def test_an_early_stop_claims_no_bandwidth(results):
     words = "--monoid", "times", "--mtx", "matrices/counts.mtx", "--iters", "1"
-    (result,) = results(spb, "reduce", *words)
+    (result,) = results("reduce", *words)
     assert (result["value"], result["gbps"], result["floor_fraction"]) == ("0", None, None)
 
 
@@ -182,9 +178,9 @@ def test_notes_count_duplicates_and_changed_values(spb):
     assert "the cast to int32 changed 10 values" in notes
 
 
-def test_standard_input_and_a_fraction_in_an_integer_file(spb):
+def test_standard_input_and_a_fraction_in_an_integer_file(results):
     text = "%%MatrixMarket matrix coordinate integer general\n1 1 1\n1 1 2.75\n"
-    assert results(spb, "reduce", "--mtx", "-", "--type", "fp64", input=text)[0]["value"] == "2.75"
+    assert results("reduce", "--mtx", "-", "--type", "fp64", input=text)[0]["value"] == "2.75"
 
 
 @pytest.mark.parametrize(
@@ -201,13 +197,13 @@ def test_save_writes_what_was_computed(spb, tmp_path, words, expected):
     assert (saved.diagonal() if saved.shape[1] > 1 else saved[:, 0]).tolist() == expected
 
 
-def test_a_matrix_name_stays_text(spb, tmp_path):
+def test_a_matrix_name_stays_text(spb, results, tmp_path):
     path = shutil.copy("matrices/ring.mtx", tmp_path / "=a|<b>,[red]\x1b.mtx")
     words = "csr2coo", "--mtx", path, "--iters", "1", "--format"
     (row,) = csv.DictReader(io.StringIO(spb(*words, "csv").stdout))
     assert row["matrix"] == r"'=a|<b>,[red]\x1b.mtx"
     assert r"| =a\|\<b\>,\[red\]\\x1b.mtx |" in spb(*words, "markdown").stdout
-    assert shlex.split(results(spb, *words[:-1])[0]["replay"])[3] == str(path)
+    assert shlex.split(results(*words[:-1])[0]["replay"])[3] == str(path)
 
 
 def test_the_terminal_table_fits_100_columns_uncut():

@@ -13,7 +13,6 @@ from spbench.backends.job import Job, Settings
 from spbench.backends.passes import separately
 from spbench.core.errors import UnsupportedError, unknown
 from spbench.ops.problem import Problem
-from spbench.ops.reduce import ReduceProblem
 
 Role = Literal["spbench", "peer", "plugin"]
 _POOL_SPIN, _OPENMP_SPIN = 2e-4, 0.01
@@ -59,7 +58,7 @@ class Backend:
     def prepare(self, problem: Problem, settings: Settings) -> Job:
         if not (prepare := self.implementation(problem.op)):
             raise UnsupportedError(f"{self.name} has no {problem.op}")
-        if isinstance(problem, ReduceProblem) and problem.parts and not self.fuses(settings):
+        if problem.parts and not self.fuses(settings):
             return separately(problem, lambda part: self.prepare(part, settings))
         if problem.user_defined and not self.is_ours:
             raise UnsupportedError(f"{self.name} takes built-in types and operators only")

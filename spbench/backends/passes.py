@@ -6,16 +6,16 @@ import numpy as np
 
 from spbench.backends.job import Job, KernelInfo
 from spbench.core.matrix import Vector
-from spbench.ops.reduce import ReduceProblem
+from spbench.ops.problem import Problem
 
 
-def separately(problem: ReduceProblem, prepare: Callable[[ReduceProblem], Job]) -> Job:
+def separately(problem: Problem, prepare: Callable[[Problem], Job]) -> Job:
     jobs = {name: prepare(part) for name, part in problem.parts.items()}
 
     def fetch() -> Vector:
         outputs = {name: job.fetch() for name, job in jobs.items()}
         first, *others = outputs.values()
-        values = np.zeros(len(first.values), problem.monoid.type.dtype)
+        values = np.zeros(len(first.values), problem.signature.outputs["values"].dtype)
         for name, output in outputs.items():
             values[name] = output.values
         # A slot on which the passes disagree must fail the check, whichever way that is due.

@@ -4,6 +4,7 @@ The process is a fresh interpreter, so it shares no loaded library with its pare
 would not start one from a daemon, such as a Dask worker, nor keep it off standard output.
 """
 
+import gc
 import os
 import signal
 import subprocess
@@ -85,11 +86,14 @@ class Worker:
         self._connection.close()
         self._process.communicate()
 
+    def dismiss(self) -> None:
+        """Lets the process end by itself, so that it flushes what it wrote."""
+        self._signal(signal.SIGCONT)
+        self._connection.close()
+
     def close(self) -> None:
-        """Lets the process end by itself first, so that it flushes what it wrote."""
-        if self.alive:
-            self._signal(signal.SIGCONT)
-            self._connection.close()
+        if self._process.returncode is None:
+            self.dismiss()
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_EXIT_SECONDS)
             self._kill()
@@ -122,6 +126,7 @@ def _serve(descriptor: int, factory: str) -> None:
                 reply = None, getattr(served, method)(*arguments)
             except _PASSED_ON as error:
                 reply = next(kind for kind in _PASSED_ON if isinstance(error, kind)), str(error)
+    gc.freeze()  # which spares the exit most of its time
 
 
 if __name__ == "__main__":

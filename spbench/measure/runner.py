@@ -136,7 +136,7 @@ def _speedup(result: Result, results: Sequence[Result]) -> Speedup | None:
 
 def _blank(problem: Problem, matrix: MatrixInfo, entrant: Entrant) -> Result:
     backend, threads, params = entrant.backend, entrant.settings.threads, problem.params
-    if getattr(problem, "parts", None):
+    if problem.parts:
         params["passes"] = "fused" if backend.fuses(entrant.settings) else "separate"
     sizes = {"m": matrix.rows, "n": matrix.cols, "nnz": matrix.nnz, "tuples": matrix.tuples}
     trace(problem.op, matrix=matrix.name, **sizes, **params, backend=backend.name, threads=threads)

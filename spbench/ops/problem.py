@@ -94,6 +94,11 @@ class Problem:
         return False
 
     @property
+    def parts(self) -> Mapping[str, "Problem"]:
+        """Where several reductions share a pass, each field of the result as a problem."""
+        return {}
+
+    @property
     def padding(self) -> float | None:
         """The share of the layout's slots that hold no entry."""
         return None

@@ -76,7 +76,6 @@ class ReduceProblem(Problem):
 
     @cached_property
     def parts(self) -> dict[str, "ReduceProblem"]:
-        """For a fused monoid, each field of the result as a problem of its own."""
         pairs = zip(self.monoid.type.fields, self.monoid.parts, strict=False)
         return {name: replace(self, monoid=part) for (name, _), part in pairs}
 

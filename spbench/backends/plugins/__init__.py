@@ -1,11 +1,11 @@
 """A user's kernels as a back end. Each plugin has a process of its own: in one process, two builds
 that link the same library name would both run the first one's code."""
 
+import ctypes
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from spbench.ops.problem import Problem
 
 _LOAD_SECONDS = 10
 """The least time that a plugin gets for its imports."""
+_current_core = getattr(ctypes.CDLL(None), "sched_getcpu", lambda: -1)
 
 
 class Plugin:
@@ -31,15 +32,15 @@ class Plugin:
         self._start()
 
     def _start(self) -> None:
-        self._worker = Worker("spbench.backends.plugins.host:Host", frozen_when_idle=True)
+        self.worker = Worker("spbench.backends.plugins.host:Host", frozen_when_idle=True)
         self._loaded = False
         self._failure: CrashError | HangError | None = None
 
     def load(self) -> None:
-        if not self._worker.alive:
+        if not self.worker.alive:
             self._start()
         if not self._loaded:
-            self._worker.call("load", self.path, timeout=max(self._timeout, _LOAD_SECONDS))
+            self.worker.call("load", self.path, timeout=max(self._timeout, _LOAD_SECONDS))
             self._loaded = True
 
     def prepare(self, problem: Problem, settings: Settings) -> Job:
@@ -47,7 +48,7 @@ class Plugin:
         self.load()
         shared = self._shared.get(id(problem)) or SharedArrays(problem)
         self._shared[id(problem)] = shared
-        worker, key = self._worker, next(self._keys)
+        worker, key = self.worker, next(self._keys)
 
         def call(method: str, *arguments: Any, file: int | None = None) -> Any:
             if not worker.alive:
@@ -65,11 +66,11 @@ class Plugin:
         task = problem.op, replace(signature, inputs={}), shared.places, settings.threads
         kernel = KernelInfo(call("prepare", *task, file=shared.file.fileno()), "prebuilt")
         return Job(
-            partial(call, "run"), lambda: problem.assemble(call("fetch")), kernel, close=close
+            lambda calls: call("run", calls, _current_core()),
+            lambda: problem.assemble(call("fetch")),
+            kernel,
+            close=close,
         )
-
-    def close(self) -> None:
-        self._worker.close()
 
 
 _Shared = WeakValueDictionary[int, SharedArrays]
@@ -109,8 +110,11 @@ class Plugins:
         return {name: self._backends[name, path] for name, path in paths.items()}
 
     def close(self) -> None:
-        for each in self._backends.values():
-            each.plugin.close()
+        workers = [each.plugin.worker for each in self._backends.values()]
+        for each in workers:
+            each.dismiss()
+        for each in workers:
+            each.close()
 
 
 def require_usable(name: str, path: str) -> None:

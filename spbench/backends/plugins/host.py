@@ -48,6 +48,14 @@ def _checkable(array: Array) -> Array:
     return array.view(np.uint8) if wrong else array
 
 
+def _move_to(core: int) -> None:
+    """Cores differ in speed and in what their caches hold, and a process tends to stay on its own.
+    The mask is restored at once, so a plugin's threads may go anywhere."""
+    if core >= 0 and core in (allowed := os.sched_getaffinity(0)):
+        os.sched_setaffinity(0, {core})
+        os.sched_setaffinity(0, allowed)
+
+
 class Host:
     def __init__(self) -> None:
         self._jobs: dict[int, tuple[Any, dict[Place, Array]]] = {}
@@ -77,8 +85,10 @@ class Host:
         self._jobs[key] = bound, {each: raw for each, raw in memory.items() if each.is_output}
         return name
 
-    def run(self, key: int, count: int) -> float:
+    def run(self, key: int, count: int, core: int) -> float:
+        """Starts on the `core` that the caller has just left free."""
         timer = host_timer(self._jobs[key][0].call)
+        _move_to(core)
         if count > 1:  # a batch of short calls, whose first would pay for this process's waking
             timer(1 + count // 4)
         return timer(count)

@@ -1,0 +1,192 @@
+"""The gate's rules on a simulated machine, and its exit codes."""
+
+import itertools
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from scipy import stats
+
+from spbench.backends import c, scipy
+from spbench.core.errors import CrashError
+from spbench.measure import machine
+from spbench.measure.gate import Gate, judge
+from spbench.measure.sampling import Clock, Contender, Timing
+from spbench.measure.statistics import median_bounds
+
+SAMPLE = "--mtx", "matrices/poisson.mtx"
+
+
+class Machine:
+    """Its speed drifts by a third, and a call is now and then held up."""
+
+    def __init__(self, seed, noise=0.03):
+        self.rng, self.noise, self.now, self.speed, self.log = random.Random(seed), noise, 0, 1, []
+
+    def job(self, cost):
+        def run(count):
+            self.speed = min(max(self.speed * self.rng.lognormvariate(0, 0.01), 1), 1.33)
+            delay = 3 if self.rng.random() < 0.05 else 1
+            seconds = (
+                1e-3 * count * cost * self.speed * delay * self.rng.lognormvariate(0, self.noise)
+            )
+            self.now += seconds
+            self.log.append(cost)
+            return seconds
+
+        return Contender(run)
+
+    def judge(self, *others, timing=None, **gate):
+        base, clock = self.job(1), Clock(lambda: self.now)
+        pairs = [(base, each if isinstance(each, Contender) else self.job(each)) for each in others]
+        return judge(pairs, Gate("base", **gate), timing or Timing(), clock, self.rng)
+
+
+@pytest.mark.parametrize(("cost", "verdict"), [(1, "pass"), (0.5, "pass"), (1.1, "slower")])
+def test_the_verdict_holds_through_drift(cost, verdict):
+    assert Counter(Machine(seed).judge(cost)[0].verdict for seed in range(100)) == {verdict: 100}
+
+
+def test_false_alarms_are_bounded_for_a_whole_command_of_many_cases():
+    """Each case is slower by exactly the threshold, where an alarm is likeliest."""
+
+    def alarms(cases):
+        commands = (Machine(seed) for seed in range(60))
+        return sum(
+            any(each.judge(1.05, budget=0.2, cases=cases)[0].verdict == "slower" for _ in range(50))
+            for each in commands
+        )
+
+    assert alarms(50) <= 1 < alarms(1)
+
+
+def test_it_samples_on_until_it_can_tell_or_the_budget_ends():
+    clear, close, edge = (Machine(1, 0.1).judge(cost, budget=5)[0] for cost in (2, 1.09, 1.05))
+    assert (clear.pairs, clear.verdict, close.verdict) == (20, "slower", "slower")
+    assert 20 < close.pairs < edge.pairs < 1250
+    assert edge.verdict == "inconclusive"
+    assert edge.low < 1.05 < edge.high
+
+
+def test_too_few_pairs_give_no_interval():
+    (verdict,) = Machine(0).judge(3, timing=Timing(iters=4))
+    assert (verdict.verdict, verdict.pairs, verdict.low) == ("inconclusive", 4, None)
+
+
+def test_each_side_goes_first_about_half_the_time():
+    simulated = Machine(0)
+    simulated.judge(2, timing=Timing(iters=400))
+    assert 160 < simulated.log[-1600::4].count(1) < 240
+
+
+def test_a_crash_ends_only_its_own_pair():
+    calls = itertools.count()
+
+    def crashing(count):
+        if next(calls) > 10:
+            raise CrashError("died")
+        return 1e-3
+
+    crashed, sound = Machine(0).judge(Contender(crashing), 1)
+    assert (crashed, sound.verdict) == (None, "pass")
+
+
+@pytest.mark.parametrize("count", [11, 20, 333, 2560])
+def test_the_bounds_are_scipys(count):
+    samples = [random.Random(k).random() for k in range(count)]
+    assert median_bounds(samples, 0.001) == stats.quantile_test(samples).confidence_interval(0.998)
+
+
+@pytest.mark.parametrize(
+    ("costs", "code", "verdict"),
+    [([1.04], 0, "pass"), ([1.06], 1, "slower"), ([0.5, 0.5, 2, 2], 4, "inconclusive")],
+)
+def test_exit_codes(results, monkeypatch, costs, code, verdict):
+    for module, each in ((scipy, [1]), (c, costs)):
+
+        def prepare(*given, honest=module.prepare_csr2coo, seconds=itertools.cycle(each)):  # noqa: B008
+            return replace(honest(*given), run=lambda count: next(seconds) * count * 1e-3)
+
+        monkeypatch.setattr(module, "prepare_csr2coo", prepare)
+    ours, base = results("csr2coo", *SAMPLE, "--baseline=scipy", "--fail-above=5%", code=code)
+    assert (ours["gate"]["verdict"], base["gate"]) == (verdict, None)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("csr2coo --baseline c", "nothing to compare"),
+        ("build --dup max --baseline scipy", "compared nothing"),
+        ("csr2coo --fail-above 5%", "need a --baseline"),
+        ("csr2coo --baseline scipy --fail-above 0.05", "such as 5%"),
+        ("csr2coo --baseline scipy --fail-above nan%", "such as 5%"),
+        ("csr2coo --baseline scipy --budget nan", "seconds above 0"),
+        ("csr2coo --baseline spicy", "unknown back end"),
+        ("reduce --expect abc", "not a value of the type fp64"),
+        ("reduce --expect 1,5", "decimal point"),
+        ("reduce --expect 1 --monoid min,max", "each of min,max"),
+        ("reduce --expect 1 --axis rows", "--axis all"),
+        ("reduce --expect 1 --rtol -1", "--rtol takes"),
+        ("reduce --rtol 1", "needs --expect"),
+    ],
+)
+def test_a_check_that_checks_nothing_exits_2(spb, words, message):
+    assert message in spb(*words.split(), *SAMPLE, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("--expect 48", 0),
+        ("--expect 48.001 --no-verify", 1),
+        ("--expect 48.001 --rtol 1e-4", 0),
+        ("--expect inf --rtol 1", 1),
+        ("--expect nan", 1),
+        ("--expect 4.8e1 --type int8", 0),
+        ("--expect 304 --type int8", 1),
+        ("--expect (48+0j) --type fc32", 0),
+        ("--expect TRUE --monoid lor", 0),
+        ("--expect -1,4 --monoid min,max", 0),
+        ("--expect -1,5 --monoid min,max", 1),
+        ("--mtx matrices/counts.mtx --monoid bor --expect 18446744073709551615", 0),
+        ("--mtx matrices/counts.mtx --monoid bor --expect 18446744073709551614", 1),
+    ],
+)
+def test_expect(results, words, code):
+    source = () if "--mtx" in words else SAMPLE
+    result = results("reduce", *source, *words.split(), "--iters=1", code=code)[0]
+    assert result["status"] == ("wrong" if code else "success")
+
+
+@pytest.mark.parametrize(
+    ("files", "warned"),
+    [
+        ({"cpu.max": "150000 100000\n"}, True),
+        ({"cpu.max": "max 100000\n", "job/cpu.max": "50000 100000\n"}, True),
+        ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, True),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, False),
+        ({"cpu.max": "200000 100000\n"}, False),
+    ],
+)
+def test_a_cpu_quota_below_the_threads_is_warned_of(spb, monkeypatch, tmp_path, files, warned):
+    for name, text in {**files, "own": "0::/job/step\n"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "OWN_CGROUP", tmp_path / "own")
+    assert ("CPU quota" in spb("csr2coo", *SAMPLE, "--threads=2", "--iters=1").stderr) == warned
+
+
+@pytest.mark.parametrize(
+    ("costs", "flags", "due"),
+    [([1], "", ["cached"]), ([1], "--cold", []), ([1, 2, 3], "--cold", ["noisy"])],
+)
+def test_warnings_of_noise_and_cache(results, monkeypatch, costs, flags, due):
+    honest, seconds = c.prepare_csr2coo, itertools.cycle(costs)
+    monkeypatch.setattr("spbench.measure.warnings.largest_cache", lambda: 1 << 20)
+    monkeypatch.setattr(
+        c, "prepare_csr2coo", lambda *x: replace(honest(*x), run=lambda _: next(seconds))
+    )
+    (result,) = results("csr2coo", *SAMPLE, "--iters=6", "--threads=1", *flags.split())
+    assert [each for each in result["warnings"] if each != "quota"] == due
