@@ -34,6 +34,8 @@ from spbench.measure.runner import Plan
 from spbench.measure.sampling import Timing
 from spbench.native.random import uniform
 from spbench.ops.build import BuildProblem, sum_duplicates
+from spbench.ops.conversions.coo2csr import Coo2csrProblem
+from spbench.ops.conversions.csr2csc import Csr2cscProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import Problem
 from spbench.ops.reduce import ReduceProblem
@@ -57,6 +59,8 @@ def cases(spec: str) -> Iterator[tuple[str, str, Problem]]:
     yield "build", "unsorted", BuildProblem(tuples, plus, FP64, WIDTHS)
     matrix = sum_duplicates(tuples, WIDTHS, trusted=False)
     yield "csr2coo", "", Csr2cooProblem(matrix)
+    yield "coo2csr", "", Coo2csrProblem(matrix)
+    yield "csr2csc", "", Csr2cscProblem(matrix)
     if spec.startswith("rmat"):  # a scalar reduction sees nothing of a matrix but its values
         draws = uniform(0, "values", 200, matrix.nnz) - 100
         for of in (TYPES[name] for name in ("fp64", "fp32", "int32", "int8")):
@@ -81,6 +85,8 @@ def require_as_on_the_cpu(problem: Problem) -> None:
         right &= np.allclose(ours.values[due.present], due.values[due.present], slack, slack)
     elif isinstance(problem, BuildProblem):
         right = all(map(np.array_equal, vars(ours).values(), vars(due).values()))
+    elif isinstance(due, dict):
+        right = all(np.array_equal(ours[name], due[name]) for name in due)
     else:
         right = np.array_equal(ours, due)
     if not right:

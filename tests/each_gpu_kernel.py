@@ -12,6 +12,8 @@ from spbench.core.types import TYPES
 from spbench.formats.definitions import read_definitions
 from spbench.formats.generators import generate
 from spbench.ops.build import BuildProblem
+from spbench.ops.conversions.coo2csr import Coo2csrProblem
+from spbench.ops.conversions.csr2csc import Csr2cscProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.operand import in_order
 from spbench.ops.problem import Traffic
@@ -39,6 +41,8 @@ def main():
         )
         for algorithm in ("lanes", "balanced"):
             check(Csr2cooProblem(matrix, algorithm))
+        check(Coo2csrProblem(matrix))
+        check(Csr2cscProblem(matrix))
         for name in ("plus", "any") if of.kind == "c" else ("plus", "min", "argmin,max"):
             for axis in ("all", "rows"):
                 check(ReduceProblem(matrix, NAMES.monoid(name, of, None), axis))

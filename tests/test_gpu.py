@@ -19,6 +19,7 @@ from spbench.core.types import TYPES
 from spbench.formats.generators import generate
 from spbench.gpu import build, csr2coo
 from spbench.ops.build import BuildProblem
+from spbench.ops.conversions.coo2csr import Coo2csrProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import WrongResultError
 from spbench.ops.reduce import ReduceProblem
@@ -179,11 +180,14 @@ def test_rocsparse_is_called_as_its_header_says(monkeypatch):
     stand_in = rocsparse.ffi.dlopen(rocsparse.ffi.cast("void *", EMULATED_64.library._handle))
     monkeypatch.setattr(rocsparse, "_library", lambda: stand_in)
     problem = Csr2cooProblem(problems()["csr2coo"].matrix.reindexed(WIDTH_PAIRS[0], 1))
-    problem.check(Engine("rocsparse").run(problem), strict=True)
+    for each in (problem, Coo2csrProblem(problem.matrix)):
+        each.check(Engine("rocsparse").run(each), strict=True)
 
 
 @pytest.mark.skipif("cuda" not in REAL_GPUS, reason="there is no NVIDIA GPU")
-@pytest.mark.parametrize("command", ["build", "csr2coo", "reduce", "reduce --monoid min,max"])
+@pytest.mark.parametrize(
+    "command", ["build", "csr2coo", "coo2csr", "csr2csc", "reduce", "reduce --monoid min,max"]
+)
 @pytest.mark.parametrize("flags", ["--type fp64", "--type int8 --base 1", "--type fp32 --cold"])
 def test_cuda_and_its_peer_verify(spb, command, flags):
     pytest.importorskip("cupy")

@@ -55,6 +55,7 @@ def specs():
     yield Spec("reduce_rows", builtin_monoid("min", TYPES["int16"]), fp64, widths=wide)
     for widths, key, item in zip(WIDTH_PAIRS, (4, 8, 16), (1, 8, 16), strict=True):
         yield Spec("csr2coo", widths=widths)
+        yield Spec("coo2csr", widths=widths)
         yield Spec("sort", widths=widths, key_bytes=key, item_bytes=item)
     times, argmin = builtin_operator("times", TYPES["fc64"]), examples.operators["argmin"]
     yield Spec("build", times, TYPES["int8"], TYPES["uint64"], narrow, key_bytes=8)

@@ -8,6 +8,9 @@
 #include <immintrin.h>
 #endif
 
+/* An output this large does not stay in cache. */
+enum { BYPASS_BYTES = 24 << 20 };
+
 /* Copies one cache line to `to`, which is aligned to one. */
 SPB_INLINE void bypass_line(void *to, const void *from) {
 #if defined(__AVX512F__)

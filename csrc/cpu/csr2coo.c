@@ -1,52 +1,17 @@
 /* Expands row pointers into one row index for each entry. Both count from `base`.
- *
- * Threads split the entries, not the rows. A short row is written with one wide store, whose
- * excess the next row overwrites, so that no branch depends on its length. */
+ * Threads split the entries, not the rows. */
+#include "cpu/expand.h"
 #include "cpu/running_max.h"
 
 enum {
     PER_LINE = SPB_LINE / sizeof(spb_index),
-    MAX_WIDTH = 32,
     /* A large output is made in pieces that stay in L1, and then sent past the cache. */
     PIECE = 1024 / sizeof(spb_index),
-    BYPASS_BYTES = 24 << 20,
     PREFETCH_ROWS = 1024,
 };
 
-SPB_INLINE void fill(spb_index *out, spb_index value, int width) {
-    for (int l = 0; l < width; l++)
-        out[l] = value;
-}
-
-/* Writes the rows of entries [begin, end) to out[0...], and up to `width` elements beyond. `row`
- * holds entry `begin` or lies before it. Returns the row of the last entry. */
-SPB_INLINE int64_t expand_by(const spb_params *p, int64_t row, int64_t begin, int64_t end,
-                             spb_index *restrict out, int width) {
-    const spb_ptr *row_ptr = p->row_ptr;
-    const int64_t base = p->base, origin = begin + base, count = end - begin;
-    for (int64_t k = 0;; row++) {
-        int64_t next = row_ptr[row + 1] - origin;
-        spb_index value = (spb_index)(row + base);
-        fill(out + k, value, width);
-        if (__builtin_expect(next - k > width || next >= count, 0)) {
-            for (k += width; k < SPB_MIN(next, count); k += width)
-                fill(out + k, value, width);
-            if (next >= count)
-                return row;
-        }
-        k = next;
-    }
-}
-
-static int64_t expand(const spb_params *p, int64_t row, int64_t begin, int64_t end,
-                      spb_index *out) {
-    /* Wide enough for nearly every row where lengths scatter about their mean. */
-    int64_t nnz = p->row_idx_size, rows = p->row_ptr_size - 1;
-    if (nnz <= 4 * rows)
-        return expand_by(p, row, begin, end, out, 8);
-    if (nnz <= 10 * rows)
-        return expand_by(p, row, begin, end, out, 16);
-    return expand_by(p, row, begin, end, out, MAX_WIDTH);
+SPB_INLINE pointers input(const spb_params *p) {
+    return (pointers){p->row_ptr, p->row_ptr_size - 1, p->row_idx_size, p->base};
 }
 
 /* As expand, for at most MAX_WIDTH entries, into their own place and with no excess. */
@@ -54,7 +19,7 @@ static int64_t expand_exactly(const spb_params *p, int64_t row, int64_t begin, i
     if (begin == end)
         return row;
     spb_index buffer[2 * MAX_WIDTH];
-    row = expand(p, row, begin, end, buffer);
+    row = expand(input(p), row, begin, end, buffer);
     __builtin_memcpy(p->row_idx + begin, buffer, (end - begin) * sizeof(spb_index));
     return row;
 }
@@ -62,7 +27,7 @@ static int64_t expand_exactly(const spb_params *p, int64_t row, int64_t begin, i
 #if HAS_RUNNING_MAX
 /* Each row writes its number at its first entry, and an entry's row is then the running maximum:
  * one narrow store for each row, and no branch on its length. Old marks are smaller, so they need
- * no clearing. It stops short of `end`, and returns where. `*from` is as `row` in expand_by. */
+ * no clearing. It stops short of `end`, and returns where. `*from` is as `row` in expand. */
 static int64_t expand_by_marks(const spb_params *p, int64_t *from, int64_t k, int64_t end) {
     enum { MARKS = 1024, ROWS = 8 };
     _Alignas(SPB_LINE) int32_t marks[MARKS] = {0};
@@ -78,7 +43,7 @@ static int64_t expand_by_marks(const spb_params *p, int64_t *from, int64_t k, in
         }
         for (int64_t at; (at = row_ptr[row + 1] - origin) < MARKS;)
             marks[at] = (int32_t)(++row + base);
-        bypass_running_max((int32_t *)p->row_idx + k, marks, MARKS, (int32_t)(first + base));
+        running_max((int32_t *)p->row_idx + k, marks, MARKS, (int32_t)(first + base), true);
     }
     *from = row;
     return k;
@@ -95,8 +60,7 @@ static void expand_task(void *context, int64_t task, int worker) {
     const spb_params *p = job->p;
     int64_t k = spb_split(p->row_idx_size, job->tasks, task);
     int64_t end = spb_split(p->row_idx_size, job->tasks, task + 1);
-    int64_t row =
-        spb_lower_bound(p->row_ptr, sizeof(spb_ptr), p->row_ptr_size, k + p->base + 1) - 1;
+    int64_t row = row_holding(input(p), k);
     if (p->row_idx_size * sizeof(spb_index) >= BYPASS_BYTES) {
         int64_t aligned = k + bytes_to_line(p->row_idx + k) / sizeof(spb_index);
         row = expand_exactly(p, row, k, aligned);
@@ -108,7 +72,7 @@ static void expand_task(void *context, int64_t task, int worker) {
         for (; k + PIECE <= end; k += PIECE) {
             _Alignas(SPB_LINE) spb_index piece[PIECE + MAX_WIDTH];
             int64_t from = row;
-            row = expand(p, row, k, k + PIECE, piece);
+            row = expand(input(p), row, k, k + PIECE, piece);
             for (; from < row; from += SPB_LINE / sizeof(spb_ptr))
                 __builtin_prefetch(p->row_ptr + from + PREFETCH_ROWS);
             for (int at = 0; at < PIECE; at += PER_LINE)
@@ -117,7 +81,7 @@ static void expand_task(void *context, int64_t task, int worker) {
         bypass_fence();
     }
     if (end - k > MAX_WIDTH) {
-        row = expand(p, row, k, end - MAX_WIDTH, p->row_idx + k);
+        row = expand(input(p), row, k, end - MAX_WIDTH, p->row_idx + k);
         k = end - MAX_WIDTH;
     }
     expand_exactly(p, row, k, end);

@@ -1,4 +1,4 @@
-/* The running maximum of 32-bit integers, a vector at a time, sent past the cache. */
+/* The running maximum of 32-bit integers, a vector at a time. */
 #pragma once
 
 #include "cpu/bypass.h"
@@ -27,8 +27,10 @@ typedef __m256i lanes_t;
 
 #if HAS_RUNNING_MAX
 
-/* out[k] is the largest of `least` and in[0] to in[k]. Both start on a cache line. */
-SPB_INLINE void bypass_running_max(int32_t *out, const int32_t *in, int count, int32_t least) {
+/* out[k] is the largest of `least` and in[0] to in[k]. Both start on a cache line, and are
+ * taken in whole lines. */
+SPB_INLINE void running_max(int32_t *out, const int32_t *in, int count, int32_t least,
+                            bool bypass) {
     enum { WIDTH = sizeof(lanes_t) / sizeof(int32_t) };
     /* Read from further left, these say for each lane which lies so many lanes before it. */
     static const int32_t earlier[24] = {0, 0, 0, 0, 0, 0, 0,  0,  0,  1,  2,  3,
@@ -41,7 +43,10 @@ SPB_INLINE void bypass_running_max(int32_t *out, const int32_t *in, int count, i
             __builtin_memcpy(&index, earlier + 8 - distance, sizeof index);
             x = lanes_max(x, lanes_from(x, index));
         }
-        lanes_bypass((lanes_t *)(out + k), lanes_max(x, so_far));
+        if (bypass)
+            lanes_bypass((lanes_t *)(out + k), lanes_max(x, so_far));
+        else
+            *(lanes_t *)(out + k) = lanes_max(x, so_far);
         so_far = lanes_max(so_far, lanes_from(x, lanes_of(WIDTH - 1)));
     }
 }

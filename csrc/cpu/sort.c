@@ -18,12 +18,17 @@ static bool starts_with_duplicates(const spb_build *job) {
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_build *job = ((const spb_params *)params)->job;
     if (job->count == 0) {
-        for (int64_t row = 0; row <= job->n_rows; row++)
+        for (int64_t row = 0; job->row_ptr && row <= job->n_rows; row++)
             ((spb_ptr *)job->row_ptr)[row] = job->base;
         return spbench_status_success;
     }
     if (job->n_rows == 0 || job->n_cols == 0)
         return spbench_status_invalid_value;
+    if (job->row_idx)
+        return sort_in_buckets(handle, job);
+    if (job->col_ptr)
+        return scatter_directly(handle, job) ? spbench_status_success
+                                             : sort_in_buckets(handle, job);
 
     const spb_index *rows = job->rows, *cols = job->cols;
     int samples = (int)SPB_MIN(SAMPLES, job->count - 1), by_row = 0, by_either = 0;

@@ -2,22 +2,7 @@
  * another, which gives the same bits as on the CPU. counts[wavefront] is where its entries begin.
  */
 #include "gpu/keys.h"
-
-/* Empty rows whose pointers one lane writes; the wavefront shares a longer run. */
-enum { SHORT_GAP = 16 };
-
-/* Points rows (after, last] at `entry`. A lane with nothing to write has after == last. */
-SPB_INLINE void start_rows(const spb_params &p, int64_t after, int64_t last, int64_t entry) {
-    const bool is_long = last - after > SHORT_GAP;
-    for (int64_t row = after + 1; !is_long && row <= last; row++)
-        p.row_ptr[row] = (spb_ptr)(entry + p.base);
-    for (lane_set left = ballot(is_long); left; left ^= (lane_set)1 << last_lane(left)) {
-        const int lane = last_lane(left);
-        const int64_t end = shuffle(last, lane), start = shuffle(entry, lane) + p.base;
-        for (int64_t row = shuffle(after, lane) + 1 + LANE; row <= end; row += SPB_WAVE)
-            p.row_ptr[row] = (spb_ptr)start;
-    }
-}
+#include "gpu/row_starts.h"
 
 SPB_KERNEL(THREADS, 1) merge(const spb_params p) {
     const int64_t part = (int64_t)blockIdx.x * WAVES + WAVE, count = p.values_size;
@@ -40,11 +25,13 @@ SPB_KERNEL(THREADS, 1) merge(const spb_params p) {
             p.col_idx[entry] = (spb_index)j;
             p.result[entry] = SPB_CAST_OUT(x);
         }
-        start_rows(p, !is_first ? row : k ? (int64_t)(before >> p.col_bits) : -1, row, entry);
+        start_rows(p.row_ptr,
+                   !is_first ? row
+                   : k       ? (int64_t)(before >> p.col_bits)
+                             : -1,
+                   row, entry + p.base);
         written += count_lanes(firsts);
     }
     const int64_t last_row = count ? (int64_t)(key_at(p, count - 1) >> p.col_bits) : -1;
-    for (int64_t row = last_row + 1 + (int64_t)blockIdx.x * THREADS + THREAD; row < p.row_ptr_size;
-         row += (int64_t)gridDim.x * THREADS)
-        p.row_ptr[row] = (spb_ptr)(p.totals[0] + p.base);
+    end_rows(p.row_ptr, p.row_ptr_size, last_row, p.totals[0] + p.base);
 }

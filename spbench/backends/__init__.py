@@ -1,7 +1,8 @@
 """The back ends. Each is a module or an object, imported only when it is used, with these:
 
 - `probe(settings)` returns a line on what it would run on, or raises UnavailableError;
-- `prepare_OPERATION(problem, settings)` returns a Job, for each operation that it has;
+- `prepare_OPERATION(problem, settings)` returns a Job, for each operation that it has, or
+  `prepare_conversion` for all conversions at once;
 - `floor(traffic, settings)` and `evictor(settings)`, if it is the first back end of a device.
 """
 
@@ -12,6 +13,7 @@ from typing import Any, Literal
 from spbench.backends.job import Job, Settings
 from spbench.backends.passes import separately
 from spbench.core.errors import UnsupportedError, unknown
+from spbench.ops import CONVERSIONS
 from spbench.ops.problem import Problem
 
 Role = Literal["spbench", "peer", "plugin"]
@@ -47,7 +49,8 @@ class Backend:
         return str(self.module.probe(settings))
 
     def implementation(self, op: str) -> Any:
-        return getattr(self.module, f"prepare_{op}", None)
+        general = getattr(self.module, "prepare_conversion", None) if op in CONVERSIONS else None
+        return getattr(self.module, f"prepare_{op}", general)
 
     def is_threaded(self, op: str) -> bool:
         return self.threaded or op in self.threaded_ops

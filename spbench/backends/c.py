@@ -12,10 +12,12 @@ from spbench.formats.files import read_stored, write
 from spbench.kernels.library import current_isa
 from spbench.native.build import Builder
 from spbench.native.call import Call
+from spbench.native.conversion import blank, conversion_call
 from spbench.native.csr2coo import csr2coo_call
 from spbench.native.reduce import empty_result, reduce_call
 from spbench.native.stream import stream_calls
 from spbench.ops.build import BuildProblem
+from spbench.ops.conversion import Conversion
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import Traffic
 from spbench.ops.read import ReadProblem
@@ -54,6 +56,16 @@ def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
     task = problem.tuples, problem.dup, problem.target, problem.widths
     builder = Builder(*task, settings.threads, settings.jit)
     return Job(host_timer(builder.run), builder.matrix, _info(builder.call))
+
+
+def prepare_conversion(problem: Conversion, settings: Settings) -> Job:
+    given = problem.signature
+    out = {name: blank(*slot) for name, slot in given.outputs.items()}
+    numbers = {"base": given.base} | {name: int(value) for name, value in given.facts.items()}
+    call = conversion_call(
+        problem.op, given.shape, given.widths, given.inputs, out, settings.threads, **numbers
+    )
+    return _job(call, out)
 
 
 def prepare_read(problem: ReadProblem, settings: Settings) -> Job:

@@ -14,11 +14,13 @@ from spbench.core.matrix import Coo, Csr, Vector, Widths
 from spbench.gpu.device import Buffer, Device, Transfers
 from spbench.gpu.driver import ffi
 from spbench.ops.build import BuildProblem, sum_duplicates
-from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.conversions.csr2csc import Csr2cscProblem
+from spbench.ops.problem import Arrays, Problem
 from spbench.ops.reduce import ReduceProblem
 
 _CUB_OPERATORS = {"plus": "SUM", "times": "PROD", "min": "MIN", "max": "MAX"}
 _CUB_OPERATORS |= {"land": "MIN", "lor": "MAX"}
+_DATA_TYPES = {"float32": 0, "float64": 1, "complex64": 4, "complex128": 5}  # cudaDataType
 
 
 @cache
@@ -84,20 +86,57 @@ def _link(settings: Settings, widths: Widths | None, count: int) -> Transfers:
     return Transfers(CUDA.device(settings))
 
 
-def prepare_csr2coo(problem: Csr2cooProblem, settings: Settings) -> Job:
-    matrix = problem.matrix
-    link = _link(settings, matrix.widths, matrix.nnz)
-    row_ptr, out = link.send(matrix.row_ptr), Buffer(link.device, matrix.nnz, np.int32).fill(0xFF)
-    convert, handle, sizes = (
-        _cupy()[1].xcsr2coo,
-        _handle(link.device),
-        (matrix.nnz, matrix.shape[0]),
-    )
+def _rows_job(problem: Problem, settings: Settings) -> Job:
+    """csr2coo and coo2csr each take one array and give one."""
+    given = problem.signature
+    link = _link(settings, given.widths, problem.nnz)
+    (array,), ((name, slot),) = given.inputs.values(), given.outputs.items()
+    sent, out = link.send(array), Buffer(link.device, *slot).fill(0xFF)
+    convert, handle = getattr(_cupy()[1], f"x{problem.op}"), _handle(link.device)
 
     def call() -> None:
-        convert(handle, row_ptr.address, *sizes, out.address, matrix.base)
+        convert(handle, sent.address, problem.nnz, given.shape[0], out.address, given.base)
 
-    return _job(link, "cusparseXcsr2coo", call, out.download)
+    return _job(
+        link, f"cusparseX{problem.op}", call, lambda: problem.assemble({name: out.download()})
+    )
+
+
+prepare_csr2coo = prepare_coo2csr = _rows_job
+
+
+def prepare_csr2csc(problem: Csr2cscProblem, settings: Settings) -> Job:
+    matrix, cusparse = problem.matrix, _cupy()[1]
+    values = matrix.values if problem.numeric else np.zeros(matrix.nnz, np.float32)
+    if values.dtype.name not in _DATA_TYPES:
+        raise UnsupportedError("cuSPARSE's csr2csc is given float and complex values only")
+    link = _link(settings, matrix.widths, matrix.nnz)
+    sent = [link.send(each) for each in (values, matrix.row_ptr, matrix.col_idx)]
+    sizes = (matrix.nnz, values.dtype), (matrix.shape[1] + 1, np.int32), (matrix.nnz, np.int32)
+    out = [Buffer(link.device, *each).fill(0xFF) for each in sizes]
+    how = (
+        _DATA_TYPES[values.dtype.name],
+        int(problem.numeric),
+        matrix.base,
+        cusparse.CUSPARSE_CSR2CSC_ALG1,
+    )
+    handle = _handle(link.device)
+
+    def arguments() -> tuple[int, ...]:
+        return handle, *matrix.shape, matrix.nnz, *(each.address for each in (*sent, *out)), *how
+
+    space = Buffer(link.device, _within(link.device, cusparse.csr2cscEx2_bufferSize, *arguments()))
+
+    def download() -> Arrays:
+        data, col_ptr, rows = (each.download() for each in out)
+        return problem.from_transpose(Csr(matrix.shape[::-1], col_ptr, rows, data, matrix.base))
+
+    return _job(
+        link,
+        "cusparseCsr2cscEx2",
+        lambda: cusparse.csr2cscEx2(*arguments(), space.address),
+        download,
+    )
 
 
 def prepare_reduce(problem: ReduceProblem, settings: Settings) -> Job:

@@ -1,7 +1,7 @@
 """Our own kernels on a GPU of either vendor."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from time import perf_counter
 from typing import Any
@@ -11,10 +11,14 @@ from spbench.core.errors import UnsupportedError
 from spbench.gpu import driver
 from spbench.gpu.build import GpuBuilder
 from spbench.gpu.clock import event_timer, stream_launches
+from spbench.gpu.coo2csr import coo2csr_launch
 from spbench.gpu.csr2coo import choose_algorithm, csr2coo_launch
+from spbench.gpu.csr2csc import Transposer
 from spbench.gpu.device import Buffer, Device, Transfers, open_device
 from spbench.gpu.reduce import RowReduction, ScalarReduction
 from spbench.ops.build import BuildProblem
+from spbench.ops.conversions.coo2csr import Coo2csrProblem
+from spbench.ops.conversions.csr2csc import Csr2cscProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import Traffic
 from spbench.ops.reduce import ReduceProblem
@@ -74,7 +78,23 @@ class Gpu:
         task = problem.tuples, problem.dup, problem.target, problem.widths
         return self._job(link, GpuBuilder(link, *task))
 
-    def _job(self, link: Transfers, work: ScalarReduction | RowReduction | GpuBuilder) -> Job:
+    def prepare_coo2csr(self, problem: Coo2csrProblem, settings: Settings) -> Job:
+        link, signature = Transfers(self.device(settings)), problem.signature
+        out = Buffer(link.device, *signature.outputs["row_ptr"]).fill(0xFF)
+        launch = coo2csr_launch(
+            link.device, link.send(signature.inputs["row_idx"]), out, signature.base
+        )
+        kernel = KernelInfo(launch.module.spec.name, launch.module.origin)
+        return device_job(link, launch, lambda: {"row_ptr": out.download()}, kernel)
+
+    def prepare_csr2csc(self, problem: Csr2cscProblem, settings: Settings) -> Job:
+        link = Transfers(self.device(settings))
+        job = self._job(link, Transposer(link, problem.matrix, problem.numeric))
+        return replace(job, fetch=lambda: problem.from_transpose(job.fetch()))
+
+    def _job(
+        self, link: Transfers, work: ScalarReduction | RowReduction | GpuBuilder | Transposer
+    ) -> Job:
         kernel = KernelInfo(work.module.spec.name, work.module.origin)
         return device_job(link, work.run, work.result, kernel)
 

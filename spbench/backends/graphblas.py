@@ -2,17 +2,21 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from spbench.backends.job import Job, KernelInfo, Settings, host_timer
+from spbench.backends.job import Job, KernelInfo, Settings, host_timer, restoring_job
 from spbench.core.errors import KernelError, UnavailableError
 from spbench.core.matrix import Csr, Vector, rebase
 from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.ops.build import BuildProblem
+from spbench.ops.conversions.csr2csc import Csr2cscProblem
+from spbench.ops.conversions.csrsort import CsrsortProblem
 from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.problem import Arrays
 from spbench.ops.reduce import ReduceProblem
 
 _HOW_TO_GET = "install spbench with its graphblas extra: pip install '.[graphblas]'"
@@ -87,21 +91,36 @@ def _tuples_of(kind: str, source: Any) -> list[Array]:
     return [_copy_of(each[0]) for each in parts]
 
 
-def _import(matrix: Csr) -> tuple[Any, Csr]:
-    """A GraphBLAS matrix, and the arrays that must outlive it."""
+def _import(matrix: Csr, jumbled: bool = False) -> tuple[Any, Csr]:
+    """A GraphBLAS matrix, and the arrays that must outlive it. One value stands for all. A matrix
+    with unsorted rows gets copies, since it will sort them."""
     matrix = matrix.reindexed(matrix.widths, 0)
     result = _new("Matrix", type_of(matrix.values.dtype), *matrix.shape)
-    if matrix.nnz:
+    if count := len(matrix.col_idx):
         pointer = ffi.gc(ffi.new("GxB_Container *"), lib.GxB_Container_free)
         _ok(lib.GxB_Container_new(pointer))
         box = pointer[0]
-        (box.nrows, box.ncols), box.nvals = matrix.shape, matrix.nnz
+        (box.nrows, box.ncols), box.nvals = matrix.shape, count
         box.format, box.orientation = lib.GxB_SPARSE, lib.GrB_ROWMAJOR
-        _lend(box.p, _unsigned(matrix.row_ptr))
-        _lend(box.i, _unsigned(matrix.col_idx))
-        _lend(box.x, matrix.values)
+        box.jumbled, box.iso = jumbled, len(matrix.values) < count
+        arrays = _unsigned(matrix.row_ptr), _unsigned(matrix.col_idx), matrix.values
+        for name, array in zip("pix", arrays, strict=True):
+            _lend(getattr(box, name), array)
+            if jumbled:
+                lent = ffi.gc(ffi.new("GrB_Vector *", getattr(box, name)), lib.GrB_Vector_free)
+                _ok(lib.GrB_Vector_dup(ffi.addressof(box[0], name), lent[0]))
         _ok(lib.GxB_load_Matrix_from_Container(result[0], box, ffi.NULL))
     return result, matrix
+
+
+def _csr_of(matrix: Any, shape: tuple[int, int]) -> Csr:
+    i, j, x = _tuples_of("Matrix", matrix[0])
+    row_ptr = np.cumsum(np.bincount(i.astype(np.int64) + 1, minlength=shape[0] + 1))
+    return Csr(shape, row_ptr, j, np.broadcast_to(x, j.shape) if len(x) == 1 else x)
+
+
+def _use_threads(settings: Settings) -> None:
+    _ok(lib.GxB_Global_Option_set_INT32(lib.GxB_GLOBAL_NTHREADS, settings.threads))
 
 
 def _job(
@@ -112,7 +131,7 @@ def _job(
     *keep: Any,
 ) -> Job:
     def with_threads(function: Callable[..., Any], _alive: Any, *arguments: Any) -> Any:
-        _ok(lib.GxB_Global_Option_set_INT32(lib.GxB_GLOBAL_NTHREADS, settings.threads))
+        _use_threads(settings)
         return function(*arguments)
 
     run, fetch = (
@@ -191,8 +210,40 @@ def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
         return matrix
 
     def convert(matrix: Any) -> Csr:
-        i, j, x = _tuples_of("Matrix", matrix[0])
-        row_ptr = np.cumsum(np.bincount(i.astype(np.int64) + 1, minlength=m + 1))
-        return Csr((m, n), row_ptr, j, x).reindexed(problem.widths, problem.tuples.base)
+        return _csr_of(matrix, (m, n)).reindexed(problem.widths, problem.tuples.base)
 
     return _job("GxB_Matrix_build_Vector", call, convert, settings, vectors, arrays)
+
+
+def prepare_csr2csc(problem: Csr2cscProblem, settings: Settings) -> Job:
+    given = problem.matrix
+    matrix, arrays = _import(given if problem.numeric else replace(given, values=np.ones(1, bool)))
+    shape = given.shape[::-1]
+    result = _new("Matrix", type_of(arrays.values.dtype), *shape)
+
+    def call() -> None:
+        _ok(lib.GrB_transpose(result[0], ffi.NULL, ffi.NULL, matrix[0], ffi.NULL))
+        _ok(lib.GrB_Matrix_wait(result[0], lib.GrB_MATERIALIZE))
+
+    def convert(_: None) -> Arrays:
+        return problem.from_transpose(_csr_of(result, shape))
+
+    return _job("GrB_transpose", call, convert, settings, arrays)
+
+
+def prepare_csrsort(problem: CsrsortProblem, settings: Settings) -> Job:
+    places = np.arange(problem.nnz, dtype=problem.matrix.row_ptr.dtype)
+    shuffled = replace(problem.matrix, col_idx=problem.signature.inputs["col_idx"], values=places)
+    current: list[Any] = [None]
+
+    def restore() -> None:
+        _use_threads(settings)
+        current[0] = _import(shuffled, jumbled=True)[0]
+
+    def call() -> None:
+        _ok(lib.GrB_Matrix_wait(current[0][0], lib.GrB_MATERIALIZE))
+
+    def output() -> Arrays:
+        return problem.from_zero_based(*_tuples_of("Matrix", current[0][0])[1:])
+
+    return restoring_job(restore, call, output, KernelInfo("GrB_Matrix_wait", "prebuilt"))

@@ -49,19 +49,28 @@ def host_timer(call: Callable[[], object]) -> Timer:
     return run
 
 
-def writing_job(path: Path, call: Callable[[], object], kernel: KernelInfo) -> Job:
-    """The last file is removed outside the clock."""
+def restoring_job(
+    restore: Callable[[], object],
+    call: Callable[[], object],
+    output: Callable[[], Any],
+    kernel: KernelInfo,
+) -> Job:
+    """For a call that changes what it starts from, which is restored outside the clock."""
     once = host_timer(call)
 
     def afresh() -> float:
-        path.unlink(missing_ok=True)
+        restore()
         return once(1)
 
-    def fetch() -> Path:
+    def fetch() -> Any:
         afresh()
-        return path
+        return output()
 
     return Job(lambda count: sum(afresh() for _ in range(count)), fetch, kernel)
+
+
+def writing_job(path: Path, call: Callable[[], object], kernel: KernelInfo) -> Job:
+    return restoring_job(lambda: path.unlink(missing_ok=True), call, lambda: path, kernel)
 
 
 def fastest(choices: Sequence[T], timer: Callable[[T], Timer]) -> T:

@@ -10,13 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from spbench.backends.job import Job, KernelInfo, Settings, host_timer
+from spbench.backends.job import Job, KernelInfo, Settings, fastest, host_timer, restoring_job
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
 from spbench.core.matrix import Coo, Csr, Vector, Widths, rebase
 from spbench.core.types import Array
 from spbench.kernels.library import ffi
 from spbench.ops.build import BuildProblem
+from spbench.ops.conversion import Conversion
+from spbench.ops.conversions.bsr2csr import Bsr2csrProblem
+from spbench.ops.conversions.coo2csr import Coo2csrProblem
+from spbench.ops.conversions.csr2bsr import Csr2bsrProblem
+from spbench.ops.conversions.csr2csc import Csr2cscProblem
+from spbench.ops.conversions.csrsort import CsrsortProblem
 from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.problem import Arrays
 from spbench.ops.reduce import ReduceProblem
 
 _LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
@@ -117,6 +124,11 @@ class _Calls:
         data = self.copy(values, count * (numbers[4] ** 2 if blocked else 1), self.dtype)
         return Csr((shape[0], shape[1]), pointers, self.copy(indices, count), data)
 
+    def output_of(self, problem: Conversion, layout: str) -> Callable[[Any], Arrays]:
+        return lambda matrix: problem.from_zero_based(
+            *self.compressed(layout, matrix).arrays.values()
+        )
+
 
 def _job(name: str, call: Callable[[], Any], convert: Callable[[Any], Any], threads: int) -> Job:
     def with_threads(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -175,3 +187,76 @@ def prepare_reduce(problem: ReduceProblem, settings: Settings) -> Job:
         return Vector(out, row_ptr[1:] != row_ptr[:-1])
 
     return _job("mv", call, lambda result: result, settings.threads)
+
+
+def prepare_coo2csr(problem: Coo2csrProblem, settings: Settings) -> Job:
+    tuples = replace(problem.matrix.to_coo(), values=np.ones(problem.nnz, np.float32))
+    mkl = _Calls(tuples.values, problem.matrix.widths)
+    call = mkl.making("convert_csr", "pep", mkl.coo(tuples), _AS_IT_IS)
+    return _job("convert_csr", call, mkl.output_of(problem, "csr"), settings.threads)
+
+
+def prepare_csr2csc(problem: Csr2cscProblem, settings: Settings) -> Job:
+    matrix = problem.matrix
+    matrix = matrix if problem.numeric else replace(matrix, values=np.ones(matrix.nnz, np.float32))
+    mkl = _Calls(matrix.values, matrix.widths)
+    jobs = [
+        _job(
+            f"convert_{layout}",
+            mkl.making(f"convert_{layout}", "pep", mkl.csr(matrix), operation),
+            mkl.output_of(problem, layout),
+            settings.threads,
+        )
+        for layout, operation in (("csc", _AS_IT_IS), ("csr", _TRANSPOSED))
+    ]
+    return fastest(jobs, lambda job: job.run)
+
+
+def prepare_csrsort(problem: CsrsortProblem, settings: Settings) -> Job:
+    """The permutation travels as the bits of the values."""
+    matrix, wide = problem.matrix, problem.matrix.row_ptr.dtype
+    given = rebase(problem.signature.inputs["col_idx"], matrix.base, 0, wide)
+    row_ptr, cols, places = matrix.row_ptr - matrix.base, given.copy(), np.zeros(matrix.nnz, wide)
+    unsorted = Csr(matrix.shape, row_ptr, cols, places.view(f"f{wide.itemsize}"))
+    mkl, current = _Calls(unsorted.values, matrix.widths), [None]
+    order = mkl.function("order", "p")
+
+    def restore() -> None:
+        _library().MKL_Set_Num_Threads(settings.threads)
+        cols[:], places[:] = given, np.arange(matrix.nnz, dtype=wide)
+        current[0] = mkl.csr(unsorted)
+
+    return restoring_job(
+        restore,
+        lambda: _ok("order", order(current[0])),
+        lambda: problem.from_zero_based(cols, places),
+        KernelInfo("mkl_sparse_order", "prebuilt"),
+    )
+
+
+def prepare_csr2bsr(problem: Csr2bsrProblem, settings: Settings) -> Job:
+    matrix, dim, (m, n) = problem.matrix, problem.dim, problem.block_shape
+    row_ptr = np.pad(matrix.row_ptr, (0, m * dim - matrix.shape[0]), "edge")
+    mkl = _Calls(matrix.values, matrix.widths)
+    padded = mkl.csr(replace(matrix, shape=(m * dim, n * dim), row_ptr=row_ptr))
+    convert = mkl.making("convert_bsr", "pieep", padded, dim, _ROW_MAJOR, _AS_IT_IS)
+    order = mkl.function("order", "p")
+
+    def call() -> Any:
+        _ok("order", order(result := convert()))
+        return result
+
+    return _job("convert_bsr", call, mkl.output_of(problem, "bsr"), settings.threads)
+
+
+def prepare_bsr2csr(problem: Bsr2csrProblem, settings: Settings) -> Job:
+    mkl = _Calls(problem.matrix.values, problem.matrix.widths)
+    blocks = Csr(problem.block_shape, **problem.bsr, base=problem.matrix.base).reindexed(
+        mkl.widths, 0
+    )
+    arrays = blocks.row_ptr, blocks.row_ptr[1:], blocks.col_idx, blocks.values
+    create = mkl.making(
+        "?_create_bsr", "peeiiipppp", 0, _ROW_MAJOR, *blocks.shape, problem.dim, *arrays
+    )
+    call = mkl.making("convert_csr", "pep", create(), _AS_IT_IS)
+    return _job("convert_csr", call, mkl.output_of(problem, "csr"), settings.threads)

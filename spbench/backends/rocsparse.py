@@ -1,10 +1,9 @@
-"""rocSPARSE's csr2coo as a peer, on our stream and by our clock."""
+"""rocSPARSE's csr2coo and coo2csr as a peer, on our stream and by our clock."""
 
 from functools import cache
 from typing import Any
 
 import cffi
-import numpy as np
 
 from spbench.backends.gpu import HIP, device_job
 from spbench.backends.job import Job, KernelInfo, Settings
@@ -12,13 +11,14 @@ from spbench.core.errors import KernelError, UnsupportedError
 from spbench.core.matrix import Widths
 from spbench.gpu.device import Buffer, Device, Transfers
 from spbench.kernels.rocm import open_rocm_library
-from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.problem import Problem
 
 CALLS = {
     "rocsparse_create_handle": "void **",
     "rocsparse_set_stream": "void *, void *",
     "rocsparse_get_version": "void *, int *",
     "rocsparse_csr2coo": "void *, uint64_t, int32_t, int32_t, uint64_t, int",
+    "rocsparse_coo2csr": "void *, uint64_t, int32_t, int32_t, uint64_t, int",
 }
 ffi: Any = cffi.FFI()
 ffi.cdef("".join(f"int {name}({parameters});" for name, parameters in CALLS.items()))
@@ -48,14 +48,20 @@ def probe(settings: Settings) -> str:
     return f"{device.name}, rocSPARSE {version[0] // 100000}.{version[0] // 100 % 1000}"
 
 
-def prepare_csr2coo(problem: Csr2cooProblem, settings: Settings) -> Job:
-    matrix, link = problem.matrix, Transfers(HIP.device(settings))
-    if matrix.widths != Widths(4, 4):
-        raise UnsupportedError("rocsparse_csr2coo takes 32-bit indices only")
-    row_ptr, out = link.send(matrix.row_ptr), Buffer(link.device, matrix.nnz, np.int32).fill(0xFF)
-    handle, sizes = _handle(link.device), (matrix.nnz, matrix.shape[0])
+def _job(problem: Problem, settings: Settings) -> Job:
+    """Both calls take one array and give one."""
+    given, link = problem.signature, Transfers(HIP.device(settings))
+    if given.widths != Widths(4, 4):
+        raise UnsupportedError(f"rocsparse_{problem.op} takes 32-bit indices only")
+    (array,), ((name, slot),) = given.inputs.values(), given.outputs.items()
+    sent, out = link.send(array), Buffer(link.device, *slot).fill(0xFF)
+    handle, sizes = _handle(link.device), (problem.nnz, given.shape[0])
 
     def call() -> None:
-        _call("csr2coo", handle, row_ptr.address, *sizes, out.address, matrix.base)
+        _call(problem.op, handle, sent.address, *sizes, out.address, given.base)
 
-    return device_job(link, call, out.download, KernelInfo("rocsparse_csr2coo", "prebuilt"))
+    kernel = KernelInfo(f"rocsparse_{problem.op}", "prebuilt")
+    return device_job(link, call, lambda: problem.assemble({name: out.download()}), kernel)
+
+
+prepare_csr2coo = prepare_coo2csr = _job

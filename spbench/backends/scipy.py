@@ -11,14 +11,32 @@ import numpy as np
 import scipy
 from scipy.sparse import _sparsetools as tools
 
-from spbench.backends.job import Job, KernelInfo, Settings, fastest, host_timer, writing_job
+from spbench.backends.job import (
+    Job,
+    KernelInfo,
+    Settings,
+    fastest,
+    host_timer,
+    restoring_job,
+    writing_job,
+)
 from spbench.core.casts import cast
 from spbench.core.errors import UnsupportedError
-from spbench.core.matrix import Coo, Csr, Vector, Widths, rebase
+from spbench.core.matrix import Coo, Csr, Vector, Widths, is_hypersparse, rebase
 from spbench.core.types import Array
 from spbench.ops.build import BuildProblem
+from spbench.ops.conversion import Conversion
+from spbench.ops.conversions.bsr2csr import Bsr2csrProblem
+from spbench.ops.conversions.coo2csr import Coo2csrProblem
+from spbench.ops.conversions.coosort import CoosortProblem
+from spbench.ops.conversions.csr2bsr import Csr2bsrProblem
+from spbench.ops.conversions.csr2csc import Csr2cscProblem
+from spbench.ops.conversions.csr2ell import Csr2ellProblem
+from spbench.ops.conversions.csrsort import CsrsortProblem
+from spbench.ops.conversions.ell2csr import Ell2csrProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.oracle import UFUNCS
+from spbench.ops.problem import Arrays
 from spbench.ops.read import ReadProblem
 from spbench.ops.reduce import ReduceProblem
 from spbench.ops.write import WriteProblem
@@ -154,6 +172,141 @@ def prepare_reduce(problem: ReduceProblem, settings: Settings) -> Job:
         )
 
     return _job({name: bind(f) for name, f in make(problem, UFUNCS[monoid.name]).items()}, convert)
+
+
+def _arrays(problem: Conversion) -> tuple[list[Array], list[Array]]:
+    """The inputs in SciPy's form, and room for the outputs."""
+    given = problem.signature
+    index = given.widths.ptr_dtype
+    inputs = [
+        x if name == "values" else rebase(x, given.base, 0, index)
+        for name, x in given.inputs.items()
+    ]
+    outputs = [
+        np.full(size, 1, of if name == "values" else index)
+        for name, (size, of) in given.outputs.items()
+    ]
+    return inputs, outputs
+
+
+def _conversion_job(problem: Conversion, calls: Calls, outputs: list[Array]) -> Job:
+    """A call returns its arrays, or else has filled `outputs`."""
+    return _job(calls, lambda arrays: problem.from_zero_based(*(arrays or outputs)))
+
+
+def prepare_coo2csr(problem: Coo2csrProblem, settings: Settings) -> Job:
+    ((rows,), (out,)), m = _arrays(problem), problem.matrix.shape[0]
+    wide, numbers = rows.astype(np.intp), np.arange(m + 1, dtype=rows.dtype)
+
+    def bincount() -> None:
+        out[0] = 0
+        np.cumsum(np.bincount(wide, minlength=m), out=out[1:])
+
+    def flatnonzero() -> None:
+        lasts = np.flatnonzero(rows[1:] != rows[:-1])
+        if len(lasts) + 1 == m and len(rows):
+            out[0], out[-1] = 0, len(rows)
+            np.add(lasts, 1, out=out[1:-1], casting="unsafe")
+            return
+        out.fill(0)
+        out[1:][rows[lasts]], out[1:][rows[-1:]] = lasts + 1, len(rows)
+        np.maximum.accumulate(out, out=out)
+
+    calls: Calls = {"bincount": bincount, "flatnonzero": flatnonzero}
+    return _conversion_job(
+        problem, calls | {"searchsorted": lambda: [rows.searchsorted(numbers)]}, [out]
+    )
+
+
+def prepare_csr2csc(problem: Csr2cscProblem, settings: Settings) -> Job:
+    inputs, outputs = _arrays(problem)
+    source, target = ([] if problem.numeric else [np.ones(problem.nnz, np.int8)] for _ in "ab")
+    call = partial(tools.csr_tocsc, *problem.matrix.shape, *inputs, *source, *outputs, *target)
+    return _conversion_job(problem, {"csr_tocsc": call}, outputs)
+
+
+def prepare_coosort(problem: CoosortProblem, settings: Settings) -> Job:
+    ((rows, cols), outputs), (m, n) = _arrays(problem), problem.tuples.shape
+    places, bits = np.arange(len(rows), dtype=rows.dtype), n.bit_length()
+
+    def by_keys() -> list[Array]:
+        fits = m.bit_length() + bits < 64
+        order = (
+            np.argsort(rows.astype(np.int64) << bits | cols) if fits else np.lexsort((cols, rows))
+        )
+        return [rows[order], cols[order], order]
+
+    def through_csr() -> None:
+        row_ptr = np.empty(m + 1, rows.dtype)
+        tools.coo_tocsr(m, n, len(rows), rows, cols, places, row_ptr, *outputs[1:])
+        if not tools.csr_has_sorted_indices(m, row_ptr, outputs[1]):
+            tools.csr_sort_indices(m, row_ptr, *outputs[1:])
+        tools.expandptr(m, row_ptr, outputs[0])
+
+    calls: Calls = {} if is_hypersparse(problem.tuples) else {"coo_tocsr": through_csr}
+    return _conversion_job(problem, calls | {"argsort": by_keys}, outputs)
+
+
+def prepare_csrsort(problem: CsrsortProblem, settings: Settings) -> Job:
+    (row_ptr, given), (cols, places) = _arrays(problem)
+
+    def restore() -> None:
+        cols[:], places[:] = given, np.arange(problem.nnz, dtype=places.dtype)
+
+    call = partial(tools.csr_sort_indices, len(row_ptr) - 1, row_ptr, cols, places)
+    kernel = KernelInfo("csr_sort_indices", "prebuilt")
+    return restoring_job(restore, call, lambda: problem.from_zero_based(cols, places), kernel)
+
+
+def prepare_csr2ell(problem: Csr2ellProblem, settings: Settings) -> Job:
+    """SciPy has no ELL, so this and the next are NumPy's indexing by a mask."""
+    matrix, (_, outputs) = problem.matrix, _arrays(problem)
+    cols, values = (each.reshape(problem.width, matrix.shape[0]).T for each in outputs)
+
+    def call() -> None:
+        used = np.arange(problem.width) < np.diff(matrix.row_ptr)[:, None]
+        outputs[0].fill(-1)
+        outputs[1].fill(0)
+        cols[used], values[used] = matrix.col_idx, matrix.values
+
+    return _job({"mask": call}, lambda _: {"col_idx": outputs[0], "values": outputs[1]})
+
+
+def prepare_ell2csr(problem: Ell2csrProblem, settings: Settings) -> Job:
+    m, base = problem.matrix.shape[0], problem.matrix.base
+    cols, values = (each.reshape(problem.width, m).T for each in problem.ell.values())
+
+    def call() -> Arrays:
+        used, row_ptr = cols >= 0, np.full(m + 1, base)
+        row_ptr[1:] = used.sum(1, problem.matrix.row_ptr.dtype)
+        return {"row_ptr": row_ptr.cumsum(), "col_idx": cols[used], "values": values[used]}
+
+    return _job({"mask": call}, lambda arrays: arrays)
+
+
+def prepare_csr2bsr(problem: Csr2bsrProblem, settings: Settings) -> Job:
+    ((row_ptr, cols, values), outputs), dim, (m, n) = (
+        _arrays(problem),
+        problem.dim,
+        problem.block_shape,
+    )
+    if n > max(2**24, 16 * problem.nnz):
+        raise UnsupportedError("SciPy would need a table far larger than the matrix")
+    row_ptr = np.pad(row_ptr, (0, m * dim + 1 - len(row_ptr)), "edge")
+
+    def call() -> None:
+        outputs[2].fill(0)
+        tools.csr_tobsr(m * dim, n * dim, dim, dim, row_ptr, cols, values, *outputs)
+        if not tools.csr_has_sorted_indices(m, *outputs[:2]):
+            tools.bsr_sort_indices(m, n, dim, dim, *outputs)
+
+    return _conversion_job(problem, {"csr_tobsr": call}, outputs)
+
+
+def prepare_bsr2csr(problem: Bsr2csrProblem, settings: Settings) -> Job:
+    (inputs, outputs), dim = _arrays(problem), problem.dim
+    call = partial(tools.bsr_tocsr, *problem.block_shape, dim, dim, *inputs, *outputs)
+    return _conversion_job(problem, {"bsr_tocsr": call}, outputs)
 
 
 def _matrix_market(name: str, threads: int, *arguments: Any, **options: Any) -> Callable[[], Any]:

@@ -1,13 +1,14 @@
 """build on a GPU: look at the order, sort as far as it needs, and merge duplicates."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from spbench.core.algebra import Operator
-from spbench.core.matrix import Coo, Csr, Widths, require_in_range, require_row_pointers
+from spbench.core.matrix import Coo, Csr, Shape, Widths, require_in_range, require_row_pointers
 from spbench.core.types import ValueType, type_of
-from spbench.gpu.device import Buffer, Transfers
+from spbench.gpu.device import Buffer, Device, Transfers
 from spbench.gpu.module import NOTHING, Arguments, Launch, load, parts
 from spbench.kernels.encoding import Spec
 from spbench.kernels.gpu_families import (
@@ -27,15 +28,27 @@ that run together then write next to each other."""
 _MERGE_BLOCKS = 16  # for each multiprocessor: twice what fits, to even out their lengths
 
 
-class GpuBuilder:
-    """Builds one matrix any number of times. Like a memory pool it keeps its buffers between
+@dataclass(frozen=True)
+class DeviceTuples:
+    shape: Shape
+    rows: Buffer
+    cols: Buffer
+    values: Buffer
+    base: int
+
+    @property
+    def count(self) -> int:
+        return self.values.size
+
+
+class GpuSorter:
+    """Makes CSR of tuples any number of times. Like a memory pool it keeps its buffers between
     runs, and nothing that it learnt of the tuples."""
 
     def __init__(
-        self, link: Transfers, tuples: Coo, dup: Operator, target: ValueType, widths: Widths
+        self, device: Device, tuples: DeviceTuples, dup: Operator, target: ValueType, widths: Widths
     ) -> None:
-        require_row_pointers(tuples.shape, widths)
-        device, count, source = link.device, tuples.count, type_of(tuples.values.dtype)
+        count, source = tuples.count, type_of(tuples.values.dtype)
         self._device, self._tuples = device, tuples
         row_bits, self._col_bits = (max(size - 1, 0).bit_length() for size in tuples.shape)
         self._key_bits = row_bits + self._col_bits
@@ -53,7 +66,7 @@ class GpuBuilder:
         self._blocks = parts(count, self._tiles * SORT_TILE)
         merge_waves = _MERGE_BLOCKS * device.multiprocessors * THREADS // device.wave
         self._given: Arguments = {
-            **{name: link.send(getattr(tuples, name)) for name in ("rows", "cols", "values")},
+            **{name: getattr(tuples, name) for name in ("rows", "cols", "values")},
             **dict.fromkeys(("keys", "sorted_keys", "sorted_values"), NOTHING),
             **dict.fromkeys(("share", "parts", "shift", "digit_bits"), 0),
             **{"row_ptr": self._row_ptr, "col_idx": self._col_idx, "result": self._result},
@@ -101,17 +114,14 @@ class GpuBuilder:
             Launch(self.module, "merge", blocks, THREADS, given),
         ]
 
-    def run(self) -> None:
+    def inspect(self) -> int:
         self._findings.fill(0)
         self._inspect()
-        found = int(self._findings.download()[0])
-        if found & OUTSIDE:
-            require_in_range(self._tuples)
-        if not found & NOT_BY_ROW:
-            first_bit = self._key_bits
-        else:
-            first_bit = 0 if found & NOT_BY_COL else self._col_bits
-        for launch in self._plans[first_bit]:
+        return int(self._findings.download()[0])
+
+    def sort(self, by_row: bool, by_col: bool) -> None:
+        """Of tuples that are in these orders already."""
+        for launch in self._plans[self._key_bits if by_row else self._col_bits if by_col else 0]:
             launch()
 
     def result(self) -> Csr:
@@ -119,3 +129,20 @@ class GpuBuilder:
         nnz = min(max(int(row_ptr[-1]) - base, 0), self._tuples.count)
         arrays = row_ptr, self._col_idx.download(nnz), self._result.download(nnz)
         return Csr(self._tuples.shape, *arrays, base)
+
+
+class GpuBuilder(GpuSorter):
+    def __init__(
+        self, link: Transfers, tuples: Coo, dup: Operator, target: ValueType, widths: Widths
+    ) -> None:
+        require_row_pointers(tuples.shape, widths)
+        rows, cols, values = map(link.send, (tuples.rows, tuples.cols, tuples.values))
+        sent = DeviceTuples(tuples.shape, rows, cols, values, tuples.base)
+        super().__init__(link.device, sent, dup, target, widths)
+        self._on_host = tuples
+
+    def run(self) -> None:
+        found = self.inspect()
+        if found & OUTSIDE:
+            require_in_range(self._on_host)
+        self.sort(not found & NOT_BY_ROW, not found & NOT_BY_COL)

@@ -17,13 +17,13 @@ from spbench.core.algebra import (
 from spbench.core.code import Symbol
 from spbench.core.matrix import Widths
 from spbench.core.types import TYPES, ValueType
+from spbench.kernels.families import FAMILIES
 
 BUILT_IN = 0
 """The hash of a built-in operator or type, which enters through its code alone."""
 NOT_COMPILABLE = 2**64 - 1
 """The hash of a problem that has no source text, and so takes the generic kernel."""
 
-FAMILIES = ("csr2coo", "reduce_all", "reduce_rows", "reduce_cols", "build", "sort", "stream")
 _ENCODING = struct.Struct("<10B6xQ")
 _NO_CODE = 255  # of an operator or type that enters through the hash of its text
 
@@ -89,7 +89,7 @@ class Spec:
     def encoding(self) -> bytes:
         op, widths = self.op, self.widths or Widths(0, 0)
         return _ENCODING.pack(
-            1 + FAMILIES.index(self.family),
+            1 + list(FAMILIES).index(self.family),
             _operator_code(op),
             _type_code(op.type if op else None),
             _type_code(self.source),

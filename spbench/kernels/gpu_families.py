@@ -13,6 +13,7 @@ CSR2COO_TILE, CSR2COO_RESIDENT, MOST_TILES = 8192 - 32, 8, 7
 """Rows and entries of one block, whose marks leave room for eight blocks on a multiprocessor."""
 REDUCE_THREADS, REDUCE_RESIDENT = 512, 2
 """Few blocks, since each ends with an atomic on one address."""
+COO2CSR_IN_FLIGHT = 4
 STATE_BYTES = 128
 ROW_CHUNK = 16384
 RADIX_BITS, SORT_TILE, SORT_RESIDENT, COUNT_THREADS, SCAN_THREADS = 8, 4096, 3, 512, 1024
@@ -29,6 +30,7 @@ _KEYS = (
 )
 _MEMBERS: dict[str, list[Member]] = {
     "csr2coo": _ROW_PTR + arrays("spb_index", "row_idx") + int32("group_bits", "tiles"),
+    "coo2csr": arrays("const spb_index", "row_idx") + arrays("spb_ptr", "row_ptr") + int32("base"),
     "reduce_all": _VALUES + arrays("void", "states", "partials") + int32("turn"),
     "reduce_rows": _VALUES
     + _ROW_PTR
@@ -62,6 +64,7 @@ _CONSTANTS: dict[str, dict[str, object]] = {
         "RESIDENT": REDUCE_RESIDENT,
         "STATE_BYTES": STATE_BYTES,
     },
+    "coo2csr": {"IN_FLIGHT": COO2CSR_IN_FLIGHT},
     "reduce_rows": {"CHUNK": ROW_CHUNK},
     "sort": {
         "TILE": SORT_TILE,

@@ -10,22 +10,23 @@ from spbench.core.algebra import all_monoids, all_operators
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
 from spbench.kernels.encoding import Spec
-from spbench.kernels.families import cpu_layout
+from spbench.kernels.families import FAMILIES, REDUCTIONS, cpu_layout
 from spbench.kernels.header import specialise
 from spbench.kernels.isa import C_FLAGS, ISA_FLAGS, ISAS
 from spbench.kernels.text import cast_expression
 
-_REDUCTIONS = ("reduce_all", "reduce_rows", "reduce_cols")
-# These go entry by entry, so wider vectors would add build time and no speed.
-_SCALAR = ("reduce_cols", "build")
-
 
 def prebuilt_specs() -> list[Spec]:
     return [
-        *(Spec(family, widths=each) for family in ("csr2coo", "sort") for each in WIDTH_PAIRS),
-        *(Spec(family, each, each.type) for family in _REDUCTIONS for each in all_monoids()),
+        *(
+            Spec(name, widths=widths)
+            for name, each in FAMILIES.items()
+            if each.by_widths
+            for widths in WIDTH_PAIRS
+        ),
+        *(Spec(family, each, each.type) for family in REDUCTIONS for each in all_monoids()),
         *(Spec("build", op, op.type, op.type) for op in all_operators()),
-        *(Spec(family, generic=True) for family in (*_REDUCTIONS, "build")),
+        *(Spec(family, generic=True) for family in (*REDUCTIONS, "build")),
         Spec("stream"),
     ]
 
@@ -71,7 +72,7 @@ def generate(folder: Path, processor: str) -> None:
     isas = ISAS if processor.lower() in ("x86_64", "amd64") else ISAS[:1]
     rows, cmake = [], [f"target_compile_options(spbench PRIVATE {' '.join(C_FLAGS)})"]
     for spec in prebuilt_specs():
-        for isa in isas[:1] if spec.generic or spec.family in _SCALAR else isas:
+        for isa in isas if FAMILIES[spec.family].vectorised and not spec.generic else isas[:1]:
             entry = f"spb_{spec.name}_{isa}"
             text = specialise(spec, cpu_layout(spec), "cpu", SPB_ENTRY=entry)
             _write(folder / f"{entry}.c", text)

@@ -12,9 +12,9 @@ from spbench.core.errors import InputError, nearest
 from spbench.core.matrix import WIDTH_PAIRS, Widths
 from spbench.core.types import TYPES
 from spbench.kernels.encoding import Spec
+from spbench.kernels.families import FAMILIES, REDUCTIONS
 from spbench.kernels.gpu_families import GPU_FAMILIES
 
-_REDUCTIONS = ("reduce_all", "reduce_rows", "reduce_cols")
 _TYPE = "|".join(TYPES)
 _VARIANTS: dict[str, tuple[str, Callable[..., Any]]] = {
     "source": (rf"_from_({_TYPE})", TYPES.get),
@@ -26,11 +26,11 @@ _VARIANTS: dict[str, tuple[str, Callable[..., Any]]] = {
 
 
 def kind_of(spec: Spec) -> str:
-    return "service" if spec.family in ("sort", "stream") else "fused" if spec.fused else "regular"
+    return "service" if FAMILIES[spec.family].service else "fused" if spec.fused else "regular"
 
 
 def defined_specs(definitions: Definitions) -> Iterator[Spec]:
-    for family in _REDUCTIONS:
+    for family in REDUCTIONS:
         yield from (Spec(family, each, each.op.input) for each in definitions.monoids.values())
     yield from (Spec("build", op, op.input, op.type) for op in definitions.operators.values())
 
@@ -51,14 +51,19 @@ def listed(definitions: Definitions, gpu: bool = False) -> list[Spec]:
     numbers = [each for each in TYPES.values() if each.kind in "iuf"]
     fused = [(definitions.monoid("min,max,plus", each, each), each) for each in numbers]
     specs = [
-        *(Spec("csr2coo", widths=each) for each in WIDTH_PAIRS),
-        *(Spec(family, each, each.type) for family in _REDUCTIONS for each in all_monoids()),
+        *(
+            Spec(name, widths=widths)
+            for name, each in FAMILIES.items()
+            if each.by_widths
+            for widths in WIDTH_PAIRS
+        ),
+        *(Spec(family, each, each.type) for family in REDUCTIONS for each in all_monoids()),
         *(Spec("build", op, op.type, op.type) for op in all_operators()),
         *defined_specs(definitions),
-        *(Spec(family, monoid, of) for family in _REDUCTIONS for monoid, of in fused),
-        *(Spec("sort", widths=each) for each in WIDTH_PAIRS),
+        *(Spec(family, monoid, of) for family in REDUCTIONS for monoid, of in fused),
         Spec("stream"),
     ]
+    specs.sort(key=lambda each: ("regular", "fused", "service").index(kind_of(each)))
     return [on_gpu(each) for each in specs if each.family in GPU_FAMILIES] if gpu else specs
 
 
@@ -68,9 +73,9 @@ def _readings(name: str, definitions: Definitions) -> Iterator[Spec]:
     for field, (pattern, convert) in _VARIANTS.items():
         if match := re.search(pattern + "(?=_|$)", name):
             name, variant[field] = name.replace(match[0], "", 1), convert(*match.groups())
-    if name in ("csr2coo", "sort") and "widths" in variant:
+    if name in FAMILIES and FAMILIES[name].by_widths and "widths" in variant:
         yield Spec(name, **variant)
-    family = next((each for each in (*_REDUCTIONS, "build") if name.startswith(each + "_")), "")
+    family = next((each for each in (*REDUCTIONS, "build") if name.startswith(each + "_")), "")
     words = name[len(family) + 1 :].replace("+", ",").split("_") if family else []
     for cut in range(1, len(words)):
         halves = "_".join(words[:cut]), "_".join(words[cut:])

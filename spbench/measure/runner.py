@@ -13,7 +13,7 @@ from spbench.core.layer import trace
 from spbench.measure.gate import Gate, judge
 from spbench.measure.machine import describe_machine
 from spbench.measure.result import MatrixInfo, Result, Speedup, Status
-from spbench.measure.sampling import Contender, Timing, sample
+from spbench.measure.sampling import SLOW_SECONDS, Contender, Timing, sample
 from spbench.measure.warnings import warnings_for
 from spbench.ops.problem import Problem, UnverifiableError, WrongResultError
 
@@ -51,11 +51,12 @@ class Plan:
     gate: Gate | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Run:
     entrant: Entrant
     job: Job
     result: Result
+    first_seconds: float = 0
 
 
 def _fail(result: Result, error: Exception) -> None:
@@ -69,7 +70,8 @@ def _fail(result: Result, error: Exception) -> None:
 
 def _verified_output(problem: Problem, run: _Run, verify: bool) -> Any:
     job, result = run.job, run.result
-    job.run(1)  # so that the output that is checked comes from a repeated call, as timed ones do
+    # So that the output that is checked comes from a repeated call, as timed ones do.
+    run.first_seconds = job.run(1)
     output = job.fetch()
     result.transfer_seconds = job.transfer() if job.transfer else None
     if verify:
@@ -93,6 +95,15 @@ def _pairs(runs: Sequence[_Run], baseline: str) -> dict[int, int]:
     }
 
 
+def _is_outclassed(run: _Run, runs: Sequence[_Run]) -> bool:
+    """A peer that takes far longer than another on no more threads."""
+    peers = [each for each in runs if each.result.role == "peer"]
+    return run.result.role == "peer" and any(
+        each.result.threads <= run.result.threads and 2 * each.first_seconds < run.first_seconds
+        for each in peers
+    )
+
+
 def _time(problem: Problem, runs: Sequence[_Run], plan: Plan) -> None:
     def contender(entrant: Entrant, timer: Timer) -> Contender:
         home = entrant.home
@@ -100,6 +111,9 @@ def _time(problem: Problem, runs: Sequence[_Run], plan: Plan) -> None:
         return Contender(timer, evict, entrant.backend.linger * (entrant.settings.threads > 1))
 
     jobs = [contender(each.entrant, each.job.run) for each in runs]
+    for run, job in zip(runs, jobs, strict=True):
+        job.slow = run.first_seconds > 2 * SLOW_SECONDS  # a first call pays for more than others
+        job.outclassed = job.slow and _is_outclassed(run, runs)
     floors = {
         home: contender(home, home.backend.module.floor(problem.traffic, home.settings))
         for home in dict.fromkeys(each.entrant.home for each in runs)

@@ -55,6 +55,8 @@ class Contender:
     linger: float = 0
     batch: int = 1
     slow: bool = False
+    outclassed: bool = False
+    """A slow job whose exact time decides nothing, and which so gets only a turn's samples."""
     samples: list[float] = field(default_factory=list)
     spent: float = 0.0
     error: Exception | None = None
@@ -70,6 +72,8 @@ class Contender:
             clock.sleep(self.linger)
 
     def calibrate(self, warmup: int) -> None:
+        if self.slow and warmup <= 1:  # which a first call has shown
+            return
         seconds = self.run(warmup) / warmup if warmup else 0
         self.slow = seconds > SLOW_SECONDS
         if seconds > TURN_SECONDS or self.evict:
@@ -119,6 +123,8 @@ def sample(
     calibrate(contenders, timing, clock)
     while True:
         sound = [each for each in contenders if not each.error]
+        if timing.iters is None:
+            sound = [each for each in sound if not (each.outclassed and each.samples)]
         active = [each for each in sound if timing.wants(each.samples, each.spent)]
         if not active:
             return [each.seconds for each in contenders]

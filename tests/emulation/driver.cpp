@@ -189,6 +189,12 @@ BOTH(cuMemsetD8Async, hipMemsetD8Async, uint64_t to, uint8_t byte, size_t bytes,
     return inside(to, bytes) ? (memset((void *)to, byte, bytes), OK) : BAD_ADDRESS;
 }
 
+int rocsparse_coo2csr(void *, const int *rows, int nnz, int m, int *row_ptr, int base) {
+    for (int row = 0; row <= m; row++)
+        row_ptr[row] = std::lower_bound(rows, rows + nnz, row + base) - rows + base;
+    return OK;
+}
+
 int rocsparse_csr2coo(void *, const int *row_ptr, int nnz, int m, int *rows, int base) {
     for (int k = 0; k < nnz; k++)
         rows[k] = std::upper_bound(row_ptr, row_ptr + m, k + base) - row_ptr - 1 + base;

@@ -5,8 +5,6 @@
  * every earlier bucket has been taken out too, so its entries may overwrite them. */
 #pragma once
 
-#include <sched.h>
-
 #include "cpu/sort/partition.h"
 #include "cpu/sort/radix.h"
 
@@ -16,21 +14,8 @@ typedef struct {
     size_t scratch_bytes; /* of each worker */
     int64_t largest;
     bool invalid, clustered[SPB_MAX_THREADS];
-    _Alignas(SPB_LINE) int64_t turn; /* the bucket that may claim its place */
-    int64_t entries;                 /* claimed so far */
+    chain order;
 } bucket_job;
-
-/* Waits for the buckets before `index`, and returns the place of its first entry. */
-static int64_t claim(bucket_job *state, int64_t index, int64_t entries) {
-    for (int spins = 0; __atomic_load_n(&state->turn, __ATOMIC_ACQUIRE) != index; spins++) {
-        if (spins > 1000)
-            sched_yield();
-    }
-    int64_t first = state->entries;
-    state->entries += entries;
-    __atomic_store_n(&state->turn, index + 1, __ATOMIC_RELEASE);
-    return first;
-}
 
 /* An item is a tuple's row, column and number, from the high bits to the low. */
 typedef struct {
@@ -69,12 +54,12 @@ static bool make_items(const bucket *box, tuples in, uint64_t *restrict items,
 
 /* Fills `order` for the fold, and returns the number of distinct entries. */
 static int64_t mark_repeats(const uint64_t *restrict items, int64_t count, int col_shift,
-                            uint32_t *restrict order) {
+                            bool merges, uint32_t *restrict order) {
     const uint64_t number = ((uint64_t)1 << col_shift) - 1;
     int64_t repeats = 0;
     order[0] = (uint32_t)(items[0] & number);
     for (int64_t k = 1; k < count; k++) {
-        uint64_t repeat = (items[k] ^ items[k - 1]) >> col_shift == 0;
+        uint64_t repeat = merges & ((items[k] ^ items[k - 1]) >> col_shift == 0);
         order[k] = (uint32_t)((items[k] & number) | repeat << 31);
         repeats += repeat;
     }
@@ -94,7 +79,7 @@ static int64_t drop_repeats(uint64_t *items, const uint32_t *order, int64_t coun
 /* Writes the ends of the box's rows, if it holds their last columns. */
 static void write_row_ends(const spb_build *job, const bucket *box, const uint64_t *items,
                            int64_t entries, int row_shift, int64_t first) {
-    if (box->col_high - job->base != job->n_cols - 1)
+    if (job->row_idx || box->col_high - job->base != job->n_cols - 1)
         return;
     spb_ptr *ends = (spb_ptr *)job->row_ptr + (box->row_low - job->base) + 1;
     spb_ptr end = (spb_ptr)(first + job->base);
@@ -122,12 +107,50 @@ static void fold_cell(bucket_job *state, int64_t index) {
     const tuples in = tuples_of(&state->list, box);
     if (!all_equal(in.cols, box->count, box->col_low))
         RAISE(state->invalid);
+    if (job->row_idx) {
+        int64_t first = claim(&state->order, index, box->count);
+        for (int64_t k = first; k < first + box->count; k++)
+            ((spb_index *)job->row_idx)[k] = box->row_low,
+                        ((spb_index *)job->col_idx)[k] = box->col_low;
+        memmove((char *)job->result + first * job->source_bytes, in.values,
+                box->count * job->source_bytes);
+        return;
+    }
     _Alignas(16) char value[SPB_MAX_VALUE_BYTES];
     job->fold(job->params, in.values, NULL, box->count, true, value);
-    int64_t first = claim(state, index, 1);
+    int64_t first = claim(&state->order, index, 1);
     ((spb_index *)job->col_idx)[first] = box->col_low;
     memcpy((char *)job->result + first * job->target_bytes, value, job->target_bytes);
     write_row_ends(job, box, NULL, 0, 0, first + 1);
+}
+
+/* Tuples in strict column order need only be counted by row and put in place. Returns false, having
+ * changed nothing, for others. */
+static bool place_bucket(bucket_job *state, int64_t index, char *scratch) {
+    const spb_build *job = state->list.job;
+    const bucket *box = &state->list.buckets[index];
+    const int64_t count = box->count, rows = (int64_t)box->row_high - box->row_low + 1;
+    tuples in = tuples_of(&state->list, box);
+    /* Only a histogram has shown the rows to be inside the box. */
+    if (job->casts || job->row_idx || rows == 1 || rows == job->n_rows || !count)
+        return false;
+    if (!job->col_ptr && !(is_by_column(in.rows, in.cols, SPB_MIN(count, 32)) &&
+                           is_by_column(in.rows, in.cols, count) && in.cols[0] >= box->col_low &&
+                           in.cols[count - 1] <= box->col_high))
+        return false;
+    spb_ptr *next = (spb_ptr *)job->row_ptr + (box->row_low - job->base) + 1;
+    memset(next, 0, rows * sizeof *next);
+    count_rows(in.rows, count, box->row_low, next);
+    if (box->moved) {
+        in.cols = memcpy(scratch, in.cols, count * sizeof(spb_index));
+        in.values = memcpy(scratch + state->largest * sizeof(spb_index), in.values,
+                           count * job->source_bytes);
+    }
+    counts_to_places(next, rows, (spb_ptr)(claim(&state->order, index, count) + job->base));
+    const tuples out = {NULL, job->col_idx, job->result};
+    WITH_VALUE_BYTES(job->source_bytes, place_tuples, in, count, box->row_low, next, out, job->base,
+                     false);
+    return true;
 }
 
 static void sort_bucket(void *context, int64_t index, int worker) {
@@ -142,22 +165,24 @@ static void sort_bucket(void *context, int64_t index, int worker) {
     tuples in = tuples_of(&state->list, box);
     uint64_t *one = (uint64_t *)(state->scratch + worker * state->scratch_bytes);
     uint64_t *other = one + state->largest;
+    if (place_bucket(state, index, (char *)one))
+        return;
     item_format format;
     if (!count || !make_items(box, in, one, &format)) {
         if (count)
             RAISE(state->invalid);
-        write_row_ends(job, box, NULL, 0, 0, claim(state, index, 0));
+        write_row_ends(job, box, NULL, 0, 0, claim(&state->order, index, 0));
         return;
     }
     int high = format.row_shift + bit_length(box->row_high - box->row_low);
     int low = format.cols_ascend ? format.row_shift : format.col_shift;
     uint64_t *items = sort_items(one, other, count, low, high, &state->clustered[worker]);
     uint32_t *order = (uint32_t *)(items == one ? other : one);
-    int64_t entries = mark_repeats(items, count, format.col_shift, order);
+    int64_t entries = mark_repeats(items, count, format.col_shift, !job->row_idx, order);
     if (box->moved)
         in.values = memcpy(other + state->largest, in.values, count * job->source_bytes);
 
-    int64_t first = claim(state, index, entries);
+    int64_t first = claim(&state->order, index, entries);
     job->fold(job->params, in.values, order, count, false,
               (char *)job->result + first * job->target_bytes);
     if (entries < count)
@@ -166,6 +191,11 @@ static void sort_bucket(void *context, int64_t index, int worker) {
     const uint64_t below_row = ((uint64_t)1 << format.row_shift) - 1;
     for (int64_t k = 0; k < entries; k++)
         col_idx[k] = format.col_low + (spb_index)((items[k] & below_row) >> format.col_shift);
+    if (job->row_idx) {
+        spb_index *restrict row_idx = (spb_index *)job->row_idx + first, row_low = box->row_low;
+        for (int64_t k = 0; k < entries; k++)
+            row_idx[k] = row_low + (spb_index)(items[k] >> format.row_shift);
+    }
     write_row_ends(job, box, items, entries, format.row_shift, first);
 }
 
@@ -198,12 +228,13 @@ static spbench_status sort_in_buckets(const spb_handle *handle, const spb_build 
     bucket_list *list = &state.list;
     bool stage_in_result = job->source_bytes == job->target_bytes;
     list->input = (tuples){(spb_index *)job->rows, (spb_index *)job->cols, (char *)job->values};
-    list->staged.rows = allocate(job->count * sizeof(spb_index));
+    list->staged.rows = job->row_idx ? job->row_idx : allocate(job->count * sizeof(spb_index));
     list->staged.cols = first_line(job->col_idx);
     list->staged.values =
         stage_in_result ? first_line(job->result) : allocate(job->count * job->source_bytes);
     list->target = SPB_MAX(BUCKET, SPB_MIN(LARGE_BUCKET, job->count / FAN_OUT));
-    *(spb_ptr *)job->row_ptr = job->base;
+    if (job->row_ptr)
+        *(spb_ptr *)job->row_ptr = job->base;
 
     spb_index low = job->base;
     bucket all = {low, low + (job->n_rows - 1), low, low + (job->n_cols - 1), 0, job->count, false};
@@ -213,7 +244,8 @@ static spbench_status sort_in_buckets(const spb_handle *handle, const spb_build 
     if (!status)
         status = sort_buckets(&state);
     free(list->buckets);
-    free(list->staged.rows);
+    if (!job->row_idx)
+        free(list->staged.rows);
     if (!stage_in_result)
         free(list->staged.values);
     return status;

@@ -1,7 +1,7 @@
 /* Tuples whose columns arrive ascending within each row, as in a file sorted by column: count the
  * rows, then put each tuple straight in its place. That pays only where nearby tuples go to few
- * cache lines, as in a banded or a small matrix. Each thread owns a range of rows, and reads only
- * the chunks of input that reach into it. */
+ * cache lines, as in a banded, a flat or a small matrix. Threads split the tuples, and each counts
+ * the window of rows that its own reach. */
 #pragma once
 
 #include "cpu/sort/tuples.h"
@@ -9,20 +9,24 @@
 enum {
     CHUNK = 4096,
     /* An output this small stays in cache however it is written. */
-    CACHED_BYTES = 2 << 20,
+    CACHED_BYTES = 4 << 20,
+    /* Rows whose counts are turned into places at once, in L1. */
+    ROW_TILE = 4096,
 };
 
+/* Rows [low, high), counted from 0, each with a count that becomes its next place. */
 typedef struct {
-    spb_offset low, high;
-} row_range;
+    int64_t low, high;
+    spb_ptr *next;
+} window;
 
 typedef struct {
     const spb_build *job;
-    int64_t parts, chunks;
-    row_range *reach; /* of each chunk */
-    int64_t *first;   /* entry of each part */
+    int64_t parts;
+    window *windows;
     char *values;
-    bool failed, unproven;
+    bool cached, failed, unproven;
+    chain order;
 } direct_job;
 
 /* Whether sampled chunks each touch few groups of neighbouring rows. */
@@ -41,187 +45,181 @@ static bool is_local(const spb_build *job) {
     return groups < WINDOWS * window / 4;
 }
 
-static void measure_chunks(void *context, int64_t part, int worker) {
+static void find_window(void *context, int64_t part, int worker) {
     direct_job *state = context;
     const spb_build *job = state->job;
     const spb_index *rows = job->rows, base = job->base;
-    int64_t last = spb_split(state->chunks, state->parts, part + 1);
-    for (int64_t chunk = spb_split(state->chunks, state->parts, part); chunk < last; chunk++) {
-        spb_offset low = -1, high = 0;
-        for (int64_t k = chunk * CHUNK, end = SPB_MIN(k + CHUNK, job->count); k < end; k++) {
-            low = SPB_MIN(low, distance(rows[k], base));
-            high = SPB_MAX(high, distance(rows[k], base));
-        }
-        state->reach[chunk] = (row_range){low, high};
-        if (high >= (uint64_t)job->n_rows)
-            RAISE(state->failed);
+    const int64_t end = spb_split(job->count, state->parts, part + 1);
+    spb_offset low = -1, high = 0;
+    for (int64_t k = spb_split(job->count, state->parts, part); k < end; k++) {
+        low = SPB_MIN(low, distance(rows[k], base));
+        high = SPB_MAX(high, distance(rows[k], base));
     }
+    if (high >= (uint64_t)job->n_rows)
+        RAISE(state->failed);
+    else
+        state->windows[part] = (window){low, high + 1, NULL};
 }
 
-/* Rows [low, high) of a part. */
-SPB_INLINE row_range rows_of(const direct_job *state, int64_t part) {
-    int64_t n_rows = state->job->n_rows;
-    return (row_range){spb_split(n_rows, state->parts, part),
-                       spb_split(n_rows, state->parts, part + 1)};
+static void count_window(void *context, int64_t part, int worker) {
+    const direct_job *state = context;
+    const spb_build *job = state->job;
+    const window mine = state->windows[part];
+    const int64_t begin = spb_split(job->count, state->parts, part);
+    memset(mine.next, 0, (mine.high - mine.low) * sizeof(spb_ptr));
+    count_rows((const spb_index *)job->rows + begin,
+               spb_split(job->count, state->parts, part + 1) - begin, mine.low + job->base,
+               mine.next);
 }
 
-SPB_INLINE bool reaches(row_range chunk, row_range part) {
-    return chunk.high >= part.low && chunk.low < part.high;
-}
-
-static void count_rows(void *context, int64_t part, int worker) {
+/* Within a row, the parts' tuples follow each other. */
+static void merge_windows(void *context, int64_t tile, int worker) {
     direct_job *state = context;
     const spb_build *job = state->job;
-    const row_range mine = rows_of(state, part);
-    const spb_index *rows = job->rows, low = mine.low + job->base;
-    const spb_offset span = mine.high - mine.low;
-    spb_ptr *counts = (spb_ptr *)job->row_ptr + mine.low + 1;
-    memset(counts, 0, span * sizeof *counts);
-    int64_t total = 0;
-    for (int64_t chunk = 0; chunk < state->chunks; chunk++) {
-        if (!reaches(state->reach[chunk], mine))
-            continue;
-#pragma GCC unroll 4
-        for (int64_t k = chunk * CHUNK, end = SPB_MIN(k + CHUNK, job->count); k < end; k++) {
-            if (distance(rows[k], low) < span)
-                counts[distance(rows[k], low)]++;
+    const int64_t low = tile * ROW_TILE, high = SPB_MIN(low + ROW_TILE, job->n_rows);
+    spb_ptr *restrict ends = (spb_ptr *)job->row_ptr + 1, total = 0;
+    memset(ends + low, 0, (high - low) * sizeof *ends);
+    for (const window *each = state->windows; each < state->windows + state->parts; each++) {
+        const window one = *each;
+        for (int64_t row = SPB_MAX(low, one.low); row < SPB_MIN(high, one.high); row++)
+            ends[row] += one.next[row - one.low], total += one.next[row - one.low];
+    }
+    counts_to_places(ends + low, high - low,
+                     (spb_ptr)(claim(&state->order, tile, total) + job->base));
+    for (const window *each = state->windows; each < state->windows + state->parts; each++) {
+        const window one = *each;
+        for (int64_t row = SPB_MAX(low, one.low); row < SPB_MIN(high, one.high); row++) {
+            spb_ptr count = one.next[row - one.low];
+            one.next[row - one.low] = ends[row];
+            ends[row] += count;
         }
     }
-    for (spb_offset row = 0; row < span; row++)
-        total += counts[row];
-    state->first[part + 1] = total;
 }
 
-/* Whether a chunk continues strict column order, with its columns in range. If all do, the rows
- * need no check afterwards. */
-static bool is_by_column(const spb_build *job, int64_t chunk) {
+/* If all tuples continue strict column order, with their columns in range, the rows need no check
+ * afterwards. */
+static bool continues_by_column(const spb_build *job, int64_t begin, int64_t end) {
     const spb_index *rows = job->rows, *cols = job->cols;
-    const int64_t begin = chunk * CHUNK, end = SPB_MIN(begin + CHUNK, job->count);
-    spb_index disorder = 0;
-    for (int64_t k = SPB_MAX(begin, 1); k < end; k++)
-        disorder |= !ascends(cols[k - 1], rows[k - 1], cols[k], rows[k]);
-    return !disorder && cols[begin] >= job->base && cols[end - 1] - job->base < job->n_cols;
+    begin -= begin > 0;
+    return is_by_column(rows + begin, cols + begin, end - begin) && cols[begin] >= job->base &&
+           cols[end - 1] - job->base < job->n_cols;
 }
 
-SPB_INLINE void place_chunk(const direct_job *state, int64_t chunk, row_range mine, size_t bytes) {
+static void place_part(void *context, int64_t part, int worker) {
+    direct_job *state = context;
     const spb_build *job = state->job;
-    const spb_index *rows = job->rows, *cols = job->cols, low = mine.low + job->base;
-    const char *values = job->values;
-    spb_ptr *next = (spb_ptr *)job->row_ptr + mine.low + 1;
-    spb_index *col_idx = job->col_idx;
-    char *placed = state->values;
-    for (int64_t k = chunk * CHUNK, end = SPB_MIN(k + CHUNK, job->count); k < end; k++) {
-        spb_offset row = distance(rows[k], low);
-        if (row < mine.high - mine.low) {
-            int64_t at = next[row]++;
-            col_idx[at] = cols[k];
-            memcpy(placed + at * bytes, values + k * bytes, bytes);
-            __builtin_prefetch(placed + at * bytes + 4 * SPB_LINE, 1);
-            __builtin_prefetch((char *)(col_idx + at) + 2 * SPB_LINE, 1);
-        }
+    const window mine = state->windows[part];
+    const int64_t stop = spb_split(job->count, state->parts, part + 1), base = job->base;
+    const tuples out = {NULL, job->col_idx, state->values};
+    int64_t k = spb_split(job->count, state->parts, part);
+    column_reader reader;
+    seek_columns(job, &reader, k);
+    for (int64_t end; k < stop; k = end) {
+        end = SPB_MIN(k + COLUMN_PIECE, stop);
+        const tuples in = {(spb_index *)job->rows + k,
+                           (spb_index *)read_columns(job, &reader, k, end),
+                           (char *)job->values + k * job->source_bytes};
+        if (!job->col_ptr && !RAISED(state->unproven) && !continues_by_column(job, k, end))
+            RAISE(state->unproven);
+        if (state->cached)
+            WITH_VALUE_BYTES(job->source_bytes, place_tuples, in, end - k, mine.low + base,
+                             mine.next, out, base, false);
+        else
+            WITH_VALUE_BYTES(job->source_bytes, place_tuples, in, end - k, mine.low + base,
+                             mine.next, out, base, true);
     }
 }
 
-/* Whether entries [begin, end), the rows `mine`, have ascending columns that are in range: each
- * descent must be at the start of a row. */
-static bool rows_ascend(const spb_build *job, row_range mine, int64_t begin, int64_t end) {
+/* Whether rows [row, last) have ascending columns that are in range: each descent must be at the
+ * start of a row. */
+static bool rows_ascend(const spb_build *job, int64_t row, int64_t last) {
     const spb_index *col_idx = job->col_idx, base = job->base;
-    const spb_ptr *ends = (spb_ptr *)job->row_ptr + 1;
+    const spb_ptr *row_ptr = job->row_ptr;
+    const int64_t begin = row_ptr[row] - base, end = row_ptr[last] - base;
     if (begin == end)
         return true;
     spb_offset widest = distance(col_idx[begin], base);
     spb_ptr descents = 0;
-    for (int64_t k = begin + 1, row = mine.low, start = begin; k < end;) {
+    for (int64_t k = begin + 1; k < end;) {
         for (int64_t stop = SPB_MIN(k + CHUNK, end); k < stop; k++) {
             descents += col_idx[k] <= col_idx[k - 1];
             widest = SPB_MAX(widest, distance(col_idx[k], base));
         }
-        for (; ends[row] < k; start = ends[row++]) {
-            int64_t at = SPB_MAX(ends[row], begin + 1);
-            descents -= (ends[row] != start) & (col_idx[at] <= col_idx[at - 1]);
+        for (; row_ptr[row + 1] - base < k; row++) {
+            int64_t at = SPB_MAX(row_ptr[row + 1] - base, begin + 1);
+            descents -= (row_ptr[row + 1] != row_ptr[row]) & (col_idx[at] <= col_idx[at - 1]);
         }
     }
     return descents == 0 && widest < (uint64_t)job->n_cols;
 }
 
-static void place_rows(void *context, int64_t part, int worker) {
-    direct_job *state = context;
-    const spb_build *job = state->job;
-    const row_range mine = rows_of(state, part);
-    /* Each row's start goes one place up, where the scatter advances it to the row's end. */
-    spb_ptr *next = (spb_ptr *)job->row_ptr + 1, start = (spb_ptr)state->first[part];
-#pragma GCC unroll 4
-    for (spb_offset row = mine.low; row < mine.high; row++) {
-        spb_ptr length = next[row];
-        next[row] = start;
-        start += length;
-    }
-    for (int64_t chunk = 0; chunk < state->chunks; chunk++) {
-        if (!reaches(state->reach[chunk], mine))
-            continue;
-        WITH_VALUE_BYTES(job->source_bytes, place_chunk, state, chunk, mine);
-        if (!RAISED(state->unproven) && !is_by_column(job, chunk))
-            RAISE(state->unproven);
-    }
-}
-
 static void finish_rows(void *context, int64_t part, int worker) {
     direct_job *state = context;
     const spb_build *job = state->job;
-    const row_range mine = rows_of(state, part);
-    const int64_t begin = state->first[part], end = state->first[part + 1];
-    if (state->unproven && !rows_ascend(job, mine, begin, end)) {
+    const spb_ptr *row_ptr = job->row_ptr;
+    const int64_t first = share_of_rows(row_ptr, job->n_rows, state->parts, part);
+    const int64_t last = share_of_rows(row_ptr, job->n_rows, state->parts, part + 1);
+    const int64_t begin = row_ptr[first] - job->base;
+    if (state->unproven && !rows_ascend(job, first, last))
         RAISE(state->failed);
-        return;
-    }
-    spb_ptr *ends = (spb_ptr *)job->row_ptr + 1;
-    for (spb_offset row = job->base ? mine.low : mine.high; row < mine.high; row++)
-        ends[row]++;
-    if (job->casts)
-        job->fold(job->params, state->values + begin * job->source_bytes, NULL, end - begin, false,
+    else if (job->casts)
+        job->fold(job->params, state->values + begin * job->source_bytes, NULL,
+                  row_ptr[last] - row_ptr[first], false,
                   (char *)job->result + begin * job->target_bytes);
 }
 
-static bool run_direct(const spb_handle *handle, direct_job *state, bool cached) {
-    handle->run(state->parts, state->parts, measure_chunks, state);
-    if (state->failed)
-        return false;
-    int64_t reads = 0;
-    for (int64_t part = 0; part < state->parts; part++) {
-        row_range mine = rows_of(state, part);
-        for (int64_t chunk = 0; chunk < state->chunks; chunk++)
-            reads += reaches(state->reach[chunk], mine);
-    }
-    /* Threads that must pick their tuples out of shared chunks gain nothing. */
-    if (2 * reads > 3 * state->chunks + 2 * state->parts) {
-        if (!cached && state->parts > 2)
-            return false;
-        state->parts = 1;
-    }
-    handle->run(state->parts, state->parts, count_rows, state);
-    state->first[0] = 0;
+/* Gives each window its next places, and the row pointers their values. Returns the memory of the
+ * windows, which is the row pointers' own where one thread does it all. */
+static spb_ptr *prepare_windows(const spb_handle *handle, direct_job *state) {
+    const spb_build *job = state->job;
+    int64_t rows = 0;
     for (int64_t part = 0; part < state->parts; part++)
-        state->first[part + 1] += state->first[part];
-    handle->run(state->parts, state->parts, place_rows, state);
-    handle->run(state->parts, state->parts, finish_rows, state);
-    *(spb_ptr *)state->job->row_ptr = state->job->base;
-    return !state->failed;
+        rows += state->windows[part].high - state->windows[part].low;
+    /* Threads that all write everywhere in a small output only pass its lines back and forth. */
+    bool shared = rows > job->n_rows + job->count / 64;
+    if (shared && !state->cached && rows > job->n_rows + job->count / 4)
+        return NULL;
+    if (state->parts == 1 || (shared && state->cached)) {
+        state->parts = 1;
+        state->windows[0] = (window){0, job->n_rows, (spb_ptr *)job->row_ptr + 1};
+        count_window(state, 0, 0);
+        counts_to_places(state->windows[0].next, job->n_rows, job->base);
+        return job->row_ptr;
+    }
+    spb_ptr *memory = allocate(rows * sizeof *memory + state->parts * SPB_LINE), *next = memory;
+    if (!memory)
+        return NULL;
+    for (window *each = state->windows; each < state->windows + state->parts; each++) {
+        each->next = next;
+        next += whole_lines((each->high - each->low) * sizeof *next) / sizeof *next;
+    }
+    handle->run(state->parts, state->parts, count_window, state);
+    handle->run(state->parts, (job->n_rows + ROW_TILE - 1) / ROW_TILE, merge_windows, state);
+    return memory;
 }
 
 /* Returns false if this way does not suit the tuples, or they are not all in range. */
 static bool scatter_directly(const spb_handle *handle, const spb_build *job) {
-    bool cached = job->count * (sizeof(spb_index) + job->source_bytes) <= CACHED_BYTES;
-    if (!cached && !is_local(job))
+    window windows[SPB_MAX_THREADS];
+    direct_job state = {
+        .job = job, .windows = windows, .parts = tuple_workers(handle, job, job->count)};
+    state.cached = job->count * (sizeof(spb_index) + job->source_bytes) <= CACHED_BYTES;
+    if (!state.cached && !is_local(job))
         return false;
-    int64_t first[SPB_MAX_THREADS + 1];
-    direct_job state = {.job = job, .first = first};
-    state.parts = tuple_workers(handle, job, job->count);
-    state.chunks = (job->count + CHUNK - 1) / CHUNK;
-    state.reach = malloc(state.chunks * sizeof *state.reach);
+    handle->run(state.parts, state.parts, find_window, &state);
+    spb_ptr *memory = state.failed ? NULL : prepare_windows(handle, &state);
+    if (!memory)
+        return false;
+    *(spb_ptr *)job->row_ptr = job->base;
     state.values = job->casts ? allocate(job->count * job->source_bytes) : job->result;
-    bool done = state.reach && state.values && run_direct(handle, &state, cached);
-    free(state.reach);
+    state.failed = !state.values;
+    if (state.values)
+        handle->run(state.parts, state.parts, place_part, &state);
+    if (state.values && (state.unproven || job->casts))
+        handle->run(state.parts, state.parts, finish_rows, &state);
+    if (memory != job->row_ptr)
+        free(memory);
     if (job->casts)
         free(state.values);
-    return done;
+    return !state.failed;
 }

@@ -5,7 +5,6 @@
  * cut again. The boxes tile the matrix in CSR order. */
 #pragma once
 
-#include "cpu/bypass.h"
 #include "cpu/sort/tuples.h"
 
 enum {
@@ -42,7 +41,7 @@ typedef struct {
 
 SPB_INLINE tuples tuples_of(const bucket_list *list, const bucket *box) {
     tuples all = box->moved ? list->staged : list->input;
-    return (tuples){all.rows + box->begin, all.cols + box->begin,
+    return (tuples){all.rows + box->begin, all.cols ? all.cols + box->begin : NULL,
                     all.values + box->begin * list->job->source_bytes};
 }
 
@@ -59,8 +58,9 @@ SPB_INLINE bool keys_fit(const bucket *box) {
 }
 
 typedef struct {
-    tuples from, to, home;
-    size_t bytes; /* of a value */
+    const spb_build *job;
+    tuples from, to, home; /* `from` has no columns while they are pointers */
+    size_t bytes;          /* of a value */
     int64_t count, parts, bins, children;
     const spb_index *keys; /* the rows or the columns */
     spb_index low;
@@ -174,18 +174,25 @@ SPB_INLINE void scatter_sized(const partition_job *state, int64_t part, size_t b
     int64_t *next = state->places + part * state->bins, *first = next + state->parts * state->bins;
     memcpy(first, next, state->children * sizeof *next);
     int64_t end = spb_split(state->count, state->parts, part + 1);
-    for (int64_t k = spb_split(state->count, state->parts, part); k < end; k += TILE) {
+    const int64_t start = spb_split(state->count, state->parts, part);
+    column_reader reader;
+    seek_columns(state->job, &reader, start);
+    const spb_index *cols = NULL;
+    for (int64_t k = start; k < end; k += TILE, cols += TILE) {
         const int64_t count = SPB_MIN(TILE, end - k);
+        if ((k - start) % COLUMN_PIECE == 0)
+            cols = from.cols ? from.cols + k
+                             : read_columns(state->job, &reader, k, SPB_MIN(k + COLUMN_PIECE, end));
         for (size_t at = 0; at < TILE * sizeof *keys; at += SPB_LINE) {
             __builtin_prefetch((char *)(keys + k + AHEAD) + at);
-            __builtin_prefetch((char *)(from.cols + k + AHEAD) + at);
+            __builtin_prefetch((char *)(cols + AHEAD) + at);
         }
         for (size_t at = 0; at < TILE * bytes; at += SPB_LINE)
             __builtin_prefetch(from.values + (k + AHEAD) * bytes + at);
         uint32_t children[TILE];
         spb_index pairs[2 * TILE];
         for (int64_t t = 0; t < count; t++)
-            pairs[2 * t] = keys[k + t], pairs[2 * t + 1] = from.cols[k + t];
+            pairs[2 * t] = keys[k + t], pairs[2 * t + 1] = cols[t];
 #pragma GCC unroll 4
         for (int64_t t = 0; t < count; t++)
             children[t] = bucket_of[distance(keys[k + t], low) >> shift];
@@ -306,13 +313,15 @@ static spbench_status append(bucket_list *list, const bucket *box) {
 
 /* Appends the box to the list, as one bucket or as many. */
 static spbench_status partition(bucket_list *list, const bucket *box) {
-    if (is_cell(box) || (box->count <= SLACK * list->target && keys_fit(box)))
+    const tuples from = tuples_of(list, box);
+    if (from.cols && (is_cell(box) || (box->count <= SLACK * list->target && keys_fit(box))))
         return append(list, box);
 
-    partition_job state = {.from = tuples_of(list, box), .count = box->count};
+    partition_job state = {
+        .job = list->job, .from = from, .count = box->count, .unordered = !from.cols};
     state.bytes = list->job->source_bytes;
     state.parts = tuple_workers(list->handle, list->job, box->count);
-    state.by_row = box->row_low < box->row_high;
+    state.by_row = box->row_low < box->row_high || !from.cols;
     state.keys = state.by_row ? state.from.rows : state.from.cols;
     state.low = state.by_row ? box->row_low : box->col_low;
     state.span = distance(state.by_row ? box->row_high : box->col_high, state.low);

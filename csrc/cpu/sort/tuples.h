@@ -1,11 +1,9 @@
 /* What the ways of sorting tuples share: arrays, memory and comparisons. */
 #pragma once
 
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-
 #include "cpu/build.h"
+#include "cpu/expand.h"
+#include "cpu/moving.h"
 
 typedef struct {
     spb_index *rows, *cols;
@@ -30,42 +28,67 @@ SPB_INLINE int tuple_workers(const spb_handle *handle, const spb_build *job, int
     return spb_workers(handle, count * (2 * sizeof(spb_index) + job->source_bytes));
 }
 
-/* Calls `function` with the size of a value last, as a constant where it is a common one. */
-#define WITH_VALUE_BYTES(bytes, function, ...)                                                     \
-    ((bytes) == 8    ? function(__VA_ARGS__, 8)                                                    \
-     : (bytes) == 4  ? function(__VA_ARGS__, 4)                                                    \
-     : (bytes) == 1  ? function(__VA_ARGS__, 1)                                                    \
-     : (bytes) == 2  ? function(__VA_ARGS__, 2)                                                    \
-     : (bytes) == 16 ? function(__VA_ARGS__, 16)                                                   \
-                     : function(__VA_ARGS__, bytes))
+/* Reads the input's columns in ascending pieces, whether it has indices or pointers for them. */
+enum { COLUMN_PIECE = 1024 };
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
+typedef struct {
+    int64_t col;
+    spb_index piece[COLUMN_PIECE + MAX_WIDTH];
+} column_reader;
 
-SPB_INLINE size_t whole_lines(size_t bytes) {
-    return (bytes + SPB_LINE - 1) / SPB_LINE * SPB_LINE;
+SPB_INLINE pointers pointers_of(const spb_build *job) {
+    return (pointers){job->col_ptr, job->n_cols, job->count, job->base};
 }
 
-/* Work space that starts on a cache line, in huge pages where it is large: a fault for every 4 KiB
- * would cost more than the sort. Release it with free. */
-static void *allocate(size_t bytes) {
-    if (bytes < HUGE_PAGE)
-        return aligned_alloc(SPB_LINE, whole_lines(bytes));
-    bytes = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
-    void *memory = aligned_alloc(HUGE_PAGE, bytes);
-#ifdef MADV_HUGEPAGE
-    if (memory)
-        madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    return memory;
+SPB_INLINE void seek_columns(const spb_build *job, column_reader *reader, int64_t k) {
+    reader->col = job->col_ptr ? row_holding(pointers_of(job), k) : 0;
 }
 
-/* Faults in one part of fresh memory. Threads that first meet on a huge page would each clear it.
- */
-static void touch(void *memory, size_t bytes, int64_t parts, int64_t part) {
-    int64_t end = spb_split(bytes, parts, part + 1);
-    for (int64_t at = spb_split(bytes, parts, part); at < end; at += PAGE)
-        ((volatile char *)memory)[at] = 0;
+SPB_INLINE const spb_index *read_columns(const spb_build *job, column_reader *reader, int64_t begin,
+                                         int64_t end) {
+    if (!job->col_ptr)
+        return (const spb_index *)job->cols + begin;
+    reader->col = expand(pointers_of(job), reader->col, begin, end, reader->piece);
+    return reader->piece;
 }
 
-#define RAISE(flag) __atomic_store_n(&(flag), true, __ATOMIC_RELAXED)
-#define RAISED(flag) __atomic_load_n(&(flag), __ATOMIC_RELAXED)
+/* Whether tuples are in strict column order, and so have no duplicates. */
+SPB_INLINE bool is_by_column(const spb_index *rows, const spb_index *cols, int64_t count) {
+    spb_index disorder = 0;
+    for (int64_t k = 1; k < count; k++)
+        disorder |= !ascends(cols[k - 1], rows[k - 1], cols[k], rows[k]);
+    return !disorder;
+}
+
+SPB_INLINE void count_rows(const spb_index *rows, int64_t count, spb_index low, spb_ptr *counts) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < count; k++)
+        counts[distance(rows[k], low)]++;
+}
+
+/* Turns counts into the places that they start at, and returns the end of the last. */
+SPB_INLINE spb_ptr counts_to_places(spb_ptr *counts, int64_t size, spb_ptr start) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < size; k++) {
+        spb_ptr length = counts[k];
+        counts[k] = start;
+        start += length;
+    }
+    return start;
+}
+
+/* Puts each tuple at its row's next place, which counts from `base`. Where the rows advance through
+ * memory together, `ahead` fetches the lines that they will reach. */
+SPB_INLINE void place_tuples(tuples in, int64_t count, spb_index low, spb_ptr *next, tuples out,
+                             int64_t base, bool ahead, size_t bytes) {
+#pragma GCC unroll 2
+    for (int64_t k = 0; k < count; k++) {
+        int64_t at = next[distance(in.rows[k], low)]++ - base;
+        out.cols[at] = in.cols[k];
+        memcpy(out.values + at * bytes, in.values + k * bytes, bytes);
+        if (ahead) {
+            __builtin_prefetch(out.values + at * bytes + 4 * SPB_LINE, 1);
+            __builtin_prefetch((char *)(out.cols + at) + 2 * SPB_LINE, 1);
+        }
+    }
+}

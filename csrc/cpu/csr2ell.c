@@ -1,0 +1,56 @@
+/* Pads each row to ell_width slots. Slot s of row r is element s * rows + r, and one with no entry
+ * has the column -1 and the value 0. */
+#include "cpu/moving.h"
+
+/* Rows whose entries stay in cache while each slot of theirs is written as one run. */
+enum { TILE = 512, LARGEST_VALUE = 16 };
+
+SPB_INLINE void pad_tile(const spb_params *p, int64_t first, size_t bytes) {
+    static const char zero[LARGEST_VALUE];
+    static const spb_index none = -1;
+    const int64_t rows = p->row_ptr_size - 1, count = SPB_MIN(TILE, rows - first), base = p->base;
+    const bool bypass = p->out_col_idx_size * (sizeof(spb_index) + bytes) >= BYPASS_BYTES;
+    const spb_ptr *row_ptr = p->row_ptr + first;
+    const spb_index *col_idx = p->col_idx;
+    const char *values = p->values;
+    spb_ptr shortest = (spb_ptr)p->ell_width, longest = 0;
+    for (int64_t r = 0; r < count; r++) {
+        shortest = SPB_MIN(shortest, row_ptr[r + 1] - row_ptr[r]);
+        longest = SPB_MAX(longest, row_ptr[r + 1] - row_ptr[r]);
+    }
+    _Alignas(SPB_LINE) spb_index cols[TILE];
+    _Alignas(SPB_LINE) char slots[TILE * LARGEST_VALUE];
+    for (int64_t slot = 0; slot < p->ell_width; slot++) {
+        for (int64_t r = 0; slot < shortest && r < count; r++) {
+            const int64_t k = row_ptr[r] - base + slot;
+            cols[r] = col_idx[k];
+            memcpy(slots + r * bytes, values + k * bytes, bytes);
+        }
+        /* Past the longest row, the buffers stay as they are: all padding. */
+        for (int64_t r = 0; slot >= shortest && slot <= longest && r < count; r++) {
+            const int64_t k = row_ptr[r] - base + slot;
+            const bool has = slot < row_ptr[r + 1] - row_ptr[r];
+            cols[r] = *(const spb_index *)either(has, col_idx, k * sizeof *cols, &none);
+            memcpy(slots + r * bytes, either(has, values, k * bytes, zero), bytes);
+        }
+        const int64_t at = slot * rows + first;
+        copy_out(p->out_col_idx + at, cols, count * sizeof *cols, bypass);
+        copy_out((char *)p->out_values + at * bytes, slots, count * bytes, bypass);
+    }
+    if (bypass)
+        bypass_fence();
+}
+
+static void pad_task(void *context, int64_t task, int worker) {
+    const spb_params *p = context;
+    WITH_VALUE_BYTES((size_t)p->value_bytes, pad_tile, p, task * TILE);
+}
+
+spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
+    const spb_params *p = params;
+    if (p->value_bytes > LARGEST_VALUE)
+        return spbench_status_invalid_size;
+    int workers = spb_workers(handle, p->out_col_idx_size * (sizeof(spb_index) + p->value_bytes));
+    handle->run(workers, (p->row_ptr_size - 1 + TILE - 1) / TILE, pad_task, (void *)p);
+    return spbench_status_success;
+}

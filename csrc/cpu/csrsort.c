@@ -1,0 +1,129 @@
+/* Sorts the columns of each row, which are distinct, and gives the place in the input of each. */
+#include "cpu/sort/radix.h"
+#include "cpu/sorting.h"
+
+enum {
+    LANES = 16,
+    /* Up to here, comparing every column with every other beats a sort, since nothing branches. */
+    RANKED_ROW = 128,
+    /* A longer row does not sort in cache, and goes to build's sort with all threads. */
+    GIANT_ROW = 1 << 16,
+    TASKS_PER_WORKER = 8,
+};
+
+typedef struct {
+    const spb_params *p;
+    int64_t tasks;
+    int col_bits;
+    bool giants, failed;
+} csrsort_job;
+
+/* An entry's place in its row is the number of smaller columns. */
+SPB_INLINE void rank_row(const spb_params *p, int64_t begin, int length, int lanes) {
+    const spb_index *cols = p->col_idx + begin;
+    spb_index *restrict sorted = p->out_col_idx + begin;
+    spb_ptr *restrict places = p->out_permutation + begin;
+    for (int first = 0; first < length; first += lanes) {
+        spb_index keys[LANES], ranks[LANES] = {0};
+        memcpy(keys, cols + first, lanes * sizeof *keys);
+        for (int k = 0; k < length; k++) {
+#pragma omp simd
+            for (int l = 0; l < lanes; l++)
+                ranks[l] += cols[k] < keys[l];
+        }
+        for (int l = 0; l < SPB_MIN(lanes, length - first); l++)
+            sorted[ranks[l]] = cols[first + l], places[ranks[l]] = (spb_ptr)(begin + first + l);
+    }
+}
+
+static void radix_row(const csrsort_job *job, int64_t begin, int64_t length, uint64_t *scratch) {
+    const spb_params *p = job->p;
+    const spb_index *restrict cols = p->col_idx + begin;
+    spb_index *restrict sorted = p->out_col_idx + begin;
+    spb_ptr *restrict places = p->out_permutation + begin;
+    const int shift = bit_length(length - 1);
+    for (int64_t k = 0; k < length; k++)
+        scratch[k] = (uint64_t)cols[k] << shift | k;
+    bool clustered = true; /* a row is too short to win back a wrong guess */
+    const uint64_t *items =
+        sort_items(scratch, scratch + length, length, shift, shift + job->col_bits, &clustered);
+    for (int64_t k = 0; k < length; k++) {
+        sorted[k] = (spb_index)(items[k] >> shift);
+        places[k] = (spb_ptr)(begin + (items[k] & (((uint64_t)1 << shift) - 1)));
+    }
+}
+
+SPB_INLINE bool is_giant(const csrsort_job *job, int64_t length) {
+    return length > RANKED_ROW && (length > GIANT_ROW || job->col_bits + bit_length(length) > 63);
+}
+
+static void sort_rows(void *context, int64_t task, int worker) {
+    csrsort_job *job = context;
+    const spb_params *p = job->p;
+    const int64_t last = share_of_rows(p->row_ptr, p->row_ptr_size - 1, job->tasks, task + 1);
+    uint64_t *scratch = NULL;
+    for (int64_t row = share_of_rows(p->row_ptr, p->row_ptr_size - 1, job->tasks, task); row < last;
+         row++) {
+        const int64_t begin = p->row_ptr[row] - p->base,
+                      length = p->row_ptr[row + 1] - p->row_ptr[row];
+        if (__builtin_expect(length <= RANKED_ROW && begin + length + LANES <= p->col_idx_size, 1))
+            rank_row(p, begin, (int)length, LANES);
+        else if (length <= RANKED_ROW)
+            rank_row(p, begin, (int)length, 1);
+        else if (is_giant(job, length))
+            RAISE(job->giants);
+        else if (scratch ||
+                 (scratch = malloc(2 * SPB_MIN(GIANT_ROW, p->col_idx_size) * sizeof *scratch)))
+            radix_row(job, begin, length, scratch);
+        else
+            RAISE(job->failed);
+    }
+    free(scratch);
+}
+
+/* As the tuples of a matrix of one row. */
+static spbench_status sort_giant(const spb_handle *handle, const spb_params *p, int64_t begin,
+                                 int64_t length) {
+    const size_t indices = whole_lines(length * sizeof(spb_index));
+    char *space = allocate(2 * indices + length * sizeof(spb_ptr));
+    if (!space)
+        return spbench_status_memory_error;
+    spb_index *rows = (spb_index *)space;
+    spb_ptr *places = p->out_permutation + begin, row_ptr[2];
+    for (int64_t k = 0; k < length; k++)
+        rows[k] = p->base, places[k] = (spb_ptr)(begin + k);
+    const spb_build job = {
+        .rows = rows,
+        .cols = p->col_idx + begin,
+        .values = places,
+        .count = length,
+        .n_rows = 1,
+        .n_cols = p->n_cols,
+        .base = p->base,
+        .row_ptr = row_ptr,
+        .col_idx = space + indices,
+        .result = space + 2 * indices,
+    };
+    spbench_status status = sort_moving(handle, job, sizeof(spb_ptr));
+    if (!status) {
+        memcpy(p->out_col_idx + begin, job.col_idx, length * sizeof(spb_index));
+        memcpy(places, job.result, length * sizeof(spb_ptr));
+    }
+    free(space);
+    return status;
+}
+
+spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
+    const spb_params *p = params;
+    int workers = spb_workers(handle, p->col_idx_size * 32 + p->row_ptr_size * sizeof(spb_ptr));
+    csrsort_job job = {p, workers == 1 ? 1 : workers * TASKS_PER_WORKER, bit_length(p->n_cols),
+                       false, false};
+    handle->run(workers, job.tasks, sort_rows, &job);
+    spbench_status status = job.failed ? spbench_status_memory_error : spbench_status_success;
+    for (int64_t row = 0; job.giants && !status && row < p->row_ptr_size - 1; row++) {
+        int64_t length = p->row_ptr[row + 1] - p->row_ptr[row];
+        if (is_giant(&job, length))
+            status = sort_giant(handle, p, p->row_ptr[row] - p->base, length);
+    }
+    return status;
+}
