@@ -1,6 +1,5 @@
 """One conformance test over every conversion and back end, and what is particular to each."""
 
-
 import numpy as np
 import pytest
 import strategies as sp

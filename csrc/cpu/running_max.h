@@ -25,12 +25,11 @@ typedef __m256i lanes_t;
 #define HAS_RUNNING_MAX 0
 #endif
 
-#if HAS_RUNNING_MAX
-
 /* out[k] is the largest of `least` and in[0] to in[k]. Both start on a cache line, and are
  * taken in whole lines. */
 SPB_INLINE void running_max(int32_t *out, const int32_t *in, int count, int32_t least,
                             bool bypass) {
+#if HAS_RUNNING_MAX
     enum { WIDTH = sizeof(lanes_t) / sizeof(int32_t) };
     /* Read from further left, these say for each lane which lies so many lanes before it. */
     static const int32_t earlier[24] = {0, 0, 0, 0, 0, 0, 0,  0,  0,  1,  2,  3,
@@ -49,6 +48,8 @@ SPB_INLINE void running_max(int32_t *out, const int32_t *in, int count, int32_t 
             *(lanes_t *)(out + k) = lanes_max(x, so_far);
         so_far = lanes_max(so_far, lanes_from(x, lanes_of(WIDTH - 1)));
     }
-}
-
+#else
+    for (int k = 0; k < count; k++)
+        out[k] = least = SPB_MAX(least, in[k]);
 #endif
+}

@@ -35,7 +35,7 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     for (int64_t s = 0, step = samples ? (job->count - 1) / samples : 0; s < samples; s++) {
         int64_t k = s * step;
         bool row_major = ascends(rows[k], cols[k], rows[k + 1], cols[k + 1]);
-        by_row += row_major;
+        by_row += !ascends(rows[k + 1], cols[k + 1], rows[k], cols[k]);
         by_either += row_major || ascends(cols[k], rows[k], cols[k + 1], rows[k + 1]);
     }
     if (by_row == samples && copy_ordered(handle, job))

@@ -139,6 +139,15 @@ def _job(name: str, call: Callable[[], Any], convert: Callable[[Any], Any], thre
     return Job(run, fetch, KernelInfo(f"mkl_sparse_{name}", "prebuilt"))
 
 
+def _sorts_for_long(tuples: Coo) -> bool:
+    """Its time grows with the square of the length of a row whose columns arrive out of order."""
+    rows, cols = tuples.rows, tuples.cols
+    by_row = ((rows[1:] > rows[:-1]) | ((rows[1:] == rows[:-1]) & (cols[1:] >= cols[:-1]))).all()
+    if by_row or (cols[1:] >= cols[:-1]).all():
+        return False
+    return bool(np.square(np.bincount(rows), dtype=float).sum() > max(1e9, 256 * tuples.count))
+
+
 def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
     tuples, dup = problem.tuples, problem.dup
     if (
@@ -147,6 +156,8 @@ def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
     ):
         raise UnsupportedError("oneMKL can only add duplicates, with no cast")
     mkl = _Calls(tuples.values, problem.widths)
+    if _sorts_for_long(tuples):
+        raise UnsupportedError("oneMKL sorts rows in quadratic time, and these are too long for it")
     call = mkl.making("convert_csr", "pep", mkl.coo(tuples), _AS_IT_IS)  # which sorts and sums
 
     def convert(result: Any) -> Csr:

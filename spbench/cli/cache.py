@@ -57,5 +57,5 @@ def warm(names: Sequence[str], define: Sequence[str], backend: str, device: int)
 
 @command.command()
 def clear() -> None:
-    """Remove all that spbench put in the cache."""
+    """Remove the kernels and the logged inputs. Fetched matrices stay, in collection/."""
     click.echo(f"removed {counted(kernels.clear_cache(), 'file')}")

@@ -10,7 +10,7 @@ from spbench.cli.streams import show_notes, tell
 from spbench.core.errors import InputError, KernelError, UnavailableError, UnsupportedError
 from spbench.ops import OPERATIONS
 
-TOOLS = ("compare", "report", "convert", "info", "backends", "kernels", "cache")
+TOOLS = ("suite", "compare", "report", "convert", "info", "fetch", "backends", "kernels", "cache")
 COMMANDS = (*OPERATIONS, *TOOLS)
 _ROCSPARSE = "rocsparse-bench"
 _EXIT_CODES: dict[type[Exception], int] = {

@@ -97,7 +97,8 @@ _INPUT = [
         "--mtx",
         metavar="FILE",
         multiple=True,
-        help="A matrix file in any format that convert reads, or - for standard input. Repeatable.",
+        help="A matrix file in any format that convert reads, - for standard input, or "
+        "ss:GROUP/NAME from the SuiteSparse Matrix Collection. Repeatable.",
     ),
     click.option(
         "--gen",

@@ -1,6 +1,7 @@
 """From results to standard output, the remarks on standard error, and the exit code."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -49,11 +50,23 @@ def tell_warnings(results: Sequence[Result]) -> None:
             tell("warning", f"{', '.join(names[:_NAMED])}{more}: {text}")
 
 
-def tell_remarks(results: Sequence[Result], with_case: bool = False) -> None:
+def tell_remarks(results: Sequence[Result]) -> None:
     for each in results:
         if remark := _remark(each):
-            where = [each.matrix.name, *[case_label(each)] * with_case, each.backend]
-            tell(remark[0], f"{', '.join(where)}: {remark[1]}")
+            tell(remark[0], f"{each.matrix.name}, {each.backend}: {remark[1]}")
+
+
+def tell_failures(results: Sequence[Result]) -> None:
+    """One line for all the cases of a matrix that failed alike."""
+    alike = defaultdict(list)
+    for each in results:
+        if (remark := _remark(each)) and remark[0] == "error":
+            alike[each.matrix.name, remark[1]].append(each)
+    for (name, text), members in alike.items():
+        one = len({each.case for each in members}) == 1
+        cases = case_label(members[0]) if one else f"{len({each.case for each in members})} cases"
+        backends = ",".join(dict.fromkeys(each.backend for each in members))
+        tell("error", f"{name}, {cases}, {backends}: {text}")
 
 
 def exit_code(results: Sequence[Result], gated: bool) -> int:

@@ -53,3 +53,25 @@ def show_progress() -> Iterator[Callable[[str], None]]:
 
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
         yield lambda step: live.update(Text(f"{printable(step)} ...", "dim"), refresh=True)
+
+
+@contextmanager
+def show_bar() -> Iterator[Callable[[int, int, str], None]]:
+    """Takes what is done, the whole, and a label. It too is drawn only when it advances."""
+    from rich import progress
+    from rich.console import Console
+
+    from spbench.report.cells import printable
+
+    columns = (
+        *(progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    hidden = not sys.stderr.isatty()
+    with progress.Progress(
+        *columns, console=Console(stderr=True), auto_refresh=False, transient=True, disable=hidden
+    ) as bar:
+        task = bar.add_task("")
+        yield lambda done, total, label: bar.update(
+            task, completed=done, total=total, description=printable(label), refresh=True
+        )

@@ -30,23 +30,27 @@ class Definitions:
             return found
         raise unknown("type", name, [*TYPES, *self.types])
 
+    def require_known(self, name: str) -> None:
+        """That an operator has this name, whatever types it works on."""
+        if name not in self.operators and name.lower() not in OPERATOR_NAMES:
+            raise unknown("operator", name, [*OPERATOR_NAMES, *self.operators])
+
     def dup(
         self, text: str, given: ValueType, chosen: ValueType | None
     ) -> tuple[Operator, ValueType]:
         """The operator and the target type for `OP` or `OP:TYPE`, on input of the type `given`."""
         name, _, own = (part.strip() for part in text.partition(":"))
+        self.require_known(name)
         if op := self.operators.get(name):
             if own and self.type(own) != op.type:
                 raise InputError(f"operator {name!r} is defined on {op.type.name}, not on {own}")
             target = chosen or op.type
-        elif (name := name.lower()) not in OPERATOR_NAMES:
-            raise unknown("operator", name, [*OPERATOR_NAMES, *self.operators])
         elif own:
-            op = builtin_operator(name, self.type(own))
+            op = builtin_operator(name.lower(), self.type(own))
             target = chosen or (op.type if op.type.fields else given)
         else:
-            target = chosen or natural_type(name, given)
-            op = builtin_operator(name, target)
+            target = chosen or natural_type(name.lower(), given)
+            op = builtin_operator(name.lower(), target)
         if target != op.type and (target.fields or op.type.fields):
             raise InputError(
                 f"operator {name!r} gives {op.type.name}, which cannot be cast to {target.name}"

@@ -11,6 +11,7 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, is_hypersparse
 from spbench.formats.atomic import replacing, require_folder
 from spbench.formats.canonical import canonical
+from spbench.formats.collection import located
 from spbench.formats.fitting import Writing, fit, require_able
 from spbench.formats.registry import FORMATS, Format, recognise, split_name
 from spbench.formats.stored import FormatError, Output, Reading, Stored
@@ -57,8 +58,8 @@ def _read_stream(source: Input, name: str, reading: Reading, member: str = "") -
 
 
 def read_stored(path: FilePath, reading: Reading | None = None) -> Stored:
-    """Read a file in any format, or standard input for `-`."""
-    name, reading = os.fspath(path), reading or Reading()
+    """Read a file in any format, standard input for `-`, or ss:GROUP/NAME from the collection."""
+    name, reading = located(os.fspath(path)), reading or Reading()
     shown = "standard input" if name == "-" else name
     try:
         with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:

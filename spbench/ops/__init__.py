@@ -2,7 +2,10 @@
 
 - a docstring and `EXAMPLES`, which are its command's help;
 - `PARAMETERS`, if it has flags of its own;
-- `make(operand, options)`, which returns its Problem.
+- `make(operand, options)`, which returns its Problem;
+- `suited(options)`, if generated values must suit an operator;
+- `TAKES_ORDER` if --order shapes it, `MOVES_VALUES` if it is a conversion that reads values, and
+  `DEFAULT_INPUT` if the usual one does not suit it.
 
 Every module in `conversions` is an operation of its name.
 """

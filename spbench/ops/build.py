@@ -25,6 +25,7 @@ from spbench.ops.rounding import rounding_bound
 if TYPE_CHECKING:
     from spbench.ops.operand import Operand
 
+TAKES_ORDER = True
 EXAMPLES = (
     "--mtx matrices/assembly.mtx --dup max --save built.mtx",
     "--gen laplace3d:64 --order shuffled --backend c,scipy",
@@ -38,7 +39,6 @@ PARAMETERS = (DUP,)
 @dataclass(frozen=True)
 class BuildProblem(Problem):
     op: ClassVar[str] = "build"
-    takes_order: ClassVar[bool] = True
 
     tuples: Coo
     dup: Operator

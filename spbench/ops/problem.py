@@ -57,8 +57,6 @@ class Problem:
     """One operation on one matrix, with its arrays in the form that the kernels take."""
 
     op: ClassVar[str]
-    takes_order: ClassVar[bool] = False
-    """Whether --order shapes it."""
 
     if TYPE_CHECKING:  # a field of some problems, and a property of others
 

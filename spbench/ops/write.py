@@ -9,6 +9,7 @@ from spbench.formats.stored import FormatError, Reading
 from spbench.ops.problem import Traffic, WrongResultError
 from spbench.ops.read import FileProblem, reference_read, require_same_tuples
 
+TAKES_ORDER = True
 EXAMPLES = ("--gen rmat:14 --type int32 --backend c,scipy",)
 
 
@@ -17,7 +18,6 @@ class WriteProblem(FileProblem):
     """Each back end writes to `path`."""
 
     op: ClassVar[str] = "write"
-    takes_order: ClassVar[bool] = True
 
     file_bytes: int
     """Of the file with the shortest numbers, whatever a back end writes."""

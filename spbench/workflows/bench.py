@@ -20,8 +20,9 @@ from spbench.formats import files
 from spbench.kernels.library import default_threads
 from spbench.measure.result import Result
 from spbench.measure.runner import Entrant, Plan, Progress, measure
+from spbench.ops import operation
 from spbench.workflows import replay
-from spbench.workflows.case import Case, Contest
+from spbench.workflows.case import ALL_CORES, Case, Contest
 from spbench.workflows.loading import Loader
 
 
@@ -30,7 +31,7 @@ def entrants(contest: Contest, op: str = "", plugins: Plugins | None = None) -> 
     names, common = contest.names, Settings(device=contest.device, jit=contest.jit)
     used = {name: path for name, path in contest.plugins.items() if name in names}
     known = BACKENDS | (plugins.backends(used, contest.timeout) if plugins else {})
-    chosen = []
+    threads, chosen = [each or default_threads() for each in contest.threads or [ALL_CORES]], []
     for name in dict.fromkeys(n for each in names for n in (BACKENDS if each == "all" else [each])):
         try:
             known[name].probe(common)
@@ -38,7 +39,7 @@ def entrants(contest: Contest, op: str = "", plugins: Plugins | None = None) -> 
             if name in names:
                 raise UnavailableError(f"the back end {name} cannot run here: {error}") from None
             continue
-        counts = (contest.threads or [default_threads()]) if known[name].is_threaded(op) else [1]
+        counts = threads if known[name].is_threaded(op) else [1]
         chosen += [Entrant(known[name], replace(common, threads=n)) for n in dict.fromkeys(counts)]
     if contest.gate and all(each.backend.name == contest.baseline for each in chosen):
         raise InputError("the gate has nothing to compare: give a back end beside the baseline")
@@ -101,7 +102,7 @@ class Bench:
             results = measure(problem, info, plan, step, on_output)
         for result, command in zip(results, commands, strict=True):
             result.params["cold"] = plan.timing.cold
-            if problem.takes_order:
+            if hasattr(operation(case.op), "TAKES_ORDER"):
                 result.params["order"] = case.options.order
             result.replay = command
         return results

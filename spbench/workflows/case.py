@@ -10,6 +10,9 @@ from spbench.measure.sampling import Timing
 from spbench.ops.options import Options
 from spbench.workflows.inputs import Source
 
+ALL_CORES = 0
+"""As a number of threads: those of the machine that runs the case."""
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -18,7 +21,7 @@ class Contest:
     backends: Sequence[str] = ()
     plugins: Mapping[str, str] = field(default_factory=dict)
     threads: Sequence[int] = ()
-    """With none, the cores of the machine that runs the case."""
+    """With none, all cores."""
     device: int = 0
     jit: str = "on"
     timeout: float = 30

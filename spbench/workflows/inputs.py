@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spbench.core.matrix import Coo, choose_widths
+from spbench.formats.collection import PREFIX
 
 DEFAULT_GENERATOR = "rmat:17,16"
 
@@ -21,7 +22,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        if self.label or self.generated or self.text.startswith("ss:"):
+        if self.label or self.generated or self.text.startswith(PREFIX):
             return self.label or self.text
         return "stdin" if self.text == "-" else Path(self.text).name
 

@@ -14,6 +14,7 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES, type_of
 from spbench.formats import files
+from spbench.formats.collection import located
 from spbench.formats.generators import generate
 from spbench.formats.stored import Reading, Stored
 from spbench.measure.result import MatrixInfo
@@ -35,6 +36,11 @@ def _reading(source: Source, options: Options) -> Reading:
     return Reading(options.stored, narrow, FROM_TYPE, source.format, source.base)
 
 
+def _timed_read(source: Source, reading: Reading) -> tuple[Coo, float]:
+    path, start = located(source.text), perf_counter()
+    return files.read_stored(path, reading).tuples, perf_counter() - start
+
+
 def _info(source: Source, tuples: Coo, seconds: float) -> MatrixInfo:
     return MatrixInfo(source.name, *tuples.shape, 0, tuples.count, digest(tuples), seconds)
 
@@ -45,7 +51,7 @@ def _as_file(source: Source, options: Options, folder: Path) -> Path:
         tuples = generate(source.text, options.stored or TYPES["fp64"], options.seed)
         files.write(folder / "input.mtx", tuples)
         return folder / "input.mtx"
-    path = Path(source.text)
+    path = Path(located(source.text))
     if source.text != "-" and not (path.is_fifo() or path.is_char_device()):
         return path
     with (
@@ -78,26 +84,28 @@ class Loader:
     def __init__(self, for_all_types: bool = False) -> None:
         self._for_all_types = for_all_types
         self._last: tuple[Hashable, Operand, MatrixInfo] | None = None
-        self._file: tuple[Source, Coo | InputError] | None = None
+        self._file: tuple[Source, Coo | InputError, float] | None = None
 
-    def _read(self, source: Source, reading: Reading) -> Coo:
-        if not self._for_all_types:
-            return files.read_stored(source.text, reading).tuples
+    def keep(self, source: Source) -> tuple[Coo | InputError, float]:
+        """Reads a file in its own type, unless it is the last one. Also gives the time it took."""
         if not self._file or self._file[0] != source:
-            self._file = None
+            self._file = self._last = None
             try:
-                self._file = (
-                    source,
-                    files.read_stored(source.text, _reading(source, Options())).tuples,
-                )
+                self._file = source, *_timed_read(source, _reading(source, Options()))
             except InputError as error:
-                self._file = source, error
-        if isinstance(tuples := self._file[1], InputError):
+                self._file = source, error, 0
+        return self._file[1:]
+
+    def _read(self, source: Source, reading: Reading) -> tuple[Coo, float]:
+        if not self._for_all_types:
+            return _timed_read(source, reading)
+        tuples, seconds = self.keep(source)
+        if isinstance(tuples, InputError):
             if not reading.wanted:
                 raise InputError(str(tuples))
-            return files.read_stored(source.text, reading).tuples  # which that type may allow
+            return _timed_read(source, reading)  # which that type may allow
         of = reading.type_for(type_of(tuples.values.dtype))
-        return replace(tuples, values=store_as(tuples.values, of, source.name))
+        return replace(tuples, values=store_as(tuples.values, of, source.name)), seconds
 
     def _operand(
         self, source: Source, options: Options, avoid: bool | None
@@ -108,9 +116,10 @@ class Loader:
             self._last, start = None, perf_counter()
             if source.generated:
                 self._file, tuples = None, generate(source.text, of, options.seed, avoid)
+                seconds = perf_counter() - start
             else:
-                tuples = self._read(source, reading)
-            info = _info(source, tuples, perf_counter() - start)
+                tuples, seconds = self._read(source, reading)
+            info = _info(source, tuples, seconds)
             self._last = key, Operand(tuples, source.name, source.generated), info
         return self._last[1:]
 

@@ -14,13 +14,13 @@ from spbench.ops.operand import Operand
 from spbench.ops.options import Options
 from spbench.ops.problem import Arrays, Signature, Slot, Traffic
 
+TAKES_ORDER = True
 EXAMPLES = ("--gen laplace2d:300 --order shuffled --backend c,scipy",)
 
 
 @dataclass(frozen=True)
 class CoosortProblem(Conversion):
     op = "coosort"
-    takes_order = True
 
     tuples: Coo
     widths: Widths

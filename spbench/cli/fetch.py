@@ -1,0 +1,21 @@
+from collections.abc import Sequence
+
+import click
+
+from spbench.formats.collection import SITE, fetch
+
+
+@click.command("fetch")
+@click.argument("names", metavar="GROUP/NAME...", nargs=-1, required=True)
+@click.option("--mirror", metavar="URL", help=f"Default: $SPBENCH_MIRROR, or else {SITE}.")
+def command(names: Sequence[str], mirror: str | None) -> None:
+    """Download matrices of the SuiteSparse Matrix Collection, and print their paths.
+
+    They are cached. Any command takes ss:GROUP/NAME for a file, and fetches it if need be.
+
+    \b
+    Example:
+      spbench fetch HB/bcsstk14
+    """
+    for name in names:
+        click.echo(fetch(name, mirror))

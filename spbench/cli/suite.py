@@ -1,0 +1,74 @@
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spbench.cli import outcome
+from spbench.cli.basics import OUTPUT, choice
+from spbench.cli.options import FORMATS, contest_options, seconds_option
+from spbench.cli.streams import show_bar, tell
+from spbench.core.errors import InputError
+from spbench.core.notes import counted
+from spbench.measure.result import FAILURES
+from spbench.report import markdown, plain
+from spbench.report.summary import summary
+from spbench.workflows.suite import run_suite
+from spbench.workflows.suite.spec import CASE_SECONDS, STANDARD, read_suite
+
+
+@click.command("suite")
+@click.argument("suite", metavar="SUITE.toml|standard")
+@click.option(
+    "--json", "path", type=OUTPUT, help="The result file. Default: SUITE.results.json here."
+)
+@click.option("--resume", is_flag=True, help="Go on from what the result file holds.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@contest_options
+@seconds_option("--timeout", f"How long one case may take. Default: {CASE_SECONDS}.")
+@click.option(
+    "--format",
+    "output_format",
+    type=choice(*FORMATS),
+    default="table",
+    help="table and markdown print the summary, and the others every result.",
+)
+def command(
+    suite: str,
+    path: Path | None,
+    resume: bool,
+    scheduler: str | None,
+    output_format: str,
+    **flags: Any,
+) -> None:
+    """Run operations over many matrices, and store each result as it finishes.
+
+    A flag takes the place of the suite's key of its name.
+
+    \b
+    Examples:
+      spbench suite examples/suite.toml --json results.json
+      spbench suite standard --resume
+    """
+    file = STANDARD if suite == "standard" else Path(suite)
+    path = path or Path(f"{file.stem}.results.json")
+    flags["plugins"] = {name: os.path.abspath(each) for name, each in flags["plugins"].items()}  # noqa: PTH100
+    matrices = read_suite(file, {key: value for key, value in flags.items() if value})
+    if path.exists() and path.samefile(file):
+        raise InputError(f"{path} is the suite, and its results would replace it")
+    with show_bar() as advance:
+        results = run_suite(matrices, path, resume, scheduler, advance)
+    if output_format in ("table", "markdown"):
+        render = plain.table if output_format == "table" else markdown.table
+        click.echo(render(summary(results)), nl=False)
+    else:
+        outcome.show(results, output_format)
+    outcome.tell_warnings(results)
+    outcome.tell_failures(results)
+    cases, failed = (
+        {each.case for each in results},
+        {r.case for r in results if r.status in FAILURES},
+    )
+    tell("note", f"{counted(len(cases), 'case')} in {path}; {len(failed):,} failed")
+    gated = any(task.case.contest.gate for each in matrices for task in each)
+    click.get_current_context().exit(outcome.exit_code(results, gated))

@@ -1,0 +1,113 @@
+"""Runs cases in another process, so that a crash, a hang or a lack of memory fails one alone."""
+
+import logging
+from logging.handlers import BufferingHandler
+from time import perf_counter
+from typing import NamedTuple
+
+from spbench.core.errors import InputError, SpbenchError
+from spbench.core.notes import LOGGER
+from spbench.core.worker import Worker
+from spbench.kernels.library import default_threads
+from spbench.measure.machine import describe_machine
+from spbench.measure.result import MatrixInfo, Result, Status
+from spbench.measure.runner import STATUSES
+from spbench.workflows.bench import Bench
+from spbench.workflows.case import Case
+from spbench.workflows.inputs import Source
+from spbench.workflows.loading import Loader
+from spbench.workflows.suite.spec import Task
+
+
+class Outcome(NamedTuple):
+    results: list[Result]
+    notes: list[str]
+
+
+class Runner:
+    """What the other process does."""
+
+    def __init__(self) -> None:
+        self._loader = Loader(for_all_types=True)
+        self._bench, self._notes = Bench(self._loader), BufferingHandler(1000)
+        self._reading = 0.0
+        LOGGER.setLevel(logging.INFO)
+        LOGGER.addHandler(self._notes)
+
+    def check(self, case: Case) -> None:
+        self._bench.plan(case)
+
+    def read(self, source: Source) -> None:
+        start = perf_counter()
+        if not source.generated:
+            self._loader.keep(source)
+        self._reading = perf_counter() - start
+
+    def run(self, case: Case) -> Outcome:
+        start, self._reading = perf_counter() - self._reading, 0
+        results, notes = self._bench.run(case), [each.getMessage() for each in self._notes.buffer]
+        self._notes.flush()
+        seconds = perf_counter() - start
+        for each in results:
+            each.case_seconds = seconds
+        return Outcome(results, notes)
+
+    def close(self) -> None:
+        self._bench.close()
+
+
+def failure(case: Case, error: Exception) -> Outcome:
+    """A row for each back end that was asked for."""
+    status: Status = next(
+        (name for kind, name in STATUSES.items() if isinstance(error, kind)), "error"
+    )
+    message = f"out of memory: {error}" if isinstance(error, MemoryError) else str(error)
+    options, matrix = case.options, MatrixInfo(case.source.name, 0, 0, 0, 0, "")
+    params = {name: value for name, value in options.own.items() if value not in (None, "auto")}
+    params |= {"type": options.type.name} if options.type else {}
+    rows = [
+        Result(case.op, name, default_threads(), matrix, params, status)
+        for name in case.contest.names
+    ]
+    for each in rows:
+        each.message, each.machine = message, describe_machine()
+        each.bad_input = isinstance(error, InputError | MemoryError)
+    return Outcome(rows, [])
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self._worker: Worker | None = None
+        self._unreadable: tuple[Source, Exception] | None = None
+
+    @property
+    def _runner(self) -> Worker:
+        if not self._worker or not self._worker.alive:
+            self._worker = Worker(f"{__name__}:Runner")
+        return self._worker
+
+    def check(self, task: Task) -> None:
+        """Raises if its back ends cannot run here."""
+        self._runner.call("check", task.case, timeout=max(task.timeout, 60))
+
+    def run(self, task: Task) -> Outcome:
+        case = task.case
+        if self._unreadable and self._unreadable[0] == case.source:  # which would only fail again
+            return failure(case, self._unreadable[1])
+        try:
+            self._runner.call("read", case.source, timeout=task.timeout)
+        except (SpbenchError, MemoryError) as error:
+            self._unreadable = case.source, error
+            return failure(case, error)
+        try:
+            outcome: Outcome = self._runner.call("run", case, timeout=task.timeout)
+            return outcome
+        except (SpbenchError, MemoryError) as error:
+            return failure(case, error)
+
+    def close(self) -> None:
+        if self._worker and self._worker.alive:
+            try:
+                self._worker.call("close", timeout=10)
+            finally:
+                self._worker.close()
