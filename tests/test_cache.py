@@ -224,6 +224,6 @@ def test_the_layer_logs_commands_that_replay_python_calls(box, spb, monkeypatch,
 def test_the_layer_works_on_the_command_line(spb, monkeypatch):
     monkeypatch.setenv("SPBENCH_LAYER", "3")
     run = spb("csr2coo", "--gen", "laplace2d:3", "--iters", "1", "--format", "json")
-    bench, trace = run.stderr.splitlines()
+    bench, trace = (x for x in run.stderr.splitlines() if not x.startswith("warning:"))
     assert bench == json.loads(run.stdout)["results"][0]["replay"]
     assert trace.startswith("spbench.csr2coo(matrix='laplace2d:3', m=9, n=9, nnz=33")

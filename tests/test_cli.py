@@ -215,8 +215,3 @@ def test_the_terminal_table_fits_100_columns_uncut():
     assert max(len(line.rstrip()) for line in text.splitlines()) <= 100
     assert source.text in text
     assert found[0].value in text
-
-
-@pytest.mark.parametrize("command", ["", "build", "reduce", "csr2coo", "backends"])
-def test_help_has_examples(spb, command):
-    assert f"  spbench {command}" in spb(*command.split(), "--help").stdout

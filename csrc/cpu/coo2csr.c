@@ -1,6 +1,14 @@
 /* Compresses ascending row indices into row pointers. Both count from `base`. */
 #include "cpu/compress.h"
 
+enum {
+    /* From this mean length on, searching for each row's start costs less than reading its entries.
+     */
+    LONG_ROW = 256,
+    /* Searches that take their steps together, so that their loads overlap. */
+    SEARCHES = 16,
+};
+
 typedef struct {
     const spb_params *p;
     int64_t tasks;
@@ -18,6 +26,24 @@ static void compress_task(void *context, int64_t task, int worker) {
         bypass_fence();
 }
 
+static void search_task(void *context, int64_t task, int worker) {
+    const coo2csr_job *job = context;
+    const spb_params *p = job->p;
+    const int64_t last = spb_split(p->out_row_ptr_size, job->tasks, task + 1), base = p->base;
+    const spb_index *rows = p->row_idx;
+    for (int64_t row = spb_split(p->out_row_ptr_size, job->tasks, task); row < last;
+         row += SEARCHES) {
+        int64_t low[SEARCHES] = {0};
+        for (int64_t size = p->row_idx_size, half; (half = size / 2) > 0; size -= half) {
+#pragma GCC unroll 16
+            for (int s = 0; s < SEARCHES; s++)
+                low[s] += half & -(int64_t)(rows[low[s] + half] < row + s + base);
+        }
+        for (int s = 0; s < SPB_MIN(SEARCHES, last - row); s++)
+            p->out_row_ptr[row + s] = (spb_ptr)(low[s] + (rows[low[s]] < row + s + base) + base);
+    }
+}
+
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
     const int64_t nnz = p->row_idx_size, size = p->out_row_ptr_size;
@@ -25,9 +51,10 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     if (nnz == 0)
         return spbench_status_success;
     fill_pointers(p->out_row_ptr, p->row_idx[nnz - 1] - p->base + 1, size, nnz + p->base);
-    int workers = spb_workers(handle, p->row_idx_size * sizeof(spb_index) +
-                                          p->out_row_ptr_size * sizeof(spb_ptr));
+    const bool searches = nnz / LONG_ROW >= size;
+    int workers =
+        spb_workers(handle, ((searches ? size * LONG_ROW : nnz) + size) * sizeof(spb_index));
     coo2csr_job job = {p, workers == 1 ? 1 : 4 * workers};
-    handle->run(workers, job.tasks, compress_task, &job);
+    handle->run(workers, job.tasks, searches ? search_task : compress_task, &job);
     return spbench_status_success;
 }

@@ -113,6 +113,6 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const int64_t work = p->row_ptr_size + p->col_idx_size;
     csr2bsr_job job = {.p = p, .tasks = work / TASK_WORK + 1};
     p->out_row_ptr[0] = p->base;
-    handle->run(spb_workers(handle, work * 32), job.tasks, gather_task, &job);
+    handle->run_in_order(spb_workers(handle, work * 32), job.tasks, gather_task, &job);
     return job.failed ? spbench_status_memory_error : spbench_status_success;
 }

@@ -14,16 +14,6 @@ SPB_INLINE pointers input(const spb_params *p) {
     return (pointers){p->row_ptr, p->row_ptr_size - 1, p->row_idx_size, p->base};
 }
 
-/* As expand, for at most MAX_WIDTH entries, into their own place and with no excess. */
-static int64_t expand_exactly(const spb_params *p, int64_t row, int64_t begin, int64_t end) {
-    if (begin == end)
-        return row;
-    spb_index buffer[2 * MAX_WIDTH];
-    row = expand(input(p), row, begin, end, buffer);
-    __builtin_memcpy(p->row_idx + begin, buffer, (end - begin) * sizeof(spb_index));
-    return row;
-}
-
 #if HAS_RUNNING_MAX
 /* Each row writes its number at its first entry, and an entry's row is then the running maximum:
  * one narrow store for each row, and no branch on its length. Old marks are smaller, so they need
@@ -63,7 +53,7 @@ static void expand_task(void *context, int64_t task, int worker) {
     int64_t row = row_holding(input(p), k);
     if (p->row_idx_size * sizeof(spb_index) >= BYPASS_BYTES) {
         int64_t aligned = k + bytes_to_line(p->row_idx + k) / sizeof(spb_index);
-        row = expand_exactly(p, row, k, aligned);
+        row = expand_within(input(p), row, k, aligned, p->row_idx);
         k = aligned;
 #if HAS_RUNNING_MAX
         if (sizeof(spb_index) == 4)
@@ -80,11 +70,7 @@ static void expand_task(void *context, int64_t task, int worker) {
         }
         bypass_fence();
     }
-    if (end - k > MAX_WIDTH) {
-        row = expand(input(p), row, k, end - MAX_WIDTH, p->row_idx + k);
-        k = end - MAX_WIDTH;
-    }
-    expand_exactly(p, row, k, end);
+    expand_within(input(p), row, k, end, p->row_idx);
 }
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {

@@ -1,4 +1,5 @@
 /* Sorts the columns of each row, which are distinct, and gives the place in the input of each. */
+#include "cpu/network.h"
 #include "cpu/sort/radix.h"
 #include "cpu/sorting.h"
 
@@ -8,7 +9,7 @@ enum {
     RANKED_ROW = 128,
     /* A longer row does not sort in cache, and goes to build's sort with all threads. */
     GIANT_ROW = 1 << 16,
-    /* Rows that are ranked together if none is longer than LANES. */
+    /* Rows that are simply copied if none has two entries. */
     TILE = 64,
     TASKS_PER_WORKER = 8,
 };
@@ -36,41 +37,6 @@ SPB_INLINE void rank_row(const spb_params *p, int64_t begin, int length, int lan
         for (int l = 0; l < SPB_MIN(lanes, length - first); l++)
             sorted[ranks[l]] = cols[first + l], places[ranks[l]] = (spb_ptr)(begin + first + l);
     }
-}
-
-/* Short rows as one array, in which an entry moves by one place for each neighbour in its row that
- * is on the wrong side of it. No loop depends on a row's length. It reads LANES entries before and
- * twice as many after them. */
-static void rank_tile(const spb_params *p, int64_t row, int64_t begin, int count, int longest) {
-    const pointers input = {p->row_ptr, p->row_ptr_size - 1, p->col_idx_size, p->base};
-    const spb_index *cols = p->col_idx + begin;
-    spb_index padded[LANES + TILE * LANES + MAX_WIDTH], *rows = padded + LANES,
-                                                        places[TILE * LANES];
-    expand(input, row, begin, begin + count, rows);
-    fill(padded, -1, LANES);
-    fill(rows + count, -1, 2 * LANES);
-    for (int first = 0; first < count; first += LANES) {
-        spb_index moved[LANES];
-        for (int l = 0; l < LANES; l++)
-            moved[l] = first + l;
-        for (int gap = 1; gap < longest; gap++) {
-#pragma omp simd
-            for (int l = 0; l < LANES; l++) {
-                const spb_index *col = cols + first + l, *of = rows + first + l;
-                moved[l] += (of[gap] == *of) & (col[gap] < *col);
-                moved[l] -= (of[-gap] == *of) & (col[-gap] > *col);
-            }
-        }
-        memcpy(places + first, moved, sizeof moved);
-    }
-    /* Scattered stores to lines that are not yet in cache would fill the CPU's queue. */
-    spb_index sorted[TILE * LANES];
-    spb_ptr permutation[TILE * LANES];
-#pragma GCC unroll 4
-    for (int k = 0; k < count; k++)
-        sorted[places[k]] = cols[k], permutation[places[k]] = (spb_ptr)(begin + k);
-    memcpy(p->out_col_idx + begin, sorted, count * sizeof *sorted);
-    memcpy(p->out_permutation + begin, permutation, count * sizeof *permutation);
 }
 
 static void radix_row(const csrsort_job *job, int64_t begin, int64_t length, uint64_t *scratch) {
@@ -115,19 +81,34 @@ static void sort_rows(void *context, int64_t task, int worker) {
     const spb_params *p = job->p;
     const spb_ptr *row_ptr = p->row_ptr;
     const int64_t last = share_of_rows(row_ptr, p->row_ptr_size - 1, job->tasks, task + 1);
+    const spb_index *cols = p->col_idx;
+    spb_index *sorted = p->out_col_idx;
+    spb_ptr *places = p->out_permutation;
+    /* The network's excess is overwritten by later rows, which must be this task's own. */
+    const int64_t base = p->base,
+                  last_networked = HAS_NETWORK && job->col_bits <= NETWORK_COLUMN_BITS
+                                       ? row_ptr[last] - base - NETWORK_LANES
+                                       : -1;
     uint64_t *scratch = NULL;
     for (int64_t row = share_of_rows(row_ptr, p->row_ptr_size - 1, job->tasks, task), stop;
          row < last; row = stop) {
         stop = SPB_MIN(row + TILE, last);
-        const int64_t begin = row_ptr[row] - p->base, end = row_ptr[stop] - p->base;
+        const int64_t begin = row_ptr[row] - base, end = row_ptr[stop] - base;
         spb_ptr longest = 0;
         for (int64_t r = row; r < stop; r++)
             longest = SPB_MAX(longest, row_ptr[r + 1] - row_ptr[r]);
-        if (longest && longest <= LANES && begin >= LANES && end + 2 * LANES <= p->col_idx_size)
-            rank_tile(p, row, begin, (int)(end - begin), (int)longest);
-        else
-            for (; longest && row < stop; row++)
+        if (longest <= 1) {
+            for (int64_t k = begin; k < end; k++)
+                sorted[k] = cols[k], places[k] = (spb_ptr)k;
+            continue;
+        }
+        for (; row < stop; row++) {
+            const int64_t k = row_ptr[row] - base, length = row_ptr[row + 1] - row_ptr[row];
+            if (length <= NETWORK_LANES && k <= last_networked)
+                sort_by_network(cols + k, (int)length, (int)k, sorted + k, places + k);
+            else
                 sort_row(job, row, &scratch);
+        }
     }
     free(scratch);
 }

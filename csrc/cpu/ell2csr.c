@@ -57,6 +57,6 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     ell2csr_job job = {.p = p};
     p->out_row_ptr[0] = p->base;
     int workers = spb_workers(handle, p->col_idx_size * (sizeof(spb_index) + p->value_bytes));
-    handle->run(workers, (p->out_row_ptr_size - 1 + TILE - 1) / TILE, compress_tile, &job);
+    handle->run_in_order(workers, (p->out_row_ptr_size - 1 + TILE - 1) / TILE, compress_tile, &job);
     return spbench_status_success;
 }

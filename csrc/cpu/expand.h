@@ -47,3 +47,18 @@ static inline int64_t expand(pointers of, int64_t row, int64_t begin, int64_t en
         return expand_by(of, row, begin, end, out, 16);
     return expand_by(of, row, begin, end, out, MAX_WIDTH);
 }
+
+/* As expand, into the entries' own place in `row_idx`, and with no excess. */
+static inline int64_t expand_within(pointers of, int64_t row, int64_t begin, int64_t end,
+                                    spb_index *row_idx) {
+    if (end - begin > MAX_WIDTH) {
+        row = expand(of, row, begin, end - MAX_WIDTH, row_idx + begin);
+        begin = end - MAX_WIDTH;
+    }
+    if (begin < end) {
+        spb_index buffer[2 * MAX_WIDTH];
+        row = expand(of, row, begin, end, buffer);
+        __builtin_memcpy(row_idx + begin, buffer, (end - begin) * sizeof(spb_index));
+    }
+    return row;
+}

@@ -36,9 +36,11 @@ typedef struct {
 struct spb_handle {
     int threads;
     spb_isa isa;
-    /* Runs tasks 0 to count - 1 on at most `workers` threads, the caller among them. Tasks start
-     * in order, so one may wait for an earlier one but never for a later one. */
+    /* Runs tasks 0 to count - 1 on at most `workers` threads, the caller among them. A thread
+     * starts with the same run of tasks each time, whose data its own caches may still hold. */
     void (*run)(int workers, int64_t count, spb_task task, void *context);
+    /* The same, but tasks start in order, so one may wait for an earlier one. */
+    void (*run_in_order)(int workers, int64_t count, spb_task task, void *context);
     /* build's sort, for the index widths in the job. */
     spbench_status (*sort)(const spb_handle *handle, const spb_build *job);
 };

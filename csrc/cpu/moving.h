@@ -50,7 +50,7 @@ static inline void touch(void *memory, size_t bytes, int64_t parts, int64_t part
 #define RAISE(flag) __atomic_store_n(&(flag), true, __ATOMIC_RELAXED)
 #define RAISED(flag) __atomic_load_n(&(flag), __ATOMIC_RELAXED)
 
-/* Tasks of one run learn from their predecessors where their output starts. */
+/* Tasks that run in order learn from their predecessors where their output starts. */
 typedef struct {
     _Alignas(SPB_LINE) int64_t turn;
     int64_t claimed;
@@ -59,7 +59,7 @@ typedef struct {
 /* Waits for the tasks before this one, and returns the first of its `count` places. */
 static inline int64_t claim(chain *order, int64_t task, int64_t count) {
     for (int spins = 0; __atomic_load_n(&order->turn, __ATOMIC_ACQUIRE) != task; spins++) {
-        if (spins > 1000)
+        if (spins > 1 << 16) /* longer than a task that is running takes to get there */
             sched_yield();
     }
     int64_t first = order->claimed;

@@ -17,7 +17,7 @@ spbench_status spbench_create_handle(spbench_handle *handle) {
         return spbench_status_invalid_pointer;
     if (!(*handle = malloc(sizeof **handle)))
         return spbench_status_memory_error;
-    **handle = (spb_handle){1, spb_best_isa(), spb_pool_run, sort};
+    **handle = (spb_handle){1, spb_best_isa(), spb_pool_run, spb_pool_run_in_order, sort};
     return spbench_status_success;
 }
 

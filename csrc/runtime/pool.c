@@ -12,11 +12,12 @@
  * far below the pause that the runner leaves between back ends. */
 enum { AWAKE_NANOSECONDS = 100000 };
 
+/* Its tasks are cut into shares. A worker takes its own first, and then helps with the others'. */
 typedef struct {
     spb_task task;
     void *context;
     int64_t count;
-    _Atomic int64_t next;
+    int shares;
 } batch;
 
 /* A thread's mailbox. The caller offers a batch, and may take back an offer that is still open. */
@@ -27,13 +28,14 @@ typedef struct {
     atomic_bool asleep;
     pthread_mutex_t lock;
     pthread_cond_t wake;
+    _Alignas(SPB_LINE) _Atomic int64_t next; /* task of its share */
 } mailbox;
 
 static struct {
     atomic_flag busy;
     int threads;
     batch *work;
-    mailbox boxes[SPB_MAX_THREADS]; /* box 0 is the caller's, and unused */
+    mailbox boxes[SPB_MAX_THREADS]; /* box 0 is the caller's */
 } pool = {.busy = ATOMIC_FLAG_INIT};
 
 static void relax(int spins) {
@@ -52,9 +54,14 @@ static int64_t now(void) {
     return time.tv_sec * 1000000000ll + time.tv_nsec;
 }
 
-static void drain(batch *work, int worker) {
-    for (int64_t task; (task = atomic_fetch_add(&work->next, 1)) < work->count;)
-        work->task(work->context, task, worker);
+static void drain(const batch *work, int worker) {
+    for (int k = 0; k < work->shares; k++) {
+        const int share = (worker + k) % work->shares;
+        const int64_t end = spb_split(work->count, work->shares, share + 1);
+        _Atomic int64_t *next = &pool.boxes[share].next;
+        for (int64_t task; *next < end && (task = atomic_fetch_add(next, 1)) < end;)
+            work->task(work->context, task, worker);
+    }
 }
 
 static void await_offer(mailbox *box) {
@@ -113,7 +120,7 @@ static void grow(int threads) {
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
 
-void spb_pool_run(int workers, int64_t count, spb_task task, void *context) {
+static void run(int workers, int64_t count, spb_task task, void *context, bool in_order) {
     int helpers = (int)SPB_MIN(workers, count) - 1;
     if (helpers <= 0 || atomic_flag_test_and_set(&pool.busy)) {
         for (int64_t k = 0; k < count; k++)
@@ -123,7 +130,10 @@ void spb_pool_run(int workers, int64_t count, spb_task task, void *context) {
     if (pool.threads < helpers)
         grow(helpers);
     helpers = SPB_MIN(helpers, pool.threads);
-    batch work = {task, context, count, 0};
+    batch work = {task, context, count, in_order ? 1 : helpers + 1};
+    for (int share = 0; share < work.shares; share++)
+        atomic_store_explicit(&pool.boxes[share].next, spb_split(count, work.shares, share),
+                              memory_order_relaxed);
     pool.work = &work;
     for (mailbox *box = pool.boxes + 1; box <= pool.boxes + helpers; box++) {
         box->state = OFFERED;
@@ -140,4 +150,12 @@ void spb_pool_run(int workers, int64_t count, spb_task task, void *context) {
             relax(spins % 64);
     }
     atomic_flag_clear(&pool.busy);
+}
+
+void spb_pool_run(int workers, int64_t count, spb_task task, void *context) {
+    run(workers, count, task, context, false);
+}
+
+void spb_pool_run_in_order(int workers, int64_t count, spb_task task, void *context) {
+    run(workers, count, task, context, true);
 }

@@ -5,6 +5,7 @@
 #include "cpu/kernel.h"
 
 void spb_pool_run(int workers, int64_t count, spb_task task, void *context);
+void spb_pool_run_in_order(int workers, int64_t count, spb_task task, void *context);
 
 SPBENCH_API spb_isa spb_best_isa(void);
 SPBENCH_API void spb_set_isa(spb_handle *handle, spb_isa isa);

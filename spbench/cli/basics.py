@@ -1,5 +1,6 @@
 """Options that several kinds of command share. It imports little, so that `info` starts soon."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import click
@@ -7,11 +8,23 @@ import click
 from spbench.formats.registry import FORMATS
 from spbench.kernels.library import MAX_THREADS
 
+INPUT = click.Path(readable=False, allow_dash=True)
+"""For completion only: the readers say what is wrong with a file."""
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
 def choice(*words: str) -> "click.Choice[str]":
     return click.Choice(words, case_sensitive=False)
+
+
+def completing(words: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Completes the last of a list with commas."""
+
+    def complete(ctx: click.Context, param: click.Parameter, text: str) -> list[str]:
+        before, comma, last = text.rpartition(",")
+        return [before + comma + each for each in words if each.startswith(last)]
+
+    return complete
 
 
 listing_format_option = click.option(

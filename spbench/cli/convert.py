@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from spbench.cli.basics import choice, input_base_option, input_format_option, threads_option
+from spbench.cli.basics import INPUT, choice, input_base_option, input_format_option, threads_option
 from spbench.cli.streams import show_progress
 from spbench.core.definitions import BUILT_INS
 from spbench.formats.fitting import Writing
@@ -12,8 +12,8 @@ from spbench.workflows.convert import convert
 
 
 @click.command("convert")
-@click.argument("source", metavar="IN")
-@click.argument("destination", metavar="OUT")
+@click.argument("source", type=INPUT, metavar="IN")
+@click.argument("destination", type=INPUT, metavar="OUT")
 @click.option(
     "--dup", metavar="OP", default="plus", help="Combines duplicates, as in build. Default: plus."
 )

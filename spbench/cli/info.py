@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from spbench.cli.basics import (
+    INPUT,
     OUTPUT,
     input_base_option,
     input_format_option,
@@ -23,7 +24,7 @@ _DOTS, _PIXELS = 96, 1024
 
 
 @click.command("info")
-@click.argument("file")
+@click.argument("file", type=INPUT)
 @click.option(
     "--picture/--no-picture", default=None, help="Draw the pattern. Default: on a terminal."
 )

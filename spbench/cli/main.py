@@ -1,6 +1,7 @@
 """The `spbench` command, and the one place where errors become messages and exit codes."""
 
-from importlib import import_module, resources
+import os
+from importlib import import_module
 from typing import Any
 
 import click
@@ -20,7 +21,7 @@ _EXIT_CODES: dict[type[Exception], int] = {
     UnavailableError: 3,
     UnsupportedError: 3,
 }
-_INTERRUPTED = 130
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 class _Commands(click.Group):
@@ -52,13 +53,19 @@ class _Commands(click.Group):
                 "error", f"out of memory: {error}" if isinstance(error, MemoryError) else str(error)
             )
             ctx.exit(next(code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)))
-        except KeyboardInterrupt:  # click would exit 1, which scripts read as a failed check
+        # For these two click would exit 1, which scripts read as a failed check.
+        except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # which Python flushes as it exits
+            ctx.exit(_PIPE_CLOSED)
 
 
 def _print_include_dir(ctx: click.Context, param: click.Parameter, given: bool) -> None:
     if given and not ctx.resilient_parsing:
-        click.echo(resources.files("spbench") / "lib" / "csrc" / "include")
+        from spbench.kernels.library import installed
+
+        click.echo(installed("csrc") / "include")
         ctx.exit()
 
 

@@ -9,7 +9,14 @@ from typing import Any
 import click
 
 from spbench.backends import BACKENDS
-from spbench.cli.basics import OUTPUT, choice, input_base_option, input_format_option
+from spbench.cli.basics import (
+    INPUT,
+    OUTPUT,
+    choice,
+    completing,
+    input_base_option,
+    input_format_option,
+)
 from spbench.core.errors import InputError
 from spbench.core.types import TYPES
 from spbench.formats.generators import FORMS
@@ -68,6 +75,7 @@ def own_option(parameter: Parameter) -> Decorator:
         type=choice(*parameter.choices) if parameter.choices else str,
         metavar=parameter.metavar,
         callback=parsed,
+        shell_complete=completing(parameter.choices or parameter.usual),
         help=parameter.help + default,
     )
 
@@ -86,6 +94,7 @@ device_option = click.option(
 )
 define_option = click.option(
     "--define",
+    type=INPUT,
     metavar="FILE",
     multiple=True,
     help="A TOML file of types, operators and monoids. It is code, and runs with your rights. "
@@ -95,6 +104,7 @@ define_option = click.option(
 _INPUT = [
     click.option(
         "--mtx",
+        type=INPUT,
         metavar="FILE",
         multiple=True,
         help="A matrix file in any format that convert reads, - for standard input, or "
@@ -103,6 +113,7 @@ _INPUT = [
     click.option(
         "--gen",
         metavar="SPEC",
+        shell_complete=completing(FORMS),
         multiple=True,
         help=f"A generated matrix: {', '.join(FORMS.values())}. Repeatable. "
         "With no input, one of about two million entries.",
@@ -121,12 +132,16 @@ _INPUT = [
     click.option(
         "--type",
         metavar="T",
+        shell_complete=completing(TYPES),
         help=f"The operator's and the result's type: {' '.join(TYPES)}. Default: the file's.",
     ),
 ]
 _ARRAYS = [
     click.option(
-        "--from-type", metavar="T", help="Store the input as T, and let the kernel cast it."
+        "--from-type",
+        metavar="T",
+        shell_complete=completing(TYPES),
+        help="Store the input as T, and let the kernel cast it.",
     ),
     define_option,
     click.option(
@@ -148,6 +163,7 @@ _CONTEST: list[Decorator] = [
         "--backend",
         "backends",
         metavar="A,B",
+        shell_complete=completing([*BACKENDS, "all"]),
         callback=_words,
         help=f"Any of {', '.join(BACKENDS)}; or all that can run here. Default: c, or the plugins.",
     ),

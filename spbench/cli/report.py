@@ -11,7 +11,9 @@ from spbench.report import json
 
 
 @click.command("report")
-@click.argument("files", metavar="RESULTS.json...", nargs=-1, required=True, type=Path)
+@click.argument(
+    "files", metavar="RESULTS.json...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 @click.option("-o", "--output", type=OUTPUT, default="report.html", help="Default: report.html.")
 def command(files: Sequence[Path], output: Path) -> None:
     """Make one self-contained page of stored results, with plots.

@@ -8,7 +8,7 @@ import click
 
 from spbench.backends import BACKENDS, backend_named
 from spbench.backends.job import Settings
-from spbench.cli.basics import choice, threads_option
+from spbench.cli.basics import INPUT, choice, threads_option
 from spbench.cli.operation import run_cases
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.notes import note
@@ -75,10 +75,12 @@ class _Command(click.Command):
 
 @click.command("spbench", cls=_Command)
 @click.option("-f", "--function", required=True, metavar="NAME", help=f"{', '.join(FUNCTIONS)}.")
-@click.option("--file", metavar="FILE", help="A matrix in any format. The first of these wins.")
-@click.option("--rocalution", metavar="FILE", help="A matrix in rocALUTION's format.")
-@click.option("--mtx", metavar="FILE", help="A matrix in Matrix Market's.")
-@click.option("--smtx", metavar="FILE", help="A matrix in the .smtx format.")
+@click.option(
+    "--file", type=INPUT, metavar="FILE", help="A matrix in any format. The first of these wins."
+)
+@click.option("--rocalution", type=INPUT, metavar="FILE", help="A matrix in rocALUTION's format.")
+@click.option("--mtx", type=INPUT, metavar="FILE", help="A matrix in Matrix Market's.")
+@click.option("--smtx", type=INPUT, metavar="FILE", help="A matrix in the .smtx format.")
 @_number("--dimx", default=0, help="With no file: the sides of a Laplacian's grid.")
 @_number("--dimy", default=0)
 @_number("--dimz", default=0)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from spbench.cli import outcome
-from spbench.cli.basics import OUTPUT, choice
+from spbench.cli.basics import INPUT, OUTPUT, choice
 from spbench.cli.options import FORMATS, contest_options, seconds_option
 from spbench.cli.streams import show_bar, tell
 from spbench.core.errors import InputError
@@ -18,7 +18,7 @@ from spbench.workflows.suite.spec import CASE_SECONDS, STANDARD, read_suite
 
 
 @click.command("suite")
-@click.argument("suite", metavar="SUITE.toml|standard")
+@click.argument("suite", type=INPUT, metavar="SUITE.toml|standard")
 @click.option(
     "--json", "path", type=OUTPUT, help="The result file. Default: SUITE.results.json here."
 )

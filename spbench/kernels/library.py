@@ -2,8 +2,10 @@
 
 import os
 import runpy
+import sys
 from functools import cache
 from importlib import resources
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +29,11 @@ def check(status: int) -> None:
 
 
 def installed(name: str) -> Path:
-    """A file that the build placed in the package."""
-    return Path(str(resources.files("spbench") / "lib" / name))
+    """A file that the build placed in the package. Python that is started in a clone imports the
+    sources there, which have none, so then the installed package's serves."""
+    path = Path(str(resources.files("spbench") / "lib" / name))
+    others = (Path(each, "spbench", "lib", name) for each in sys.path)
+    return next((each for each in chain([path], others) if each.exists()), path)
 
 
 try:

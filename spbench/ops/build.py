@@ -31,7 +31,11 @@ EXAMPLES = (
     "--gen laplace3d:64 --order shuffled --backend c,scipy",
 )
 DUP = Parameter(
-    "dup", "plus", f"Combines duplicates, in input order: {' '.join(OPERATOR_NAMES)}.", "OP[:TYPE]"
+    "dup",
+    "plus",
+    f"Combines duplicates, in input order: {' '.join(OPERATOR_NAMES)}.",
+    "OP[:TYPE]",
+    usual=tuple(OPERATOR_NAMES),
 )
 PARAMETERS = (DUP,)
 

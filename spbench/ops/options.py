@@ -50,6 +50,8 @@ class Parameter:
     choices: tuple[str, ...] = ()
     least: int | None = None
     """Of one that is a whole number."""
+    usual: tuple[str, ...] = ()
+    """Of one that takes any text: what a shell may offer."""
 
     def of(self, options: Options) -> Any:
         return options.own.get(self.name, self.default)

@@ -44,6 +44,7 @@ PARAMETERS = MONOID, AXIS, EXPECT, RTOL = (
         "plus",
         f"{' '.join(MONOID_NAMES)}, or one from --define. Several share one pass.",
         "M[,M]",
+        usual=tuple(MONOID_NAMES),
     ),
     Parameter("axis", "all", "To one value, or one per row or column.", choices=AXES),
     Parameter("expect", None, "Exit 1 unless the result is this.", "VALUE"),

@@ -53,3 +53,8 @@ def read(path: Path) -> list[Result]:
         each.machine = each.machine or document.machine
         each.seconds = each.seconds if each.status == "success" else None
     return document.results
+
+
+if __name__ == "__main__":
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    print(json.dumps(dialect | msgspec.json.schema(Document), indent=1))

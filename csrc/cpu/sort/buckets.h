@@ -17,6 +17,12 @@ typedef struct {
     chain order;
 } bucket_job;
 
+/* Where a bucket's entries start. Tuples that are kept apart stay in their bucket's own places. */
+SPB_INLINE int64_t claim_entries(bucket_job *state, int64_t index, int64_t entries) {
+    return state->list.job->row_idx ? state->list.buckets[index].begin
+                                    : claim(&state->order, index, entries);
+}
+
 /* An item is a tuple's row, column and number, from the high bits to the low. */
 typedef struct {
     spb_index col_low;
@@ -108,7 +114,7 @@ static void fold_cell(bucket_job *state, int64_t index) {
     if (!all_equal(in.cols, box->count, box->col_low))
         RAISE(state->invalid);
     if (job->row_idx) {
-        int64_t first = claim(&state->order, index, box->count);
+        int64_t first = claim_entries(state, index, box->count);
         for (int64_t k = first; k < first + box->count; k++)
             ((spb_index *)job->row_idx)[k] = box->row_low,
                         ((spb_index *)job->col_idx)[k] = box->col_low;
@@ -118,7 +124,7 @@ static void fold_cell(bucket_job *state, int64_t index) {
     }
     _Alignas(16) char value[SPB_MAX_VALUE_BYTES];
     job->fold(job->params, in.values, NULL, box->count, true, value);
-    int64_t first = claim(&state->order, index, 1);
+    int64_t first = claim_entries(state, index, 1);
     ((spb_index *)job->col_idx)[first] = box->col_low;
     memcpy((char *)job->result + first * job->target_bytes, value, job->target_bytes);
     write_row_ends(job, box, NULL, 0, 0, first + 1);
@@ -146,7 +152,7 @@ static bool place_bucket(bucket_job *state, int64_t index, char *scratch) {
         in.values = memcpy(scratch + state->largest * sizeof(spb_index), in.values,
                            count * job->source_bytes);
     }
-    counts_to_places(next, rows, (spb_ptr)(claim(&state->order, index, count) + job->base));
+    counts_to_places(next, rows, (spb_ptr)(claim_entries(state, index, count) + job->base));
     const tuples out = {NULL, job->col_idx, job->result};
     WITH_VALUE_BYTES(job->source_bytes, place_tuples, in, count, box->row_low, next, out, job->base,
                      false);
@@ -171,7 +177,7 @@ static void sort_bucket(void *context, int64_t index, int worker) {
     if (!count || !make_items(box, in, one, &format)) {
         if (count)
             RAISE(state->invalid);
-        write_row_ends(job, box, NULL, 0, 0, claim(&state->order, index, 0));
+        write_row_ends(job, box, NULL, 0, 0, claim_entries(state, index, 0));
         return;
     }
     int high = format.row_shift + bit_length(box->row_high - box->row_low);
@@ -182,7 +188,7 @@ static void sort_bucket(void *context, int64_t index, int worker) {
     if (box->moved)
         in.values = memcpy(other + state->largest, in.values, count * job->source_bytes);
 
-    int64_t first = claim(&state->order, index, entries);
+    int64_t first = claim_entries(state, index, entries);
     job->fold(job->params, in.values, order, count, false,
               (char *)job->result + first * job->target_bytes);
     if (entries < count)
@@ -211,7 +217,7 @@ static spbench_status sort_buckets(bucket_job *state) {
     workers = (int)SPB_MIN(workers, list->size);
     if (!(state->scratch = allocate(workers * state->scratch_bytes)))
         return spbench_status_memory_error;
-    list->handle->run(workers, list->size, sort_bucket, state);
+    list->handle->run_in_order(workers, list->size, sort_bucket, state);
     free(state->scratch);
     return state->invalid ? spbench_status_invalid_value : spbench_status_success;
 }

@@ -25,7 +25,7 @@ typedef struct {
     int64_t parts;
     window *windows;
     char *values;
-    bool cached, failed, unproven;
+    bool cached, failed, unproven, duplicates;
     chain order;
 } direct_job;
 
@@ -43,6 +43,24 @@ static bool is_local(const spb_build *job) {
             groups += seen[slot];
     }
     return groups < WINDOWS * window / 4;
+}
+
+/* Whether, by a sample, each part keeps to rows of its own, or else fills whole cache lines of
+ * each. In a small output, threads that write side by side only pass its lines back and forth. */
+static bool parts_keep_apart(const spb_build *job, int64_t parts) {
+    enum { SAMPLES = 16, LEAST_RUN = 128 };
+    if (job->n_rows * parts <= job->count / LEAST_RUN)
+        return true;
+    uint64_t rows = 0;
+    for (int64_t part = 0, step = job->count / (parts * SAMPLES); part < parts; part++) {
+        const spb_index *sample = (const spb_index *)job->rows + part * SAMPLES * step;
+        spb_offset low = -1, high = 0;
+        for (int s = 0; s < SAMPLES; s++)
+            low = SPB_MIN(low, (spb_offset)sample[s * step]),
+            high = SPB_MAX(high, (spb_offset)sample[s * step]);
+        rows += high - low;
+    }
+    return rows <= (uint64_t)job->n_rows + job->n_rows / 4;
 }
 
 static void find_window(void *context, int64_t part, int worker) {
@@ -130,27 +148,77 @@ static void place_part(void *context, int64_t part, int worker) {
     }
 }
 
-/* Whether rows [row, last) have ascending columns that are in range: each descent must be at the
- * start of a row. */
-static bool rows_ascend(const spb_build *job, int64_t row, int64_t last) {
+/* The duplicates in rows [row, last), or -1 if their columns descend or are out of range.
+ * Neighbours are compared throughout, and those across the start of a row are then taken back. */
+static int64_t inspect_rows(const spb_build *job, int64_t row, int64_t last) {
     const spb_index *col_idx = job->col_idx, base = job->base;
     const spb_ptr *row_ptr = job->row_ptr;
     const int64_t begin = row_ptr[row] - base, end = row_ptr[last] - base;
     if (begin == end)
-        return true;
+        return 0;
     spb_offset widest = distance(col_idx[begin], base);
-    spb_ptr descents = 0;
+    spb_ptr descents = 0, ties = 0;
     for (int64_t k = begin + 1; k < end;) {
         for (int64_t stop = SPB_MIN(k + CHUNK, end); k < stop; k++) {
-            descents += col_idx[k] <= col_idx[k - 1];
+            descents += col_idx[k] < col_idx[k - 1], ties += col_idx[k] == col_idx[k - 1];
             widest = SPB_MAX(widest, distance(col_idx[k], base));
         }
         for (; row_ptr[row + 1] - base < k; row++) {
-            int64_t at = SPB_MAX(row_ptr[row + 1] - base, begin + 1);
-            descents -= (row_ptr[row + 1] != row_ptr[row]) & (col_idx[at] <= col_idx[at - 1]);
+            const int64_t at = SPB_MAX(row_ptr[row + 1] - base, begin + 1);
+            const bool filled = row_ptr[row + 1] != row_ptr[row];
+            descents -= filled & (col_idx[at] < col_idx[at - 1]);
+            ties -= filled & (col_idx[at] == col_idx[at - 1]);
         }
     }
-    return descents == 0 && widest < (uint64_t)job->n_cols;
+    return descents || widest >= (uint64_t)job->n_cols ? -1 : ties;
+}
+
+/* The first k from `k` on whose column is that of the one before it, or `count`. */
+SPB_INLINE int64_t next_tie(const spb_index *cols, int64_t k, int64_t count) {
+    enum { GROUP = 32 };
+    for (spb_index found = 0; k + GROUP <= count; k += GROUP) {
+        for (int g = 0; g < GROUP; g++)
+            found |= cols[k + g] == cols[k + g - 1];
+        if (found)
+            break;
+    }
+    while (k < count && cols[k] != cols[k - 1])
+        k++;
+    return SPB_MIN(k, count);
+}
+
+/* Folds a few duplicates where they lie, and closes the gaps. The values need no cast. */
+static void merge_in_place(const spb_build *job) {
+    spb_ptr *row_ptr = job->row_ptr;
+    spb_index *cols = job->col_idx;
+    char *values = job->result;
+    const size_t bytes = job->target_bytes;
+    int64_t row = 0, row_start = 0, unmoved = 0, gap = 0;
+    for (int64_t k = 1;; k++) {
+        k = next_tie(cols, k, job->count);
+        for (; row < job->n_rows && row_ptr[row + 1] - job->base <= k; row++) {
+            row_start = row_ptr[row + 1] - job->base;
+            row_ptr[row + 1] -= gap;
+        }
+        int64_t end = k;
+        if (k < job->count) {
+            if (k == row_start)
+                continue;
+            while (end < row_ptr[row + 1] - job->base && cols[end] == cols[k])
+                end++;
+            _Alignas(16) char value[SPB_MAX_VALUE_BYTES];
+            job->fold(job->params, values + (k - 1) * bytes, NULL, end - k + 1, true, value);
+            memcpy(values + (k - 1) * bytes, value, bytes);
+        }
+        if (gap) {
+            memmove(cols + unmoved - gap, cols + unmoved, (k - unmoved) * sizeof *cols);
+            memmove(values + (unmoved - gap) * bytes, values + unmoved * bytes,
+                    (k - unmoved) * bytes);
+        }
+        if (k == job->count)
+            return;
+        gap += end - k, unmoved = k = end;
+    }
 }
 
 static void finish_rows(void *context, int64_t part, int worker) {
@@ -160,8 +228,11 @@ static void finish_rows(void *context, int64_t part, int worker) {
     const int64_t first = share_of_rows(row_ptr, job->n_rows, state->parts, part);
     const int64_t last = share_of_rows(row_ptr, job->n_rows, state->parts, part + 1);
     const int64_t begin = row_ptr[first] - job->base;
-    if (state->unproven && !rows_ascend(job, first, last))
+    const int64_t duplicates = state->unproven ? inspect_rows(job, first, last) : 0;
+    if (duplicates < 0 || (duplicates && job->casts))
         RAISE(state->failed);
+    else if (duplicates)
+        RAISE(state->duplicates);
     else if (job->casts)
         job->fold(job->params, state->values + begin * job->source_bytes, NULL,
                   row_ptr[last] - row_ptr[first], false,
@@ -173,14 +244,11 @@ static void finish_rows(void *context, int64_t part, int worker) {
 static spb_ptr *prepare_windows(const spb_handle *handle, direct_job *state) {
     const spb_build *job = state->job;
     int64_t rows = 0;
-    for (int64_t part = 0; part < state->parts; part++)
+    for (int64_t part = 0; state->parts > 1 && part < state->parts; part++)
         rows += state->windows[part].high - state->windows[part].low;
-    /* Threads that all write everywhere in a small output only pass its lines back and forth. */
-    bool shared = rows > job->n_rows + job->count / 64;
-    if (shared && !state->cached && rows > job->n_rows + job->count / 4)
+    if (state->parts > 1 && rows > job->n_rows + job->count / 4)
         return NULL;
-    if (state->parts == 1 || (shared && state->cached)) {
-        state->parts = 1;
+    if (state->parts == 1) {
         state->windows[0] = (window){0, job->n_rows, (spb_ptr *)job->row_ptr + 1};
         count_window(state, 0, 0);
         counts_to_places(state->windows[0].next, job->n_rows, job->base);
@@ -194,7 +262,8 @@ static spb_ptr *prepare_windows(const spb_handle *handle, direct_job *state) {
         next += whole_lines((each->high - each->low) * sizeof *next) / sizeof *next;
     }
     handle->run(state->parts, state->parts, count_window, state);
-    handle->run(state->parts, (job->n_rows + ROW_TILE - 1) / ROW_TILE, merge_windows, state);
+    handle->run_in_order(state->parts, (job->n_rows + ROW_TILE - 1) / ROW_TILE, merge_windows,
+                         state);
     return memory;
 }
 
@@ -206,7 +275,10 @@ static bool scatter_directly(const spb_handle *handle, const spb_build *job) {
     state.cached = job->count * (sizeof(spb_index) + job->source_bytes) <= CACHED_BYTES;
     if (!state.cached && !is_local(job))
         return false;
-    handle->run(state.parts, state.parts, find_window, &state);
+    if (state.cached && state.parts > 1 && !parts_keep_apart(job, state.parts))
+        state.parts = 1;
+    if (state.parts > 1 || !job->col_ptr)
+        handle->run(state.parts, state.parts, find_window, &state);
     spb_ptr *memory = state.failed ? NULL : prepare_windows(handle, &state);
     if (!memory)
         return false;
@@ -217,6 +289,8 @@ static bool scatter_directly(const spb_handle *handle, const spb_build *job) {
         handle->run(state.parts, state.parts, place_part, &state);
     if (state.values && (state.unproven || job->casts))
         handle->run(state.parts, state.parts, finish_rows, &state);
+    if (state.duplicates && !state.failed && !job->row_idx)
+        merge_in_place(job);
     if (memory != job->row_ptr)
         free(memory);
     if (job->casts)

@@ -7,7 +7,7 @@
 
 typedef struct {
     const spb_build *job;
-    int64_t parts;
+    int64_t parts, entries;
     int64_t *first; /* entry of each part, once they are counted */
     bool failed, duplicates;
 } ordered_job;
@@ -84,8 +84,8 @@ static void copy_part(void *context, int64_t part, int worker) {
     const spb_build *job = state->job;
     const int64_t stop = entry_start(job, spb_split(job->count, state->parts, part + 1));
     int64_t begin = entry_start(job, spb_split(job->count, state->parts, part));
-    for (int64_t entry = state->first ? state->first[part] : begin, end; begin < stop;
-         begin = end) {
+    int64_t entry = state->first ? state->first[part] : begin;
+    for (int64_t end; begin < stop; begin = end) {
         end = SPB_MIN(begin + COMPRESS_PIECE, stop);
         while (end > begin && end < stop && repeats(job, end))
             end--;
@@ -112,16 +112,19 @@ static void copy_part(void *context, int64_t part, int worker) {
                   end - begin, false, (char *)job->result + entry * job->target_bytes);
         entry += end - begin;
     }
+    if (part == state->parts - 1)
+        state->entries = entry;
 }
 
 /* Returns false if the tuples are not in that order, or not all in range. */
 static bool copy_ordered(const spb_handle *handle, const spb_build *job) {
     int64_t first[SPB_MAX_THREADS + 1];
     const int parts = tuple_workers(handle, job, job->count);
-    ordered_job state = {.job = job, .parts = parts};
+    ordered_job state = {.job = job, .parts = parts, .first = parts == 1 ? first : NULL};
+    first[0] = 0;
     handle->run(parts, parts, copy_part, &state);
     if (state.duplicates && !state.failed) {
-        state.first = first, first[0] = 0;
+        state.first = first;
         handle->run(parts, parts, count_entries, &state);
         for (int part = 0; part < parts; part++)
             first[part + 1] += first[part];
@@ -133,6 +136,6 @@ static bool copy_ordered(const spb_handle *handle, const spb_build *job) {
     const spb_index *rows = job->rows;
     fill_pointers(job->row_ptr, 0, rows[0] - job->base + 1, job->base);
     fill_pointers(job->row_ptr, rows[job->count - 1] - job->base + 1, job->n_rows + 1,
-                  (state.first ? first[parts] : job->count) + job->base);
+                  state.entries + job->base);
     return true;
 }

@@ -313,6 +313,8 @@ static spbench_status append(bucket_list *list, const bucket *box) {
 
 /* Appends the box to the list, as one bucket or as many. */
 static spbench_status partition(bucket_list *list, const bucket *box) {
+    if (box->count == 0 && list->job->row_idx) /* which has no row pointers to write */
+        return spbench_status_success;
     const tuples from = tuples_of(list, box);
     if (from.cols && (is_cell(box) || (box->count <= SLACK * list->target && keys_fit(box))))
         return append(list, box);

@@ -6,6 +6,8 @@
 enum {
     /* Wider digits write to more cache lines at once than L1 and L2 serve well. */
     DIGIT_BITS = 11,
+    /* Unless such digits sort all the bits in one pass or two. */
+    WIDE_DIGIT_BITS = 14,
     FEW_ITEMS = 24,
 };
 
@@ -25,36 +27,50 @@ static bool insertion_sort(uint64_t *items, int64_t count, int64_t budget) {
     return true;
 }
 
-/* One stable pass. With `counts`, it also counts the next digit. Loading four items before any
- * store spares the CPU from guessing whether a store overlaps the next load. */
+SPB_INLINE void distribute_group(const uint64_t *items, uint64_t *sorted, int group, int low,
+                                 int bits, uint32_t *next, uint32_t *counts) {
+    const uint32_t mask = (1u << bits) - 1;
+    uint64_t item[4];
+    uint32_t place[4];
+    for (int g = 0; g < group; g++) {
+        item[g] = items[g];
+        __asm__(""
+                : "+r"(item[g])); /* or GCC loads them as a vector, and passes it through memory */
+    }
+    for (int g = 0; g < group; g++)
+        place[g] = next[item[g] >> low & mask]++;
+    for (int g = 0; g < group; g++)
+        sorted[place[g]] = item[g];
+    for (int g = 0; counts && g < group; g++)
+        counts[item[g] >> low >> bits & mask]++;
+}
+
+/* One stable pass. With `counts`, it also counts the next digit. */
 SPB_INLINE void distribute(const uint64_t *items, uint64_t *sorted, int64_t count, int low,
                            int bits, uint32_t *next, uint32_t *counts) {
-    const uint32_t mask = (1u << bits) - 1;
-    for (int64_t k = 0, group = 4; k < count; group = 1) {
-#define EACH for (int g = 0; g < 4 && g < group; g++)
-        for (; k + group <= count; k += group) {
-            uint64_t item[4];
-            uint32_t place[4];
-            EACH item[g] = items[k + g];
-            EACH place[g] = next[item[g] >> low & mask]++;
-            EACH sorted[place[g]] = item[g];
-            if (counts)
-                EACH counts[item[g] >> low >> bits & mask]++;
-        }
-#undef EACH
-    }
+    int64_t k = 0;
+    for (; k + 4 <= count; k += 4)
+        distribute_group(items + k, sorted, 4, low, bits, next, counts);
+    for (; k < count; k++)
+        distribute_group(items + k, sorted, 1, low, bits, next, counts);
 }
 
 SPB_INLINE int widest_digit(int64_t count) {
     return SPB_MIN(DIGIT_BITS, bit_length(count));
 }
 
+SPB_INLINE int passes_for(int64_t count, int bits) {
+    const int wide = SPB_MIN(WIDE_DIGIT_BITS, bit_length(count));
+    return bits <= 2 * wide ? 1 + (bits > wide)
+                            : (bits + widest_digit(count) - 1) / widest_digit(count);
+}
+
 /* Sorts stably by bits [low, high). Returns `items` or `spare`, whichever holds the result. */
 static uint64_t *radix_sort(uint64_t *items, uint64_t *spare, int64_t count, int low, int high) {
-    int passes = (high - low + widest_digit(count) - 1) / widest_digit(count);
+    int passes = passes_for(count, high - low);
     const int bits = (high - low + passes - 1) / passes;
     const uint32_t mask = (1u << bits) - 1;
-    uint32_t next[1 << DIGIT_BITS], counts[1 << DIGIT_BITS];
+    uint32_t next[1 << bits], counts[1 << bits];
     memset(counts, 0, sizeof *counts << bits);
 #pragma GCC unroll 4
     for (int64_t k = 0; k < count; k++)
@@ -99,7 +115,7 @@ static uint64_t *sort_items(uint64_t *items, uint64_t *spare, int64_t count, int
         return items;
     }
     int top = high - 2 * widest_digit(count);
-    if (low < top && !*clustered) {
+    if (passes_for(count, high - low) > 2 && !*clustered) {
         uint64_t *sorted = radix_sort(items, spare, count, top, high);
         if (insertion_sort(sorted, count, count / 8))
             return sorted;

@@ -60,9 +60,16 @@ SPB_INLINE bool is_by_column(const spb_index *rows, const spb_index *cols, int64
     return !disorder;
 }
 
+/* Here and below, loading four tuples before any store spares the CPU from guessing whether a store
+ * overlaps the next load. */
 SPB_INLINE void count_rows(const spb_index *rows, int64_t count, spb_index low, spb_ptr *counts) {
-#pragma GCC unroll 4
-    for (int64_t k = 0; k < count; k++)
+    int64_t k = 0;
+    for (; k + 4 <= count; k += 4) {
+        const spb_offset a = distance(rows[k], low), b = distance(rows[k + 1], low);
+        const spb_offset c = distance(rows[k + 2], low), d = distance(rows[k + 3], low);
+        counts[a]++, counts[b]++, counts[c]++, counts[d]++;
+    }
+    for (; k < count; k++)
         counts[distance(rows[k], low)]++;
 }
 
@@ -77,18 +84,31 @@ SPB_INLINE spb_ptr counts_to_places(spb_ptr *counts, int64_t size, spb_ptr start
     return start;
 }
 
+SPB_INLINE void place_group(tuples in, int64_t k, int group, spb_index low, spb_ptr *next,
+                            tuples out, int64_t base, bool ahead, size_t bytes) {
+    int64_t at[4];
+    for (int g = 0; g < group; g++)
+        at[g] = distance(in.rows[k + g], low);
+    for (int g = 0; g < group; g++)
+        at[g] = next[at[g]]++ - base;
+#pragma GCC unroll 4
+    for (int g = 0; g < group; g++) {
+        out.cols[at[g]] = in.cols[k + g];
+        memcpy(out.values + at[g] * bytes, in.values + (k + g) * bytes, bytes);
+        if (ahead) {
+            __builtin_prefetch(out.values + at[g] * bytes + 4 * SPB_LINE, 1);
+            __builtin_prefetch((char *)(out.cols + at[g]) + 2 * SPB_LINE, 1);
+        }
+    }
+}
+
 /* Puts each tuple at its row's next place, which counts from `base`. Where the rows advance through
  * memory together, `ahead` fetches the lines that they will reach. */
 SPB_INLINE void place_tuples(tuples in, int64_t count, spb_index low, spb_ptr *next, tuples out,
                              int64_t base, bool ahead, size_t bytes) {
-#pragma GCC unroll 2
-    for (int64_t k = 0; k < count; k++) {
-        int64_t at = next[distance(in.rows[k], low)]++ - base;
-        out.cols[at] = in.cols[k];
-        memcpy(out.values + at * bytes, in.values + k * bytes, bytes);
-        if (ahead) {
-            __builtin_prefetch(out.values + at * bytes + 4 * SPB_LINE, 1);
-            __builtin_prefetch((char *)(out.cols + at) + 2 * SPB_LINE, 1);
-        }
-    }
+    int64_t k = 0;
+    for (; k + 4 <= count; k += 4)
+        place_group(in, k, 4, low, next, out, base, ahead, bytes);
+    for (; k < count; k++)
+        place_group(in, k, 1, low, next, out, base, false, bytes);
 }

@@ -1,0 +1,86 @@
+"""spbench as a process among others: completion, signals, pipes and terminals."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from conftest import ROOT
+
+from spbench.cli.main import COMMANDS
+
+SPBENCH = sys.executable, "-m", "spbench"
+
+
+@pytest.mark.parametrize(
+    ("line", "due"),
+    [
+        ("csr2c", ["plain,csr2coo", "plain,csr2csc"]),
+        ("csr2bsr --bl", ["plain,--block-dim"]),
+        ("reduce --axis r", ["plain,rows"]),
+        ("reduce --monoid mi", ["plain,min"]),
+        ("build --backend c,sc", ["plain,c,scipy"]),
+        ("build --type fc", ["plain,fc32", "plain,fc64"]),
+        ("build --mtx ma", ["file,ma"]),
+        ("info ma", ["file,ma"]),
+        ("-f csr2coo --prec", ["plain,--precision"]),
+    ],
+)
+def test_completion(line, due):
+    words = {"COMP_WORDS": f"spbench {line}", "COMP_CWORD": str(len(line.split()))}
+    environment = os.environ | words | {"_SPBENCH_COMPLETE": "bash_complete"}
+    assert subprocess.check_output(SPBENCH, env=environment, text=True).split() == due
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples(spb, command):
+    assert f"  spbench {command}" in spb(command, "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["kernels", "convert matrices/poisson.mtx -", "csr2coo --gen rmat:4 --iters 1 --format json"],
+)
+def test_a_closed_pipe_is_no_failed_check_and_prints_no_traceback(words):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(
+        [*SPBENCH, *words.split()], cwd=ROOT, stdout=writing, stderr=subprocess.PIPE, text=True
+    )
+    os.close(writing)
+    assert done.returncode == 128 + signal.SIGPIPE
+    assert not re.search("Traceback|Exception|error", done.stderr)
+
+
+def test_ctrl_c_stops_a_long_run_and_keeps_what_was_measured():
+    command = *SPBENCH, "build", "--gen=rmat:4", "--mtx=matrices/ring.mtx", "--mtx=-", "--iters=1"
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        command, cwd=ROOT, env=os.environ | {"SPBENCH_LAYER": "2"}, text=True, **pipes
+    ) as run:
+        next(line for line in run.stderr if "--mtx -" in line)
+        run.send_signal(signal.SIGINT)
+        assert run.wait(60) == 130
+        assert "ring.mtx" in run.stdout.read()
+        assert "Traceback" not in run.stderr.read()
+
+
+def test_a_suite_shows_one_bar_on_a_terminal(tmp_path):
+    (tmp_path / "s.toml").write_text('matrices = "rmat:3"\nop = ["build", "reduce"]\niters = 1')
+    ours, theirs = pty.openpty()
+    shown, environment = b"", os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        [*SPBENCH, "suite", "s.toml"], cwd=tmp_path, stderr=theirs, env=environment
+    ) as run:
+        os.close(theirs)
+        with suppress(OSError):
+            while text := os.read(ours, 4096):
+                shown += text
+    os.close(ours)
+    assert run.returncode == 0
+    assert all(count in shown for count in (b"1/2", b"2/2"))
+    assert (tmp_path / "s.results.json").exists()
