@@ -28,7 +28,7 @@ C, CORES, TIMING = BACKENDS["c"], Settings(default_threads()), Timing(budget=1.0
 
 # In a process that has loaded the command, so that it pays for whatever only a look-up imports.
 LOOK_UP = """
-import sys, time, spbench.cli.reduce
+import sys, time, spbench.cli.operation
 from spbench.formats.definitions import read_definitions
 from spbench.kernels import encoding, library, lookup
 monoid, isa = read_definitions([sys.argv[1]]).monoids["absmax"], library.current_isa()

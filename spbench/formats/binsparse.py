@@ -10,7 +10,8 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, Shape
 from spbench.core.memory import require_memory
 from spbench.core.types import TYPES, Array
-from spbench.formats.compressed import checked_indices, checked_lengths, checked_shape, tuples_of
+from spbench.formats.arrays import checked_shape
+from spbench.formats.compressed import checked_indices, checked_lengths, tuples_of
 from spbench.formats.stored import FormatError, Output, Reading, Stored
 from spbench.formats.streams import Input
 from spbench.formats.symmetry import expand, require_possible

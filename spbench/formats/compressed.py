@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from spbench.core.matrix import LARGEST_SIZE, Coo, Shape, choose_widths
+from spbench.core.matrix import Coo, Shape, choose_widths
 from spbench.core.types import Array
 from spbench.formats.stored import FormatError
-
-
-def checked_shape(given: list[int] | tuple[int, ...]) -> Shape:
-    if len(given) != 2 or not all(isinstance(n, int) and 0 <= n <= LARGEST_SIZE for n in given):
-        raise FormatError(f"the shape must be two sizes from 0 to 2^63 - 2, and is {given}")
-    return given[0], given[1]
 
 
 def _require_vector(array: Array, name: str, length: int) -> None:

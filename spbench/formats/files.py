@@ -111,8 +111,9 @@ def write(path: FilePath, matrix: Coo, threads: int | None = None) -> None:
     mostly row pointers."""
     (target, _), how = target_of(path), Writing(threads=threads)
     matrix = matrix.reindexed(matrix.rows.dtype, 0)
-    if target.name == "npz" and (
-        is_hypersparse(matrix) or canonical(matrix).csr.nnz < matrix.count
-    ):
+    if target.name == "npz":
+        csr = None if is_hypersparse(matrix) else canonical(matrix, "plus", threads, False).csr
+        if csr and csr.nnz == matrix.count:
+            return write_output(path, Output(csr, "csr"))
         how = replace(how, layout="coo")
     write_output(path, fit(Stored(matrix), target, how))

@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike
 from spbench.core.matrix import INT32_MAX, Csr
 from spbench.core.memory import require_memory
 from spbench.core.types import Array
-from spbench.formats.compressed import checked_shape, tuples_of
+from spbench.formats.arrays import checked_shape
+from spbench.formats.compressed import tuples_of
 from spbench.formats.stored import FormatError, Output, Reading, Stored
 from spbench.formats.streams import Input
 

@@ -1,0 +1,36 @@
+"""Prints what a suite of small matrices spends outside its cases, for docs/performance.md."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter
+
+from standard import heading, row, tuples_of
+
+from spbench.formats import files
+from spbench.report import json
+from spbench.report.cells import duration
+
+MATRICES = 200
+SUITES = {
+    "csr2coo, `c` alone": 'op = "csr2coo"',
+    "csr2coo, with SciPy": 'op = "csr2coo"\nbackends = ["c", "scipy"]',
+    "every operation, `c` alone": 'op = "all"',
+}
+
+if __name__ == "__main__":
+    heading(f"A suite of {MATRICES} small matrices", ["Suite", "Process", "Cases", "Outside"])
+    with tempfile.TemporaryDirectory() as scratch:
+        suite, out = Path(scratch, "suite.toml"), Path(scratch, "results.json")
+        for n in range(100, 100 + 5 * MATRICES, 5):
+            files.write(Path(scratch, f"{n}.mtx"), tuples_of(f"uniform:{n},{n},{8 * n}"))
+        for name, text in SUITES.items():
+            suite.write_text(f'matrices = "*.mtx"\n{text}')
+            out.unlink(missing_ok=True)
+            start = perf_counter()
+            command = [sys.executable, "-m", "spbench", "suite", suite, "--json", out]
+            subprocess.run(command, check=True, capture_output=True)
+            whole = perf_counter() - start
+            inside = sum({each.case: each.case_seconds or 0 for each in json.read(out)}.values())
+            row(name, duration(whole), duration(inside), f"{1 - inside / whole:.1%}")
