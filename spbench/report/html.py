@@ -8,7 +8,7 @@ from spbench.core.notes import counted
 from spbench.measure.result import FAILURES, Result
 from spbench.measure.warnings import WARNINGS
 from spbench.report import plots
-from spbench.report.cells import LEFT_ALIGNED, Table, case_label, columns, printable
+from spbench.report.cells import LEFT_ALIGNED, Table, columns, printable, shown_params
 from spbench.report.summary import summary
 
 _HEAD = """<!doctype html>
@@ -17,7 +17,7 @@ _HEAD = """<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c1c1c; background: #fff;
-       max-width: 78rem; margin: 2rem auto; padding: 0 1rem }
+       max-width: 84rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ddd }
 h3 { font-size: 1rem; margin-bottom: .3rem }
 nav a { margin-right: 1rem } p, li { overflow-wrap: anywhere }
@@ -67,11 +67,15 @@ def _table(table: Table, drawn: Table | None = None) -> str:
 
 def _section(op: str, results: Sequence[Result], number: int) -> Iterator[str]:
     yield f'<h2 id="op{number}">{_text(op)}</h2>'
-    variants = plots.grouped(results, lambda each: case_label(each))
+    common = set.intersection(*(set(shown_params(each)) for each in results))
+    if common:
+        yield f"<p>All with {escape(' '.join(sorted(common)))}.</p>"
+
+    def variant(each: Result) -> list[str]:
+        return [word for word in shown_params(each) if word not in common]
 
     def row(each: Result) -> str:
-        variant = case_label(each).removeprefix(op) if len(variants) > 1 else ""
-        return each.matrix.name + variant
+        return " ".join([each.matrix.name, *variant(each)])
 
     for title, svg, needs in (
         ("Speed-up per matrix", plots.speedups(results, row), "a peer in --backend"),
@@ -83,7 +87,10 @@ def _section(op: str, results: Sequence[Result], number: int) -> Iterator[str]:
     yield f"<details{' open' * (len(results) <= _OPEN_ROWS)}>"
     yield f"<summary>{counted(len(results), 'result')}, with their sample distributions</summary>"
     yield "<p>A tick is one sample, on a scale from half its median to twice it.</p>"
-    yield _table(columns(results, with_case=True), {"samples": [_strip(each) for each in results]})
+    table = columns(results, with_case=any(map(variant, results)))
+    if "case" in table:
+        table["case"] = [" ".join(variant(each)) for each in results]
+    yield _table(table, {"samples": [_strip(each) for each in results]})
     yield "</details>"
 
 

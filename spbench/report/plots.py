@@ -95,7 +95,7 @@ def speedups(results: Sequence[Result], row: Callable[[Result], str]) -> str | N
     if not ours:
         return None
     places, out = {name: k for k, name in enumerate(grouped(ours, row))}, io.StringIO()
-    series = grouped(ours, _series)
+    series = dict(sorted(grouped(ours, _series).items()))
     with _drawing(out, 6.4, 0.5 + 0.22 * len(places)) as axes:
         for k, (name, members) in enumerate(series.items()):
             shift = 0.5 * (k - (len(series) - 1) / 2) / len(series)
