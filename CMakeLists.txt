@@ -27,6 +27,9 @@ target_link_libraries(spbench PRIVATE Threads::Threads)
 target_compile_options(spbench PRIVATE -Wall -Wextra)
 set_target_properties(spbench PROPERTIES SUFFIX ".so")
 
+if(NOT APPLE) # the pool's threads outlive a dlclose, so their code must too
+  target_link_options(spbench PRIVATE LINKER:-z,nodelete)
+endif()
 if(SPBENCH_WERROR)
   target_compile_options(spbench PRIVATE -Werror)
 endif()

@@ -91,6 +91,21 @@ def test_large_inputs_in_each_order(engine, spec, order):
     problem.check(engine.run(problem), strict=True)
 
 
+@pytest.mark.parametrize("spec", ["laplace2d:300", "uniform:500,900,30000", "uniform:900,1,9000"])
+def test_by_column_with_rows_descending(engine, spec):
+    tuples = generate(spec, FP64)
+    problem = summing(tuples.take(np.lexsort((-tuples.rows, tuples.cols))), dup="minus")
+    problem.check(engine.run(problem), strict=True)
+
+
+@pytest.mark.parametrize("of", ["int8", "int16", "fp32", "fc64"])
+def test_batches_of_every_value_size(engine, of):
+    """So many tuples are staged past the cache, in whole lines."""
+    tuples = generate("uniform:9000,900000,300000", TYPES[of])
+    problem = BuildProblem(tuples, builtin_operator("second", TYPES[of]), TYPES[of], WIDTH_PAIRS[0])
+    problem.check(engine.run(problem), strict=True)
+
+
 @pytest.mark.parametrize("shape", [(0, 0), (0, 4), (4, 0), (5, 5)])
 def test_no_tuples(engine, shape):
     none = np.zeros(0, np.int32)

@@ -64,7 +64,13 @@ def test_matches_the_oracle(engine, op, data):
     [
         ("coo2csr", "uniform:3000000,9000,4000000", {"base": 1}),
         ("coo2csr", "heavy:900,9000000,7000000", {}),
+        ("coo2csr", "heavy:9000,90000,200000", {}),
+        ("coo2csr", "rmat:11,64", {"index": 8}),
         ("csr2csc", "laplace3d:50", {"base": 1}),
+        *(
+            ("csr2csc", "uniform:9000,900000,1100000", {"type": TYPES[of]})
+            for of in ("int8", "int16")
+        ),
         ("csr2csc", "rmat:16", {"ptr": 8}),
         ("csr2csc", "rmat:17,12", {"own": {"action": "symbolic"}, "base": 1}),
         ("csr2csc", "uniform:900000,1,900000", {}),
@@ -78,6 +84,8 @@ def test_matches_the_oracle(engine, op, data):
         ("csrsort", "heavy:3000,900000,600000", {"base": 1}),
         ("csrsort", "uniform:50,4000000000000000000,20000", {}),
         ("csr2ell", "uniform:300001,9000,900000", {}),
+        ("csr2ell", "heavy:700,900,1500", {"base": 1}),
+        ("csr2bsr", "distinct:41,31,1260", {"base": 1}),
         ("ell2csr", "uniform:300001,9000,900000", {"base": 1}),
         ("csr2bsr", "uniform:9,4000000000000000000,2000", {"own": {"block_dim": 3}}),
     ],

@@ -25,11 +25,25 @@ static void map_part(void *context, int64_t part, int worker) {
     }
 }
 
+enum { GROUP = 4 };
+
+/* Whether none of a group of tuples is repeated by the next. */
+SPB_INLINE bool stand_alone(const uint32_t *order) {
+    return !((order[1] | order[2] | order[3] | order[4]) & SPB_REPEAT);
+}
+
 static void fold(const void *params, const void *values, const uint32_t *order, int64_t count,
                  bool one_entry, void *out) {
     const spb_params *p = params;
     if (order) {
         for (int64_t k = 0, entry = 0; k < count; entry++) {
+            for (; k + GROUP < count && stand_alone(order + k); k += GROUP, entry += GROUP) {
+#pragma GCC unroll 4
+                for (int g = 0; g < GROUP; g++) {
+                    spb_value value = read_tuple(p, values, order[k + g]);
+                    write_target(p, out, entry + g, value);
+                }
+            }
             spb_value total = read_tuple(p, values, order[k++]);
             for (; k < count && order[k] & SPB_REPEAT; k++)
                 total = combine(p, total, read_tuple(p, values, order[k] ^ SPB_REPEAT));

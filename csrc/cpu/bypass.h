@@ -13,6 +13,9 @@ enum { BYPASS_BYTES = 24 << 20 };
 
 /* Copies one cache line to `to`, which is aligned to one. */
 SPB_INLINE void bypass_line(void *to, const void *from) {
+#if defined(__SANITIZE_ADDRESS__) /* which does not see the stores below */
+    __builtin_memcpy(to, from, SPB_LINE);
+#endif
 #if defined(__AVX512F__)
     _mm512_stream_si512(to, _mm512_loadu_si512(from));
 #elif defined(__AVX2__)

@@ -28,15 +28,29 @@ SPB_INLINE int find_changes(const spb_index *rows, int count, int32_t *restrict 
         found += __builtin_popcount(differ);
     }
 #elif defined(__AVX2__)
-    for (; k + 8 <= count; k += 8) {
 #define SAME(bits, at)                                                                             \
     _mm256_cmpeq_epi##bits(_mm256_loadu_si256((const __m256i *)(rows + (at))),                     \
                            _mm256_loadu_si256((const __m256i *)(rows + (at) + 1)))
+#define SAME_OF_8(at)                                                                              \
+    (unsigned)(sizeof *rows == 4 ? _mm256_movemask_ps((__m256)SAME(32, at))                        \
+                                 : _mm256_movemask_pd((__m256d)SAME(64, at)) |                     \
+                                       _mm256_movemask_pd((__m256d)SAME(64, at + 4)) << 4)
+    /* Among long rows, 32 entries seldom hold more than two changes. */
+    for (const bool few = rows[count] - rows[0] <= count / 24; few && k + 32 <= count; k += 32) {
         __builtin_prefetch(rows + k + COMPRESS_PIECE);
-        unsigned differ =
-            255 ^ (sizeof *rows == 4 ? _mm256_movemask_ps((__m256)SAME(32, k))
-                                     : _mm256_movemask_pd((__m256d)SAME(64, k)) |
-                                           _mm256_movemask_pd((__m256d)SAME(64, k + 4)) << 4);
+        __builtin_prefetch(rows + k + COMPRESS_PIECE + 16);
+        unsigned differ = ~(SAME_OF_8(k) | SAME_OF_8(k + 8) << 8 | SAME_OF_8(k + 16) << 16 |
+                            SAME_OF_8(k + 24) << 24);
+        int32_t *next = changes + found;
+        found += __builtin_popcount(differ);
+        do {
+            *next++ = k + __builtin_ctzll(differ | 1ull << 32), differ &= differ - 1;
+            *next++ = k + __builtin_ctzll(differ | 1ull << 32), differ &= differ - 1;
+        } while (differ);
+    }
+    for (; k + 8 <= count; k += 8) {
+        __builtin_prefetch(rows + k + COMPRESS_PIECE);
+        unsigned differ = 255 ^ SAME_OF_8(k);
         /* The numbers of the set bits, a byte each. */
         uint64_t lanes = _pext_u64(0x0706050403020100, _pdep_u64(differ, 0x0101010101010101) * 255);
         __m256i places = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes));
@@ -86,12 +100,16 @@ static inline void compress(const spb_index *rows, int count, int64_t entry, int
         memset(marks, 0, whole_lines(span * sizeof *marks));
         int k = 0;
         for (; k + 8 <= count; k += 8) {
-            spb_index group[8];
+            int64_t group[8];
             __builtin_prefetch(rows + k + COMPRESS_PIECE);
-            memcpy(group, rows + k, sizeof group);
+#pragma GCC unroll 8
+            for (int g = 0; g < 8; g++) {
+                group[g] = (spb_offset)rows[k + g] - (spb_offset)first;
+                __asm__("" : "+r"(group[g])); /* or GCC passes them through memory */
+            }
 #pragma GCC unroll 8
             for (int g = 0; g < 8; g++)
-                marks[group[g] - first] = k + g;
+                marks[group[g]] = k + g;
         }
         for (; k < count; k++)
             marks[rows[k] - first] = k;

@@ -40,6 +40,28 @@ static void merge_pair(const spb_params *p, const spb_ptr *row_ptr, found_blocks
     found->count = block + 1;
 }
 
+/* Two rows with the same columns, as a node with two unknowns gives them, need no merge. Returns
+ * false, having changed nothing, for others. */
+static bool pair_twins(const spb_params *p, const spb_ptr *row_ptr, found_blocks *found) {
+    const int64_t base = p->base, length = row_ptr[1] - row_ptr[0];
+    const spb_index *cols = p->col_idx + (row_ptr[0] - base);
+    if (length != row_ptr[2] - row_ptr[1] || length == 0 || cols[0] != cols[length] ||
+        memcmp(cols, cols + length, length * sizeof *cols))
+        return false;
+    int64_t *places = found->places + (row_ptr[0] - base - found->origin);
+    spb_index *block_cols = found->cols;
+    int64_t block = found->count - 1, last = -1;
+    for (int64_t k = 0; k < length; k++) {
+        const int64_t col = cols[k] - base;
+        block += col >> 1 != last;
+        last = col >> 1;
+        block_cols[block] = (spb_index)(last + base);
+        places[k] = 4 * block + (col & 1), places[length + k] = 4 * block + 2 + (col & 1);
+    }
+    found->count = block + 1;
+    return true;
+}
+
 static void merge_rows(const spb_params *p, const spb_ptr *row_ptr, int64_t rows,
                        found_blocks *found) {
     const spb_index *col_idx = p->col_idx;
@@ -91,10 +113,10 @@ static void gather_task(void *context, int64_t task, int worker) {
     for (int64_t block_row = first; block_row < last; block_row++) {
         const spb_ptr *row_ptr = p->row_ptr + block_row * dim;
         const int64_t height = SPB_MIN(dim, rows - block_row * dim);
-        if (dim == 2 && height == 2)
-            merge_pair(p, row_ptr, &found);
-        else
+        if (dim != 2 || height != 2)
             merge_rows(p, row_ptr, height, &found);
+        else if (!pair_twins(p, row_ptr, &found))
+            merge_pair(p, row_ptr, &found);
         p->out_row_ptr[block_row + 1] = (spb_ptr)found.count;
     }
     const int64_t start = claim(&job->order, task, found.count);

@@ -28,8 +28,15 @@ static int64_t expand_by_marks(const spb_params *p, int64_t *from, int64_t k, in
         const int64_t first = row, origin = k + base;
         for (; row + ROWS < p->row_ptr_size && row_ptr[row + ROWS] - origin < MARKS; row += ROWS) {
             __builtin_prefetch(row_ptr + row + PREFETCH_ROWS);
-            for (int r = 1; r <= ROWS; r++)
-                marks[row_ptr[row + r] - origin] = (int32_t)(row + base + r);
+            int64_t at[ROWS];
+#pragma GCC unroll 8
+            for (int r = 0; r < ROWS; r++) {
+                at[r] = row_ptr[row + r + 1];
+                __asm__("" : "+r"(at[r])); /* all loads before any store, and no vector */
+            }
+#pragma GCC unroll 8
+            for (int r = 0; r < ROWS; r++)
+                marks[at[r] - origin] = (int32_t)(row + base + r + 1);
         }
         for (int64_t at; (at = row_ptr[row + 1] - origin) < MARKS;)
             marks[at] = (int32_t)(++row + base);

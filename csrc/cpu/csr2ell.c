@@ -4,6 +4,34 @@
 
 /* Rows whose entries stay in cache while each slot of theirs is written as one run. */
 enum { TILE = 512, LARGEST_VALUE = 16 };
+/* A tile with fewer entries than one in so many slots is padded whole, and then takes them. */
+enum { SPARSE = 6 };
+
+SPB_INLINE void pad_then_place(const spb_params *p, int64_t first, int64_t count, size_t bytes) {
+    const int64_t rows = p->row_ptr_size - 1, base = p->base, width = p->ell_width;
+    const spb_ptr *row_ptr = p->row_ptr + first;
+    const spb_index *col_idx = p->col_idx;
+    const char *values = p->values;
+    int16_t live[TILE];
+    int64_t left = 0;
+    for (int64_t r = 0; r < count; r++) {
+        live[left] = (int16_t)r;
+        left += row_ptr[r + 1] > row_ptr[r];
+    }
+    for (int64_t slot = 0; slot < width; slot++) {
+        const int64_t at = slot * rows + first, had = left;
+        spb_index *cols = memset(p->out_col_idx + at, -1, count * sizeof *cols);
+        char *slots = memset((char *)p->out_values + at * bytes, 0, count * bytes);
+        left = 0;
+        for (int64_t n = 0; n < had; n++) {
+            const int64_t r = live[n], k = row_ptr[r] - base + slot;
+            cols[r] = col_idx[k];
+            memcpy(slots + r * bytes, values + k * bytes, bytes);
+            live[left] = (int16_t)r;
+            left += k + 1 < row_ptr[r + 1] - base;
+        }
+    }
+}
 
 SPB_INLINE void pad_tile(const spb_params *p, int64_t first, size_t bytes) {
     static const char zero[LARGEST_VALUE];
@@ -13,6 +41,10 @@ SPB_INLINE void pad_tile(const spb_params *p, int64_t first, size_t bytes) {
     const spb_ptr *row_ptr = p->row_ptr + first;
     const spb_index *col_idx = p->col_idx;
     const char *values = p->values;
+    if (!bypass && (int64_t)(row_ptr[count] - row_ptr[0]) * SPARSE < count * p->ell_width) {
+        pad_then_place(p, first, count, bytes);
+        return;
+    }
     spb_ptr shortest = (spb_ptr)p->ell_width, longest = 0;
     for (int64_t r = 0; r < count; r++) {
         shortest = SPB_MIN(shortest, row_ptr[r + 1] - row_ptr[r]);

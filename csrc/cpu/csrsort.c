@@ -21,20 +21,44 @@ typedef struct {
     bool giants, failed;
 } csrsort_job;
 
-/* An entry's place in its row is the number of smaller columns. */
-SPB_INLINE void rank_row(const spb_params *p, int64_t begin, int length, int lanes) {
+/* As wide as a register, since a wider vector would be kept in memory. */
+#if defined(__AVX512F__)
+typedef spb_index vector __attribute__((vector_size(64)));
+#elif defined(__AVX2__)
+typedef spb_index vector __attribute__((vector_size(32)));
+#else
+typedef spb_index vector __attribute__((vector_size(16)));
+#endif
+
+/* An entry's place in its row is the number of smaller columns. It reads up to LANES past the row,
+ * if that is `safe`. */
+SPB_INLINE void rank_row(const spb_params *p, int64_t begin, int length, bool safe) {
+    enum { WIDTH = sizeof(vector) / sizeof(spb_index) };
     const spb_index *cols = p->col_idx + begin;
     spb_index *restrict sorted = p->out_col_idx + begin;
     spb_ptr *restrict places = p->out_permutation + begin;
-    for (int first = 0; first < length; first += lanes) {
-        spb_index keys[LANES], ranks[LANES] = {0};
-        memcpy(keys, cols + first, lanes * sizeof *keys);
+    for (int first = 0; first < length; first += LANES) {
+        const int count = SPB_MIN(LANES, length - first);
+        vector keys[LANES / WIDTH], smaller[LANES / WIDTH] = {0};
+        spb_index padded[LANES] = {0};
+        const spb_index *from =
+            safe ? cols + first : memcpy(padded, cols + first, count * sizeof *cols);
+#pragma GCC unroll 8
+        for (int v = 0; v < LANES / WIDTH; v++)
+            memcpy(&keys[v], from + v * WIDTH, sizeof(vector));
+#pragma GCC unroll 2
         for (int k = 0; k < length; k++) {
-#pragma omp simd
-            for (int l = 0; l < lanes; l++)
-                ranks[l] += cols[k] < keys[l];
+#pragma GCC unroll 8
+            for (int v = 0; v < LANES / WIDTH; v++)
+                smaller[v] -= cols[k] < keys[v];
         }
-        for (int l = 0; l < SPB_MIN(lanes, length - first); l++)
+        spb_index ranks[LANES];
+#pragma GCC unroll 8
+        for (int v = 0; v < LANES / WIDTH; v++) {
+            const vector part = smaller[v];
+            memcpy(ranks + v * WIDTH, &part, sizeof part);
+        }
+        for (int l = 0; l < count; l++)
             sorted[ranks[l]] = cols[first + l], places[ranks[l]] = (spb_ptr)(begin + first + l);
     }
 }
@@ -65,9 +89,9 @@ SPB_INLINE void sort_row(csrsort_job *job, int64_t row, uint64_t **scratch) {
     const int64_t begin = p->row_ptr[row] - p->base, length = p->row_ptr[row + 1] - p->row_ptr[row];
     const size_t scratch_bytes = 2 * SPB_MIN(GIANT_ROW, p->col_idx_size) * sizeof **scratch;
     if (__builtin_expect(length <= RANKED_ROW && begin + length + LANES <= p->col_idx_size, 1))
-        rank_row(p, begin, (int)length, LANES);
+        rank_row(p, begin, (int)length, true);
     else if (length <= RANKED_ROW)
-        rank_row(p, begin, (int)length, 1);
+        rank_row(p, begin, (int)length, false);
     else if (is_giant(job, length))
         RAISE(job->giants);
     else if (*scratch || (*scratch = malloc(scratch_bytes)))

@@ -51,9 +51,11 @@ static void reduce_slice(void *context, int64_t task, int worker) {
     for (int64_t col = low; col < high; col++)
         write_value(p, totals, col, identity(p));
     __builtin_memset(seen + low, 0, high - low);
-    if (job->ranges == 1 && p->index_bytes == 4 && !has_positions(p)) {
-        for (; k < end; k++)
+    if (job->ranges == 1 && !has_positions(p)) {
+        for (; p->index_bytes == 4 && k < end; k++)
             add_entry(p, totals, seen, k, 0, 4);
+        for (; k < end; k++)
+            add_entry(p, totals, seen, k, 0, 8);
     }
     while (k < end) {
         int64_t mine[TILE], count = 0, begin = k, stop = SPB_MIN(k + TILE, end);

@@ -1,26 +1,10 @@
-/* The running maximum of 32-bit integers, a vector at a time. */
+/* The running maximum of 32-bit integers that are not negative, a vector at a time. */
 #pragma once
 
 #include "cpu/bypass.h"
 
-#if defined(__AVX512F__)
-
+#ifdef __AVX2__
 #define HAS_RUNNING_MAX 1
-typedef __m512i lanes_t;
-#define lanes_of(x) _mm512_set1_epi32(x)
-#define lanes_max(x, y) _mm512_max_epi32(x, y)
-#define lanes_from(x, index) _mm512_permutexvar_epi32(index, x)
-#define lanes_bypass(to, x) _mm512_stream_si512(to, x)
-
-#elif defined(__AVX2__)
-
-#define HAS_RUNNING_MAX 1
-typedef __m256i lanes_t;
-#define lanes_of(x) _mm256_set1_epi32(x)
-#define lanes_max(x, y) _mm256_max_epi32(x, y)
-#define lanes_from(x, index) _mm256_permutevar8x32_epi32(x, index)
-#define lanes_bypass(to, x) _mm256_stream_si256(to, x)
-
 #else
 #define HAS_RUNNING_MAX 0
 #endif
@@ -29,24 +13,40 @@ typedef __m256i lanes_t;
  * taken in whole lines. */
 SPB_INLINE void running_max(int32_t *out, const int32_t *in, int count, int32_t least,
                             bool bypass) {
-#if HAS_RUNNING_MAX
-    enum { WIDTH = sizeof(lanes_t) / sizeof(int32_t) };
+#if defined(__AVX512F__)
     /* Read from further left, these say for each lane which lies so many lanes before it. */
     static const int32_t earlier[24] = {0, 0, 0, 0, 0, 0, 0,  0,  0,  1,  2,  3,
                                         4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    lanes_t so_far = lanes_of(least);
-    for (int k = 0; k < count; k += WIDTH) {
-        lanes_t x = *(const lanes_t *)(in + k), index;
+    __m512i so_far = _mm512_set1_epi32(least);
+    for (int k = 0; k < count; k += 16) {
+        __m512i x = *(const __m512i *)(in + k);
 #pragma GCC unroll 4
-        for (int distance = 1; distance < WIDTH; distance *= 2) {
-            __builtin_memcpy(&index, earlier + 8 - distance, sizeof index);
-            x = lanes_max(x, lanes_from(x, index));
+        for (int distance = 1; distance < 16; distance *= 2) {
+            const __m512i index = _mm512_loadu_si512(earlier + 8 - distance);
+            x = _mm512_max_epi32(x, _mm512_permutexvar_epi32(index, x));
         }
         if (bypass)
-            lanes_bypass((lanes_t *)(out + k), lanes_max(x, so_far));
+            _mm512_stream_si512((__m512i *)(out + k), _mm512_max_epi32(x, so_far));
         else
-            *(lanes_t *)(out + k) = lanes_max(x, so_far);
-        so_far = lanes_max(so_far, lanes_from(x, lanes_of(WIDTH - 1)));
+            *(__m512i *)(out + k) = _mm512_max_epi32(x, so_far);
+        so_far = _mm512_max_epi32(so_far, _mm512_permutexvar_epi32(_mm512_set1_epi32(15), x));
+    }
+#elif defined(__AVX2__)
+    /* Moves between the halves of a vector are slow, so there is only one. */
+    __m256i so_far = _mm256_set1_epi32(least);
+#pragma GCC unroll 2
+    for (int k = 0; k < count; k += 8) {
+        __m256i x = *(const __m256i *)(in + k);
+        x = _mm256_max_epi32(x, _mm256_slli_epi64(x, 32));
+        x = _mm256_max_epi32(x, _mm256_shuffle_epi32(x, 0x54));
+        const __m256i ends = _mm256_shuffle_epi32(x, 0xff);
+        const __m256i crossed = _mm256_max_epi32(so_far, _mm256_permute2x128_si256(ends, ends, 1));
+        x = _mm256_max_epi32(x, _mm256_blend_epi32(so_far, crossed, 0xf0));
+        if (bypass)
+            _mm256_stream_si256((__m256i *)(out + k), x);
+        else
+            *(__m256i *)(out + k) = x;
+        so_far = _mm256_max_epi32(crossed, ends);
     }
 #else
     for (int k = 0; k < count; k++)

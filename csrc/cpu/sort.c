@@ -47,7 +47,7 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
         const bool row_major = ascends(rows[k], cols[k], rows[k + 1], cols[k + 1]);
         const bool repeated = repeats(job, k + 1);
         by_row += row_major || repeated;
-        by_either += row_major || repeated || ascends(cols[k], rows[k], cols[k + 1], rows[k + 1]);
+        by_either += row_major || cols[k] <= cols[k + 1];
         duplicates += repeated;
     }
     if (!job->row_idx && by_row == samples && copy_ordered(handle, job))

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import repeat
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 from spbench.backends.job import Job, KernelInfo, Settings, Timer, fastest, host_timer, writing_job
 from spbench.core.matrix import Coo
 from spbench.formats.files import read_stored, write
-from spbench.kernels.library import current_isa
+from spbench.kernels.library import check, current_isa
 from spbench.native.build import Builder
 from spbench.native.call import Call
 from spbench.native.conversion import blank, conversion_call
@@ -33,12 +35,25 @@ def _info(call: Call) -> KernelInfo:
     return KernelInfo(call.kernel.name, call.kernel.origin)
 
 
+def _timer(call: Call) -> Timer:
+    """With no Python frame around the kernel, as a peer's routine has none."""
+
+    def run(count: int) -> float:
+        kernel, start = call.unchecked, perf_counter()
+        for _ in repeat(None, count):
+            if status := kernel():
+                check(status)
+        return perf_counter() - start
+
+    return run
+
+
 def _job(call: Call, output: Any) -> Job:
     def fetch() -> Any:
         call()
         return output
 
-    return Job(host_timer(call), fetch, _info(call))
+    return Job(_timer(call), fetch, _info(call))
 
 
 def prepare_csr2coo(problem: Csr2cooProblem, settings: Settings) -> Job:
@@ -83,7 +98,7 @@ def prepare_write(problem: WriteProblem, settings: Settings) -> Job:
 
 
 def floor(traffic: Traffic, settings: Settings) -> Timer:
-    return host_timer(fastest(stream_calls(*traffic, settings.threads), host_timer))
+    return _timer(fastest(stream_calls(*traffic, settings.threads), _timer))
 
 
 @cache

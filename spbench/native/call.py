@@ -15,11 +15,11 @@ class Call:
     ) -> None:
         isa = current_isa()
         self.kernel = look_up(spec, isa, jit)
-        self._arguments = arguments  # the block holds their addresses only
         self._block = ffi.new("char[]", self.kernel.pack(arguments))
         self.pointers = ffi.cast("void **", self._block)
         self.unchecked = partial(self.kernel.function, handle(threads, isa), self._block)
         """Runs the kernel and returns its status, with no Python frame in between."""
+        vars(self.unchecked)["arguments"] = arguments  # the block holds their addresses only
 
     def __call__(self) -> None:
         check(self.unchecked())

@@ -18,8 +18,8 @@ enum {
     LARGE_BUCKET = 1 << 17,
     /* A bucket may exceed the size aimed at by this factor before it is cut again. */
     SLACK = 4,
-    /* The batches of all buckets fit in L2. */
-    BATCH = 32,
+    /* One cache line of 32-bit indices. Longer batches crowd each other out of the cache. */
+    BATCH = 16,
     /* Fewer tuples than this stay in cache between the scatter and the sort. */
     CACHED_TUPLES = 1 << 18,
 };
@@ -111,7 +111,7 @@ static void touch_part(void *context, int64_t part, int worker) {
 
 /* How many tuples a bucket gathers before they are written: whole cache lines of each array. */
 SPB_INLINE int64_t batch_size(size_t bytes) {
-    return bytes % 2 ? 2 * BATCH : BATCH;
+    return bytes % 2 ? 4 * BATCH : bytes % 4 ? 2 * BATCH : BATCH;
 }
 
 /* A batch holds records of a key, a column and a value, so that a tuple touches one cache line. */
@@ -152,13 +152,14 @@ SPB_INLINE void write_lines(void *to, const void *from, size_t bytes) {
 SPB_INLINE void write_whole(const partition_job *state, const char *batch, int64_t begin,
                             size_t bytes) {
     const int64_t size = batch_size(bytes);
-    _Alignas(SPB_LINE) spb_index keys[2 * BATCH], cols[2 * BATCH];
-    _Alignas(SPB_LINE) char values[2 * BATCH * SPB_MAX_VALUE_BYTES];
+    _Alignas(SPB_LINE) spb_index keys[4 * BATCH], cols[4 * BATCH];
+    _Alignas(SPB_LINE) char values[4 * BATCH * SPB_MAX_VALUE_BYTES];
     unpack(batch, size, keys, cols, values, bytes);
     if (state->by_row)
         write_lines(state->to.rows + begin, keys, size * sizeof *keys);
     write_lines(state->to.cols + begin, cols, size * sizeof *cols);
-    write_lines(state->to.values + begin * bytes, values, size * bytes);
+    if (bytes)
+        write_lines(state->to.values + begin * bytes, values, size * bytes);
 }
 
 /* Writing tuples one by one to hundreds of places would miss the TLB and the cache each time, so

@@ -14,9 +14,12 @@ enum {
 /* Gives up, with the items still a permutation, once it has made more than `budget` moves. */
 static bool insertion_sort(uint64_t *items, int64_t count, int64_t budget) {
     for (int64_t k = 1; k < count; k++) {
-        uint64_t item = items[k];
-        if (__builtin_expect(items[k - 1] < item, 1))
-            continue;
+#pragma GCC unroll 8
+        for (; k < count - 1; k++) {
+            if (__builtin_expect(items[k - 1] > items[k], 0))
+                break;
+        }
+        const uint64_t item = items[k];
         int64_t at = k;
         for (; at > 0 && items[at - 1] > item; at--)
             items[at] = items[at - 1];
