@@ -89,13 +89,15 @@ def _size(value: float) -> str:
     return f"{value / 1000**power:g} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
 
 
-def speedups(results: Sequence[Result], row: Callable[[Result], str]) -> str | None:
+def speedups(
+    results: Sequence[Result], row: Callable[[Result], str], mark: Callable[[Result], str] = _series
+) -> str | None:
     """Over the fastest peer, with intervals."""
     ours = [each for each in results if each.speedup and each.role != "peer"]
     if not ours:
         return None
     places, out = {name: k for k, name in enumerate(grouped(ours, row))}, io.StringIO()
-    series = dict(sorted(grouped(ours, _series).items()))
+    series = dict(sorted(grouped(ours, mark).items()))
     with _drawing(out, 6.4, 0.5 + 0.22 * len(places)) as axes:
         for k, (name, members) in enumerate(series.items()):
             shift = 0.5 * (k - (len(series) - 1) / 2) / len(series)
