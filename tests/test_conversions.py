@@ -87,6 +87,8 @@ def test_matches_the_oracle(engine, op, data):
         ("csr2ell", "heavy:700,900,1500", {"base": 1}),
         ("csr2bsr", "distinct:41,31,1260", {"base": 1}),
         ("ell2csr", "uniform:300001,9000,900000", {"base": 1}),
+        ("bsr2csr", "rmat:16", {"base": 1}),
+        ("bsr2csr", "uniform:9000,9000,200000", {"own": {"block_dim": 5}, "type": TYPES["int8"]}),
         ("csr2bsr", "uniform:9,4000000000000000000,2000", {"own": {"block_dim": 3}}),
     ],
 )

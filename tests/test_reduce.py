@@ -11,6 +11,10 @@ from hypothesis import strategies as st
 from spbench.core.algebra import all_monoids, builtin_monoid
 from spbench.core.matrix import Vector
 from spbench.core.types import TYPES, type_of
+from spbench.formats.generators import generate
+from spbench.ops import operation
+from spbench.ops.operand import Operand
+from spbench.ops.options import Options
 from spbench.ops.problem import UnverifiableError, WrongResultError
 from spbench.ops.reduce import AXES, ReduceProblem
 
@@ -97,6 +101,15 @@ def test_extreme_rows(engine, axis, lengths):
     values = sp.random_values(np.random.default_rng(2), TYPES["fp64"], sum(lengths))
     problem = fitted(engine, problem_of("plus", values, np.array(lengths, int), axis))
     problem.check(engine.run(problem), strict=True)
+
+
+@pytest.mark.parametrize("spec", ["laplace2d:750", "uniform:900,1200000,300000"])
+@pytest.mark.parametrize("index", [4, 8])
+def test_threads_share_the_columns_of_a_wide_matrix(spec, index):
+    operand = Operand(generate(spec, TYPES["fp64"]), spec, generated=True)
+    problem = operation("reduce").make(operand, Options(index=index, base=1, own={"axis": "cols"}))
+    assert problem.axis == "cols"
+    problem.check(Engine("c", threads=3).run(problem), strict=True)
 
 
 @pytest.mark.parametrize("place", [0, 4095, 4096, 350_000, 699_999])

@@ -46,9 +46,15 @@ def test_jobs_take_turns_with_a_pause_after_one_whose_threads_linger():
 def test_a_stable_job_stops_early_and_a_noisy_one_at_its_budget():
     stable, noisy = Bench(), Bench()
     stable.sample(stable.job("a", [4e-3]), budget=0.5)
-    noisy.sample(noisy.job("a", np.geomspace(1e-3, 9e-3, 11)), budget=0.5)
+    noisy.sample(noisy.job("a", np.geomspace(3e-3, 4e-3, 11)), budget=0.5)
     assert stable.now < 0.25
     assert 0.5 < noisy.now < 0.75
+
+
+def test_an_erratic_job_gets_more_samples_and_so_does_its_rival():
+    bench = Bench()
+    erratic, steady = bench.job("a", [0.1, 0.07, 0.28, 0.42, 0.15]), bench.job("b", [0.2])
+    assert [len(each.samples) for each in bench.sample(erratic, steady, budget=0.5)] == [21, 21]
 
 
 def test_cold_calls_are_single_and_each_follows_an_eviction():

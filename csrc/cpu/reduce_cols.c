@@ -12,6 +12,11 @@ enum {
     LEAST_SLICE = 1 << 15,
     /* Entries that are filtered by column at once. */
     TILE = 512,
+    /* The entries are fetched this many bytes ahead, as data that need not stay in cache, so that
+     * the accumulators do. */
+    AHEAD = 1024,
+    /* Filtering by column pays only where the accumulators miss the cache. */
+    RANGE_BYTES = 4 << 20,
 };
 
 typedef struct {
@@ -38,6 +43,45 @@ SPB_INLINE void add_entry(const spb_params *p, void *totals, uint8_t *seen, int6
     seen[col] = 1;
 }
 
+/* In 32 bits, which vectorises. */
+SPB_INLINE bool is_within(const spb_params *p, int64_t k, int64_t low, int64_t high, int bytes) {
+    return (uint32_t)spb_index_at(p->col_idx, bytes, k) - (uint32_t)(p->base + low) <
+           (uint32_t)(high - low);
+}
+
+/* Adds those of entries [k, end) whose columns lie in [low, high). */
+SPB_INLINE void add_entries(const spb_params *p, void *totals, uint8_t *seen, int64_t k,
+                            int64_t end, int64_t low, int64_t high, int bytes) {
+    for (int64_t stop; k < end; k = stop) {
+        stop = SPB_MIN(k + TILE, end);
+        int32_t count = (int32_t)(stop - k);
+        if (high - low < p->result_size) {
+            count = 0;
+            for (int64_t at = k; at < stop; at++)
+                count += is_within(p, at, low, high, bytes);
+        }
+        if (!count)
+            continue;
+        block_rows rows;
+        find_rows(p, &rows, k, stop);
+        if (count == stop - k) {
+            for (int64_t at = k; at < stop; at++) {
+                __builtin_prefetch((const char *)p->values + at * SOURCE_BYTES(p) + AHEAD, 0, 0);
+                __builtin_prefetch((const char *)p->col_idx + at * bytes + AHEAD, 0, 0);
+                add_entry(p, totals, seen, at, row_of(&rows, at - k), bytes);
+            }
+            continue;
+        }
+        int32_t mine[TILE];
+        for (int64_t at = k, m = 0; at < stop; at++) {
+            mine[m] = (int32_t)(at - k);
+            m += is_within(p, at, low, high, bytes);
+        }
+        for (int64_t m = 0; m < count; m++)
+            add_entry(p, totals, seen, k + mine[m], row_of(&rows, mine[m]), bytes);
+    }
+}
+
 static void reduce_slice(void *context, int64_t task, int worker) {
     const cols_job *job = context;
     const spb_params copy = *job->p, *p = &copy; /* which no store can alias */
@@ -51,24 +95,10 @@ static void reduce_slice(void *context, int64_t task, int worker) {
     for (int64_t col = low; col < high; col++)
         write_value(p, totals, col, identity(p));
     __builtin_memset(seen + low, 0, high - low);
-    if (job->ranges == 1 && !has_positions(p)) {
-        for (; p->index_bytes == 4 && k < end; k++)
-            add_entry(p, totals, seen, k, 0, 4);
-        for (; k < end; k++)
-            add_entry(p, totals, seen, k, 0, 8);
-    }
-    while (k < end) {
-        int64_t mine[TILE], count = 0, begin = k, stop = SPB_MIN(k + TILE, end);
-        block_rows rows;
-        find_rows(p, &rows, begin, stop);
-        for (; k < stop; k++) {
-            mine[count] = k;
-            uint64_t offset = spb_index_at(p->col_idx, p->index_bytes, k) - p->base - low;
-            count += offset < (uint64_t)(high - low);
-        }
-        for (int64_t m = 0; m < count; m++)
-            add_entry(p, totals, seen, mine[m], row_of(&rows, mine[m] - begin), p->index_bytes);
-    }
+    if (p->index_bytes == 4)
+        add_entries(p, totals, seen, k, end, low, high, 4);
+    else
+        add_entries(p, totals, seen, k, end, low, high, 8);
 }
 
 static void merge_slices(void *context, int64_t task, int worker) {
@@ -99,8 +129,8 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
            nnz / (2 * slices) >= SPB_MAX(LEAST_SLICE, n * ENTRIES_PER_COLUMN))
         slices *= 2;
     int workers = spb_workers(handle, nnz * (SOURCE_BYTES(p) + p->index_bytes));
-    /* Filtering by column pays only where the accumulators miss the cache. */
-    int64_t ranges = SPB_MIN((workers + slices - 1) / slices, 1 + n / LEAST_SLICE);
+    int64_t ranges = n > UINT32_MAX ? 1 : 1 + n * (int64_t)VALUE_BYTES(p) / RANGE_BYTES;
+    ranges = SPB_MIN(ranges, (workers + slices - 1) / slices);
     cols_job job = {p, slices, ranges, NULL, NULL};
     if (slices > 1) {
         job.totals = __builtin_malloc((slices - 1) * n * (VALUE_BYTES(p) + 1));

@@ -23,7 +23,8 @@ static void move_values(const void *params, const void *values, const uint32_t *
 
 /* `job` has its arrays, sizes and base. Its outputs start on cache lines. */
 static spbench_status sort_moving(const spb_handle *handle, spb_build job, size_t value_bytes) {
-    if (job.count && (bytes_to_line(job.row_idx) || bytes_to_line(job.col_idx) || bytes_to_line(job.result)))
+    if (job.count &&
+        (bytes_to_line(job.row_idx) || bytes_to_line(job.col_idx) || bytes_to_line(job.result)))
         return spbench_status_invalid_pointer;
     job.ptr_bytes = sizeof(spb_ptr), job.index_bytes = sizeof(spb_index);
     job.source_bytes = job.target_bytes = value_bytes;

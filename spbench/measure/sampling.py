@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from spbench.backends.job import Timer
 from spbench.core.errors import SpbenchError
@@ -16,6 +16,8 @@ TURN_SECONDS = 0.02
 LEAST_TURN_SAMPLES, TURN_SAMPLES = 3, 8
 SLOW_SECONDS = 0.3
 """A call this long warms its own caches and threads in a negligible share of its time."""
+ERRATIC_SPREAD, PATIENCE = 0.15, 8
+"""While one job's median is this uncertain, every job has this many times its budget."""
 
 
 @dataclass(frozen=True)
@@ -125,12 +127,15 @@ def sample(
         sound = [each for each in contenders if not each.error]
         if timing.iters is None:
             sound = [each for each in sound if not (each.outclassed and each.samples)]
-        active = [each for each in sound if timing.wants(each.samples, each.spent)]
+        medians = (each.seconds for each in sound)
+        erratic = any(each and each.spread > ERRATIC_SPREAD for each in medians)
+        limits = replace(timing, budget=timing.budget * PATIENCE) if erratic else timing
+        active = [each for each in sound if limits.wants(each.samples, each.spent)]
         if not active:
             return [each.seconds for each in contenders]
         # A job that has its samples goes on while its budget lasts, to see the same drift.
         if timing.iters is None:
-            active = [each for each in sound if each in active or each.spent < timing.budget]
+            active = [each for each in sound if each in active or each.spent < limits.budget]
         for each in active:
             with each.turn(clock):
                 _take_turn(each, timing, clock)
