@@ -5,11 +5,14 @@ enum {
     /* A short row is read this many entries at a time, with those past its end masked out: a
      * loop over single entries would mispredict its exit once a row. */
     GROUP = SPB_INTEGER && SPB_FIELD_BYTES < 4 ? 16 : 8,
+    HALF = GROUP / 2,
     SHORT_ROW = 32 * GROUP,
     /* A row this long is shared among all threads. */
     GIANT_ROW = 1 << 18,
     /* Rows whose pointers are widened at once, so that one kernel serves both widths. */
     TILE = 256,
+    /* Rows whose lanes are merged together, so that every step of that fills whole vectors. */
+    BATCH = SPB_FIELD_BYTES < 4 ? 64 : 16,
     TASKS_PER_WORKER = 8,
 };
 
@@ -19,28 +22,43 @@ typedef __typeof__(__builtin_choose_expr(
     __builtin_choose_expr(SPB_FIELD_BYTES == 2, (int16_t)0,
                           __builtin_choose_expr(SPB_FIELD_BYTES == 4, 0, (int64_t)0)))) lane_t;
 
-/* With `overread`, whole groups are loaded: the caller knows that they lie inside the array. */
-SPB_INLINE spb_value fold_short(const spb_params *p, const char *values, int64_t row, int64_t k,
-                                int64_t end, bool overread) {
+typedef LANES_OF(BATCH *HALF) batch_lanes;
+
+/* Folds entries [k, end) into HALF lanes, for the batch's row r: first `head` of them, and then
+ * whole groups. With `overread` the head is loaded as a whole group too, which the caller knows to
+ * lie inside the array. */
+SPB_INLINE void fold_short(const spb_params *p, const char *values, int64_t row, int64_t k,
+                           int64_t head, int64_t end, bool overread, batch_lanes *batch,
+                           int64_t r) {
     static const lane_t position[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const spb_value none = identity(p);
+    const lane_t length = (lane_t)head;
     LANES_OF(GROUP) lanes;
-    for (int l = 0; l < GROUP; l++)
-        SET_LANE(lanes, l, none);
-    for (; end - k > GROUP; k += GROUP) {
+    __builtin_prefetch(values + k * SOURCE_BYTES(p) + PREFETCH_BYTES);
+#pragma omp simd
+    for (int l = 0; l < GROUP; l++) {
+        spb_value entry = overread || l < length ? read_entry(p, values, k + l, row) : none;
+        SET_LANE(lanes, l, combine(p, none, position[l] < length ? entry : none));
+    }
+    for (k += head; k < end; k += GROUP) {
         __builtin_prefetch(values + k * SOURCE_BYTES(p) + PREFETCH_BYTES);
 #pragma omp simd
         for (int l = 0; l < GROUP; l++)
             ADD_TO_LANE(p, lanes, l, read_entry(p, values, k + l, row));
     }
-    __builtin_prefetch(values + k * SOURCE_BYTES(p) + PREFETCH_BYTES);
-    lane_t left = (lane_t)(end - k);
 #pragma omp simd
-    for (int l = 0; l < GROUP; l++) {
-        spb_value entry = overread || l < left ? read_entry(p, values, k + l, row) : none;
-        ADD_TO_LANE(p, lanes, l, position[l] < left ? entry : none);
-    }
-    return MERGE_LANES(p, lanes, GROUP);
+    for (int l = 0; l < HALF; l++)
+        SET_LANE(*batch, r * HALF + l, combine(p, LANE(lanes, l), LANE(lanes, l + HALF)));
+}
+
+/* Neighbours are merged until lane r holds all of row r. */
+SPB_INLINE void merge_batch(const spb_params *p, batch_lanes *batch) {
+    for (int count = BATCH * HALF / 2; count >= BATCH; count /= 2)
+        for (int k = 0; k < count; k += BATCH) {
+#pragma omp simd
+            for (int l = k; l < k + BATCH; l++)
+                SET_LANE(*batch, l, combine(p, LANE(*batch, 2 * l), LANE(*batch, 2 * l + 1)));
+        }
 }
 
 typedef struct {
@@ -67,41 +85,72 @@ static int64_t first_row(const spb_params *p, int64_t tasks, int64_t task) {
     return low;
 }
 
-static __attribute__((noinline)) void reduce_odd_row(const rows_job *job, int64_t row,
-                                                     int64_t begin, int64_t end) {
+/* A row that is long, or near the end of the array. A giant one is left for later. */
+static __attribute__((noinline)) void fold_odd_row(const rows_job *job, int64_t row, int64_t begin,
+                                                   int64_t end, batch_lanes *batch, int64_t r) {
     const spb_params *p = job->p;
-    if (end - begin <= SHORT_ROW)
-        write_value(p, p->result, row, fold_short(p, p->values, row, begin, end, false));
-    else if (end - begin < GIANT_ROW)
-        write_value(p, p->result, row, fold_range(job->handle, 1, p, begin, end));
+    const int64_t length = end - begin <= SHORT_ROW ? end - begin : 0;
+    fold_short(p, p->values, row, begin, length % GROUP, begin + length, false, batch, r);
+    if (end - begin > SHORT_ROW && end - begin < GIANT_ROW)
+        SET_LANE(*batch, r * HALF, fold_range(job->handle, 1, p, begin, end));
+}
+
+/* With `one_group`, no row has more, and so nothing depends on a row's length but its mask. */
+SPB_INLINE void reduce_batch(const rows_job *job, int64_t row, const int64_t *start, int64_t count,
+                             bool one_group) {
+    const spb_params *p = job->p;
+    const char *values = p->values;
+    const int64_t safe = p->values_capacity - GROUP;
+    /* A map must never see an entry with the position of another. */
+    const bool overread = !has_positions(p);
+    _Alignas(SPB_LINE) batch_lanes batch;
+    if (one_group && count == BATCH && start[BATCH] <= safe) {
+#pragma GCC unroll 4
+        for (int64_t r = 0; r < BATCH; r++)
+            fold_short(p, values, row + r, start[r], start[r + 1] - start[r], start[r + 1],
+                       overread, &batch, r);
+    } else {
+        for (int64_t r = 0; r < count; r++) {
+            const uint64_t length = start[r + 1] - start[r];
+            if (__builtin_expect(length <= SHORT_ROW && start[r + 1] <= safe, 1))
+                fold_short(p, values, row + r, start[r], length % GROUP, start[r + 1], overread,
+                           &batch, r);
+            else
+                fold_odd_row(job, row + r, start[r], start[r + 1], &batch, r);
+        }
+        for (int64_t l = count * HALF; l < BATCH * HALF; l++)
+            SET_LANE(batch, l, identity(p));
+    }
+    merge_batch(p, &batch);
+    void *result = p->result;
+    if (count == BATCH) /* a known count makes this a few vector stores */
+        for (int64_t r = 0; r < BATCH; r++)
+            write_value(p, result, row + r, LANE(batch, r));
+    else
+        for (int64_t r = 0; r < count; r++)
+            write_value(p, result, row + r, LANE(batch, r));
 }
 
 static void reduce_task(void *context, int64_t task, int worker) {
     const rows_job *job = context;
     const spb_params *p = job->p;
-    const char *values = p->values;
-    void *result = p->result;
-    const int64_t last = first_row(p, job->tasks, task + 1), safe = p->values_capacity - GROUP;
+    const int64_t last = first_row(p, job->tasks, task + 1);
     for (int64_t row = first_row(p, job->tasks, task); row < last; row += TILE) {
         int64_t start[TILE + 1], count = SPB_MIN(TILE, last - row);
         for (int64_t r = 0; r <= count; r++)
             start[r] = row_start(p, row + r);
         uint8_t *restrict present = p->present + row;
-        for (int64_t r = 0; r < count; r++)
-            present[r] = start[r + 1] != start[r];
+        int64_t room = 0; /* negative if a row has more than a group */
         for (int64_t r = 0; r < count; r++) {
-            int64_t begin = start[r], end = start[r + 1];
-            if (is_any(p))
-                write_value(p, result, row + r,
-                            begin < p->values_size ? read_source(p, values, begin, 0, 0)
-                                                   : identity(p));
-            else if (__builtin_expect(end - begin <= SHORT_ROW && end <= safe, 1))
-                /* A map must never see an entry with the position of another. */
-                write_value(p, result, row + r,
-                            fold_short(p, values, row + r, begin, end, !has_positions(p)));
-            else
-                reduce_odd_row(job, row + r, begin, end);
+            present[r] = start[r + 1] != start[r];
+            room |= GROUP - (start[r + 1] - start[r]);
         }
+        for (int64_t r = 0; is_any(p) && r < count; r++)
+            write_value(p, p->result, row + r,
+                        start[r] < p->values_size ? read_source(p, p->values, start[r], 0, 0)
+                                                  : identity(p));
+        for (int64_t r = 0; !is_any(p) && r < count; r += BATCH)
+            reduce_batch(job, row + r, start + r, SPB_MIN(BATCH, count - r), room >= 0);
     }
 }
 
