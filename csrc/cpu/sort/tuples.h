@@ -103,12 +103,18 @@ SPB_INLINE void place_group(tuples in, int64_t k, int group, spb_index low, spb_
 }
 
 /* Puts each tuple at its row's next place, which counts from `base`. Where the rows advance through
- * memory together, `ahead` fetches the lines that they will reach. */
+ * memory together, `ahead` fetches the lines that they will reach, and the input as data that need
+ * not stay in cache. */
 SPB_INLINE void place_tuples(tuples in, int64_t count, spb_index low, spb_ptr *next, tuples out,
                              int64_t base, bool ahead, size_t bytes) {
     int64_t k = 0;
-    for (; k + 4 <= count; k += 4)
+    for (; k + 4 <= count; k += 4) {
+        if (ahead) {
+            __builtin_prefetch(in.values + k * bytes + 16 * SPB_LINE, 0, 0);
+            __builtin_prefetch((char *)(in.rows + k) + 8 * SPB_LINE, 0, 0);
+        }
         place_group(in, k, 4, low, next, out, base, ahead, bytes);
+    }
     for (; k < count; k++)
         place_group(in, k, 1, low, next, out, base, false, bytes);
 }
