@@ -25,7 +25,7 @@ static spb_value fold_block(const spb_params *p, int64_t begin, int64_t end) {
     int64_t k = begin;
     for (; k + LANES <= end; k += LANES) {
         for (size_t at = 0; at < LANES * SOURCE_BYTES(p); at += SPB_LINE)
-            __builtin_prefetch(values + k * SOURCE_BYTES(p) + at + PREFETCH_BYTES);
+            spb_prefetch_stream(values + k * SOURCE_BYTES(p) + at + PREFETCH_BYTES);
 #pragma omp simd
         for (int l = 0; l < LANES; l++)
             ADD_TO_LANE(p, lanes, l, read_entry(p, values, k + l, row_of(&rows, k + l - begin)));

@@ -52,6 +52,11 @@ SPB_INLINE int spb_workers(const spb_handle *handle, int64_t bytes) {
     return (int)SPB_MAX(1, SPB_MIN(handle->threads, bytes / SPB_BYTES_PER_WORKER));
 }
 
+/* Into L2 only. A loop that reads as fast as memory allows is slower if it prefetches into L1. */
+SPB_INLINE void spb_prefetch_stream(const void *address) {
+    __builtin_prefetch(address, 0, 2);
+}
+
 /* Where part `part` of `parts` equal parts of `total` begins. */
 SPB_INLINE int64_t spb_split(int64_t total, int64_t parts, int64_t part) {
     return total / parts * part + SPB_MIN(part, total % parts);

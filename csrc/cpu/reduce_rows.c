@@ -41,7 +41,7 @@ SPB_INLINE void fold_short(const spb_params *p, const char *values, int64_t row,
         SET_LANE(lanes, l, combine(p, none, position[l] < length ? entry : none));
     }
     for (k += head; k < end; k += GROUP) {
-        __builtin_prefetch(values + k * SOURCE_BYTES(p) + PREFETCH_BYTES);
+        spb_prefetch_stream(values + k * SOURCE_BYTES(p) + PREFETCH_BYTES);
 #pragma omp simd
         for (int l = 0; l < GROUP; l++)
             ADD_TO_LANE(p, lanes, l, read_entry(p, values, k + l, row));

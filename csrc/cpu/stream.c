@@ -12,8 +12,8 @@ enum {
 SPB_INLINE uint64_t read_words(const uint64_t *source, int64_t k, int64_t end) {
     uint64_t lanes[2 * WORDS] = {0}, sum = 0;
     for (; k + 2 * WORDS <= end; k += 2 * WORDS) {
-        __builtin_prefetch(source + k + PREFETCH_WORDS);
-        __builtin_prefetch(source + k + PREFETCH_WORDS + WORDS);
+        spb_prefetch_stream(source + k + PREFETCH_WORDS);
+        spb_prefetch_stream(source + k + PREFETCH_WORDS + WORDS);
 #pragma omp simd
         for (int l = 0; l < 2 * WORDS; l++)
             lanes[l] ^= source[k + l];
