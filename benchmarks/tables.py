@@ -1,5 +1,5 @@
-"""Prints the CPU tables of docs/performance.md, and draws the README's plot:
-`python benchmarks/tables.py STANDARD.json [APPLICATIONS.json]`, from the results of suites."""
+"""Prints the CPU tables of docs/performance.md, and draws the README's plot, from the results of
+suites: `python benchmarks/tables.py STANDARD.json [AVX2.json [APPLICATIONS.json]]`."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -78,21 +78,20 @@ def pivot(
     column: Callable[[Result], str],
     line: Callable[[Result], str] = label,
     cell: Callable[[Result], str] = speedup,
+    corner: str = "Operation",
 ) -> None:
-    columns = list(grouped(results, column))
-    heading(title, ["Operation", *columns])
+    columns = sorted(grouped(results, column), key=lambda x: (x.partition(":")[0], len(x)))
+    heading(title, [corner, *columns])
     for text, members in grouped(results, line).items():
         found = {column(each): cell(each) for each in members}
         row(text, *(found.get(each, "-") for each in columns))
 
 
 def variant(result: Result) -> str:
-    """Conversions that move no values have no type."""
-    if result.threads == 1:
-        return f"{name(result)}, one thread"
+    """Empty for an operation that moves no values, in the run that varies their type."""
     if result.params["index"] == "i64":
         return "i64"
-    return name(result) if result.params.get("type", "fp64") == "fp64" else result.params["type"]
+    return result.params.get("type", "") if name(result) == "uniform" else name(result)
 
 
 def is_headline(result: Result) -> bool:
@@ -107,12 +106,11 @@ def headline(results: Sequence[Result]) -> None:
     def op(result: Result) -> str:
         return label(result).removesuffix(" shuffled")
 
+    threaded = [each for each in results if each.threads > 1]
+    alone = grouped((each for each in results if each.threads == 1), op)
     heading("Geometric means", ["Operation", "Speed-up", "One thread"])
-    most = max(each.threads for each in results)
-    for text, members in grouped(results, op).items():
-        by_threads = grouped(members, lambda each: each.threads)
-        row(text, geometric_mean(by_threads[most]), geometric_mean(by_threads[1]))
-    threaded = [each for each in results if each.threads == most]
+    for text, members in grouped(threaded, op).items():
+        row(text, geometric_mean(members), geometric_mean(alone[text]))
     PLOT.write_text(plots.speedups(threaded, op, name) or "")
 
 
@@ -124,29 +122,38 @@ def by_matrix(cases: Sequence[Case]) -> None:
 
 
 def where_a_peer_is_ahead(cases: Sequence[Case]) -> None:
-    heading("Where a peer is ahead", ["Operation", "Input", "Threads", "Time", "Speed-up", "Peer"])
+    columns = ["Operation", "Input", "Path", "Threads", "Time", "Speed-up", "Peer"]
+    heading("Where a peer is ahead", columns)
     for each in (each for case in cases for each in case if each.role != "peer"):
         if each.speedup and each.speedup.ratio < AHEAD:
-            what = " ".join([each.op, *shown_params(each)])
-            row(what, each.matrix.name, each.threads, median(each), ratio(each), each.speedup.peer)
+            what = " ".join([each.op, *shown_params(each)]), name(each), each.machine.isa
+            row(*what, each.threads, median(each), ratio(each), PEERS[each.speedup.peer])
 
 
-if __name__ == "__main__":
-    cases, *others = map(cases_of, sys.argv[1:])
+def main(cases: Sequence[Case], avx2: Sequence[Case] = (), real: Sequence[Case] = ()) -> None:
     large = [case for case in cases if case[0].matrix.name in STANDARD]
-    scalar = [case[0] for case in large if case[0].params.get("axis") == "all"]
     rest = [case[0] for case in cases if case[0].matrix.name not in STANDARD]
     headline([x for case in large for x in case if x.role != "peer" and is_headline(x)])
     in_detail([case for case in large if case[0].params.get("axis") != "all"])
     pivot(
         "reduce to a scalar",
-        scalar,
+        [case[0] for case in large if case[0].params.get("axis") == "all"],
         lambda each: each.params["type"],
         lambda each: f"{each.params['monoid']}, {name(each)}",
         lambda each: f"{speedup(each)}, {floor_share(each)}",
+        "Monoid, input",
     )
-    pivot("Other inputs", [each for each in rest if each.matrix.tuples > SMALL], variant)
+    others = [each for each in rest if each.matrix.tuples > SMALL]
+    pivot("Other inputs", [x for x in others if x.threads > 1 and variant(x)], variant)
+    pivot(
+        "One thread, and the AVX2 path",
+        [each for each in others if each.threads == 1] + [case[0] for case in avx2],
+        lambda each: f"{name(each)}, {'one thread' if each.threads == 1 else 'AVX2'}",
+    )
     pivot("Small inputs", [each for each in rest if each.matrix.tuples <= SMALL], name)
-    for each in others:
-        by_matrix(each)
-    where_a_peer_is_ahead([case for each in (cases, *others) for case in each])
+    by_matrix(real)
+    where_a_peer_is_ahead([*cases, *avx2, *real])
+
+
+if __name__ == "__main__":
+    main(*map(cases_of, sys.argv[1:]))
