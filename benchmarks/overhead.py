@@ -1,5 +1,6 @@
 """Prints what a suite of small matrices spends outside its cases, for docs/performance.md."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -19,18 +20,22 @@ SUITES = {
     "every operation, `c` alone": 'op = "all"',
 }
 
+SUITE = (sys.executable, "-m", "spbench", "suite")
+
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile its modules
     heading(f"A suite of {MATRICES} small matrices", ["Suite", "Process", "Cases", "Outside"])
     with tempfile.TemporaryDirectory() as scratch:
         suite, out = Path(scratch, "suite.toml"), Path(scratch, "results.json")
         for n in range(100, 100 + 5 * MATRICES, 5):
             files.write(Path(scratch, f"{n}.mtx"), tuples_of(f"uniform:{n},{n},{8 * n}"))
+        suite.write_text('matrices = "100.mtx"')
+        subprocess.run([*SUITE, suite, "--json", out], check=True, capture_output=True)  # warms up
         for name, text in SUITES.items():
             suite.write_text(f'matrices = "*.mtx"\n{text}')
             out.unlink(missing_ok=True)
             start = perf_counter()
-            command = [sys.executable, "-m", "spbench", "suite", suite, "--json", out]
-            subprocess.run(command, check=True, capture_output=True)
+            subprocess.run([*SUITE, suite, "--json", out], check=True, capture_output=True)
             whole = perf_counter() - start
             inside = sum({each.case: each.case_seconds or 0 for each in json.read(out)}.values())
             row(name, duration(whole), duration(inside), f"{1 - inside / whole:.1%}")
