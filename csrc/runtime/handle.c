@@ -5,6 +5,8 @@
 #include "hashes.h"
 #include "runtime/runtime.h"
 
+enum { PARTS_PER_CORE = 4 };
+
 static spbench_status sort(const spb_handle *handle, const spb_build *job) {
     uint64_t hash = job->ptr_bytes == 4     ? HASH_sort_i32_i32
                     : job->index_bytes == 4 ? HASH_sort_i64_i32
@@ -33,7 +35,9 @@ spbench_status spbench_set_threads(spbench_handle handle, int threads) {
         return spbench_status_invalid_handle;
     if (threads < 1 || threads > SPB_MAX_THREADS)
         return spbench_status_invalid_value;
-    handle->threads = threads;
+    /* Kernels cut their work into a part for each thread, and every part has tables of its own. */
+    const int most_parts = PARTS_PER_CORE * spb_usable_cores();
+    handle->threads = SPB_MIN(threads, most_parts);
     return spbench_status_success;
 }
 

@@ -1,10 +1,12 @@
 /* One pool of threads for the process. It grows on demand and starts empty again after a fork.
  * It serves one caller at a time; another runs its tasks on its own thread meanwhile. */
+#define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "runtime/runtime.h"
 
@@ -120,8 +122,22 @@ static void grow(int threads) {
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
 
+int spb_usable_cores(void) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (!sched_getaffinity(0, sizeof allowed, &allowed))
+        return CPU_COUNT(&allowed);
+#endif
+    return (int)SPB_MAX(1, sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 static void run(int workers, int64_t count, spb_task task, void *context, bool in_order) {
     int helpers = (int)SPB_MIN(workers, count) - 1;
+    /* Tasks wait for each other by spinning, so a thread that had no core would stall the rest. */
+    if (helpers > 0) {
+        const int other_cores = spb_usable_cores() - 1;
+        helpers = SPB_MIN(helpers, other_cores);
+    }
     if (helpers <= 0 || atomic_flag_test_and_set(&pool.busy)) {
         for (int64_t k = 0; k < count; k++)
             task(context, k, 0);

@@ -4,6 +4,9 @@
 
 #include "cpu/kernel.h"
 
+/* The cores that the calling thread may run on. The pool never uses more threads than these. */
+int spb_usable_cores(void);
+
 void spb_pool_run(int workers, int64_t count, spb_task task, void *context);
 void spb_pool_run_in_order(int workers, int64_t count, spb_task task, void *context);
 

@@ -8,6 +8,8 @@
 #include "cpu/sort/partition.h"
 #include "cpu/sort/radix.h"
 
+enum { TINY_BUCKET = 256 };
+
 typedef struct {
     bucket_list list;
     char *scratch;
@@ -214,7 +216,9 @@ static spbench_status sort_buckets(bucket_job *state) {
     state->largest = (state->largest / SPB_LINE + 1) * SPB_LINE;
     state->scratch_bytes = state->largest * (2 * sizeof(uint64_t) + list->job->source_bytes);
     int workers = tuple_workers(list->handle, list->job, list->job->count);
-    workers = (int)SPB_MIN(workers, list->size);
+    /* Buckets take turns, and passing a turn to another thread costs more than a tiny bucket. */
+    const bool tiny = list->job->count / list->size < TINY_BUCKET;
+    workers = tiny ? 1 : (int)SPB_MIN(workers, list->size);
     if (!(state->scratch = allocate(workers * state->scratch_bytes)))
         return spbench_status_memory_error;
     list->handle->run_in_order(workers, list->size, sort_bucket, state);
