@@ -85,7 +85,7 @@ def type_of(dtype: DTypeLike) -> ValueType:
         return TYPES[dtype]
     try:
         return _BY_DTYPE[np.dtype(dtype).newbyteorder("=")]
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, ValueError, SyntaxError):
         raise InputError(f"values cannot have type {dtype}; use {', '.join(TYPES)}") from None
 
 

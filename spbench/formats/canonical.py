@@ -1,18 +1,15 @@
 """Tuples sorted and merged for a file, with no room spent on a huge number of empty rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from spbench.core.algebra import builtin_operator
-from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, choose_widths, compact_rows
 from spbench.core.types import Array, type_of
 from spbench.kernels.library import default_threads
 from spbench.native.build import Builder
 from spbench.native.csr2coo import csr2coo_call
-
-_ARITHMETIC = {"plus": "sum", "minus": "difference", "times": "product"}
 
 
 @dataclass(frozen=True)
@@ -40,38 +37,6 @@ def canonical(
     tuples, numbers = compact_rows(tuples) if compact else (tuples, None)
     builder = Builder(tuples, builtin_operator(dup, of), of, widths, threads or default_threads())
     return Canonical(builder.matrix(), rows, numbers)
-
-
-def require_sums_fit(
-    tuples: Coo, dup: str, advice: str, merged: Canonical | None = None, transposed: bool = False
-) -> None:
-    """Refuse duplicates that `dup` combines to more than their type holds."""
-    of, values = type_of(tuples.values.dtype), tuples.values
-    if dup not in _ARITHMETIC or of.kind == "b" or not tuples.count:
-        return
-    merged = merged or canonical(tuples, dup)
-    results, extra = merged.csr.values, tuples.count - merged.csr.nnz
-    if not extra:
-        return
-    if of.kind in "fc":
-        if np.isfinite(results).all():
-            return
-        excused = canonical(replace(tuples, values=~np.isfinite(values)), "lor").csr.values
-        lost = ~np.isfinite(results) & ~excused
-    else:
-        low, high = (int(each) * (extra + 1) for each in (values.min(), values.max()))
-        if dup == "plus" and of.limits[0] <= low and high <= of.limits[1]:
-            return
-        # A wrapped result is off by a multiple of the type's range, far more than fp64 rounds.
-        near = canonical(replace(tuples, values=values.astype(np.float64)), dup).csr.values
-        lost = np.abs(near - results) >= 2.0 ** (8 * of.size - 1)
-    if lost.any():
-        entries, k = merged.to_coo(), lost.argmax()
-        entries = entries.transposed() if transposed else entries
-        place = f"({entries.rows[k] + 1}, {entries.cols[k] + 1}), counted from 1,"
-        raise InputError(
-            f"the {_ARITHMETIC[dup]} of the duplicates at {place} does not fit {of.name}; {advice}"
-        )
 
 
 def symmetry_of(entries: Coo) -> str:

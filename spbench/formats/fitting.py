@@ -10,7 +10,8 @@ from spbench.core.matrix import Coo, Csr, choose_widths
 from spbench.core.memory import require_memory
 from spbench.core.notes import counted, note
 from spbench.core.types import TYPES, Array, ValueType, type_of
-from spbench.formats.canonical import canonical, require_sums_fit, symmetry_of
+from spbench.formats.canonical import canonical, symmetry_of
+from spbench.formats.overflow import require_sums_fit
 from spbench.formats.registry import Format
 from spbench.formats.stored import Output, Stored
 

@@ -81,6 +81,8 @@ def _verified_output(problem: Problem, run: _Run, verify: bool) -> Any:
         except UnverifiableError as reason:
             result.message = f"the result cannot be verified: {reason}"
     result.value, result.stopped_early = problem.value(output), problem.stops_early(output)
+    if problem.wrapped(output):
+        result.warnings.append("wrapped")
     problem.require_expected(output)
     return output
 
@@ -196,5 +198,5 @@ def measure(
                 _fail(run.result, error)
     for result in results:
         result.speedup = _speedup(result, results)
-        result.warnings = warnings_for(result, plan.timing.cold)
+        result.warnings += warnings_for(result, plan.timing.cold)
     return results

@@ -1,4 +1,4 @@
-"""Reasons to doubt a time."""
+"""Reasons to doubt a time, or a value."""
 
 from spbench.backends.c import largest_cache
 from spbench.measure.machine import cpu_quota
@@ -6,6 +6,8 @@ from spbench.measure.result import Result
 
 NOISY = 0.05
 WARNINGS = {
+    "wrapped": "an integer sum does not fit its type, and wrapped around; for the true sum give "
+    "--type int64, or --type fp64 if it is beyond 64 bits",
     "noisy": f"the median is uncertain by more than {NOISY:.0%}; use a quieter machine, more "
     "--iters, or --baseline to compare in pairs",
     "quota": "the container's CPU quota is below the thread count, so the threads are throttled; "
@@ -25,4 +27,4 @@ def warnings_for(result: Result, cold: bool) -> list[str]:
         "cached": on_cpu and not cold and result.bytes <= largest_cache(),
         "stopped_early": result.stopped_early,
     }
-    return [name for name in WARNINGS if found[name]]
+    return [name for name, applies in found.items() if applies]

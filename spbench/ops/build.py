@@ -14,6 +14,7 @@ from spbench.core.notes import counted, note
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.formats.canonical import canonical
+from spbench.formats.overflow import first_overflow
 from spbench.kernels.library import default_threads
 from spbench.native.build import Builder
 from spbench.native.sequential import mapped
@@ -113,6 +114,17 @@ class BuildProblem(Problem):
             ordered, starts = self._groups
             right |= rounding_bound(self.dup.name, ordered.values, starts).admits(output.values)
         oracle.require_all(right, "values", output.values, expected.values)
+
+    def wrapped(self, output: Csr) -> bool:
+        if (
+            self.dup.name != "plus"
+            or self.dup.type.kind not in "iu"
+            or output.nnz == self.tuples.count
+        ):
+            return False
+        tuples = replace(self.tuples, values=cast(self.tuples.values, self.dup.type))
+        sums = output.values if self.target == self.dup.type else canonical(tuples).csr.values
+        return first_overflow(tuples, "plus", sums) is not None
 
     def require_no_duplicates(self, nnz: int) -> None:
         """What the operator `error` demands of a result with `nnz` entries."""

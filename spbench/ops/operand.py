@@ -9,7 +9,7 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, choose_widths, compact_rows, is_hypersparse
 from spbench.core.notes import counted, note
 from spbench.core.ordering import stable_order
-from spbench.formats.canonical import require_sums_fit
+from spbench.formats.overflow import require_sums_fit
 from spbench.native.random import uniform
 from spbench.ops.build import sum_duplicates
 from spbench.ops.options import Options

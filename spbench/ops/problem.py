@@ -107,6 +107,10 @@ class Problem:
     def value(self, output: Any) -> str | dict[str, Any] | None:
         return None
 
+    def wrapped(self, output: Any) -> bool:
+        """Whether an integer sum in the output did not fit its type."""
+        return False
+
     def stops_early(self, output: Any) -> bool:
         return False
 

@@ -7,10 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from spbench.core.algebra import MONOID_NAMES, Monoid, reads, stages_of
+from spbench.core.casts import cast
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, Vector
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import TYPES, Array, type_of, value_text
+from spbench.core.wrapping import differs_by_a_wrap, sum_may_wrap
 from spbench.kernels.plain import plain
 from spbench.native.reduce import result_length
 from spbench.native.sequential import mapped
@@ -187,6 +189,21 @@ class ReduceProblem(Problem):
 
     def value(self, output: Vector) -> str | dict[str, Any] | None:
         return value_text(output.values[0]) if self.axis == "all" else None
+
+    def wrapped(self, output: Vector) -> bool:
+        if self.parts:
+            return any(
+                part.wrapped(replace(output, values=output.values[name]))
+                for name, part in self.parts.items()
+            )
+        if self.monoid.name != "plus" or self.monoid.type.kind not in "iu" or not self.nnz:
+            return False
+        values = cast(self.matrix.values, self.monoid.type)
+        if not sum_may_wrap(int(values.min()), int(values.max()), self.nnz, self.monoid.type):
+            return False
+        values, starts, slots = self._segments
+        in_floats = np.add.reduceat(values, starts, dtype=np.float64)
+        return bool(differs_by_a_wrap(output.values[slots], in_floats).any())
 
     def stops_early(self, output: Vector) -> bool:
         if self.axis == "cols" or not self.nnz:

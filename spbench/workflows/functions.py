@@ -1,6 +1,8 @@
 """The public Python functions. Each runs its kernel once, with no oracle, and changes no input."""
 
 import os
+import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -15,8 +17,10 @@ from spbench.core.errors import InputError, unknown
 from spbench.core.layer import trace
 from spbench.core.matrix import Coo, Csr, Widths, choose_widths, compact_rows, require_in_range
 from spbench.core.memory import require_memory
-from spbench.core.types import Array, type_of
+from spbench.core.types import Array, ValueType, type_of
+from spbench.core.wrapping import wider_type_name
 from spbench.formats import arrays, files
+from spbench.formats.overflow import first_overflow
 from spbench.kernels.library import MAX_THREADS, default_threads
 from spbench.native.csr2coo import csr2coo_call
 from spbench.ops.build import BuildProblem, sum_duplicates
@@ -34,7 +38,39 @@ def _threads(threads: int | None) -> int:
     return int(threads)
 
 
+def _require_names(**arguments: object) -> None:
+    for keyword, value in arguments.items():
+        if not isinstance(value, str):
+            raise InputError(f"{keyword} must be a name, given as a string, and is {value!r}")
+
+
+def _warn_of_wrap(value_type: ValueType, stacklevel: int = 3) -> None:
+    warnings.warn(
+        f"an integer sum does not fit {value_type.name}, and wrapped around; "
+        f"for the true sum give dtype={wider_type_name(value_type)!r}",
+        RuntimeWarning,
+        stacklevel,
+    )
+
+
+def _summed(tuples: Coo, wanted: ValueType | None) -> Csr:
+    """Duplicates are summed in their own type. If that overflows, and the caller wants another
+    type, they are summed again in a wide one."""
+    stored, widths = type_of(tuples.values.dtype), arrays.widths_of(tuples)
+    matrix = sum_duplicates(tuples, widths, trusted=False)
+    if first_overflow(tuples, "plus", matrix.values) is None:
+        return matrix
+    if wanted not in (None, stored) and (stored.size < 8 or wanted.kind in "fc"):
+        wide = np.int64 if stored.kind in "iu" and stored.size < 8 else np.float64
+        values = tuples.values.astype(np.result_type(wide, stored.dtype))
+        return sum_duplicates(replace(tuples, values=values), widths, trusted=False)
+    if stored.kind in "iu":
+        _warn_of_wrap(stored, stacklevel=4)
+    return matrix
+
+
 def _run(problem: Problem, backend: str, threads: int | None) -> Any:
+    _require_names(backend=backend)
     chosen, settings = backend_named(backend), Settings(_threads(threads))
     chosen.probe(settings)
     return chosen.prepare(problem, settings).fetch()
@@ -66,6 +102,7 @@ def build(
 ) -> sparse.csr_array:
     """Turn zero-based tuples into CSR, combining duplicates in input order with `dup`."""
     trace("build", **locals())
+    _require_names(dup=dup)
     tuples = arrays.checked_tuples(rows, cols, values, shape)
     if backend != "c":  # whose kernel checks the indices as it reads them
         require_in_range(tuples)
@@ -78,6 +115,8 @@ def build(
     )
     matrix: Csr = _run(problem, backend, threads)
     problem.require_no_duplicates(matrix.nnz)
+    if problem.wrapped(matrix):
+        _warn_of_wrap(op.type)
     result = sparse.csr_array((matrix.values, matrix.col_idx, matrix.row_ptr), matrix.shape)
     result.has_canonical_format = True
     return result
@@ -96,13 +135,13 @@ def reduce(
     coo_array in which an empty row or column has no entry. Duplicates are summed first.
     Several monoids, as in "min,max", make one pass and give a record with a field for each."""
     trace("reduce", **locals())
+    _require_names(monoid=monoid)
     if axis not in AXES:
         raise unknown("axis", axis, AXES)
     csr = arrays.checked(matrix)
-    if isinstance(csr, Coo):
-        tuples = compact_rows(csr)[0] if axis == "all" else csr
-        csr = sum_duplicates(tuples, arrays.widths_of(tuples), trusted=False)
     chosen = None if dtype is None else type_of(dtype)
+    if isinstance(csr, Coo):
+        csr = _summed(compact_rows(csr)[0] if axis == "all" else csr, chosen)
     stored = type_of(csr.values.dtype)
     problem = ReduceProblem(csr, BUILT_INS.monoid(monoid, stored, chosen), axis)
     if problem.parts and axis != "all":
@@ -110,6 +149,10 @@ def reduce(
     flags = {"monoid": monoid, "axis": axis, "type": chosen, "from_type": stored}
     log_call("reduce", csr.to_coo, **flags, **vars(csr.widths), backend=backend, threads=threads)
     result = _run(problem, backend, threads)
+    if problem.wrapped(result):
+        _warn_of_wrap(
+            type_of(result.values.dtype["plus"]) if problem.parts else problem.monoid.type
+        )
     if axis == "all":
         return result.values[0]
     slots = np.flatnonzero(result.present)
