@@ -7,8 +7,9 @@ from typing import Any
 
 from spbench.core.errors import InputError
 from spbench.core.notes import note
+from spbench.formats.codecs import decompressed
 from spbench.formats.stored import FormatError
-from spbench.formats.streams import Input, decompressed, is_archive
+from spbench.formats.streams import Input, is_archive
 from spbench.kernels.cache import cache_folder
 
 PREFIX = "ss:"

@@ -11,11 +11,12 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, is_hypersparse
 from spbench.formats.atomic import replacing, require_folder
 from spbench.formats.canonical import canonical
+from spbench.formats.codecs import CODECS, compressing, decompressed
 from spbench.formats.collection import located
 from spbench.formats.fitting import Writing, fit, require_able
 from spbench.formats.registry import FORMATS, Format, recognise, split_name
 from spbench.formats.stored import FormatError, Output, Reading, Stored
-from spbench.formats.streams import CODECS, Input, compressing, decompressed, is_archive
+from spbench.formats.streams import Input, is_archive
 
 FilePath = str | os.PathLike[str]
 

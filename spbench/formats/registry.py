@@ -7,10 +7,10 @@ from pathlib import PurePath
 from types import ModuleType
 from typing import Any
 
+from spbench.formats.codecs import CODECS
 from spbench.formats.harwell_boeing import TYPE_LINE
 from spbench.formats.matrix_market.header import BANNER
 from spbench.formats.rocalution import MAGIC
-from spbench.formats.streams import CODECS
 
 
 @dataclass(frozen=True)

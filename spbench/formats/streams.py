@@ -1,37 +1,15 @@
-"""Files and pipes as streams of bytes: looking ahead, lines, and compression."""
+"""Files and pipes as streams of bytes: looking ahead, and lines."""
 
 import io
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from spbench.formats.stored import FormatError
 
 LONGEST_LINE = 1 << 20
 _BLOCK = 1 << 16
 _LINE = re.compile(rb"([^\r\n]*)(\n|\r\n|\r(?=.))", re.DOTALL)
-
-
-class Codec(NamedTuple):
-    magic: bytes
-    module: str
-    writing: dict[str, int]
-
-
-CODECS = {
-    # ISA-L inflates about three times as fast as zlib.
-    ".gz": Codec(b"\x1f\x8b", "isal.igzip", {"compresslevel": 2}),
-    ".bz2": Codec(b"BZh", "bz2", {}),
-    ".xz": Codec(b"\xfd7zXZ\0", "lzma", {"preset": 1}),
-    ".zst": Codec(
-        b"\x28\xb5\x2f\xfd",
-        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-        {},
-    ),
-}
 
 
 def too_long(line: int) -> FormatError:
@@ -120,28 +98,6 @@ class Input(io.RawIOBase):
             return io.BytesIO(self.readall())
         self._stream.seek(0)
         return self._stream  # type: ignore[no-any-return]
-
-
-def decompressed(source: Input) -> Input:
-    head = source.head()
-    codec = next((each for each in CODECS.values() if head.startswith(each.magic)), None)
-    return Input(import_module(codec.module).open(source, "rb")) if codec else source
-
-
-@contextmanager
-def compressing(stream: IO[bytes], suffix: str | None) -> Iterator[IO[bytes]]:
-    if suffix is None:
-        yield stream
-        return
-    codec = CODECS[suffix]
-    # Through a nameless stream, or gzip would record the name of the draft.
-    with import_module(codec.module).open(_Nameless(stream), "wb", **codec.writing) as inner:
-        yield inner
-
-
-class _Nameless:
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.write, self.flush = stream.write, stream.flush
 
 
 def is_archive(source: Input) -> bool:

@@ -14,9 +14,10 @@ import numpy as np
 from spbench.core.matrix import Coo
 from spbench.core.ordering import stable_order
 from spbench.core.types import Array, type_of
+from spbench.formats.codecs import decompressed
 from spbench.formats.matrix_market.header import read_header
 from spbench.formats.stored import Reading, Stored
-from spbench.formats.streams import Input, decompressed, is_archive
+from spbench.formats.streams import Input, is_archive
 from spbench.formats.text.faults import record
 from spbench.native.text import Grammar
 from spbench.ops import oracle
