@@ -49,7 +49,7 @@ class _Head:
 
 def _require_usual_order(heading: str, number: int, columns: int) -> None:
     names = [name.lower() for name in items(heading, separator_of(heading))]
-    if re.match(r'\s*("")?\s*[,;]\s*[^\s,;]', heading):
+    if re.match(r'\s*(""\s*)?[,;]\s*[^\s,;]', heading):
         raise FormatError(
             "the first column has no name, so it may be a table's index; remove it", number
         )

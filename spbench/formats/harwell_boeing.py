@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -11,57 +10,26 @@ from spbench.core.matrix import LARGEST_SIZE
 from spbench.core.memory import require_memory
 from spbench.core.types import TYPES, Array
 from spbench.formats.compressed import tuples_of
+from spbench.formats.fortran import Fields, fields_of, formats_in
 from spbench.formats.stored import FormatError, Reading, Stored
 from spbench.formats.streams import Input
 from spbench.formats.symmetry import expand, require_possible
 from spbench.formats.text.faults import record, shown, whole
 from spbench.native.text import PADDING, Grammar, Parser
 
-TYPE_LINE = r"[ \t]*([rcipq])([suhzr])([ae])((?:[ \t]+\d+){3,4})[ \t]*$"
-_FORMAT = re.compile(
-    r"\((?:([+-]?\d{1,3})P,?)?(\d{0,4})\(?(?:([+-]?\d{1,3})P,?)?(?:I|[EDFG]|ES|EN)([1-9]\d{0,2})(?:\.(\d{1,3}))?(?:E\d)?\)?\)"
+_TYPE_LINE = re.compile(
+    r"[ \t]*([rcipq])([suhzr])([ae])((?:[ \t]+\d+){3,4})[ \t]*", re.IGNORECASE | re.ASCII
 )
 _SYMMETRIES = {"s": "symmetric", "h": "hermitian", "z": "skew-symmetric"}
 _TYPES = {"c": "fc64", "i": "int64"}
-_BATCH_LINES = 1 << 14
+_BATCH_FIELDS = 1 << 17
 
 
-@dataclass(frozen=True)
-class _Fields:
-    """A Fortran format, such as (1P3D24.15)."""
-
-    each_line: int
-    width: int
-    decimals: int
-    scale: int
-
-    def split(self, line: bytes, due: int) -> list[bytes]:
-        """By blanks where that gives the right count, since writers often miss the widths."""
-        found = line.split()
-        if len(found) == due:
-            return found
-        fields = (line[k * self.width : (k + 1) * self.width] for k in range(due))
-        return [re.sub(rb"(?i)(?<=[ed]) (?=\d)", b"+", each.strip()) for each in fields]
-
-    def standard(self, field: bytes) -> bytes:
-        """Fortran implies a missing point, and scales a number that has no exponent."""
-        match = re.fullmatch(rb"(?i)([+-]?[\d.]+)(?:[ed]([+-]?\d{1,4})|([+-]\d{1,4}))?", field)
-        if not match:
-            return field
-        exponent = int(match[2] or match[3] or -self.scale)
-        return b"%se%d" % (match[1], exponent - (0 if b"." in field else self.decimals))
+def has_type_line(lines: list[str]) -> bool:
+    return len(lines) > 2 and bool(_TYPE_LINE.fullmatch(lines[2]))
 
 
-def _fields(text: str, line: int) -> _Fields:
-    if not (match := _FORMAT.fullmatch(text.upper().replace(" ", ""))):
-        raise FormatError(f"cannot follow the Fortran format {shown(text)}", line)
-    decimals = 0 if "I" in text.upper() else int(match[5] or 0)
-    return _Fields(
-        max(int(match[2] or 1), 1), int(match[4]), decimals, int(match[1] or match[3] or 0)
-    )
-
-
-def _parse(fields: list[bytes], form: _Fields, grammar: Grammar, first_line: int) -> Array:
+def _parse(fields: list[bytes], form: Fields, grammar: Grammar, first_line: int) -> Array:
     text = b"\n".join(fields)
     if grammar.type.kind == "f" and (
         form.scale or (form.decimals and text.count(b".") < len(fields))
@@ -75,7 +43,7 @@ def _parse(fields: list[bytes], form: _Fields, grammar: Grammar, first_line: int
         k = min(
             int(parser.skips[0]) if found.skipped else text.count(b"\n", 0, offset), len(fields) - 1
         )
-        field, line = fields[k].decode(errors="replace"), first_line + k // form.each_line
+        field, line = fields[k].decode(errors="replace"), first_line + k // form.per_line
         record(grammar, field, line)
         raise FormatError(
             f"cannot read the field {shown(field)}" if field else "a field is empty", line
@@ -84,14 +52,17 @@ def _parse(fields: list[bytes], form: _Fields, grammar: Grammar, first_line: int
 
 
 def _section(
-    source: Input, lines: Iterator[bytes], form: _Fields, grammar: Grammar, count: int, noun: str
+    source: Input, lines: Iterator[bytes], form: Fields, grammar: Grammar, count: int, noun: str
 ) -> Array:
     pieces, left = [np.empty(0, grammar.type.dtype)], count
     while left:
         first_line = source.line_number + 1
         fields: list[bytes] = []
-        for line in islice(lines, min(-(-left // form.each_line), _BATCH_LINES)):
-            fields += form.split(line, min(form.each_line, left - len(fields)))
+        for line in islice(lines, -(-left // form.per_line)):
+            is_first = left == count and not fields
+            fields += form.split(line, min(form.per_line, left - len(fields)), is_first)
+            if len(fields) > _BATCH_FIELDS:
+                break
         if not fields:
             raise FormatError(f"{count} {noun} promised, {count - left} found")
         pieces.append(_parse(fields, form, grammar, first_line))
@@ -104,7 +75,7 @@ def read(source: Input, reading: Reading) -> Stored:
     title, counts, kind, formats = (
         next(lines, b"").decode(errors="surrogateescape") for _ in range(4)
     )
-    if not (match := re.match(TYPE_LINE, kind, re.IGNORECASE | re.ASCII)):
+    if not (match := _TYPE_LINE.fullmatch(kind)):
         raise FormatError(f"expected a type such as RUA and three sizes, not {shown(kind)}", 3)
     values_code, symmetry_code, storage = match[1].lower(), match[2].lower(), match[3].lower()
     if storage == "e":
@@ -112,10 +83,7 @@ def read(source: Input, reading: Reading) -> Stored:
     m, n, nnz = (whole(item, 3, 0, LARGEST_SIZE) for item in match[4].split()[:3])
     symmetry, pattern = _SYMMETRIES.get(symmetry_code, "general"), values_code in "pq"
     require_possible(symmetry, (m, n), pattern, 3)
-    forms = [
-        _fields(each, 4)
-        for each in re.findall(r"\((?:[^()]|\([^()]*\))*\)", formats)[: 3 - pattern]
-    ]
+    forms = [fields_of(text, 4) for text in formats_in(formats)[: 3 - pattern]]
     if len(forms) < 3 - pattern:
         raise FormatError(f"expected {3 - pattern} Fortran formats, not {shown(formats)}", 4)
     if any(whole(item, 2, 0, LARGEST_SIZE) for item in counts.split()[4:5]):

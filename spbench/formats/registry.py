@@ -8,9 +8,10 @@ from types import ModuleType
 from typing import Any
 
 from spbench.formats.codecs import CODECS
-from spbench.formats.harwell_boeing import TYPE_LINE
-from spbench.formats.matrix_market.header import BANNER
+from spbench.formats.harwell_boeing import has_type_line
+from spbench.formats.matrix_market.header import has_banner
 from spbench.formats.rocalution import MAGIC
+from spbench.formats.text.faults import first_lines
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ class Format:
     module_name: str
     suffixes: str
     """A pattern for the end of a file's name."""
-    signature: bytes = b""
-    """A pattern for the start of its content."""
+    magic: bytes = b""
+    """The first bytes of a binary format."""
     layouts: tuple[str, ...] = ()
     """The first is the default."""
     text: bool = False
@@ -62,17 +63,11 @@ FORMATS = {
             "mtx",
             "matrix_market",
             "mtx|mm",
-            rb"(?im)(\xef\xbb\xbf|(.*[\r\n]){0,99}?)" + BANNER.encode(),
-            _ORDERS,
+            layouts=_ORDERS,
             text=True,
             symmetry=True,
         ),
-        Format(
-            "hb",
-            "harwell_boeing",
-            "hb|rb|[rcipq][suhzr][ae]",
-            rb"(?im)(.*\n){2}" + TYPE_LINE.replace("$", r"\r?$").encode(),
-        ),
+        Format("hb", "harwell_boeing", "hb|rb|[rcipq][suhzr][ae]"),
         Format("smtx", "smtx", "smtx", layouts=("csr",), values="none"),
         *(
             Format(
@@ -105,18 +100,21 @@ def split_name(name: str) -> tuple[Format | None, str | None]:
     ), codec
 
 
+def by_content(head: bytes) -> Format | None:
+    """The format that a file's first bytes prove, if they prove one."""
+    for candidate in FORMATS.values():
+        if candidate.magic and head.startswith(candidate.magic):
+            return candidate
+    lines = first_lines(head)
+    if has_banner(lines):
+        return FORMATS["mtx"]
+    return FORMATS["hb"] if has_type_line(lines) else None
+
+
 def recognise(name: str, head: bytes) -> Format:
     """By its content, or else by its name. What is neither gets Matrix Market's complaint."""
     named = split_name(name)[0]
-    if named is not FORMATS["smtx"]:  # whose comments may look like anything
-        for each in FORMATS.values():
-            if each.signature and re.match(each.signature, head):
-                return each
-    return (
-        named
-        or FORMATS[
-            "el"
-            if head.startswith((b"#spbench:", b"# Directed graph", b"# Undirected graph"))
-            else "mtx"
-        ]
-    )
+    if named is FORMATS["smtx"]:  # Its comments may look like anything.
+        return named
+    is_edge_list = head.startswith((b"#spbench:", b"# Directed graph", b"# Undirected graph"))
+    return by_content(head) or named or FORMATS["el" if is_edge_list else "mtx"]

@@ -8,15 +8,14 @@ from spbench.core.types import TYPES, ValueType
 from spbench.formats.stored import FormatError, Reading
 from spbench.formats.streams import Input
 from spbench.formats.symmetry import require_possible
-from spbench.formats.text.faults import items, separator_of, shown, whole
+from spbench.formats.text.faults import FIRST_LINES, first_lines, items, separator_of, shown, whole
 from spbench.native.text import Grammar
 
-BANNER = r'[ \t"]*%{1,2}[ \t]*matrix[ \t]*market\b'
+_BANNER = re.compile(r'[ \t"]*%{1,2}[ \t]*matrix[ \t]*market\b', re.IGNORECASE | re.ASCII)
 _TYPE_LINE = re.compile(r"\s*%%GraphBLAS\s+type\s+([\w ]+)", re.IGNORECASE)
 _PLAIN_BANNER = re.compile(
     r"%%MatrixMarket matrix coordinate (real|integer|complex|pattern) [a-z-]+"
 )
-_TITLE_LINES = 100
 
 _FIELDS = {
     **dict.fromkeys(("real", "double", "float", "pattern"), "fp64"),
@@ -46,25 +45,52 @@ class Header:
     plain: bool
 
 
+def has_banner(lines: list[str]) -> bool:
+    return any(map(_BANNER.match, lines))
+
+
+def _begins_with_sizes(lines: list[str]) -> bool:
+    """Whether the first line of numbers could be a size line above the other lines' entries."""
+    records = [found for line in lines if (found := items(line, separator_of(line)))]
+    if not records or len(records[0]) != 3:
+        return False
+    try:
+        m, n, count = map(int, records[0])
+        inside = all(int(row) <= m and int(col) <= n for row, col, *_ in records[1:-1])
+    except ValueError:
+        return False
+    return inside and count >= len(records) - 1
+
+
+def _missing_banner(lines: list[str]) -> FormatError:
+    cause = "no %%MatrixMarket banner was found"
+    cure = "add a banner such as '%%MatrixMarket matrix coordinate real general' above it"
+    if _begins_with_sizes(lines):
+        return FormatError(f"{cause}, but the first line of numbers looks like a size line; {cure}")
+    return FormatError(
+        f"{cause}. If the file has a size line, {cure}. "
+        "If it has none and is in another format, such as an edge list, give --input-format"
+    )
+
+
 def _banner(source: Input) -> tuple[list[str], bool]:
     """Its words, and whether it is a plain one."""
+    head = source.head()
     for line in source.text_lines():
         number = source.line_number
-        if match := re.match(BANNER, line, re.IGNORECASE):
+        if match := _BANNER.match(line):
             words = re.findall(r'[^\s,;"]+', line[match.end() :].lower())
-            if len(words) != len(_BANNER_WORDS):
+            if len(words) < len(_BANNER_WORDS):
                 raise FormatError("the banner needs an object, format, field and symmetry", number)
+            del words[len(_BANNER_WORDS) :]
             for word, (role, known) in zip(words, _BANNER_WORDS, strict=True):
                 if word not in known:
                     cause = f"unknown {role} {shown(word)} in the banner"
                     raise FormatError(f"{cause}; expected {', '.join(known)}", number)
             return words, number == 1 and bool(_PLAIN_BANNER.fullmatch(line))
-        if number == _TITLE_LINES:
+        if number == FIRST_LINES:
             break
-    raise FormatError(
-        "no %%MatrixMarket banner was found, so this is not Matrix Market; "
-        "for another format, give --input-format"
-    )
+    raise _missing_banner(first_lines(head))
 
 
 def _declared_type(text: str, field: str, line: int) -> ValueType:

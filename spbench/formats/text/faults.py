@@ -3,6 +3,7 @@ the C parser, and to say what is wrong with a line that it refused."""
 
 import math
 import re
+from codecs import BOM_UTF8
 from decimal import Decimal, InvalidOperation
 
 from spbench.formats.stored import FormatError
@@ -15,12 +16,19 @@ NUMBER = re.compile(
 )
 CELL_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
 """What a spreadsheet leaves in place of a number, and would pass for a comment."""
+FIRST_LINES = 100
 _BEYOND_FP32 = 2**128 - 2**103  # half a step past the largest
 
 
 def shown(text: str) -> str:
     """A piece of a file, safe and short enough for a message."""
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def first_lines(head: bytes) -> list[str]:
+    """The lines by which a format is recognised. The last may be cut short."""
+    lines = head.removeprefix(BOM_UTF8).splitlines()[:FIRST_LINES]
+    return [line.decode(errors="replace") for line in lines]
 
 
 def cell_error(text: str, line: int) -> FormatError:
@@ -54,7 +62,7 @@ def _exact(item: str, line: int) -> Decimal:
     try:
         return Decimal(text)
     except InvalidOperation:  # its exponent is too long, and any that long does as well
-        return Decimal(re.sub(r"\d+$", "9" * 12, text))
+        return Decimal(text.rstrip("0123456789") + "9" * 12)
 
 
 def whole(item: str, line: int, low: float, high: float, advice: str = "") -> int:
