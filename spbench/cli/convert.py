@@ -61,7 +61,8 @@ def command(
     """
     of = None if type_name is None else BUILT_INS.type(type_name)
     reading = Reading(format=input_format, base=input_base, threads=flags["threads"])
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft is left behind
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Scripts expect exit code 130.
     with show_progress() as progress:
         convert(
             source, destination, of, transpose, reading, Writing(dup.lower(), **flags), progress

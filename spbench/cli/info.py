@@ -14,8 +14,8 @@ from spbench.cli.basics import (
 )
 from spbench.core.casts import store_as
 from spbench.core.definitions import BUILT_INS
-from spbench.formats.atomic import replacing, require_folder
 from spbench.formats.files import read_stored
+from spbench.formats.outputs import replacing, require_not_an_input, require_writable
 from spbench.formats.stored import Reading
 from spbench.report import facts, pattern
 from spbench.workflows.info import density, describe
@@ -52,7 +52,8 @@ def command(
       spbench info matrices/poisson.mtx --format json --png pattern.png
     """
     if png:
-        require_folder(png)
+        require_writable(png)
+        require_not_an_input(png, [file])
     of = None if type_name is None else BUILT_INS.type(type_name)
     stored = read_stored(
         file, Reading(of, True, format=input_format, base=input_base, threads=threads)

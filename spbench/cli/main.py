@@ -1,12 +1,15 @@
 """The `spbench` command, and the one place where errors become messages and exit codes."""
 
-import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import click
 
 from spbench import __version__
+from spbench.cli.standard_streams import guard_standard_streams
 from spbench.cli.streams import show_notes, tell
 from spbench.core.errors import InputError, KernelError, UnavailableError, UnsupportedError
 from spbench.ops import OPERATIONS
@@ -24,8 +27,27 @@ _EXIT_CODES: dict[type[Exception], int] = {
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
+@contextmanager
+def _errors_as_exit_codes(ctx: click.Context) -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except tuple(_EXIT_CODES) as error:
+        tell("error", f"out of memory: {error}" if isinstance(error, MemoryError) else str(error))
+        ctx.exit(next(code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)))
+    # For these two click would exit 1, which scripts read as a failed check.
+    except KeyboardInterrupt:
+        ctx.exit(_INTERRUPTED)
+    except BrokenPipeError:
+        ctx.exit(_PIPE_CLOSED)
+
+
 class _Commands(click.Group):
     """Imports a command only when it is run or listed."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        guard_standard_streams()
+        return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -42,23 +64,12 @@ class _Commands(click.Group):
         """A command line that starts with a flag that is not ours is one of rocsparse-bench."""
         ours = {flag for each in self.get_params(ctx) for flag in each.opts}
         theirs = args and args[0].startswith("-") and args[0] not in ours
-        return super().parse_args(ctx, [_ROCSPARSE, *args] if theirs else args)
+        with _errors_as_exit_codes(ctx):  # --help and --version print from here.
+            return super().parse_args(ctx, [_ROCSPARSE, *args] if theirs else args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            with show_notes():
-                return super().invoke(ctx)
-        except tuple(_EXIT_CODES) as error:
-            tell(
-                "error", f"out of memory: {error}" if isinstance(error, MemoryError) else str(error)
-            )
-            ctx.exit(next(code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)))
-        # For these two click would exit 1, which scripts read as a failed check.
-        except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # which Python flushes as it exits
-            ctx.exit(_PIPE_CLOSED)
+        with _errors_as_exit_codes(ctx), show_notes():
+            return super().invoke(ctx)
 
 
 def _print_include_dir(ctx: click.Context, param: click.Parameter, given: bool) -> None:

@@ -11,8 +11,9 @@ import click
 from spbench.cli import outcome
 from spbench.cli.options import file_options, own_option, shared_options
 from spbench.cli.streams import show_progress
-from spbench.formats.atomic import require_folder
+from spbench.core.errors import InputError
 from spbench.formats.definitions import read_definitions
+from spbench.formats.outputs import require_not_an_input, require_writable
 from spbench.measure.result import Result
 from spbench.measure.sampling import Timing
 from spbench.ops import FILE_OPERATIONS, operation, parameters_of
@@ -50,14 +51,26 @@ def _cases(
     return [Case(op, source, options, contest) for source in sources]
 
 
+def _require_safe_outputs(cases: Sequence[Case], json_path: Path | None, save: Path | None) -> None:
+    inputs = [name for case in cases for name in case.input_files]
+    if json_path:
+        require_writable(json_path)
+        require_not_an_input(json_path, inputs)
+    if save:
+        require_writable(save)
+        # Every operation but reduce saves the matrix itself, which may replace its own file.
+        require_not_an_input(save, inputs if cases[0].op == "reduce" else cases[0].code_files)
+    if json_path and save and json_path.resolve() == save.resolve():
+        raise InputError(f"--json and --save both name {save}; give each a file of its own")
+
+
 def run_cases(
     cases: Sequence[Case],
     show: Callable[[Sequence[Result]], None],
     json_path: Path | None = None,
     save: Path | None = None,
 ) -> None:
-    if json_path:
-        require_folder(json_path)
+    _require_safe_outputs(cases, json_path, save)
     results: list[Result] = []
     try:
         with show_progress() as progress:

@@ -6,7 +6,7 @@ import click
 
 from spbench.cli.basics import OUTPUT
 from spbench.core.errors import InputError
-from spbench.formats.atomic import replacing, require_folder
+from spbench.formats.outputs import replacing, require_not_an_input, require_writable
 from spbench.report import json
 
 
@@ -24,10 +24,9 @@ def command(files: Sequence[Path], output: Path) -> None:
     """
     from spbench.report import html
 
-    require_folder(output)
+    require_writable(output)
+    require_not_an_input(output, files)
     runs = {path: json.read(path) for path in files}
-    if output.exists() and any(map(output.samefile, files)):
-        raise InputError(f"{output} holds results, and the page would replace it")
     cases = [
         {(r.op, r.matrix.digest, str(r.params), r.backend, r.threads) for r in results}
         for results in runs.values()

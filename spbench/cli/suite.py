@@ -8,12 +8,13 @@ from spbench.cli import outcome
 from spbench.cli.basics import INPUT, OUTPUT, choice
 from spbench.cli.options import FORMATS, contest_options, seconds_option
 from spbench.cli.streams import show_bar, tell
-from spbench.core.errors import InputError
 from spbench.core.notes import counted
+from spbench.formats.outputs import require_not_an_input, require_writable
 from spbench.measure.result import FAILURES
 from spbench.report import markdown, plain
 from spbench.report.summary import summary
 from spbench.workflows.suite import run_suite
+from spbench.workflows.suite.journal import journal_path
 from spbench.workflows.suite.spec import CASE_SECONDS, STANDARD, read_suite
 
 
@@ -54,8 +55,10 @@ def command(
     path = path or Path(f"{file.stem}.results.json")
     flags["plugins"] = {name: os.path.abspath(each) for name, each in flags["plugins"].items()}  # noqa: PTH100
     matrices = read_suite(file, {key: value for key, value in flags.items() if value})
-    if path.exists() and path.samefile(file):
-        raise InputError(f"{path} is the suite, and its results would replace it")
+    inputs = {name for tasks in matrices for task in tasks for name in task.case.input_files}
+    require_writable(path)
+    for output in (path, journal_path(path)):
+        require_not_an_input(output, [file, *inputs])
     with show_bar() as advance:
         results = run_suite(matrices, path, resume, scheduler, advance)
     if output_format in ("table", "markdown"):

@@ -13,6 +13,7 @@ from spbench.core.algebra import (
     fuse,
     natural_type,
 )
+from spbench.core.code import Symbol
 from spbench.core.errors import InputError, unknown
 from spbench.core.types import TYPES, ValueType
 
@@ -24,6 +25,11 @@ class Definitions:
     operators: Mapping[str, Operator] = field(default_factory=dict)
     """Each monoid's operator is among them."""
     monoids: Mapping[str, Monoid] = field(default_factory=dict)
+
+    @property
+    def files_and_libraries(self) -> list[str]:
+        bodies = [operator.text for operator in self.operators.values()]
+        return [*self.files, *(str(body.library) for body in bodies if isinstance(body, Symbol))]
 
     def type(self, name: str) -> ValueType:
         if found := self.types.get(name) or TYPES.get(name.lower()):

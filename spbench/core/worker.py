@@ -9,12 +9,12 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 from pkgutil import resolve_name
+from time import monotonic
 from typing import Any
 
 from spbench.core.errors import (
@@ -28,7 +28,8 @@ from spbench.core.errors import (
 
 _PASSED_ON = (InputError, UnavailableError, UnsupportedError, KernelError, MemoryError)
 _START_SECONDS, _EXIT_SECONDS = 120, 2
-_LONGEST_WAIT = 2_000_000  # that poll takes
+_WATCH_SECONDS = 0.1
+"""How often a process that has not answered is checked for having ended."""
 
 
 class Worker:
@@ -38,11 +39,12 @@ class Worker:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), factory],
-                stdin=subprocess.PIPE,
+                stdin=subprocess.DEVNULL,
                 stdout=2,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # so that Ctrl-C reaches the caller alone
             )
+        self._guard = _start_guard(self._process.pid)
         self._freezes, self._ready = frozen_when_idle, False
 
     @property
@@ -72,19 +74,31 @@ class Worker:
         return result
 
     def _reply(self, timeout: float) -> Any:
-        if not self._connection.poll(min(timeout, _LONGEST_WAIT)):
-            raise HangError(f"gave no answer within {timeout:g} s, and was stopped; see --timeout")
+        deadline = monotonic() + timeout
+        while not self._connection.poll(min(deadline - monotonic(), _WATCH_SECONDS)):
+            # A child that it forked keeps the connection open after it has ended.
+            if self._process.poll() is not None:
+                raise EOFError
+            if monotonic() >= deadline:
+                raise HangError(
+                    f"gave no answer within {timeout:g} s, and was stopped; see --timeout"
+                )
         return self._connection.recv()
 
     def _signal(self, number: int) -> None:
-        if self._process.returncode is None:
+        """Signals the process and all that it has started, unless `_kill` has ended them."""
+        if self._guard.returncode is None:
             with suppress(OSError):
                 os.killpg(self._process.pid, number)
 
     def _kill(self) -> None:
+        if self._guard.returncode is not None:
+            return
         self._signal(signal.SIGKILL)
         self._connection.close()
-        self._process.communicate()
+        self._guard.kill()
+        self._guard.communicate()
+        self._process.wait()
 
     def dismiss(self) -> None:
         """Lets the process end by itself, so that it flushes what it wrote."""
@@ -92,11 +106,10 @@ class Worker:
         self._connection.close()
 
     def close(self) -> None:
-        if self._process.returncode is None:
-            self.dismiss()
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_EXIT_SECONDS)
-            self._kill()
+        self.dismiss()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_SECONDS)
+        self._kill()
 
 
 def _cause(code: int) -> str:
@@ -106,18 +119,27 @@ def _cause(code: int) -> str:
     return f"its process died of signal {-code} ({signal.strsignal(-code)}){hint}"
 
 
-def _exit_with_parent() -> None:
-    os.read(0, 1)
-    os.killpg(0, signal.SIGKILL)
+def _start_guard(group: int) -> "subprocess.Popen[bytes]":
+    """A process that kills the group when its input ends, as it does however this process dies.
+
+    The worker cannot see to that itself, since it may be frozen or hang in a kernel.
+    """
+    return subprocess.Popen(
+        ["/bin/sh", "-c", f"read nothing; kill -s KILL -- -{group}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    )
 
 
 def _serve(descriptor: int, factory: str) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    own_id = os.getpid()
     os.set_inheritable(descriptor, False)
     connection, served = Connection(descriptor), resolve_name(factory)()
     reply: tuple[type[Exception] | None, Any] = None, True
     with suppress(EOFError, ConnectionError):
-        while True:
+        while os.getpid() == own_id:  # A forked child that returns here must not answer too.
             connection.send(reply)
             method, arguments, has_file = connection.recv()
             if has_file:

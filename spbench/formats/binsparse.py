@@ -12,6 +12,7 @@ from spbench.core.memory import require_memory
 from spbench.core.types import TYPES, Array
 from spbench.formats.arrays import checked_shape
 from spbench.formats.compressed import checked_indices, checked_lengths, tuples_of
+from spbench.formats.hdf5 import reading_hdf5, write_hdf5
 from spbench.formats.stored import FormatError, Output, Reading, Stored
 from spbench.formats.streams import Input
 from spbench.formats.symmetry import expand, require_possible
@@ -24,17 +25,6 @@ _NAMES = {each.dtype: each.dtype.name for each in TYPES.values()} | {
 _DTYPES = {name: dtype for dtype, name in _NAMES.items()}
 _SPARSE = ("CSR", "CSC", "DCSR", "DCSC", "COO", "COOR", "COOC", "CVEC")
 _DENSE = ("DMAT", "DMATR", "DMATC", "DVEC")
-
-
-def _h5py() -> Any:
-    try:
-        import h5py
-    except ImportError:
-        raise InputError(
-            "Binsparse needs h5py; install spbench with its binsparse extra: "
-            "pip install '.[binsparse]'"
-        ) from None
-    return h5py
 
 
 def _only_matrix(file: Any) -> Any:
@@ -161,9 +151,8 @@ def _read_group(group: Any) -> Stored:
 
 
 def read(source: Input, reading: Reading) -> Stored:
-    h5py = _h5py()
     try:
-        with h5py.File(source.whole(), "r") as file:
+        with reading_hdf5(source.whole()) as file:
             return _read_group(_only_matrix(file))
     except InputError:
         raise
@@ -171,6 +160,11 @@ def read(source: Input, reading: Reading) -> Stored:
         raise FormatError(f"its Binsparse descriptor or arrays lack {error}") from None
     except (OSError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError) as error:
         raise FormatError(f"this is not a whole Binsparse file: {error}") from None
+
+
+def _plain_numbers(array: Array) -> Array:
+    """A bool is stored as a byte, and a complex number as two reals."""
+    return np.ascontiguousarray(array).view(np.uint8 if array.dtype == bool else array.real.dtype)
 
 
 def write(stream: IO[bytes], output: Output) -> None:
@@ -198,10 +192,6 @@ def write(stream: IO[bytes], output: Output) -> None:
     if output.symmetry != "general":
         header["structure"] = f"{output.symmetry.replace('-', '_')}_lower"
     comment = {"comment": "\n".join(output.comments)} if output.comments else {}
-    with _h5py().File(stream, "w") as file:
-        file.attrs["binsparse"] = json.dumps({"binsparse": header, **comment}, indent=2)
-        for name, array in arrays.items():
-            plain = np.ascontiguousarray(array).view(
-                np.uint8 if array.dtype == bool else array.real.dtype
-            )
-            file.create_dataset(name, data=plain, compression="gzip" if output.compress else None)
+    descriptor = json.dumps({"binsparse": header, **comment}, indent=2)
+    datasets = {name: _plain_numbers(array) for name, array in arrays.items()}
+    write_hdf5(stream, {"binsparse": descriptor}, datasets, output.compress)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import tomllib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from spbench.core.algebra import OPERATOR_NAMES, Map, Monoid, Operator
 from spbench.core.code import Code, Document, Key, Symbol
 from spbench.core.definitions import Definitions
 from spbench.core.errors import InputError, unknown
+from spbench.core.nesting import parse_toml
 from spbench.core.types import TYPES, ValueType, struct_type
 
 _OPERATOR_KEYS = ("type", "input", "map", "op", "library", "symbol")
@@ -90,7 +90,7 @@ class _Table:
 def _tables(path: str) -> Iterator[_Table]:
     try:
         document = Document(path, Path(path).read_text(encoding="utf-8-sig"))
-        sections = tomllib.loads(document.text)
+        sections = parse_toml(document.text)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
     for section, tables in sections.items():

@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, is_hypersparse
-from spbench.formats.atomic import replacing, require_folder
 from spbench.formats.canonical import canonical
 from spbench.formats.codecs import CODECS, compressing, decompressed
 from spbench.formats.collection import located
 from spbench.formats.fitting import Writing, fit, require_able
+from spbench.formats.outputs import replacing, require_writable
 from spbench.formats.registry import FORMATS, Format, recognise, split_name
 from spbench.formats.stored import FormatError, Output, Reading, Stored
 from spbench.formats.streams import Input, is_archive
@@ -92,7 +92,8 @@ def target_of(path: FilePath, how: Writing | None = None) -> tuple[Format, str |
     if how.compress and not codec and not target.compresses:
         raise InputError(f"to compress {name}, add one of {', '.join(CODECS)} to its name")
     require_able(target, how)
-    require_folder(Path(name))
+    if name != "-":
+        require_writable(Path(name))
     return target, codec
 
 

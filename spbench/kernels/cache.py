@@ -15,12 +15,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from spbench.core.atomic import DRAFT_PREFIX, atomic_write
 from spbench.core.notes import note
 from spbench.kernels.library import installed
 
 _ENTRY = re.compile(r"(.+)-[0-9a-f]{32}")
 _FILE = re.compile(r"([0-9a-f]{32})-([0-9a-f]{32})\.\w+")
-_DRAFT = re.compile(r"\.draft-[0-9a-f]{32}")
+_DRAFT = re.compile(rf"({re.escape(DRAFT_PREFIX)}|\.draft-)[0-9a-f]{{32}}")
+"""What a killed process leaves. Version 0.1.0 gave it the second name."""
 _INPUT = "input.mtx"
 _LONGEST_NAME = 120
 
@@ -76,15 +78,14 @@ class Entry:
 
     def store(self, compiler: str, content: bytes, suffix: str) -> Path | None:
         """None, after a note, if the cache cannot take it."""
-        draft = self.folder / f".draft-{os.urandom(16).hex()}"
+        path = self.folder / f"{compiler}-{digest(content)}{suffix}"
         try:
             self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
             self.folder.mkdir(exist_ok=True)
-            draft.write_bytes(content)
-            return draft.replace(self.folder / f"{compiler}-{digest(content)}{suffix}")
+            with atomic_write(path) as stream:
+                stream.write(content)
+            return path
         except OSError as error:
-            with suppress(OSError):
-                draft.unlink()
             note(
                 f"the cache {self.folder.parent} cannot be written ({error.strerror}), so each run "
                 "compiles again; SPBENCH_CACHE can name another folder"

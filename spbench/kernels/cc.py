@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from spbench.core.atomic import temporary_folder
 from spbench.core.errors import CompileError, UnavailableError
 from spbench.kernels.cache import digest, entry, templates
 from spbench.kernels.library import ffi, installed
@@ -76,11 +77,9 @@ def load_library(
         raise UnavailableError("it is not in the cache")
     if not compiler:
         raise UnavailableError(f"there is no C compiler ({os.environ.get('CC') or 'cc'})")
-    import tempfile
-
     try:
-        with tempfile.TemporaryDirectory(prefix="spbench-") as folder:
-            built = Path(folder, "kernel.so")
+        with temporary_folder() as folder:
+            built = folder / "kernel.so"
             _run(compiler, source, flags, built)
             if stored := slot.store(compiler.identity, built.read_bytes(), ".so"):
                 with suppress(OSError):

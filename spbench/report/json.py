@@ -10,7 +10,8 @@ import msgspec
 
 from spbench import __version__
 from spbench.core.errors import InputError
-from spbench.formats.atomic import replacing
+from spbench.core.nesting import parse_json
+from spbench.formats.outputs import replacing
 from spbench.measure.machine import Machine, describe_machine
 from spbench.measure.result import Result
 
@@ -42,10 +43,10 @@ def write(path: Path, results: Sequence[Result]) -> None:
 
 def read(path: Path) -> list[Result]:
     try:
-        document = msgspec.convert(json.loads(path.read_bytes()), Document)
+        document = msgspec.convert(parse_json(path.read_bytes()), Document)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+    except (ValueError, msgspec.ValidationError) as error:
         raise InputError(
             f"{path} is not a result file of spbench {__version__} (schema 1): {error}"
         ) from None

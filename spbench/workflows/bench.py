@@ -17,6 +17,7 @@ from spbench.core.matrix import Coo
 from spbench.core.notes import note
 from spbench.core.types import field_of
 from spbench.formats import files
+from spbench.formats.outputs import require_not_an_input
 from spbench.kernels.library import default_threads
 from spbench.measure.result import Result
 from spbench.measure.runner import Entrant, Plan, Progress, measure
@@ -53,15 +54,17 @@ def _with_separate_passes(chosen: Sequence[Entrant]) -> Iterator[Entrant]:
             yield replace(each, settings=replace(each.settings, fuse=False))
 
 
-def _save(path: Path, matrix: Coo, fields: tuple[str, ...] = ()) -> None:
+def _save(path: Path, matrix: Coo, inputs: Sequence[str], fields: tuple[str, ...] = ()) -> None:
     """No format holds a struct, so each field gets a file of its own."""
     values = field_of(matrix.values, fields)
     for name in values.dtype.names or ():
-        _save(path, matrix, (*fields, name))
+        _save(path, matrix, inputs, (*fields, name))
     if not values.dtype.names:
         codec = files.target_of(path)[1] or ""
         stem, _, suffix = path.name[: len(path.name) - len(codec)].rpartition(".")
         path = path.with_name(".".join([stem, *fields, suffix]) + codec) if fields else path
+        if fields:
+            require_not_an_input(path, inputs)
         files.write(path, replace(matrix, values=np.ascontiguousarray(values)))
         if fields:
             note(f"saved the field {'.'.join(fields)} as {path}")
@@ -95,7 +98,7 @@ class Bench:
         def on_output(output: Any) -> None:
             if save:
                 step(f"writing {save}")
-                _save(save, problem.as_matrix(output))
+                _save(save, problem.as_matrix(output), case.input_files)
 
         step("generating" if source.generated else "reading")
         with self._loader.problem(case.op, source, case.options) as (problem, info):

@@ -57,6 +57,17 @@ class Case:
     options: Options = field(default_factory=Options)
     contest: Contest = field(default_factory=Contest)
 
+    @property
+    def code_files(self) -> list[str]:
+        """The plugins and definitions that it reads, with the libraries of those."""
+        return [*self.contest.plugins.values(), *self.options.definitions.files_and_libraries]
+
+    @property
+    def input_files(self) -> list[str]:
+        if self.source.generated:
+            return self.code_files
+        return [self.source.text, *self.code_files]
+
 
 def percentage(text: str) -> float:
     """A bare number is refused, since 0.05 and 5 could each mean the other."""

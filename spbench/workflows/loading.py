@@ -2,13 +2,13 @@
 
 import shutil
 import sys
-import tempfile
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
+from spbench.core.atomic import temporary_folder
 from spbench.core.casts import FROM_TYPE, store_as
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
@@ -140,8 +140,8 @@ class Loader:
             yield self._kernel_problem(op, source, options)
             return
         try:
-            with tempfile.TemporaryDirectory(prefix="spbench-") as folder:
-                yield _file_problem(op, source, options, Path(folder))
+            with temporary_folder() as folder:
+                yield _file_problem(op, source, options, folder)
         except OSError as error:
             raise InputError(
                 f"cannot use a temporary file ({error}); set TMPDIR to a folder with room"

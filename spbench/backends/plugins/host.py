@@ -1,9 +1,6 @@
 """What a plugin's process does: it holds the arrays, calls the plugin and reads the clock."""
 
-import ctypes
 import os
-import signal
-import sys
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -18,7 +15,6 @@ from spbench.core.errors import KernelError, UnsupportedError
 from spbench.core.types import Array, type_of
 from spbench.ops.problem import Arrays, Signature
 
-_SET_PARENT_DEATH_SIGNAL = 1
 _POISON = 0xA5
 """Fills the outputs before the call that is verified: another plugin has left its result there."""
 
@@ -63,9 +59,6 @@ def _move_to(core: int) -> None:
 class Host:
     def __init__(self) -> None:
         self._jobs: dict[int, tuple[Any, dict[Place, Array]]] = {}
-        # Frozen between its turns, this process could not see for itself that its parent has died.
-        if sys.platform == "linux":
-            ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
 
     def load(self, path: str) -> None:
         self._plugin = Script(path) if path.lower().endswith(".py") else Library(path)

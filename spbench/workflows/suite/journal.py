@@ -5,7 +5,6 @@ cheap, and the journal goes once FILE is complete.
 """
 
 import fcntl
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,8 +16,9 @@ from typing import IO
 import msgspec
 
 from spbench.core.errors import InputError
+from spbench.core.nesting import parse_json
 from spbench.core.notes import counted, note
-from spbench.formats.atomic import require_folder
+from spbench.formats.outputs import is_stream, require_writable
 from spbench.measure.result import Result
 from spbench.report import json as stored
 
@@ -40,7 +40,7 @@ class Journal:
         self._file.truncate(len(whole + end))
         for number, line in enumerate(whole.splitlines(), 1):
             try:
-                results = msgspec.convert(json.loads(line), list[Result])
+                results = msgspec.convert(parse_json(line), list[Result])
                 self.done[results[0].case or ""] = results
             except (ValueError, IndexError, msgspec.ValidationError):
                 note(f"{self._file.name}, line {number}: damaged, so its case runs again")
@@ -67,12 +67,16 @@ class Journal:
             self._next_rewrite = start + (perf_counter() - start) / _REWRITE_SHARE
 
 
+def journal_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.journal")
+
+
 @contextmanager
 def journal_at(path: Path, ids: Sequence[str], resume: bool) -> Iterator[Journal]:
-    require_folder(path)
-    if path.exists() and not path.is_file():
+    require_writable(path)
+    if is_stream(path):
         raise InputError(f"cannot keep a suite's results in {path}; --format json prints them")
-    log = path.with_name(f"{path.name}.journal")
+    log = journal_path(path)
     try:
         with log.open("a+b") as file:
             try:

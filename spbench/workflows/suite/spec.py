@@ -1,9 +1,10 @@
 """From a suite's file to its cases. docs/suites.md gives the form."""
 
 import glob
+import math
 import os
-import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from itertools import product
 from pathlib import Path
@@ -13,6 +14,7 @@ import msgspec
 from msgspec import Meta
 
 from spbench.core.errors import InputError, unknown
+from spbench.core.nesting import parse_toml
 from spbench.core.notes import counted, note
 from spbench.formats.collection import PREFIX
 from spbench.formats.definitions import read_definitions
@@ -28,6 +30,8 @@ from spbench.workflows.inputs import Source
 
 STANDARD = Path(__file__).with_name("standard.toml")
 CASE_SECONDS = 600
+MOST_CASES = 1_000_000
+"""All cases and their results are held in memory, at several kilobytes each."""
 
 _Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 _Count = Annotated[int, Meta(ge=0)]
@@ -67,6 +71,22 @@ class Task:
     timeout: float
 
 
+def _converted(value: Any, kind: Any) -> Any:
+    """A string may spell a number or a choice as on the command line, as in "4" or "I64"."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError:
+        if not isinstance(value, str):
+            raise
+    for number_type in (int, float):
+        with suppress(ValueError):
+            value = number_type(value)
+            break
+    if isinstance(value, str):
+        return msgspec.convert(value.strip().lower(), kind, strict=False)
+    return msgspec.convert(value, kind)
+
+
 def _checked(table: Mapping[str, Any]) -> dict[str, Any]:
     """Each key that can have several values gets a list."""
     found = {}
@@ -74,8 +94,10 @@ def _checked(table: Mapping[str, Any]) -> dict[str, Any]:
         if (key := spelt.lower().replace("-", "_")) not in _KINDS:
             raise unknown("key", spelt, [*_KINDS, "run"])
         values = value if isinstance(value, list) and key not in _SINGLE else [value]
+        if key == "threads" and isinstance(value, str):
+            values = value.split(",")
         try:
-            values = [msgspec.convert(each, _KINDS[key]) for each in values]
+            values = [_converted(given, _KINDS[key]) for given in values]
             values = [_OWN[key].parsed(each) for each in values] if key in _OWN else values
         except (msgspec.ValidationError, InputError) as error:
             raise InputError(f"{spelt} = {value!r}: {error}") from None
@@ -173,7 +195,8 @@ def _stamp(path: str) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
-def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Iterator[Task]:
+def _runs(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The keys of each run, with `op` and `matrices` expanded to operations and sources."""
     tables = table.pop("run", [{}])
     if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
         raise InputError("write each run under [[run]], with two brackets")
@@ -182,6 +205,7 @@ def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Ite
         _checked(flags),
     )
     unused = set(common) & {*_OWN, "order"}
+    runs = []
     for own in map(_checked, tables):
         run = common | own
         if "matrices" not in run:
@@ -189,32 +213,53 @@ def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Ite
         plugins = {name: _path(path, folder) for name, path in run.get("plugins", {}).items()}
         run |= flags | {"plugins": plugins | flags.get("plugins", {})}
         run["definitions"] = read_definitions([_path(x, folder) for x in run.get("define", ())])
-        ops, contest = _operations(run["op"]), _contest(run)
+        ops = _operations(run["op"])
         taken = {key for op in ops for key in _keys_of(op)}
         if stray := set(own) & {*_OWN, "order"} - taken:
             raise InputError(f"{min(stray)} is no parameter of {', '.join(ops)}")
         unused -= taken
-        variants = [(op, options) for op in ops for options in _options(op, run)]
-        stamps = [_stamp(each) for each in contest.plugins.values()]
-        for source in (each for text in run["matrices"] for each in _sources(text, folder)):
+        sources = [source for text in run["matrices"] for source in _sources(text, folder)]
+        runs.append(run | {"op": ops, "matrices": sources})
+    if unused:
+        raise InputError(f"{min(unused)} is no parameter of any operation in it")
+    return runs
+
+
+def _count_cases(run: Mapping[str, Any]) -> int:
+    variants = 0
+    for op in run["op"]:
+        variants += math.prod(len(run[key]) for key in _keys_of(op) if key in run)
+    return variants * len(run["matrices"])
+
+
+def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Iterator[Task]:
+    runs = _runs(table, folder, flags)
+    if (count := sum(map(_count_cases, runs))) > MOST_CASES:
+        raise InputError(
+            f"it multiplies out to {count:,} cases, and the limit is {MOST_CASES:,}; "
+            "shorten its lists, or split it into several suites"
+        )
+    for run in runs:
+        contest = _contest(run)
+        variants = [(op, options) for op in run["op"] for options in _options(op, run)]
+        stamps = [_stamp(path) for path in contest.plugins.values()]
+        for source in run["matrices"]:
             about = source.text, _stamp(source.text), *stamps, repr(contest)
             for op, options in variants:
                 case = Case(op, source, options, contest)
                 yield Task(digest(*about, op, repr(options)), case, run["timeout"])
-    if unused:
-        raise InputError(f"{min(unused)} is no parameter of any operation in it")
 
 
 def read_suite(path: Path, flags: Mapping[str, Any]) -> list[list[Task]]:
     """The tasks of each matrix. `flags` take the place of the file's keys of their names."""
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        table = parse_toml(path.read_text("utf-8-sig"))
         tasks = {each.id: each for each in _tasks(table, path.absolute().parent, flags)}
     except OSError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{path}: TOML must be UTF-8 text; save it as that") from None
-    except (tomllib.TOMLDecodeError, InputError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if not tasks:
         raise InputError(f"{path}: it has no runs")

@@ -1,0 +1,80 @@
+"""Files that appear whole or not at all, and temporary files that do not outlive the process."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import FrameType
+from typing import IO
+
+DRAFT_PREFIX = ".spbench-"
+
+_ENDING_SIGNALS = (
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGALRM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGXCPU,
+)
+"""Those by which terminals, batch systems and `timeout` end a process."""
+
+_removals: list[Callable[[], None]] = []
+
+
+def _remove_and_die(number: int, frame: FrameType | None) -> None:
+    for remove in list(_removals):
+        with suppress(OSError):
+            remove()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
+@contextmanager
+def _removed_afterwards(remove: Callable[[], None]) -> Iterator[None]:
+    """Calls `remove` when the block ends, or before a signal ends the process within it.
+
+    A signal that is ignored, as under nohup, or that has a handler is left as it is. Outside the
+    block no signal is caught, because a Python handler cannot run while a kernel hangs.
+    """
+    caught = []
+    if threading.current_thread() is threading.main_thread():
+        caught = [
+            number for number in _ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL
+        ]
+    _removals.append(remove)
+    try:
+        for number in caught:
+            signal.signal(number, _remove_and_die)
+        yield
+    finally:
+        with suppress(OSError):
+            remove()
+        _removals.remove(remove)
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """A draft that takes the place and the mode of `path` if the block ends without an error."""
+    draft = path.with_name(DRAFT_PREFIX + os.urandom(16).hex())
+    with _removed_afterwards(draft.unlink):
+        with draft.open("x+b") as stream:
+            with suppress(FileNotFoundError):
+                draft.chmod(path.stat().st_mode)
+            yield stream
+        draft.replace(path)
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    import tempfile
+
+    folder = tempfile.TemporaryDirectory(prefix="spbench-")
+    with _removed_afterwards(folder.cleanup):
+        yield Path(folder.name)

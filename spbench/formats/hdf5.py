@@ -1,0 +1,112 @@
+"""HDF5 files on Python streams, through h5py.
+
+HDF5 calls back into Python for each read and write. It does not survive an exception there, as from
+a full disk or Ctrl-C: it leaves out data, or crashes. So such an exception is kept from HDF5, and
+raised once HDF5 has returned.
+"""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import IO, Any
+
+from spbench.core.errors import InputError
+from spbench.core.types import Array
+
+_SLICE_BYTES = 1 << 22
+"""About so much is written between two looks for an error."""
+
+
+def _h5py() -> Any:
+    try:
+        import h5py
+    except ImportError:
+        raise InputError(
+            "Binsparse needs h5py; install spbench with its binsparse extra: "
+            "pip install '.[binsparse]'"
+        ) from None
+    return h5py
+
+
+class _ShieldedStream:
+    """A stream whose methods never raise. It keeps the first error for later."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.error: BaseException | None = None
+        self._stream = stream
+        self.seek = partial(self.call, stream.seek)
+        self.tell = partial(self.call, stream.tell)
+        self.read = partial(self.call, stream.read)
+        self.write = partial(self.call, stream.write)
+        self.truncate = partial(self.call, stream.truncate)
+        self.flush = partial(self.call, stream.flush)
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except BaseException as error:
+            self.error = self.error or error
+            return 0
+
+    def readinto(self, buffer: Any) -> int:
+        """After an error it gives zeros, which brings a long read to a quick end."""
+        view = memoryview(buffer).cast("B")
+        count = 0 if self.error else self.call(self._stream.readinto, view)  # type: ignore[attr-defined]
+        view[count:] = bytes(len(view) - count)
+        return len(view)
+
+    def raise_error(self) -> None:
+        if self.error:
+            raise self.error from None
+
+
+@contextmanager
+def _shielded(stream: IO[bytes]) -> Iterator[_ShieldedStream]:
+    """A signal's handler can run within any callback, so what it raises is kept for later too."""
+    shielded = _ShieldedStream(stream)
+    with ExitStack() as afterwards:
+        afterwards.callback(shielded.raise_error)
+        if threading.current_thread() is threading.main_thread():  # Only it runs handlers.
+            for number in signal.valid_signals():
+                if callable(handler := signal.getsignal(number)):
+                    afterwards.callback(signal.signal, number, handler)
+                    signal.signal(number, partial(shielded.call, handler))
+        yield shielded
+
+
+@contextmanager
+def reading_hdf5(stream: IO[bytes]) -> Iterator[Any]:
+    """Gives the file's root group."""
+    h5py = _h5py()
+    with _shielded(stream) as shielded, h5py.File(shielded, "r") as file:
+        yield file
+
+
+def write_hdf5(
+    stream: IO[bytes], attributes: dict[str, str], arrays: dict[str, Array], compress: bool
+) -> None:
+    """The attributes become strings of a fixed length, ending in a zero byte for C programs."""
+    h5py = _h5py()
+    # In formats older than that of HDF5 1.8, an attribute holds at most 64 KiB.
+    versions = ("v108", "v108")
+    with _shielded(stream) as shielded, h5py.File(shielded, "w", libver=versions) as file:
+        for name, text in attributes.items():
+            encoded = text.encode()
+            file.attrs.create(name, encoded, dtype=h5py.string_dtype("utf-8", len(encoded) + 1))
+        for name, array in arrays.items():
+            dataset = file.create_dataset(
+                name, array.shape, array.dtype, compression="gzip" if compress else None
+            )
+            step = _slice_length(dataset)
+            for start in range(0, len(array), step):
+                shielded.raise_error()
+                dataset[start : start + step] = array[start : start + step]
+
+
+def _slice_length(dataset: Any) -> int:
+    """A slice holds whole chunks, so that none is compressed twice."""
+    chunk_length: int = dataset.chunks[0] if dataset.chunks else 1
+    chunk_bytes: int = chunk_length * dataset.dtype.itemsize
+    return chunk_length * max(1, _SLICE_BYTES // chunk_bytes)

@@ -1,0 +1,112 @@
+"""The files that a user names as outputs: which are refused, and how the others are written."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from spbench.core.atomic import atomic_write
+from spbench.core.errors import InputError
+
+_ANYONE_MAY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+
+@contextmanager
+def _errors_of_writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _mode_of(path: Path) -> int | None:
+    """None if there is no such file. Unlike Path.exists, it raises for a loop of links."""
+    try:
+        return path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _descriptor_of(path: Path) -> int | None:
+    """The open descriptor that an existing path, such as /dev/stdout or /dev/fd/3, stands for."""
+    descriptors = Path("/dev/fd").resolve()
+    while path.parent.resolve() != descriptors:
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    return int(path.name)
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe, a device or an open descriptor, which cannot be replaced."""
+    mode = _mode_of(path)
+    if mode is None:
+        return False
+    return not stat.S_ISREG(mode) or _descriptor_of(path) is not None
+
+
+def require_writable(path: Path) -> None:
+    """Refuses, before long work, an output that cannot or must not be written."""
+    with _errors_of_writing(path):
+        mode = _mode_of(path)
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+        if mode is not None and stat.S_ISDIR(mode):
+            raise InputError(f"cannot write {path}: it is a folder")
+        if is_stream(path):
+            return
+        # A rename would replace a read-only file, and os.access allows root everything.
+        if mode is not None and not (mode & _ANYONE_MAY_WRITE and os.access(path, os.W_OK)):
+            raise InputError(f"cannot write {path}: it is read-only")
+        folder = path.resolve().parent
+        if not folder.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {folder}")
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"cannot write {path}: the folder {folder} is read-only")
+
+
+def require_not_an_input(output: Path, inputs: Iterable[str | Path]) -> None:
+    """Refuses an output that is one of the inputs, under any name. `-` is standard input."""
+    with _errors_of_writing(output):
+        mode = _mode_of(output)
+    if mode is None or not stat.S_ISREG(mode):
+        return
+    for name in inputs:
+        with suppress(OSError):  # The reader of that input will say what is wrong with it.
+            status = os.fstat(0) if name == "-" else Path(name).stat()
+            if os.path.samestat(status, output.stat()):
+                shown = "standard input" if name == "-" else f"the input {name}"
+                raise InputError(f"cannot write {output}: that would replace {shown}")
+
+
+@contextmanager
+def _written_to_descriptor(descriptor: int) -> Iterator[IO[bytes]]:
+    """Keeps what `>> log` or an earlier command has put there. The content goes through a
+    temporary file, because some writers seek."""
+    import tempfile
+
+    with tempfile.TemporaryFile() as draft:
+        yield draft
+        draft.seek(0)
+        with os.fdopen(descriptor, "wb", closefd=False) as stream:
+            shutil.copyfileobj(draft, stream)
+
+
+def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
+    if not is_stream(path):
+        return atomic_write(path.resolve())
+    descriptor = _descriptor_of(path)
+    if descriptor is not None and path.is_file():
+        return _written_to_descriptor(descriptor)
+    return path.open("wb")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A stream whose content takes the place of `path` if the block ends without an error."""
+    require_writable(path)
+    with _errors_of_writing(path), _opened(path) as stream:
+        yield stream
