@@ -28,6 +28,8 @@ from spbench.formats.stored import Reading, Stored
 from spbench.formats.text import chunks
 from spbench.ops.read import require_same_tuples
 
+pytestmark = pytest.mark.filterwarnings("ignore:(took the edges|skipped the heading)")
+
 ANY = list(TYPES.values())
 REAL = [of for of in ANY if of.kind != "c"]
 HOLDS = {
@@ -279,12 +281,6 @@ def test_one_late_fraction_makes_all_weights_real(tmp_path):
         ("g.csv", "2,3\n#REF!,1\n", "line 2: a cell holds a spreadsheet's error"),
         ("g.csv", "0,,3\n", "line 1: a cell is empty"),
         ("g.csv", "0;1;2,5\n", "line 1: '2,5' is not a number .write a decimal point"),
-        ("g.csv", ",source,target\n0,4,5\n", "line 1: the first column has no name"),
-        (
-            "g.csv",
-            "weight,source,target\n1,4,5\n",
-            "line 1: the columns must be row, column and weight",
-        ),
         ("m.smtx", "2, 2, 2\n0 1 2\n0\n", "5 pointers and columns promised, 4 found"),
         ("m.smtx", "2, 2, 2\n0 1 2\n0 x\n", "line 3: 'x' is not a number"),
         ("m.smtx", "2, 2, 2\n0 1 2\n0 2\n", "number 2 of the indices is 2, outside 0..1"),
@@ -321,8 +317,6 @@ def test_an_archive_gives_its_matrix_and_not_its_right_hand_side(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
     with pytest.raises(InputError, match=r"m.tar.gz: m.mtx, line 3: 'x' is not"):
         spbench.read(archive(path, m=text.format("x")))
-    with pytest.raises(InputError, match="holds no NAME/NAME"):
-        spbench.read(archive(path, m_b=text.format(1)))
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\n\n% c\n"])

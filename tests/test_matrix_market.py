@@ -17,6 +17,7 @@ from spbench.formats.files import read_stored
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 CLEAN = BANNER + "2 3 2\n1 3 0.5\n2 1 -400\n"
+pytestmark = pytest.mark.filterwarnings("ignore:line .* is beyond the range of fp64")
 
 
 def read_text(tmp_path, text):

@@ -25,6 +25,15 @@ typedef struct {
     bool unusual;     /* some line was not in the form that all programs read alike */
 } spb_records;
 
+/* A line has `cells` cells, of which those numbered `picked`, from 0, make a record. */
+typedef struct {
+    int cells, picks, picked[3];
+    char separator;    /* a blank stands for any run of blanks and tabs */
+    bool dictionary;   /* a cell that begins with { is NetworkX's, and ends the line */
+    bool found_weight; /* set once a third picked cell is anything but an empty dictionary */
+    int64_t fault;     /* the offset of the line whose cells could not be picked, or -1 */
+} spb_table;
+
 /* A parser may look this far past the end of its text, and a writer scribble this far. */
 enum { SPB_TEXT_PADDING = 64 };
 
@@ -32,6 +41,10 @@ enum { SPB_TEXT_PADDING = 64 };
  * length / 2 records, and `skips` for `length` lines. */
 SPBENCH_API void spb_parse(const spb_grammar *grammar, const char *text, int64_t length,
                            spb_records *out);
+
+/* Copies each line's picked cells, with blanks between them, up to the first fault. Comments and
+ * empty lines stay. The text ends with a line end. Returns the length, which is no greater. */
+SPBENCH_API int64_t spb_pick_cells(spb_table *table, const char *text, int64_t length, char *out);
 
 /* Writes records [begin, end), and returns the length. An item takes at most 25 bytes. */
 SPBENCH_API int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t begin,

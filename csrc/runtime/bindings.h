@@ -29,6 +29,13 @@ typedef struct {
     int64_t count, lines, skipped, fault, overflow;
     bool unusual;
 } spb_records;
+typedef struct {
+    int cells, picks, picked[3];
+    char separator;
+    bool dictionary, found_weight;
+    int64_t fault;
+} spb_table;
+int64_t spb_pick_cells(spb_table *table, const char *text, int64_t length, char *out);
 void spb_parse(const spb_grammar *grammar, const char *text, int64_t length, spb_records *out);
 int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t begin, int64_t end,
                    char *text);

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
+from spbench.core.errors import InputError
 from spbench.formats.registry import FORMATS
+from spbench.formats.stored import checked_columns, checked_sizes
 from spbench.kernels.library import MAX_THREADS
 
 INPUT = click.Path(readable=False, allow_dash=True)
@@ -27,6 +30,16 @@ def completing(words: Iterable[str]) -> Callable[[click.Context, click.Parameter
     return complete
 
 
+def _checked_by(check: Callable[[str], Any]) -> Callable[..., Any]:
+    def checked(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+        try:
+            return None if text is None else check(text)
+        except InputError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return checked
+
+
 listing_format_option = click.option(
     "--format", "output_format", type=choice("table", "json"), default="table"
 )
@@ -37,7 +50,19 @@ input_base_option = click.option(
     "--input-base",
     type=click.IntRange(0, 1),
     metavar="0|1",
-    help="An edge list's first index. Default: 0.",
+    help="An edge list's first index. Default: 0, or 1 for KONECT.",
+)
+columns_option = click.option(
+    "--columns",
+    metavar="ROW,COL[,VALUE]",
+    callback=_checked_by(checked_columns),
+    help="An edge list's columns, by heading or by number from 1.",
+)
+shape_option = click.option(
+    "--shape",
+    metavar="M,N",
+    callback=_checked_by(checked_sizes),
+    help="An edge list's shape, where the file does not state one.",
 )
 threads_option = click.option(
     "--threads",

@@ -3,11 +3,20 @@ from typing import Any
 
 import click
 
-from spbench.cli.basics import INPUT, choice, input_base_option, input_format_option, threads_option
+from spbench.cli.basics import (
+    INPUT,
+    choice,
+    columns_option,
+    input_base_option,
+    input_format_option,
+    shape_option,
+    threads_option,
+)
 from spbench.cli.streams import show_progress
 from spbench.core.definitions import BUILT_INS
+from spbench.core.matrix import Shape
 from spbench.formats.fitting import Writing
-from spbench.formats.stored import LAYOUTS, Reading
+from spbench.formats.stored import LAYOUTS, Columns, Reading
 from spbench.workflows.convert import convert
 
 
@@ -37,6 +46,8 @@ from spbench.workflows.convert import convert
 @click.option("--lossy", is_flag=True, help="Allow a conversion that changes or drops values.")
 @input_format_option
 @input_base_option
+@columns_option
+@shape_option
 @threads_option
 def command(
     source: str,
@@ -46,13 +57,15 @@ def command(
     transpose: bool,
     input_format: str | None,
     input_base: int | None,
+    columns: Columns | None,
+    shape: Shape | None,
     **flags: Any,
 ) -> None:
     """Convert a matrix file to the format of OUT's extension.
 
     OUT may be .mtx, .npz, .h5 (Binsparse), .csr (rocALUTION), .smtx, or an edge list (.tsv, .csv,
-    .el). IN may also be Harwell-Boeing, Rutherford-Boeing or a .tar.gz of the SuiteSparse
-    collection. - is standard input, or Matrix Market on standard output.
+    .el). IN may also be Harwell-Boeing, Rutherford-Boeing, or a .zip or .tar.gz that holds one
+    matrix. - is standard input, or Matrix Market on standard output.
 
     \b
     Examples:
@@ -60,9 +73,11 @@ def command(
       spbench convert matrices/counts.mtx counts.mtx.gz --type uint16 --transpose
     """
     of = None if type_name is None else BUILT_INS.type(type_name)
-    reading = Reading(format=input_format, base=input_base, threads=flags["threads"])
     if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Scripts expect exit code 130.
+    reading = Reading(
+        format=input_format, base=input_base, columns=columns, shape=shape, threads=flags["threads"]
+    )
     with show_progress() as progress:
         convert(
             source, destination, of, transpose, reading, Writing(dup.lower(), **flags), progress

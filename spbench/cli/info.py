@@ -7,16 +7,19 @@ import click
 from spbench.cli.basics import (
     INPUT,
     OUTPUT,
+    columns_option,
     input_base_option,
     input_format_option,
     listing_format_option,
+    shape_option,
     threads_option,
 )
 from spbench.core.casts import store_as
 from spbench.core.definitions import BUILT_INS
+from spbench.core.matrix import Shape
 from spbench.formats.files import read_stored
 from spbench.formats.outputs import replacing, require_not_an_input, require_writable
-from spbench.formats.stored import Reading
+from spbench.formats.stored import Columns, Reading
 from spbench.report import facts, pattern
 from spbench.workflows.info import density, describe
 
@@ -33,6 +36,8 @@ _DOTS, _PIXELS = 96, 1024
 @listing_format_option
 @input_format_option
 @input_base_option
+@columns_option
+@shape_option
 @threads_option
 def command(
     file: str,
@@ -42,6 +47,8 @@ def command(
     output_format: str,
     input_format: str | None,
     input_base: int | None,
+    columns: Columns | None,
+    shape: Shape | None,
     threads: int | None,
 ) -> None:
     """Describe a matrix file: its shape, entries, symmetry, order and row lengths.
@@ -56,7 +63,16 @@ def command(
         require_not_an_input(png, [file])
     of = None if type_name is None else BUILT_INS.type(type_name)
     stored = read_stored(
-        file, Reading(of, True, format=input_format, base=input_base, threads=threads)
+        file,
+        Reading(
+            of,
+            True,
+            format=input_format,
+            base=input_base,
+            columns=columns,
+            shape=shape,
+            threads=threads,
+        ),
     )
     if of:
         stored = stored.with_values(store_as(stored.tuples.values, of, file, ""))

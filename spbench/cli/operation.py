@@ -12,8 +12,10 @@ from spbench.cli import outcome
 from spbench.cli.options import file_options, own_option, shared_options
 from spbench.cli.streams import show_progress
 from spbench.core.errors import InputError
+from spbench.core.matrix import Shape
 from spbench.formats.definitions import read_definitions
 from spbench.formats.outputs import require_not_an_input, require_writable
+from spbench.formats.stored import Columns
 from spbench.measure.result import Result
 from spbench.measure.sampling import Timing
 from spbench.ops import FILE_OPERATIONS, operation, parameters_of
@@ -30,13 +32,15 @@ def _cases(
     gen: Sequence[str],
     input_format: str | None,
     input_base: int | None,
+    columns: Columns | None,
+    shape: Shape | None,
     define: Sequence[str] = (),
     **flags: Any,
 ) -> list[Case]:
     def take(kind: Any) -> Any:
         return kind(**{f.name: flags.pop(f.name) for f in fields(kind) if f.name in flags})
 
-    sources = [Source(path, False, input_format, input_base) for path in mtx]
+    sources = [Source(path, False, input_format, input_base, columns, shape) for path in mtx]
     sources += [Source(spec, True) for spec in gen]
     sources = sources or [Source(getattr(operation(op), "DEFAULT_INPUT", DEFAULT_GENERATOR), True)]
     definitions = flags["definitions"] = read_definitions(define)

@@ -13,9 +13,11 @@ from spbench.cli.basics import (
     INPUT,
     OUTPUT,
     choice,
+    columns_option,
     completing,
     input_base_option,
     input_format_option,
+    shape_option,
 )
 from spbench.core.errors import InputError
 from spbench.core.types import TYPES
@@ -120,6 +122,8 @@ _INPUT = [
     ),
     input_format_option,
     input_base_option,
+    columns_option,
+    shape_option,
     click.option(
         "--seed", type=int, metavar="N", default=0, help="Seed of generators and shuffles."
     ),

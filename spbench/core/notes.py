@@ -1,12 +1,31 @@
 """Remarks for the user that are not errors. The command line prints them on standard error."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 LOGGER = logging.getLogger("spbench")
+_HELD: ContextVar[list[str] | None] = ContextVar("held_notes", default=None)
 
 
 def note(message: str) -> None:
-    LOGGER.info(message)
+    held = _HELD.get()
+    if held is None:
+        LOGGER.info(message)
+    else:
+        held.append(message)
+
+
+@contextmanager
+def held_notes() -> Iterator[list[str]]:
+    """Gathers the notes of this thread in a list, instead of logging them."""
+    notes: list[str] = []
+    token = _HELD.set(notes)
+    try:
+        yield notes
+    finally:
+        _HELD.reset(token)
 
 
 def counted(number: int, noun: str) -> str:

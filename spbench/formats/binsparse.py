@@ -12,6 +12,7 @@ from spbench.core.memory import require_memory
 from spbench.core.types import TYPES, Array
 from spbench.formats.arrays import checked_shape
 from spbench.formats.compressed import checked_indices, checked_lengths, tuples_of
+from spbench.formats.foreign import foreign_hdf5
 from spbench.formats.hdf5 import reading_hdf5, write_hdf5
 from spbench.formats.stored import FormatError, Output, Reading, Stored
 from spbench.formats.streams import Input
@@ -32,8 +33,10 @@ def _only_matrix(file: Any) -> Any:
         return file
     names: list[str] = []
     file.visititems(lambda name, item: names.append(name) if "binsparse" in item.attrs else None)
-    if len(names) != 1:
-        found = f"{len(names)} groups have it: {', '.join(names)}" if names else "no group has it"
+    if not names:
+        raise foreign_hdf5(file)
+    if len(names) > 1:
+        found = f"{len(names)} groups have it: {', '.join(names)}"
         raise FormatError(f"one group must have the attribute 'binsparse', and {found}")
     return file[names[0]]
 

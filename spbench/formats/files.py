@@ -5,71 +5,77 @@ import stat
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import Path
+from typing import IO
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, is_hypersparse
+from spbench.formats.archives import read_unpacked
 from spbench.formats.canonical import canonical
 from spbench.formats.codecs import CODECS, compressing, decompressed
 from spbench.formats.collection import located
 from spbench.formats.fitting import Writing, fit, require_able
+from spbench.formats.foreign import refuse_foreign
 from spbench.formats.outputs import replacing, require_writable
-from spbench.formats.registry import FORMATS, Format, recognise, split_name
+from spbench.formats.registry import (
+    FORMATS,
+    Format,
+    by_content,
+    is_konect_name,
+    recognise,
+    split_name,
+)
 from spbench.formats.stored import FormatError, Output, Reading, Stored
-from spbench.formats.streams import Input, is_archive
+from spbench.formats.streams import Input
 
 FilePath = str | os.PathLike[str]
 
 
-def _read_archive(source: Input, reading: Reading) -> Stored:
-    """The SuiteSparse collection keeps a matrix as NAME/NAME.mtx or .rb, among other files."""
-    import tarfile
-
-    try:
-        with tarfile.open(fileobj=source, mode="r|", bufsize=1 << 16) as archive:
-            for member in archive:
-                path = PurePosixPath(member.name)
-                if (
-                    member.isfile()
-                    and split_name(path.name)[0]
-                    and path.parent.name in ("", path.stem)
-                ):
-                    stored = _read_stream(
-                        Input(archive.extractfile(member)), path.name, reading, path.name
-                    )
-                    while source.read(1 << 20):  # to the checksum at the end
-                        pass
-                    return stored
-    except tarfile.TarError as error:
-        raise FormatError(f"cannot read the archive: {error}") from None
-    raise FormatError("the archive holds no NAME/NAME.mtx or NAME/NAME.rb")
+def _refuse_edge_list_options(found: Format, reading: Reading) -> None:
+    given = {"--input-base": reading.base, "--columns": reading.columns, "--shape": reading.shape}
+    for flag, value in given.items():
+        if value is not None:
+            raise FormatError(f"{flag} is for edge lists, and this has the format {found.name}")
 
 
-def _read_stream(source: Input, name: str, reading: Reading, member: str = "") -> Stored:
+def _read_format(source: Input, name: str, reading: Reading) -> Stored:
+    refuse_foreign(source.head())
     found = FORMATS[reading.format] if reading.format else recognise(name, source.head())
-    if reading.base is not None and found.module_name != "edge_list":
-        raise FormatError(
-            f"--input-base is for edge lists, and the format {found.name} fixes its base"
-        )
-    try:
-        stored: Stored = found.module.read(source, reading)
-        return replace(stored, format=found.name)
-    except FormatError as error:
-        raise FormatError(str(error.within(member))) if member else error from None
+    has_edge_list_options = reading.columns is not None or reading.shape is not None
+    is_unknown = not (reading.format or split_name(name)[0] or by_content(source.head()))
+    if has_edge_list_options and is_unknown:
+        found = FORMATS["el"]
+    if found.module_name != "edge_list":
+        _refuse_edge_list_options(found, reading)
+    elif reading.base is None and is_konect_name(name):
+        reading = replace(reading, base=1)
+    stored: Stored = found.module.read(source, reading)
+    return replace(stored, format=found.name)
 
 
-def read_stored(path: FilePath, reading: Reading | None = None) -> Stored:
-    """Read a file in any format, standard input for `-`, or ss:GROUP/NAME from the collection."""
-    name, reading = located(os.fspath(path)), reading or Reading()
-    shown = "standard input" if name == "-" else name
+def _read_stream(stream: IO[bytes], size: int | None, name: str, reading: Reading) -> Stored:
+    source = decompressed(Input(stream, size))
+    return read_unpacked(source, name, partial(_read_format, reading=reading))
+
+
+def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> Stored:
+    """Read a file in any format, standard input for `-`, or ss:GROUP/NAME from the collection.
+    A file that is open is read from where it stands, and stays open."""
+    reading = reading or Reading()
+    if isinstance(path, str | os.PathLike):
+        name = located(os.fspath(path))
+        shown = "standard input" if name == "-" else name
+    else:
+        name = path.name if isinstance(getattr(path, "name", None), str) else ""
+        shown = name or "the file"
     try:
+        if not isinstance(path, str | os.PathLike):
+            return _read_stream(path, None, name, reading)
         with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:
             status = None if name == "-" else os.fstat(stream.fileno())
             size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
-            source = decompressed(Input(stream, size))
-            if is_archive(source):
-                return _read_archive(source, reading)
-            return _read_stream(source, name, reading)
+            return _read_stream(stream, size, name, reading)
     except FormatError as error:
         raise error.within(shown) from None
     except InputError as error:

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from spbench.formats.codecs import CODECS
+from spbench.formats.edge_list.statements import announces_edge_list
 from spbench.formats.harwell_boeing import has_type_line
 from spbench.formats.matrix_market.header import has_banner
 from spbench.formats.rocalution import MAGIC
@@ -111,10 +112,19 @@ def by_content(head: bytes) -> Format | None:
     return FORMATS["hb"] if has_type_line(lines) else None
 
 
+def is_konect_name(name: str) -> bool:
+    return ".konect" in PurePath(name.lower()).suffixes[-2:] and not split_name(name)[0]
+
+
+def is_edge_list(name: str, head: bytes) -> bool:
+    """For a file whose name is that of no format in the table. NetworkX's docs use .edgelist."""
+    is_named_so = is_konect_name(name) or ".edgelist" in PurePath(name.lower()).suffixes[-2:]
+    return is_named_so or announces_edge_list(first_lines(head))
+
+
 def recognise(name: str, head: bytes) -> Format:
     """By its content, or else by its name. What is neither gets Matrix Market's complaint."""
     named = split_name(name)[0]
     if named is FORMATS["smtx"]:  # Its comments may look like anything.
         return named
-    is_edge_list = head.startswith((b"#spbench:", b"# Directed graph", b"# Undirected graph"))
-    return by_content(head) or named or FORMATS["el" if is_edge_list else "mtx"]
+    return by_content(head) or named or FORMATS["el" if is_edge_list(name, head) else "mtx"]

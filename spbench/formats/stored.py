@@ -1,12 +1,18 @@
 """What readers give and writers take, and the choices that steer them."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
 
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Csr
+from spbench.core.matrix import LARGEST_SIZE, Coo, Csr, Shape
 from spbench.core.types import TYPES, Array, ValueType
 
 LAYOUTS = ("csr", "csc", "coo")
+Columns = tuple[str | int, ...]
+"""An edge list's row, column and perhaps value, each by its heading or by its number from 1."""
 
 
 class FormatError(Exception):
@@ -18,6 +24,34 @@ class FormatError(Exception):
 
     def within(self, name: str) -> InputError:
         return InputError(f"{name}{'' if self.line is None else f', line {self.line}'}: {self}")
+
+
+def _parts(given: Any) -> list[Any]:
+    """Those of a sequence, or of a text with commas, in which digits make a number."""
+    if isinstance(given, str):
+        words = [word.strip() for word in given.split(",")]
+        return [int(word) if re.fullmatch("-?[0-9]{1,30}", word) else word for word in words]
+    parts = given if isinstance(given, Iterable) else []
+    return [int(part) if isinstance(part, Integral) else part for part in parts]
+
+
+def checked_columns(given: Any) -> Columns:
+    parts = _parts(given)
+    named_well = (part >= 1 if isinstance(part, int) else isinstance(part, str) for part in parts)
+    if len(parts) not in (2, 3) or not all(named_well):
+        raise InputError(
+            "columns must be those of the row, the column and perhaps the value, "
+            f"each a heading or a number from 1, and not {given!r}"
+        )
+    return tuple(parts)
+
+
+def checked_sizes(given: Any) -> Shape:
+    parts = _parts(given)
+    in_range = (isinstance(part, int) and 0 <= part <= LARGEST_SIZE for part in parts)
+    if len(parts) != 2 or not all(in_range):
+        raise InputError(f"shape must be two whole numbers from 0 to 2^63 - 2, and not {given!r}")
+    return parts[0], parts[1]
 
 
 @dataclass(frozen=True)
@@ -34,6 +68,9 @@ class Reading:
     threads: int | None = None
     copies: float = 1
     """How many times its own size the matrix will need, so that a refusal can come early."""
+    shape: Shape | None = None
+    """Of an edge list that does not state one."""
+    columns: Columns | None = None
 
     def type_for(self, declared: ValueType, signed: bool = False) -> ValueType:
         """What to parse text as, whose file gives it the type `declared`."""

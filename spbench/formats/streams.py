@@ -18,7 +18,11 @@ def too_long(line: int) -> FormatError:
 
 def require_text(content: bytes, line: int) -> None:
     if b"\0" in content:
-        raise FormatError("this is binary data or UTF-16; save it as plain UTF-8 text", line)
+        raise FormatError(
+            "this is binary data in no format that spbench reads, "
+            "or UTF-16 text, which must be saved as UTF-8",
+            line,
+        )
 
 
 class Input(io.RawIOBase):

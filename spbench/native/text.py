@@ -93,6 +93,36 @@ class Parser:
         return self._skips[: self.found.skipped]
 
 
+@dataclass(frozen=True)
+class Table:
+    """Lines of `cells` cells, of which those numbered `picked`, from 0, make a record."""
+
+    separator: str
+    """A blank stands for any run of blanks and tabs."""
+    cells: int
+    picked: tuple[int, ...]
+    dictionary: bool = False
+    """Whether a cell that begins with { is one of NetworkX's dictionaries."""
+
+
+class Picker:
+    """Rewrites one chunk after another into a buffer of its own, as lines that a Parser reads."""
+
+    def __init__(self, table: Table, longest: int) -> None:
+        self.table = table
+        self.text = np.empty(longest + PADDING, np.uint8)
+        fields = vars(table) | {"separator": table.separator.encode(), "picks": len(table.picked)}
+        self.found = ffi.new("spb_table *", fields)
+        """Its `fault` is that of the last chunk, and `found_weight` that of all so far."""
+
+    def pick(self, text: Any, length: int) -> int:
+        """`text` has a line end at `length - 1`, and a byte after it. Returns the new length."""
+        source, target = ffi.from_buffer(text), ffi.from_buffer(self.text)
+        picked_length: int = library().spb_pick_cells(self.found, source, length, target)
+        self.text[picked_length : picked_length + PADDING] = 0
+        return picked_length
+
+
 class Formatter:
     """Writes up to `most` records at a time into a buffer of its own."""
 

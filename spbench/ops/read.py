@@ -14,6 +14,7 @@ import numpy as np
 from spbench.core.matrix import Coo
 from spbench.core.ordering import stable_order
 from spbench.core.types import Array, type_of
+from spbench.formats.archives import is_zip
 from spbench.formats.codecs import decompressed
 from spbench.formats.matrix_market.header import read_header
 from spbench.formats.stored import Reading, Stored
@@ -46,7 +47,7 @@ def reference_read(path: Path, reading: Reading) -> Coo:
     """A Matrix Market file of coordinates, by code that shares only the header with our parser."""
     with path.open("rb") as file:
         source = decompressed(Input(file))
-        if is_archive(source):
+        if is_archive(source) or is_zip(source):
             raise UnverifiableError("the oracle does not read archives")
         header = read_header(source, reading)
         if len(header.grammar.sizes) != 2:

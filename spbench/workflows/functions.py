@@ -2,9 +2,10 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,9 +18,11 @@ from spbench.core.errors import InputError, unknown
 from spbench.core.layer import trace
 from spbench.core.matrix import Coo, Csr, Widths, choose_widths, compact_rows, require_in_range
 from spbench.core.memory import require_memory
+from spbench.core.notes import held_notes, note
 from spbench.core.types import Array, ValueType, type_of
 from spbench.core.wrapping import wider_type_name
 from spbench.formats import arrays, files
+from spbench.formats.collection import located
 from spbench.formats.overflow import first_overflow
 from spbench.kernels.library import MAX_THREADS, default_threads
 from spbench.native.csr2coo import csr2coo_call
@@ -27,6 +30,7 @@ from spbench.ops.build import BuildProblem, sum_duplicates
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.problem import Problem
 from spbench.ops.reduce import AXES, ReduceProblem
+from spbench.workflows.keywords import reading_of, require_path_or_binary_file, with_keywords
 from spbench.workflows.replay import log_call
 
 
@@ -76,10 +80,30 @@ def _run(problem: Problem, backend: str, threads: int | None) -> Any:
     return chosen.prepare(problem, settings).fetch()
 
 
-def read(path: str | os.PathLike[str]) -> sparse.coo_array:
-    """Read a matrix file. Symmetry is expanded, and duplicates stay as they are in the file."""
-    trace("read", path=path)
-    tuples = files.read_stored(path).tuples
+def read(
+    path: str | os.PathLike[str] | IO[bytes],
+    *,
+    format: str | None = None,
+    base: int | None = None,
+    shape: tuple[int, int] | None = None,
+    columns: Sequence[str | int] | None = None,
+) -> sparse.coo_array:
+    """Read a matrix from a path or a binary file. Symmetry is expanded, and duplicates stay as
+    they are in the file. `base`, `shape` and `columns` (headings, or numbers from 1) are for edge
+    lists. Whatever had to be guessed or skipped is told in a UserWarning."""
+    trace("read", **{key: value for key, value in locals().items() if value is not None})
+    require_path_or_binary_file(path)
+    reading = reading_of(format, base, shape, columns)
+    if isinstance(path, str):
+        path = located(path)  # That a download begins is no cause for a warning.
+    try:
+        with held_notes() as notes:
+            tuples = files.read_stored(path, reading).tuples
+    except InputError as error:
+        raise InputError(with_keywords(str(error))) from error.__cause__
+    for message in notes:
+        note(message)
+        warnings.warn(with_keywords(message), stacklevel=2)
     return sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape, copy=False)
 
 

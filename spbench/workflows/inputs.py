@@ -4,8 +4,9 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from spbench.core.matrix import Coo, choose_widths
+from spbench.core.matrix import Coo, Shape, choose_widths
 from spbench.formats.collection import PREFIX
+from spbench.formats.stored import Columns
 
 DEFAULT_GENERATOR = "rmat:17,16"
 
@@ -17,7 +18,9 @@ class Source:
     generated: bool
     format: str | None = None
     base: int | None = None
-    """As in a Reading."""
+    columns: Columns | None = None
+    shape: Shape | None = None
+    """These four are as in a Reading."""
     label: str | None = None
 
     @property

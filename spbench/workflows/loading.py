@@ -33,7 +33,15 @@ Loaded = tuple[Problem, MatrixInfo]
 def _reading(source: Source, options: Options) -> Reading:
     # With --from-type alone, the file's own type is still the operator's.
     narrow = options.type is not None
-    return Reading(options.stored, narrow, FROM_TYPE, source.format, source.base)
+    return Reading(
+        options.stored,
+        narrow,
+        FROM_TYPE,
+        source.format,
+        source.base,
+        shape=source.shape,
+        columns=source.columns,
+    )
 
 
 def _timed_read(source: Source, reading: Reading) -> tuple[Coo, float]:

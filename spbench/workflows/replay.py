@@ -50,6 +50,8 @@ def of_case(case: Case, entrant: Entrant) -> str:
     source, contest, name = case.source, case.contest, entrant.backend.name
     flags: dict[str, Any] = {"gen" if source.generated else "mtx": source.text}
     flags |= {"input_format": source.format, "input_base": source.base}
+    for key, parts in (("columns", source.columns), ("shape", source.shape)):
+        flags[key] = ",".join(map(str, parts)) if parts else None
     flags |= changed_fields(case.options) | {"own": None}
     for each in parameters_of(case.op):
         flags[each.name] = None if each.of(case.options) == each.default else each.of(case.options)

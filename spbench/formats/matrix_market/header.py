@@ -23,11 +23,12 @@ _FIELDS = {
     "unsigned-integer": "uint64",
     "complex": "fc64",
 }
+_SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 _BANNER_WORDS = (
     ("object", ("matrix", "vector")),
     ("format", ("coordinate", "array")),
     ("field", tuple(_FIELDS)),
-    ("symmetry", ("general", "symmetric", "skew-symmetric", "hermitian")),
+    ("symmetry", _SYMMETRIES),
 )
 _C_NAMES = {"float": "fp32", "double": "fp64", "float complex": "fc32", "double complex": "fc64"}
 
@@ -82,7 +83,9 @@ def _banner(source: Input) -> tuple[list[str], bool]:
             words = re.findall(r'[^\s,;"]+', line[match.end() :].lower())
             if len(words) < len(_BANNER_WORDS):
                 raise FormatError("the banner needs an object, format, field and symmetry", number)
-            del words[len(_BANNER_WORDS) :]
+            words, further = words[: len(_BANNER_WORDS)], words[len(_BANNER_WORDS) :]
+            if set(further) & set(_SYMMETRIES) - {words[-1]}:
+                raise FormatError("the banner names two symmetries", number)
             for word, (role, known) in zip(words, _BANNER_WORDS, strict=True):
                 if word not in known:
                     cause = f"unknown {role} {shown(word)} in the banner"

@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from spbench.core.notes import note
+from spbench.core.types import Array
 from spbench.formats.stored import FormatError
 from spbench.formats.streams import LONGEST_LINE, Input, require_text, too_long
+from spbench.formats.text.cells import table_fault
 from spbench.formats.text.faults import CELL_ERROR, cell_error, overflowing, record, shown
 from spbench.formats.text.relay import relay
-from spbench.native.text import PADDING, Grammar, Parser
+from spbench.native.text import PADDING, Grammar, Parser, Picker, Table
 
 CHUNK_BYTES = 1 << 20
 """With its parsed records it stays in a core's cache, and it outweighs the Python around it."""
@@ -26,6 +28,7 @@ class Chunk:
         self._text = np.empty(room + PADDING, np.uint8)
         self._parsers = [Parser(each, room) for each in shared.grammars]
         self.parser, self._length, self.first_line = self._parsers[0], 0, 0
+        self._picker = Picker(shared.table, room) if shared.table else None
 
     def take(self) -> bool:
         shared, text = self._shared, self._text.data
@@ -57,14 +60,18 @@ class Chunk:
         return 0
 
     def work(self) -> None:
+        text, length = self._text, self._length + self._ends_within
+        if self._picker:
+            text, length = self._picker.text, self._picker.pick(text, length)
+        self._parsed = text[:length]
         for self.parser in self._parsers:  # noqa: B020
-            if self.parser.parse(self._text, self._length + self._ends_within):
+            if self.parser.parse(text, length):
                 break
 
-    def _line_at(self, offset: int) -> tuple[str, int]:
-        before = self._text[:offset].tobytes()
+    def _line_at(self, text: Array, offset: int) -> tuple[str, int]:
+        before = text[:offset].tobytes()
         line = self.first_line + before.count(b"\n") + before.count(b"\r") - before.count(b"\r\n")
-        match = _REST_OF_LINE.match(self._text.data, offset)
+        match = _REST_OF_LINE.match(text.data, offset)
         assert match
         require_text(match[0], line)
         return match[0].decode(errors="replace"), line
@@ -73,22 +80,26 @@ class Chunk:
         shared, found, grammar = self._shared, self.parser.found, self.parser.grammar
         self.first_line = shared.source.line_number + 1
         if found.fault >= 0:
-            text, line = self._line_at(found.fault)
+            text, line = self._line_at(self._parsed, found.fault)
             record(grammar, text, line)
             raise FormatError(f"cannot read {shown(text)}", line)
+        if picker := self._picker:
+            if picker.found.fault >= 0:
+                raise table_fault(picker.table, *self._line_at(self._text, picker.found.fault))
+            shared.found_weight |= picker.found.found_weight
         shared.source.line_number += found.lines - self._ends_within
         if self._too_long:
             raise too_long(shared.source.line_number + 1)
         if found.overflow >= 0 and not shared.overflowed:
-            text, line = self._line_at(found.overflow)
+            text, line = self._line_at(self._parsed, found.overflow)
             item, shared.overflowed = shown(overflowing(text, grammar.separator)), True
             note(f"line {line}: {item} is beyond the range of fp64, and is read as infinite")
         if found.unusual:
             shared.unusual = True
-            for match in _COMMENT.finditer(self._text.data, 0, self._length):
+            for match in _COMMENT.finditer(self._parsed.data):
                 comment = match[0].decode(errors="surrogateescape")
                 if CELL_ERROR.match(comment):
-                    raise cell_error(*self._line_at(match.start()))
+                    raise cell_error(*self._line_at(self._parsed, match.start()))
                 shared.comments.append(comment[1:])
         return shared.consume(self)
 
@@ -100,15 +111,18 @@ class Chunk:
 
 class Chunks:
     """Each chunk is read by the first of `grammars` that fits it. `consume` gets the chunks one at
-    a time, and may return work that need not wait its turn."""
+    a time, and may return work that need not wait its turn. With a `table`, the grammars see only
+    the cells that it picks."""
 
     def __init__(
         self,
         source: Input,
         grammars: Sequence[Grammar],
         consume: Callable[[Chunk], Callable[[], None] | None],
+        table: Table | None = None,
     ) -> None:
         self.source, self.grammars, self.consume = source, grammars, consume
+        self.table, self.found_weight = table, False
         self.unfinished = b""
         self.unusual = self.overflowed = False
         self.comments: list[str] = []

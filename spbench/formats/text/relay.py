@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Protocol
 
 from spbench.kernels.library import default_threads
@@ -79,7 +80,9 @@ def relay(threads: int | None, new_worker: Callable[[], Worker]) -> None:
     def start_helpers() -> None:
         with suppress(RuntimeError):  # a thread that cannot start leaves more to the others
             for _ in range(min(threads or default_threads(), MOST_THREADS) - 1):
-                helper = threading.Thread(target=state.run, args=(new_worker,), daemon=True)
+                # With the caller's context, a helper's notes go where the caller's do.
+                arguments = state.run, new_worker
+                helper = threading.Thread(target=copy_context().run, args=arguments, daemon=True)
                 helper.start()
                 helpers.append(helper)
 

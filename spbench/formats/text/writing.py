@@ -7,6 +7,7 @@ import numpy as np
 
 from spbench.core.matrix import Coo
 from spbench.core.types import Array, type_of
+from spbench.formats.text.faults import CELL_ERROR
 from spbench.formats.text.relay import relay
 from spbench.native.text import Formatter, Grammar
 
@@ -21,9 +22,11 @@ def comment_lines(mark: str, comments: Iterable[str]) -> list[str]:
     """No comment may end its line early, or pass for a line that means something to a reader."""
     lines = (line for each in comments for line in each.replace("\r", "\n").split("\n"))
     meaningful = ("%graphblas", "%matrixmarket", "matrixmarket", "spbench:")
-    return [
-        mark + " " * line.lower().startswith(meaningful) + line.replace("\0", " ") for line in lines
-    ]
+    written = []
+    for line in lines:
+        misleads = line.lower().startswith(meaningful) or CELL_ERROR.match(mark + line)
+        written.append(mark + (" " if misleads else "") + line.replace("\0", " "))
+    return written
 
 
 def write_records(

@@ -19,7 +19,8 @@ from spbench.core.notes import counted, note
 from spbench.formats.collection import PREFIX
 from spbench.formats.definitions import read_definitions
 from spbench.formats.generators import FORMS
-from spbench.formats.registry import split_name
+from spbench.formats.registry import FORMATS, split_name
+from spbench.formats.stored import checked_columns, checked_sizes
 from spbench.kernels.cache import digest
 from spbench.kernels.library import MAX_THREADS
 from spbench.measure.sampling import Timing
@@ -47,6 +48,10 @@ _SINGLE: dict[str, Any] = {
     "baseline": str,
     "fail_above": str,
     "budget": _Seconds,
+    "input_format": Literal[tuple(FORMATS)],
+    "input_base": Literal[0, 1],
+    "columns": str | list[str | int],
+    "shape": str | list[int],
 }
 _LISTS: dict[str, Any] = {
     **dict.fromkeys(("op", "matrices", "backends", "define"), str),
@@ -144,6 +149,17 @@ def _sources(text: str, folder: Path) -> list[Source]:
     if not found:
         raise InputError(f"{text!r} holds no matrix file (from {folder})")
     return found
+
+
+def _reading_keys(run: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a Source that say how the run's files are read. Only those that are set."""
+    chosen = {
+        "format": run.get("input_format"),
+        "base": run.get("input_base"),
+        "columns": checked_columns(run["columns"]) if "columns" in run else None,
+        "shape": checked_sizes(run["shape"]) if "shape" in run else None,
+    }
+    return {key: value for key, value in chosen.items() if value is not None}
 
 
 def _operations(names: list[str]) -> list[str]:
@@ -245,6 +261,8 @@ def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Ite
         stamps = [_stamp(path) for path in contest.plugins.values()]
         for source in run["matrices"]:
             about = source.text, _stamp(source.text), *stamps, repr(contest)
+            if not source.generated and (reading := _reading_keys(run)):
+                source, about = replace(source, **reading), (*about, repr(reading))
             for op, options in variants:
                 case = Case(op, source, options, contest)
                 yield Task(digest(*about, op, repr(options)), case, run["timeout"])
@@ -263,9 +281,10 @@ def read_suite(path: Path, flags: Mapping[str, Any]) -> list[list[Task]]:
         raise InputError(f"{path}: {error}") from None
     if not tasks:
         raise InputError(f"{path}: it has no runs")
-    matrices: dict[str, list[Task]] = {}
+    matrices: dict[Source, list[Task]] = {}
     for task in tasks.values():
-        group, contest = matrices.setdefault(task.case.source.text, []), task.case.contest
+        group = matrices.setdefault(replace(task.case.source, label=None), [])
+        contest = task.case.contest
         contest = replace(contest, gate=contest.gate and replace(contest.gate, cases=len(tasks)))
         source = group[0].case.source if group else task.case.source
         group.append(replace(task, case=replace(task.case, source=source, contest=contest)))

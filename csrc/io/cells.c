@@ -1,0 +1,159 @@
+/* Picks an edge's cells out of a table's lines, so that the parser sees only those. Like the
+ * parser, it does not say what is wrong with a line: spbench/formats/text/cells.py does. */
+#include "io/text.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *begin, *end;
+} span;
+
+SPB_INLINE bool is_line_end(char c) {
+    return c == '\n' || c == '\r';
+}
+
+SPB_INLINE bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+SPB_INLINE bool starts_comment(char c) {
+    return c == '%' || c == '#';
+}
+
+/* A tab that separates cells is no padding, since it may close an empty one. */
+SPB_INLINE const char *skip_padding(const char *p, char separator) {
+    while (*p == ' ' || (*p == '\t' && separator != '\t'))
+        p++;
+    return p;
+}
+
+static const char *line_end(const char *p) {
+    while (!is_line_end(*p))
+        p++;
+    return p;
+}
+
+/* Returns the end of the cell that begins at `p`, or null if its quote is not closed. */
+SPB_INLINE const char *cell_end(const spb_table *table, const char *p) {
+    const char separator = table->separator;
+    if (*p == '{' && table->dictionary)
+        return line_end(p);
+    while (*p == '"') { /* a doubled quote opens the cell again */
+        for (p++; *p != '"'; p++)
+            if (is_line_end(*p))
+                return NULL;
+        p++;
+    }
+    while (*p != separator && !is_line_end(*p) && !(separator == ' ' && *p == '\t'))
+        p++;
+    return p;
+}
+
+/* Finds the picked cells of a line. Returns the line's end, or null if it has too many cells or
+ * too few. Empty cells at the end are not too many. */
+SPB_INLINE const char *find_cells(const spb_table *table, const char *p, span *picked) {
+    const bool by_blanks = table->separator == ' ';
+    for (int cell = 0;; cell++) {
+        const char *begin = skip_padding(p, table->separator);
+        if (by_blanks && (is_line_end(*begin) || starts_comment(*begin)))
+            return cell == table->cells ? line_end(begin) : NULL;
+        if (!(p = cell_end(table, begin)) || (cell >= table->cells && p > begin))
+            return NULL;
+        for (int k = 0; k < table->picks; k++)
+            if (table->picked[k] == cell)
+                picked[k] = (span){begin, p};
+        if (is_line_end(*p))
+            return cell + 1 >= table->cells ? p : NULL;
+        p++;
+    }
+}
+
+SPB_INLINE span trimmed(span s) {
+    while (s.begin < s.end && (is_blank(*s.begin) || *s.begin == '"'))
+        s.begin++;
+    while (s.begin < s.end && (is_blank(s.end[-1]) || s.end[-1] == '"'))
+        s.end--;
+    return s;
+}
+
+/* The weight in one of NetworkX's dictionaries, which may be written as np.float64(2.5). It is 1
+ * in an empty dictionary, and an empty span in any other that has none. */
+static span weight_in(span dictionary, spb_table *table) {
+    static const char key[] = "'weight': ", one[] = "1";
+    const int64_t key_length = sizeof key - 1, length = dictionary.end - dictionary.begin;
+    const span none = {dictionary.end, dictionary.end};
+    if (dictionary.end[-1] != '}' || memchr(dictionary.begin + 1, '{', length - 1))
+        return none;
+    if (length == 2)
+        return (span){one, one + 1};
+    const char *p = dictionary.begin;
+    for (; dictionary.end - p > key_length; p++)
+        if (*p == '\'' && !memcmp(p, key, key_length))
+            break;
+    if (dictionary.end - p <= key_length)
+        return none;
+    span weight = {p + key_length, p + key_length};
+    const bool from_numpy = dictionary.end - weight.begin > 3 && !memcmp(weight.begin, "np.", 3);
+    for (; *weight.end != ',' && *weight.end != '}'; weight.end++)
+        if (from_numpy && *weight.end == '(')
+            weight.begin = weight.end + 1;
+    weight.end -= from_numpy && weight.end[-1] == ')';
+    table->found_weight = true;
+    return weight;
+}
+
+/* Returns the end of what it wrote, or null if the parser would not see the cell as one item. */
+SPB_INLINE char *copy_item(span cell, char *out) {
+    for (const char *p = cell.begin; p < cell.end; p++) {
+        if (is_blank(*p) || *p == '"' || starts_comment(*p))
+            return NULL;
+        *out++ = *p;
+    }
+    return cell.begin < cell.end ? out : NULL;
+}
+
+SPB_INLINE char *copy_record(spb_table *table, const span *picked, char *out) {
+    for (int k = 0; k < table->picks; k++) {
+        span cell = trimmed(picked[k]);
+        if (k == 2 && table->dictionary && cell.begin < cell.end && *cell.begin == '{')
+            cell = weight_in(cell, table);
+        else if (k == 2)
+            table->found_weight = true;
+        if (k)
+            *out++ = ' ';
+        if (!(out = copy_item(cell, out)))
+            return NULL;
+    }
+    return out;
+}
+
+int64_t spb_pick_cells(spb_table *table, const char *text, int64_t length, char *out) {
+    char *written = out;
+    table->fault = -1;
+    for (const char *p = text, *end; p < text + length; p = end + 1) {
+        const char *first = p;
+        while (is_blank(*first) || *first == '"' || *first == table->separator)
+            first++;
+        /* A # after an empty cell is a cell's text. */
+        const bool is_comment = starts_comment(*first) && (table->separator == ' ' ||
+                                                           !memchr(p, table->separator, first - p));
+        if (is_comment || is_line_end(*first)) {
+            end = line_end(first);
+            memcpy(written, first, end - first);
+            written += end - first;
+        } else {
+            span picked[3] = {0};
+            char *record_end = NULL;
+            if ((end = find_cells(table, p, picked)))
+                record_end = copy_record(table, picked, written);
+            if (!record_end) {
+                table->fault = p - text;
+                break;
+            }
+            written = record_end;
+        }
+        end += end[0] == '\r' && end[1] == '\n';
+        *written++ = '\n';
+    }
+    return written - out;
+}

@@ -1,0 +1,116 @@
+"""The comments and headings above the first edge, and how that edge is divided into cells."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spbench.formats.edge_list.statements import Statements
+from spbench.formats.stored import FormatError
+from spbench.formats.streams import Input
+from spbench.formats.text.cells import cells_of, is_number, unquoted
+from spbench.formats.text.faults import (
+    CELL_ERROR,
+    cell_error,
+    content,
+    first_lines,
+    items,
+    separator_of,
+)
+
+_MOST_HEADINGS = 5
+"""Lines of words above the first edge: a title, and the names of the columns."""
+
+
+class Line(NamedTuple):
+    text: str
+    number: int
+
+    @property
+    def has_dictionary(self) -> bool:
+        """NetworkX ends each line with one."""
+        return bool(re.search(r"[\s,;]\{['}]", self.text)) and self.text.rstrip().endswith("}")
+
+    def cells(self, separator: str) -> list[str]:
+        return cells_of(self.text, separator, self.has_dictionary)
+
+    def names(self, separator: str) -> list[str]:
+        """As a heading's, without the empty cells that a spreadsheet adds at the end."""
+        names = [unquoted(cell) for cell in self.cells(separator)]
+        while names and not names[-1]:
+            names.pop()
+        return names
+
+
+@dataclass
+class Head:
+    stated: Statements = field(default_factory=Statements)
+    comments: list[str] = field(default_factory=list)
+    headings: list[Line] = field(default_factory=list)
+    edge: Line | None = None
+    """The first. The stream stands before it."""
+    sample: list[str] = field(default_factory=list)
+    """The first edge's line and some that follow it."""
+
+
+def _without_text(line: str) -> str:
+    """The marks that stand between cells: none in quotes, in a dictionary or in a comment."""
+    return content(re.sub(r'"[^"]*"', "x", line).partition("{")[0])
+
+
+def separator_between(edge: Line, heading: Line | None) -> str:
+    """A tab counts only where it has to, since tabs and blanks are often mixed."""
+    marks = _without_text(edge.text).strip(" ")
+    heading_marks = _without_text(heading.text) if heading else ""
+    if "\t" in marks.strip() and not re.search("[,;]\t|\t[,;]", marks):
+        cells = edge.cells("\t")
+        names = heading.cells("\t") if heading and "\t" in heading_marks else []
+        numbers_share_a_cell = any(
+            len(words := cell.split()) > 1 and all(map(is_number, words)) for cell in cells
+        )
+        has_text = any(re.match(r'"?[^\W\d]', cell) and not is_number(cell) for cell in cells)
+        if not numbers_share_a_cell and (has_text or len(cells) - len(names) in (0, 1)):
+            return "\t"
+    shared = [mark for mark in ";," if mark in marks and mark in heading_marks]
+    return shared[0] if shared else separator_of(marks)
+
+
+def _is_edge(line: Line, above: Line | None) -> bool:
+    """An edge has a number for a node, or has two numbers after some columns of text."""
+    separator = separator_between(line, above)
+    numbers = [is_number(cell) for cell in line.cells(separator)]
+    words = items(line.text, separator_of(line.text))
+    if is_number(words[0]) or (any(numbers[:2]) and any(map(is_number, words[:2]))):
+        return True
+    # Between blanks, a title's words are cells too, as in "Roads, part 1 of 2".
+    return sum(numbers[-2:] if separator == " " else numbers) >= 2
+
+
+def _is_cell_error(line: str, stated: Statements) -> bool:
+    if not CELL_ERROR.match(line, len(content(line))):
+        return False
+    if not stated.type:
+        return True
+    # Earlier versions wrote a comment that begins with N/A without a blank after the #.
+    cells = re.findall(r'[^\s,;"]+', line)
+    return len(cells) > 1 and all(is_number(cell) or CELL_ERROR.fullmatch(cell) for cell in cells)
+
+
+def read_head(source: Input) -> Head:
+    head = Head()
+    for text in source.text_lines():
+        line = Line(text, source.line_number)
+        above = head.headings[-1] if head.headings else None
+        if _is_cell_error(text, head.stated):
+            raise cell_error(text, line.number)
+        if not items(text, separator_of(text)):
+            if not head.stated.take(text, line.number):
+                head.comments += re.findall("[%#](.*)", text)
+        elif _is_edge(line, above):
+            source.unread_line()
+            head.edge, head.sample = line, first_lines(source.head())
+            break
+        elif len(head.headings) < _MOST_HEADINGS:
+            head.headings.append(line)
+        else:
+            raise FormatError("no edge was found: nodes must be numbers", line.number)
+    return head
