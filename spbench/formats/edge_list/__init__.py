@@ -19,6 +19,8 @@ from spbench.native.text import Grammar
 
 __all__ = ["read", "write"]
 
+_MOST_EDGES_OF_A_COINCIDENCE = 10
+
 
 def _known_shape(stated: Statements, reading: Reading) -> Shape | None:
     if stated.shape and reading.shape and stated.shape != reading.shape:
@@ -36,7 +38,9 @@ def _base(stated: Statements, reading: Reading) -> int:
 
 def _require_no_edge_needed(head: Head, shape: Shape | None) -> None:
     """A file without edges is an empty matrix, if its shape is known."""
-    if len(head.headings) > 1 or (head.headings and not shape):
+    if len(head.headings) == 1 and not shape:
+        raise FormatError("no edge was found below the heading", head.headings[0].number)
+    if len(head.headings) > 1:
         raise FormatError("no edge was found: nodes must be numbers", head.headings[-1].number)
     if not shape:
         raise FormatError("no edge was found: the file is empty")
@@ -102,6 +106,20 @@ def _looks_like_size_line(tuples: Coo) -> bool:
     )
 
 
+def _check_for_totals(tuples: Coo, base: int) -> None:
+    """A spreadsheet's last row of totals passes for an edge if its label is left out."""
+    if tuples.count < 3:
+        return
+    for nodes in (tuples.rows, tuples.cols):
+        total = int(nodes[:-1].sum()) + base * (tuples.count - 1)
+        if int(nodes[-1]) + base != total or total == 0:
+            return
+    cause = "the last line looks like a row of totals, since its nodes are the sums of the others"
+    if tuples.count > _MOST_EDGES_OF_A_COINCIDENCE:
+        raise FormatError(f"{cause}; remove it, or move it up if it is an edge")
+    note(f"{cause}; read it as an edge")
+
+
 def read(source: Input, reading: Reading) -> Stored:
     head = read_head(source)
     stated = head.stated
@@ -126,6 +144,8 @@ def read(source: Input, reading: Reading) -> Stored:
     else:
         values = _joined(edges.weights, np.result_type(*{piece.dtype for piece in edges.weights}))
     tuples = Coo(shape, rows, cols, values)
+    if choice.table and not choice.table.dictionary and not stated.is_konect:
+        _check_for_totals(tuples, base)
     _note_guesses(stated, reading, tuples, base)
     if not stated.shape and not head.headings and _looks_like_size_line(tuples):
         note("read the first line as an edge, though it looks like Matrix Market's size line")

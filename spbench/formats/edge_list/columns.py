@@ -62,19 +62,37 @@ def _heading_names(heading: Line, separator: str) -> list[str]:
     return names if len(names) > 1 else heading.names(separator_of(heading.text))
 
 
-def _refuse_named_edges(headings: list[Line], separator: str, cell_count: int) -> None:
-    """One line of words is a heading. So are several, if the last has the usual names."""
-    if _names_both_nodes(_heading_names(headings[-1], separator)):
-        return
-    alike = [line for line in headings if len(line.names(separator)) == cell_count]
-    for line in alike:
-        has_weight = line.has_dictionary or is_number(line.names(separator)[-1])
-        if len(alike) > 1 or (has_weight and line is headings[-1]):
-            raise FormatError(
-                f"{shown(line.text)} looks like an edge with named nodes, and nodes must be "
-                "numbers; if it is a title or a heading, put # before it",
-                line.number,
-            )
+def _heading_of(head: Head, separator: str) -> Line | None:
+    """The last line with the usual names, which a line of units may follow; or else the last."""
+    usual = [line for line in head.headings if _names_both_nodes(_heading_names(line, separator))]
+    return (usual or head.headings)[-1] if head.headings else None
+
+
+def _looks_like_edge(line: Line, separator: str, edge_cells: list[str]) -> bool:
+    names = line.names(separator)
+    if len(names) != len(edge_cells):
+        return False
+    if line.has_dictionary or any(map(is_number, names)):
+        return True
+    lacks_weight = sum(map(is_number, edge_cells)) > 2
+    are_units = all(name[:1] in ("", "(", "[", "-") for name in names)
+    return not lacks_weight and not are_units
+
+
+def _refuse_named_edges(head: Head, heading: Line, separator: str, edge_cells: list[str]) -> None:
+    """One line of words is a heading, and whatever stands above the usual names is a title."""
+    alike = [line for line in head.headings if _looks_like_edge(line, separator, edge_cells)]
+    if _names_both_nodes(_heading_names(heading, separator)):
+        alike = [line for line in alike if line.number > heading.number]
+    elif len(alike) == 1:
+        has_weight = heading.has_dictionary or is_number(alike[0].names(separator)[-1])
+        alike = alike if alike == [heading] and has_weight else []
+    if alike:
+        raise FormatError(
+            f"{shown(alike[0].text)} looks like an edge with named nodes, and nodes must be "
+            "numbers; if it is a title or a heading, put # before it",
+            alike[0].number,
+        )
 
 
 def _has_row_names(head: Head, layout: _Layout, names: list[str], separator: str) -> bool | None:
@@ -82,10 +100,13 @@ def _has_row_names(head: Head, layout: _Layout, names: list[str], separator: str
     cells = layout.cells
     if not is_number(cells[0]) or (cells[0].startswith('"') and not cells[1].startswith('"')):
         return True
-    rows = [row for line in head.sample[:4] if len(row := cells_of(line, separator)) == len(cells)]
+    rows = [row for line in head.sample if len(row := cells_of(line, separator)) == len(cells)]
     if not all(unquoted(row[2]).isdigit() for row in rows):  # So it is no column of nodes.
         return False
-    counts_rows = [unquoted(row[0]) for row in rows[:3]] == ["1", "2", "3"]
+    firsts = [unquoted(row[0]) for row in rows]
+    if "0" in firsts or len(set(firsts)) < len(firsts):  # R's are distinct, and count from 1.
+        return False
+    counts_rows = firsts[:3] == ["1", "2", "3"]
     if counts_rows and len(cells) > 3:
         return True
     return None if counts_rows or _names_both_nodes(names) else False
@@ -95,7 +116,8 @@ def _layout(head: Head, edge: Line, separator: str, asked: Columns | None) -> _L
     cells = edge.cells(separator)
     filled = len(edge.names(separator))
     unnamed = _Layout(cells[:filled], [], edge.number)
-    if not head.headings:
+    heading = _heading_of(head, separator)
+    if not heading:
         # NumPy's savetxt and SNAP write the heading as a comment.
         is_foreign = head.comments and not head.stated.type
         comment = Line(head.comments[-1] if is_foreign else "", edge.number)
@@ -104,9 +126,8 @@ def _layout(head: Head, edge: Line, separator: str, asked: Columns | None) -> _L
         if len(names) == filled and (is_asked or _names_both_nodes(names)):
             return _Layout(cells[:filled], names, edge.number)
         return unnamed
-    heading = head.headings[-1]
     names = _heading_names(heading, separator)
-    if filled <= len(names) <= len(cells):
+    if len(names) == filled or filled < len(heading.names(separator)) <= len(cells):
         return _Layout(cells[: len(names)], names, heading.number)
     if len(names) == filled - 1 and filled > 2 and not edge.has_dictionary:
         row_names = _has_row_names(head, unnamed, names, separator)
@@ -173,6 +194,13 @@ def _cells_only(edge: Line, heading: Line | None) -> Line:
     numbers, separator = items(edge.text, separator_of(edge.text)), separator_between(edge, heading)
     if not all(map(is_number, numbers)):
         return edge
+    words = edge.cells(" ")
+    if (
+        len(words) == 3
+        and all(map(is_number, words[:2]))
+        and len(words[2].strip(",").split(",")) == 2
+    ):
+        raise FormatError(f"{shown(words[2])} is not a number (write a decimal point)", edge.number)
     if len(numbers) > len(edge.cells(separator)):
         return Line(" ".join(numbers), edge.number)
     if heading and len(heading.names(separator)) == len(edge.names(separator)):
@@ -190,12 +218,12 @@ def _note_choice(layout: _Layout, picked: list[int], heading: Line | None) -> No
 
 
 def choose_columns(head: Head, first: Line, asked: Columns | None) -> Choice:
-    heading = head.headings[-1] if head.headings else None
+    heading = _heading_of(head, separator_between(first, None))
     edge = first if asked else _cells_only(first, heading)
     separator = separator_between(edge, heading)
     layout = _layout(head, edge, separator, asked)
     if heading:
-        _refuse_named_edges(head.headings, separator, len(layout.cells))
+        _refuse_named_edges(head, heading, separator, layout.cells)
     if asked:
         picked = [_asked_for(column, layout) for column in asked]
         if len(set(picked)) < len(picked):

@@ -57,32 +57,41 @@ def _without_text(line: str) -> str:
     return content(re.sub(r'"[^"]*"', "x", line).partition("{")[0])
 
 
+def _is_parted_by_tabs(edge: Line, heading: Line | None) -> bool:
+    """Tabs are taken for blanks unless a heading or a cell's text shows that each ends a cell."""
+    cells = edge.cells("\t")
+    names = heading.cells("\t") if heading and "\t" in heading.text else []
+    if any(len(words := cell.split()) > 1 and all(map(is_number, words)) for cell in cells):
+        return False
+    if any(re.match(r'"?[^\W\d]', cell) and not is_number(cell) for cell in cells):
+        return True
+    only_align = not all(cells) and sum(map(bool, cells)) == sum(map(bool, names))
+    return not only_align and "" not in names[1:-1] and len(cells) - len(names) in (0, 1)
+
+
 def separator_between(edge: Line, heading: Line | None) -> str:
-    """A tab counts only where it has to, since tabs and blanks are often mixed."""
-    marks = _without_text(edge.text).strip(" ")
+    marks = _without_text(edge.text)
+    has_tabs = "\t" in marks.strip() and not re.search("[,;]\t|\t[,;]", marks)
+    if has_tabs and _is_parted_by_tabs(edge, heading):
+        return "\t"
     heading_marks = _without_text(heading.text) if heading else ""
-    if "\t" in marks.strip() and not re.search("[,;]\t|\t[,;]", marks):
-        cells = edge.cells("\t")
-        names = heading.cells("\t") if heading and "\t" in heading_marks else []
-        numbers_share_a_cell = any(
-            len(words := cell.split()) > 1 and all(map(is_number, words)) for cell in cells
-        )
-        has_text = any(re.match(r'"?[^\W\d]', cell) and not is_number(cell) for cell in cells)
-        if not numbers_share_a_cell and (has_text or len(cells) - len(names) in (0, 1)):
-            return "\t"
     shared = [mark for mark in ";," if mark in marks and mark in heading_marks]
     return shared[0] if shared else separator_of(marks)
 
 
-def _is_edge(line: Line, above: Line | None) -> bool:
-    """An edge has a number for a node, or has two numbers after some columns of text."""
+def _is_edge(line: Line, above: Line | None, following: list[str]) -> bool:
     separator = separator_between(line, above)
     numbers = [is_number(cell) for cell in line.cells(separator)]
     words = items(line.text, separator_of(line.text))
     if is_number(words[0]) or (any(numbers[:2]) and any(map(is_number, words[:2]))):
         return True
-    # Between blanks, a title's words are cells too, as in "Roads, part 1 of 2".
-    return sum(numbers[-2:] if separator == " " else numbers) >= 2
+    if sum(numbers) < 2:
+        return False
+    # It is an edge after some columns of text, or else a title such as "Roads, part 1 of 2".
+    below = next(
+        (Line(text, 0).cells(separator) for text in following if content(text).strip()), []
+    )
+    return not below or (len(below) == len(numbers) and sum(map(is_number, below)) >= 2)
 
 
 def _is_cell_error(line: str, stated: Statements) -> bool:
@@ -105,12 +114,14 @@ def read_head(source: Input) -> Head:
         if not items(text, separator_of(text)):
             if not head.stated.take(text, line.number):
                 head.comments += re.findall("[%#](.*)", text)
-        elif _is_edge(line, above):
-            source.unread_line()
-            head.edge, head.sample = line, first_lines(source.head())
+            continue
+        source.unread_line()
+        sample = first_lines(source.head())
+        if _is_edge(line, above, sample[1:]):
+            head.edge, head.sample = line, sample
             break
-        elif len(head.headings) < _MOST_HEADINGS:
-            head.headings.append(line)
-        else:
+        if len(head.headings) == _MOST_HEADINGS:
             raise FormatError("no edge was found: nodes must be numbers", line.number)
+        head.headings.append(line)
+        next(source.lines())
     return head

@@ -66,6 +66,8 @@ def _begins_with_sizes(lines: list[str]) -> bool:
 def _missing_banner(lines: list[str]) -> FormatError:
     cause = "no %%MatrixMarket banner was found"
     cure = "add a banner such as '%%MatrixMarket matrix coordinate real general' above it"
+    if not lines:
+        return FormatError(f"{cause}: the file is empty")
     if _begins_with_sizes(lines):
         return FormatError(f"{cause}, but the first line of numbers looks like a size line; {cure}")
     return FormatError(
