@@ -6,13 +6,14 @@ import os
 import shlex
 import subprocess
 import sys
-from pathlib import Path
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from conftest import ROOT
 
 import spbench
+from spbench.core.atomic import atomic_write
 from spbench.core.definitions import BUILT_INS
 from spbench.formats.definitions import read_definitions
 from spbench.kernels import cache, cc, registry
@@ -110,13 +111,15 @@ def test_a_cache_that_cannot_be_written_does_not_stop_the_run(box):
 
 
 def test_a_full_cache_keeps_no_half_written_file(box, monkeypatch):
-    def write_half(path, data):
-        with path.open("wb") as stream:
-            stream.write(data[:100])
-        raise OSError(errno.ENOSPC, "No space left on device")
+    @contextmanager
+    def write_half(path):
+        with atomic_write(path) as stream:
+            yield stream
+            stream.truncate(100)
+            raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setenv("SPBENCH_CACHE", str(box.cache))
-    monkeypatch.setattr(Path, "write_bytes", write_half)
+    monkeypatch.setattr("spbench.kernels.cache.atomic_write", write_half)
     assert cc.load_library("k", "int k;", [])[1] == "compiled"
     assert box.files() == []
 

@@ -7,6 +7,7 @@ import pytest
 
 import spbench
 from spbench.formats.codecs import CODECS, compressing, decompressed
+from spbench.formats.files import read_stored
 from spbench.formats.stored import FormatError
 from spbench.formats.streams import Input
 
@@ -83,6 +84,19 @@ def test_an_edge_list_keeps_its_later_streams(suffix, tmp_path, spb):
     path = tmp_path / f"graph.el{suffix}"
     first, second = packed(suffix, b"0 1\n1 2\n"), packed(suffix, b"2 3\n3 0\n")
     path.write_bytes(first + second)
-    assert spbench.read(path).nnz == 4
+    assert read_stored(path).tuples.count == 4
     path.write_bytes(first + b"?" + second[1:])
     assert f"{path}: cannot read it" in spb("info", path, code=2).stderr
+
+
+def test_the_checksum_is_reached_though_the_reader_stops_early(tmp_path, spb):
+    """The reader of Harwell-Boeing skips whatever follows the values."""
+    sizes = "".join(f"{number:14}" for number in (1, 1, 1, 0))
+    lines = ["title", "".join(f"{number:14}" for number in (2, 1, 1, 0, 0))]
+    lines += [f"{'PUA':14}{sizes}", f"{'(2I4)':16}{'(1I4)':16}", "   1   2", "   1"]
+    content = bytearray(packed(".gz", "\n".join(lines).encode() + b"\n" * 400_000))
+    (tmp_path / "m.rb.gz").write_bytes(content)
+    assert spbench.read(tmp_path / "m.rb.gz").nnz == 1
+    content[-6] ^= 1
+    (tmp_path / "m.rb.gz").write_bytes(content)
+    assert "CRC check failed" in spb("info", tmp_path / "m.rb.gz", code=2).stderr

@@ -167,8 +167,9 @@ def test_standard_output_that_is_full_or_closed(command, ending, cause, shell):
     assert (done.returncode, done.stderr) == (2, f"error: cannot write standard output: {cause}\n")
 
 
-def test_closed_standard_input(shell):
-    done = shell("spbench info - <&-")
+@pytest.mark.parametrize("command", ["info", "read --mtx"])
+def test_closed_standard_input(command, shell):
+    done = shell(f"spbench {command} - <&-")
     assert done.returncode == 2
     assert done.stderr.startswith("error: standard input: cannot read it")
 
@@ -188,3 +189,15 @@ def test_a_plugin_runs_with_all_three_streams_closed(shell):
     line = "spbench csr2coo --mtx in.mtx --plugin mine=kernels.py --iters 1 --json out.json"
     assert shell(f"{line} <&- >&- 2>&-").returncode == 2
     assert json.loads(Path("out.json").read_text())["results"][0]["verified"]
+
+
+def test_binsparse_into_a_pipe_is_refused_without_a_crash(shell):
+    Path("pipe.h5").symlink_to("/dev/stdout")
+    done = shell("spbench convert in.mtx pipe.h5")
+    assert done.returncode == 2
+    assert "not seekable" in done.stderr
+
+
+def test_a_plugin_under_an_impossible_folder_is_refused(spb):
+    plugin = f"mine={'x' * 300}/kernels.py"
+    assert "there is no file" in spb("build", "--plugin", plugin, code=2).stderr

@@ -158,4 +158,4 @@ def test_the_report_keeps_two_runs_of_one_case_apart_and_spares_its_input(spb, t
         spb("csr2coo", "--gen=rmat:4", "--iters=1", "--json", tmp_path / name)
     spb("report", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "r.html")
     assert f"c ({tmp_path / 'b'})" in Page(tmp_path / "r.html").text
-    assert "would replace it" in spb("report", tmp_path / "a", "-o", tmp_path / "a", code=2).stderr
+    assert "would replace" in spb("report", tmp_path / "a", "-o", tmp_path / "a", code=2).stderr

@@ -55,8 +55,13 @@ def _read_format(source: Input, name: str, reading: Reading) -> Stored:
 
 
 def _read_stream(stream: IO[bytes], size: int | None, name: str, reading: Reading) -> Stored:
-    source = decompressed(Input(stream, size))
-    return read_unpacked(source, name, partial(_read_format, reading=reading))
+    file = Input(stream, size)
+    source = decompressed(file)
+    stored = read_unpacked(source, name, partial(_read_format, reading=reading))
+    if source is not file:
+        while source.read(1 << 20):  # A reader may stop before the checksum at the end.
+            pass
+    return stored
 
 
 def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> Stored:

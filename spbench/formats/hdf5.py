@@ -61,13 +61,21 @@ class _ShieldedStream:
         if self.error:
             raise self.error from None
 
+    def hand_over_error(self) -> None:
+        """Raises the error and forgets it. Its traceback leads through HDF5 back to this object,
+        and HDF5 would free such a cycle only after Python has shut down, which crashes."""
+        try:
+            self.raise_error()
+        finally:
+            self.error = None
+
 
 @contextmanager
 def _shielded(stream: IO[bytes]) -> Iterator[_ShieldedStream]:
     """A signal's handler can run within any callback, so what it raises is kept for later too."""
     shielded = _ShieldedStream(stream)
     with ExitStack() as afterwards:
-        afterwards.callback(shielded.raise_error)
+        afterwards.callback(shielded.hand_over_error)
         if threading.current_thread() is threading.main_thread():  # Only it runs handlers.
             for number in signal.valid_signals():
                 if callable(handler := signal.getsignal(number)):
@@ -89,6 +97,7 @@ def write_hdf5(
 ) -> None:
     """The attributes become strings of a fixed length, ending in a zero byte for C programs."""
     h5py = _h5py()
+    stream.seek(0)  # This refuses a pipe before anything goes into it.
     # In formats older than that of HDF5 1.8, an attribute holds at most 64 KiB.
     versions = ("v108", "v108")
     with _shielded(stream) as shielded, h5py.File(shielded, "w", libver=versions) as file:

@@ -16,7 +16,8 @@ from spbench.core.types import TYPES, type_of
 from spbench.formats import files
 from spbench.formats.collection import located
 from spbench.formats.generators import generate
-from spbench.formats.stored import Reading, Stored
+from spbench.formats.stored import FormatError, Reading, Stored
+from spbench.formats.streams import Input
 from spbench.measure.result import MatrixInfo
 from spbench.ops import FILE_OPERATIONS, operation
 from spbench.ops.build import count_entries
@@ -66,7 +67,10 @@ def _as_file(source: Source, options: Options, folder: Path) -> Path:
         (folder / source.name).open("wb") as copy,
         sys.stdin.buffer if source.text == "-" else path.open("rb") as stream,
     ):
-        shutil.copyfileobj(stream, copy)
+        try:
+            shutil.copyfileobj(Input(stream), copy)
+        except FormatError as error:
+            raise error.within("standard input" if source.text == "-" else source.text) from None
     return folder / source.name
 
 

@@ -2,12 +2,12 @@
 that link the same library name would both run the first one's code."""
 
 import ctypes
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -122,5 +122,5 @@ def require_usable(name: str, path: str) -> None:
         raise InputError(f"a plugin's name is letters, digits and _ . + -, and cannot be {name!r}")
     if name.lower() in (*BACKENDS, "all"):
         raise InputError(f"a plugin cannot take the name {name!r}, which --backend already has")
-    if not Path(path).is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises in a forbidden folder)
         raise InputError(f"the plugin {name}: there is no file {path}")
