@@ -10,11 +10,11 @@ find_package(Threads REQUIRED)
 # The prebuilt kernels, and the flags they share with run-time compilation, come from the
 # package's own table of types and monoids.
 set(generated "${CMAKE_BINARY_DIR}/generated")
-file(GLOB generator_sources spbench/core/*.py spbench/kernels/*.py csrc/runtime/bindings.h
+file(GLOB generator_sources spbench/core/*.py spbench/compiler/*.py csrc/runtime/bindings.h
      csrc/include/spbench.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_sources})
 execute_process(
-  COMMAND "${Python_EXECUTABLE}" -B -m spbench.kernels.prebuilt "${generated}"
+  COMMAND "${Python_EXECUTABLE}" -B -m spbench.compiler.prebuilt "${generated}"
           "${CMAKE_SYSTEM_PROCESSOR}"
   WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
   COMMAND_ERROR_IS_FATAL ANY)

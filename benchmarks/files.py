@@ -19,9 +19,9 @@ from scipy import sparse
 from standard import STANDARD, heading, median, ratio, row, run, tuples_of
 
 from spbench.backends.job import host_timer
-from spbench.formats import files
-from spbench.formats.stored import Reading, Stored
-from spbench.kernels.library import default_threads
+from spbench.compiler.library import default_threads
+from spbench.files.reading import read_stored
+from spbench.files.stored import Reading, Stored
 from spbench.measure.runner import Plan
 from spbench.measure.sampling import Contender, Timing, sample
 from spbench.ops.read import ReadProblem
@@ -76,7 +76,7 @@ def read_and_write() -> None:
     plan = Plan(entrants(Contest(["c", "scipy"], threads=[CORES, 1]), "read"), Timing(iters=6))
     for field in ("real", "integer", "pattern"):
         path = file_of(field)
-        stored = files.read_stored(path)
+        stored = read_stored(path)
         writing = WriteProblem(FOLDER / "out.mtx", Stored(stored.tuples), 0, path.stat().st_size)
         for problem in (ReadProblem(path, stored, 0, Reading()), writing)[: 2 - stored.pattern]:
             found = {
@@ -99,7 +99,7 @@ def compressed() -> None:
     for field in ("integer", "real"):
         path = gzipped(field)
         ours, alone, usual = in_turns(
-            lambda: files.read_stored(path),  # noqa: B023
+            lambda: read_stored(path),  # noqa: B023
             *(lambda opener=each: inflate(opener, path) for each in (igzip.open, gzip.open)),  # noqa: B023
         )
         row(field, duration(ours), duration(alone), f"{ours / alone:.2f}", duration(usual))
@@ -142,7 +142,7 @@ def processes() -> None:
 def memory() -> None:
     heading("Peak memory of the process", ["Task", "Peak", "Tuples", "Ratio"])
     path = file_of("real")
-    tuples = files.read_stored(path).tuples
+    tuples = read_stored(path).tuples
     size = sum(np.asarray(each).nbytes for each in (tuples.rows, tuples.cols, tuples.values))
     command = "from spbench.cli.main import main; main({!r})".format
     for name, code in {

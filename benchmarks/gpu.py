@@ -24,21 +24,21 @@ from standard import (
 
 from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
+from spbench.compiler.library import default_threads
 from spbench.core.algebra import builtin_monoid, builtin_operator
 from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
-from spbench.formats.generators import generate
-from spbench.kernels.library import default_threads
+from spbench.cpu.random import uniform
+from spbench.matrices.generators import generate
 from spbench.measure.result import Result
 from spbench.measure.runner import Plan
 from spbench.measure.sampling import Timing
-from spbench.native.random import uniform
 from spbench.ops.build import BuildProblem, sum_duplicates
 from spbench.ops.conversions.coo2csr import Coo2csrProblem
 from spbench.ops.conversions.csr2csc import Csr2cscProblem
 from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.problem import Problem
 from spbench.ops.reduce import ReduceProblem
+from spbench.problems.problem import Problem
 from spbench.workflows.bench import entrants
 from spbench.workflows.case import Contest
 

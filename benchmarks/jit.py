@@ -13,13 +13,13 @@ from standard import STANDARD, floor_share, heading, median, problem_of, row, ru
 
 from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
+from spbench.compiler.library import default_threads
 from spbench.core.types import TYPES
-from spbench.formats.definitions import read_definitions
-from spbench.kernels.library import default_threads
+from spbench.files.definitions import read_definitions
 from spbench.measure.runner import Entrant, Plan
 from spbench.measure.sampling import Contender, Timing, sample
-from spbench.ops.options import Options
 from spbench.ops.reduce import ReduceProblem
+from spbench.problems.options import Options
 from spbench.report.cells import duration
 
 EXAMPLES = str(Path(__file__).parent.parent / "examples/definitions.toml")
@@ -29,8 +29,8 @@ C, CORES, TIMING = BACKENDS["c"], Settings(default_threads()), Timing(budget=1.0
 # In a process that has loaded the command, so that it pays for whatever only a look-up imports.
 LOOK_UP = """
 import sys, time, spbench.cli.operation
-from spbench.formats.definitions import read_definitions
-from spbench.kernels import encoding, library, lookup
+from spbench.files.definitions import read_definitions
+from spbench.compiler import encoding, library, lookup
 monoid, isa = read_definitions([sys.argv[1]]).monoids["absmax"], library.current_isa()
 start = time.perf_counter()
 lookup.look_up(encoding.Spec(sys.argv[2], monoid, monoid.type), isa)

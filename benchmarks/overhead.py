@@ -9,7 +9,7 @@ from time import perf_counter
 
 from standard import heading, row, tuples_of
 
-from spbench.formats import files
+from spbench.files.writing import write_matrix
 from spbench.report import json
 from spbench.report.cells import duration
 
@@ -28,7 +28,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         suite, out = Path(scratch, "suite.toml"), Path(scratch, "results.json")
         for n in range(100, 100 + 5 * MATRICES, 5):
-            files.write(Path(scratch, f"{n}.mtx"), tuples_of(f"uniform:{n},{n},{8 * n}"))
+            write_matrix(Path(scratch, f"{n}.mtx"), tuples_of(f"uniform:{n},{n},{8 * n}"))
         suite.write_text('matrices = "100.mtx"')
         subprocess.run([*SUITE, suite, "--json", out], check=True, capture_output=True)  # warms up
         for name, text in SUITES.items():

@@ -11,7 +11,7 @@ from standard import STANDARD, TENFOLD, heading, median, problem_of, row, run, t
 from spbench.measure.runner import Plan
 from spbench.measure.sampling import Timing
 from spbench.ops.build import BuildProblem
-from spbench.ops.options import Options
+from spbench.problems.options import Options
 from spbench.workflows.bench import entrants
 from spbench.workflows.case import Contest
 

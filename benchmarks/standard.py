@@ -6,13 +6,13 @@ from functools import lru_cache
 
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
-from spbench.formats.generators import generate
+from spbench.matrices.generators import generate
 from spbench.measure.result import MatrixInfo, Result
 from spbench.measure.runner import Plan, measure
 from spbench.ops import operation
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options
-from spbench.ops.problem import Problem
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options
+from spbench.problems.problem import Problem
 from spbench.report.cells import duration, three_digits
 
 STANDARD = (

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from spbench.backends import BACKENDS
 from spbench.cli.main import main
-from spbench.kernels.library import available_isas
+from spbench.compiler.library import available_isas
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck

@@ -9,15 +9,15 @@ from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
-from spbench.formats.definitions import read_definitions
-from spbench.formats.generators import generate
+from spbench.files.definitions import read_definitions
+from spbench.matrices.generators import generate
 from spbench.ops.build import BuildProblem
 from spbench.ops.conversions.coo2csr import Coo2csrProblem
 from spbench.ops.conversions.csr2csc import Csr2cscProblem
 from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.operand import in_order
-from spbench.ops.problem import Traffic
 from spbench.ops.reduce import ReduceProblem
+from spbench.problems.operand import in_order
+from spbench.problems.problem import Traffic
 
 CUDA = BACKENDS["cuda"]
 NAMES = read_definitions([str(Path(__file__).parent.parent / "examples/definitions.toml")])

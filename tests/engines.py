@@ -6,8 +6,8 @@ from emulation import EMULATED_32, EMULATED_64
 
 from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
+from spbench.compiler.library import available_isas
 from spbench.core.errors import UnavailableError
-from spbench.kernels.library import available_isas
 
 
 @dataclass(frozen=True)

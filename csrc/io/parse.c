@@ -1,5 +1,5 @@
 /* Parses lines of numbers. A fast parser takes the usual line, and hands any other to a careful
- * one. Neither says what is wrong with a line: spbench/formats/text/faults.py does. */
+ * one. Neither says what is wrong with a line: spbench/files/text/faults.py does. */
 #include "io/numbers.h"
 #include "io/text.h"
 

@@ -14,7 +14,7 @@ from spbench.backends.job import Job, Settings
 from spbench.backends.passes import separately
 from spbench.core.errors import UnsupportedError, unknown
 from spbench.ops import CONVERSIONS
-from spbench.ops.problem import Problem
+from spbench.problems.problem import Problem
 
 Role = Literal["spbench", "peer", "plugin"]
 _POOL_SPIN, _OPENMP_SPIN = 2e-4, 0.01

@@ -9,22 +9,23 @@ from time import perf_counter
 from typing import Any
 
 from spbench.backends.job import Job, KernelInfo, Settings, Timer, fastest, host_timer, writing_job
+from spbench.compiler.library import check, current_isa
 from spbench.core.matrix import Coo
-from spbench.formats.files import read_stored, write
-from spbench.kernels.library import check, current_isa
-from spbench.native.build import Builder
-from spbench.native.call import Call
-from spbench.native.conversion import blank, conversion_call
-from spbench.native.csr2coo import csr2coo_call
-from spbench.native.reduce import empty_result, reduce_call
-from spbench.native.stream import stream_calls
+from spbench.cpu.build import Builder
+from spbench.cpu.call import Call
+from spbench.cpu.conversion import blank, conversion_call
+from spbench.cpu.csr2coo import csr2coo_call
+from spbench.cpu.reduce import empty_result, reduce_call
+from spbench.cpu.stream import stream_calls
+from spbench.files.reading import read_stored
+from spbench.files.writing import write_matrix
 from spbench.ops.build import BuildProblem
-from spbench.ops.conversion import Conversion
 from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.problem import Traffic
 from spbench.ops.read import ReadProblem
 from spbench.ops.reduce import ReduceProblem
 from spbench.ops.write import WriteProblem
+from spbench.problems.conversion import Conversion
+from spbench.problems.problem import Traffic
 
 
 def probe(settings: Settings) -> str:
@@ -93,7 +94,7 @@ def prepare_read(problem: ReadProblem, settings: Settings) -> Job:
 
 
 def prepare_write(problem: WriteProblem, settings: Settings) -> Job:
-    call = partial(write, problem.path, problem.stored.tuples, settings.threads)
+    call = partial(write_matrix, problem.path, problem.stored.tuples, settings.threads)
     return writing_job(problem.path, call, KernelInfo("write_mtx", "prebuilt"))
 
 

@@ -15,8 +15,8 @@ from spbench.gpu.device import Buffer, Device, Transfers
 from spbench.gpu.driver import ffi
 from spbench.ops.build import BuildProblem, sum_duplicates
 from spbench.ops.conversions.csr2csc import Csr2cscProblem
-from spbench.ops.problem import Arrays, Problem
 from spbench.ops.reduce import ReduceProblem
+from spbench.problems.problem import Arrays, Problem
 
 _CUB_OPERATORS = {"plus": "SUM", "times": "PROD", "min": "MIN", "max": "MAX"}
 _CUB_OPERATORS |= {"land": "MIN", "lor": "MAX"}

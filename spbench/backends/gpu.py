@@ -20,8 +20,8 @@ from spbench.ops.build import BuildProblem
 from spbench.ops.conversions.coo2csr import Coo2csrProblem
 from spbench.ops.conversions.csr2csc import Csr2cscProblem
 from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.problem import Traffic
 from spbench.ops.reduce import ReduceProblem
+from spbench.problems.problem import Traffic
 
 
 def device_job(

@@ -16,8 +16,8 @@ from spbench.ops.build import BuildProblem
 from spbench.ops.conversions.csr2csc import Csr2cscProblem
 from spbench.ops.conversions.csrsort import CsrsortProblem
 from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.problem import Arrays
 from spbench.ops.reduce import ReduceProblem
+from spbench.problems.problem import Arrays
 
 _HOW_TO_GET = "install spbench with its graphblas extra: pip install '.[graphblas]'"
 try:

@@ -11,20 +11,20 @@ from typing import Any
 import numpy as np
 
 from spbench.backends.job import Job, KernelInfo, Settings, fastest, host_timer, restoring_job
+from spbench.compiler.library import ffi
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
 from spbench.core.matrix import Coo, Csr, Vector, Widths, rebase
 from spbench.core.types import Array
-from spbench.kernels.library import ffi
 from spbench.ops.build import BuildProblem
-from spbench.ops.conversion import Conversion
 from spbench.ops.conversions.bsr2csr import Bsr2csrProblem
 from spbench.ops.conversions.coo2csr import Coo2csrProblem
 from spbench.ops.conversions.csr2bsr import Csr2bsrProblem
 from spbench.ops.conversions.csr2csc import Csr2cscProblem
 from spbench.ops.conversions.csrsort import CsrsortProblem
 from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.problem import Arrays
 from spbench.ops.reduce import ReduceProblem
+from spbench.problems.conversion import Conversion
+from spbench.problems.problem import Arrays
 
 _LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 _AS_IT_IS, _TRANSPOSED, _GENERAL, _ROW_MAJOR = 10, 11, 20, 101

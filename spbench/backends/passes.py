@@ -6,7 +6,7 @@ import numpy as np
 
 from spbench.backends.job import Job, KernelInfo
 from spbench.core.matrix import Vector
-from spbench.ops.problem import Problem
+from spbench.problems.problem import Problem
 
 
 def separately(problem: Problem, prepare: Callable[[Problem], Job]) -> Job:

@@ -7,11 +7,11 @@ import cffi
 
 from spbench.backends.gpu import HIP, device_job
 from spbench.backends.job import Job, KernelInfo, Settings
+from spbench.compiler.rocm import open_rocm_library
 from spbench.core.errors import KernelError, UnsupportedError
 from spbench.core.matrix import Widths
 from spbench.gpu.device import Buffer, Device, Transfers
-from spbench.kernels.rocm import open_rocm_library
-from spbench.ops.problem import Problem
+from spbench.problems.problem import Problem
 
 CALLS = {
     "rocsparse_create_handle": "void **",

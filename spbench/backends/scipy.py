@@ -25,7 +25,6 @@ from spbench.core.errors import UnsupportedError
 from spbench.core.matrix import Coo, Csr, Vector, Widths, is_hypersparse, rebase
 from spbench.core.types import Array
 from spbench.ops.build import BuildProblem
-from spbench.ops.conversion import Conversion
 from spbench.ops.conversions.bsr2csr import Bsr2csrProblem
 from spbench.ops.conversions.coo2csr import Coo2csrProblem
 from spbench.ops.conversions.coosort import CoosortProblem
@@ -35,11 +34,12 @@ from spbench.ops.conversions.csr2ell import Csr2ellProblem
 from spbench.ops.conversions.csrsort import CsrsortProblem
 from spbench.ops.conversions.ell2csr import Ell2csrProblem
 from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.oracle import UFUNCS
-from spbench.ops.problem import Arrays
 from spbench.ops.read import ReadProblem
 from spbench.ops.reduce import ReduceProblem
 from spbench.ops.write import WriteProblem
+from spbench.problems.conversion import Conversion
+from spbench.problems.problem import Arrays
+from spbench.verify.oracle import UFUNCS
 
 Calls = dict[str, Callable[[], Any]]
 

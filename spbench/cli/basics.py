@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from spbench.compiler.library import MAX_THREADS
 from spbench.core.errors import InputError
-from spbench.formats.registry import FORMATS
-from spbench.formats.stored import checked_columns, checked_sizes
-from spbench.kernels.library import MAX_THREADS
+from spbench.files.registry import FORMATS
+from spbench.files.stored import checked_columns, checked_sizes
 
 INPUT = click.Path(readable=False, allow_dash=True)
 """For completion only: the readers say what is wrong with a file."""

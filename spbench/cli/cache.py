@@ -5,9 +5,9 @@ import click
 
 from spbench.cli.basics import choice, listing_format_option
 from spbench.cli.options import define_option, device_option
+from spbench.compiler.cache import cache_folder
 from spbench.core.notes import counted
-from spbench.formats.definitions import read_definitions
-from spbench.kernels.cache import cache_folder
+from spbench.files.definitions import read_definitions
 from spbench.workflows import kernels
 
 

@@ -15,8 +15,8 @@ from spbench.cli.basics import (
 from spbench.cli.streams import show_progress
 from spbench.core.definitions import BUILT_INS
 from spbench.core.matrix import Shape
-from spbench.formats.fitting import Writing
-from spbench.formats.stored import LAYOUTS, Columns, Reading
+from spbench.files.fitting import Writing
+from spbench.files.stored import LAYOUTS, Columns, Reading
 from spbench.workflows.convert import convert
 
 

@@ -17,9 +17,9 @@ from spbench.cli.basics import (
 from spbench.core.casts import store_as
 from spbench.core.definitions import BUILT_INS
 from spbench.core.matrix import Shape
-from spbench.formats.files import read_stored
-from spbench.formats.outputs import replacing, require_not_an_input, require_writable
-from spbench.formats.stored import Columns, Reading
+from spbench.files.outputs import replacing, require_not_an_input, require_writable
+from spbench.files.reading import read_stored
+from spbench.files.stored import Columns, Reading
 from spbench.report import facts, pattern
 from spbench.workflows.info import density, describe
 

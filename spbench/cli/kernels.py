@@ -5,8 +5,8 @@ import click
 
 from spbench.cli.basics import choice, listing_format_option
 from spbench.cli.options import define_option
-from spbench.formats.definitions import read_definitions
-from spbench.kernels import registry
+from spbench.compiler import registry
+from spbench.files.definitions import read_definitions
 from spbench.workflows import kernels
 
 

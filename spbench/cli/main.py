@@ -74,7 +74,7 @@ class _Commands(click.Group):
 
 def _print_include_dir(ctx: click.Context, param: click.Parameter, given: bool) -> None:
     if given and not ctx.resilient_parsing:
-        from spbench.kernels.library import installed
+        from spbench.compiler.library import installed
 
         click.echo(installed("csrc") / "include")
         ctx.exit()

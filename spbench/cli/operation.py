@@ -13,13 +13,13 @@ from spbench.cli.options import file_options, own_option, shared_options
 from spbench.cli.streams import show_progress
 from spbench.core.errors import InputError
 from spbench.core.matrix import Shape
-from spbench.formats.definitions import read_definitions
-from spbench.formats.outputs import require_not_an_input, require_writable
-from spbench.formats.stored import Columns
+from spbench.files.definitions import read_definitions
+from spbench.files.outputs import require_not_an_input, require_writable
+from spbench.files.stored import Columns
 from spbench.measure.result import Result
 from spbench.measure.sampling import Timing
 from spbench.ops import FILE_OPERATIONS, operation, parameters_of
-from spbench.ops.options import Options
+from spbench.problems.options import Options
 from spbench.report import json
 from spbench.workflows.bench import bench
 from spbench.workflows.case import Case, Contest, gate_of

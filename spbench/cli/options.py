@@ -19,13 +19,13 @@ from spbench.cli.basics import (
     input_format_option,
     shape_option,
 )
+from spbench.compiler.library import MAX_THREADS
+from spbench.compiler.lookup import JIT_MODES
 from spbench.core.errors import InputError
 from spbench.core.types import TYPES
-from spbench.formats.generators import FORMS
-from spbench.kernels.library import MAX_THREADS
-from spbench.kernels.lookup import JIT_MODES
+from spbench.matrices.generators import FORMS
 from spbench.measure.gate import Gate
-from spbench.ops.options import ORDERS, Parameter
+from spbench.problems.options import ORDERS, Parameter
 from spbench.workflows.case import Contest
 
 Command = Callable[..., None]

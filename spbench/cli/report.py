@@ -6,7 +6,7 @@ import click
 
 from spbench.cli.basics import OUTPUT
 from spbench.core.errors import InputError
-from spbench.formats.outputs import replacing, require_not_an_input, require_writable
+from spbench.files.outputs import replacing, require_not_an_input, require_writable
 from spbench.report import json
 
 

@@ -16,7 +16,7 @@ from spbench.core.types import TYPES
 from spbench.measure.result import Result
 from spbench.measure.sampling import Timing
 from spbench.ops import CONVERSIONS, operation, parameters_of
-from spbench.ops.options import Options
+from spbench.problems.options import Options
 from spbench.report import rocsparse
 from spbench.workflows.case import Case, Contest
 from spbench.workflows.inputs import Source

@@ -9,7 +9,7 @@ from spbench.cli.basics import INPUT, OUTPUT, choice
 from spbench.cli.options import FORMATS, contest_options, seconds_option
 from spbench.cli.streams import show_bar, tell
 from spbench.core.notes import counted
-from spbench.formats.outputs import require_not_an_input, require_writable
+from spbench.files.outputs import require_not_an_input, require_writable
 from spbench.measure.result import FAILURES
 from spbench.report import markdown, plain
 from spbench.report.summary import summary

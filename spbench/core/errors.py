@@ -36,6 +36,14 @@ class HangError(KernelError):
     """A worker gave no answer in time."""
 
 
+class WrongResultError(Exception):
+    """An output differs from the oracle's. The message says where."""
+
+
+class UnverifiableError(Exception):
+    """Any output could be right. The message says why."""
+
+
 def nearest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that suggests the choice most like `name`, if there is one."""
     near = difflib.get_close_matches(str(name), list(choices), 1, cutoff)

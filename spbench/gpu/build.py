@@ -5,13 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from spbench.core.algebra import Operator
-from spbench.core.matrix import Coo, Csr, Shape, Widths, require_in_range, require_row_pointers
-from spbench.core.types import ValueType, type_of
-from spbench.gpu.device import Buffer, Device, Transfers
-from spbench.gpu.module import NOTHING, Arguments, Launch, load, parts
-from spbench.kernels.encoding import Spec
-from spbench.kernels.gpu_families import (
+from spbench.compiler.encoding import Spec
+from spbench.compiler.gpu_families import (
     COUNT_THREADS,
     NOT_BY_COL,
     NOT_BY_ROW,
@@ -21,6 +16,11 @@ from spbench.kernels.gpu_families import (
     SORT_TILE,
     THREADS,
 )
+from spbench.core.algebra import Operator
+from spbench.core.matrix import Coo, Csr, Shape, Widths, require_in_range, require_row_pointers
+from spbench.core.types import ValueType, type_of
+from spbench.gpu.device import Buffer, Device, Transfers
+from spbench.gpu.module import NOTHING, Arguments, Launch, load, parts
 
 _SORT_BLOCKS = 512
 """For each multiprocessor, at most. Up to here a block takes one tile, which is fastest: blocks

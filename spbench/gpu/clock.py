@@ -4,10 +4,10 @@ from collections.abc import Callable
 from itertools import repeat
 from time import perf_counter
 
+from spbench.compiler.encoding import Spec
+from spbench.compiler.gpu_families import THREADS
 from spbench.gpu.device import Buffer, Device
 from spbench.gpu.module import NOTHING, Arguments, Launch, load, parts
-from spbench.kernels.encoding import Spec
-from spbench.kernels.gpu_families import THREADS
 
 _CYCLES_PER_SECOND = 3e9  # above any GPU's clock, so that a delay is never too short
 _LEAST_DELAY, _LONGEST_DELAY = 50e-6, 4e-3

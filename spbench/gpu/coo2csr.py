@@ -1,10 +1,10 @@
 """coo2csr on a GPU."""
 
+from spbench.compiler.encoding import Spec
+from spbench.compiler.gpu_families import COO2CSR_IN_FLIGHT, THREADS
 from spbench.core.matrix import Widths
 from spbench.gpu.device import Buffer, Device
 from spbench.gpu.module import Arguments, Launch, load, parts
-from spbench.kernels.encoding import Spec
-from spbench.kernels.gpu_families import COO2CSR_IN_FLIGHT, THREADS
 
 _BLOCKS = 16  # for each multiprocessor: twice what fits, to even out their lengths
 

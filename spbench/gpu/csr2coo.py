@@ -1,16 +1,16 @@
 """csr2coo on a GPU."""
 
-from spbench.core.matrix import Widths
-from spbench.gpu.device import Buffer, Device
-from spbench.gpu.module import Arguments, Launch, load, parts
-from spbench.kernels.encoding import Spec
-from spbench.kernels.gpu_families import (
+from spbench.compiler.encoding import Spec
+from spbench.compiler.gpu_families import (
     CSR2COO_RESIDENT,
     CSR2COO_TILE,
     LANES_THREADS,
     MOST_TILES,
     THREADS,
 )
+from spbench.core.matrix import Widths
+from spbench.gpu.device import Buffer, Device
+from spbench.gpu.module import Arguments, Launch, load, parts
 
 _FEW_ENTRIES = 1 << 17
 """Up to here one block writes even the longest row sooner than the balanced kernel has searched."""

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from spbench.compiler.params import Span
+from spbench.compiler.rtc import cuda_target, hip_target
 from spbench.core.errors import UnavailableError
 from spbench.core.notes import counted
 from spbench.core.types import Array
 from spbench.gpu.driver import INVALID_DEVICE, NO_DEVICE, OUT_OF_MEMORY, DriverError, Vendor, ffi
-from spbench.kernels.params import Span
-from spbench.kernels.rtc import cuda_target, hip_target
 
 
 class Device:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import cffi
 
+from spbench.compiler.rocm import open_rocm_library
+from spbench.compiler.rtc import HIPRTC, NVRTC, GpuCompiler
 from spbench.core.errors import KernelError, UnavailableError
-from spbench.kernels.rocm import open_rocm_library
-from spbench.kernels.rtc import HIPRTC, NVRTC, GpuCompiler
 
 
 class Signature(NamedTuple):

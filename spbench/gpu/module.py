@@ -3,13 +3,13 @@
 from functools import cache, partial
 from typing import Any
 
+from spbench.compiler.encoding import Spec
+from spbench.compiler.gpu_families import gpu_layout
+from spbench.compiler.params import Span
+from spbench.compiler.rtc import gpu_binary
 from spbench.core.errors import UnavailableError, UnsupportedError
 from spbench.gpu.device import Buffer, Device
 from spbench.gpu.driver import BUFFER_POINTER, BUFFER_SIZE, DriverError, ffi
-from spbench.kernels.encoding import Spec
-from spbench.kernels.gpu_families import gpu_layout
-from spbench.kernels.params import Span
-from spbench.kernels.rtc import gpu_binary
 
 Arguments = dict[str, int | Buffer | Span]
 NOTHING = Span(0, 0, 0)

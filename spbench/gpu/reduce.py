@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from spbench.core.algebra import Monoid, reads
-from spbench.core.matrix import Csr, Vector
-from spbench.core.types import type_of
-from spbench.gpu.csr2coo import choose_algorithm, csr2coo_launch, group_bits
-from spbench.gpu.device import Buffer, Transfers
-from spbench.gpu.module import Arguments, Launch, load, parts
-from spbench.kernels.encoding import Spec
-from spbench.kernels.gpu_families import (
+from spbench.compiler.encoding import Spec
+from spbench.compiler.gpu_families import (
     REDUCE_RESIDENT,
     REDUCE_THREADS,
     ROW_CHUNK,
     STATE_BYTES,
     THREADS,
 )
+from spbench.core.algebra import Monoid, reads
+from spbench.core.matrix import Csr, Vector
+from spbench.core.types import type_of
+from spbench.gpu.csr2coo import choose_algorithm, csr2coo_launch, group_bits
+from spbench.gpu.device import Buffer, Transfers
+from spbench.gpu.module import Arguments, Launch, load, parts
 
 _ENTRIES_PER_LANE = 4  # in a row of the mean length: shuffles cost more than a few strided loads
 

@@ -9,13 +9,14 @@ from typing import Any
 from spbench.backends import BACKENDS, Backend
 from spbench.backends.job import Job, Settings, Timer
 from spbench.core import errors
+from spbench.core.errors import UnverifiableError, WrongResultError
 from spbench.core.layer import trace
 from spbench.measure.gate import Gate, judge
 from spbench.measure.machine import describe_machine
 from spbench.measure.result import MatrixInfo, Result, Speedup, Status
 from spbench.measure.sampling import SLOW_SECONDS, Contender, Timing, sample
 from spbench.measure.warnings import warnings_for
-from spbench.ops.problem import Problem, UnverifiableError, WrongResultError
+from spbench.problems.problem import Problem
 
 Progress = Callable[[str], None]
 

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from spbench.ops.options import Parameter
+    from spbench.problems.options import Parameter
 
 CONVERSIONS = tuple(
     each.name for each in pkgutil.iter_modules([str(Path(__file__).parent / "conversions")])

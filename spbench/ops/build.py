@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from spbench.compiler.library import default_threads
 from spbench.core.algebra import OPERATOR_NAMES, Operator, builtin_operator
 from spbench.core.casts import cast, changed
 from spbench.core.errors import InputError
@@ -13,18 +14,17 @@ from spbench.core.matrix import Coo, Csr, Widths, require_row_pointers
 from spbench.core.notes import counted, note
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import TYPES, Array, ValueType, type_of
-from spbench.formats.canonical import canonical
-from spbench.formats.overflow import first_overflow
-from spbench.kernels.library import default_threads
-from spbench.native.build import Builder
-from spbench.native.sequential import mapped
-from spbench.ops import defined, oracle
-from spbench.ops.options import Options, Parameter
-from spbench.ops.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
-from spbench.ops.rounding import rounding_bound
+from spbench.cpu.build import Builder
+from spbench.cpu.sequential import mapped
+from spbench.matrices.canonical import canonical
+from spbench.matrices.overflow import first_overflow
+from spbench.problems.options import Options, Parameter
+from spbench.problems.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
+from spbench.verify import defined, oracle
+from spbench.verify.rounding import rounding_bound
 
 if TYPE_CHECKING:
-    from spbench.ops.operand import Operand
+    from spbench.problems.operand import Operand
 
 TAKES_ORDER = True
 EXAMPLES = (

@@ -8,10 +8,10 @@ import numpy as np
 
 from spbench.core.matrix import Coo, Csr
 from spbench.core.types import Array
-from spbench.ops import oracle
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options, Parameter
-from spbench.ops.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options, Parameter
+from spbench.problems.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
+from spbench.verify import oracle
 
 EXAMPLES = (
     "--mtx matrices/poisson.mtx --backend all",

@@ -11,18 +11,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from spbench.core.errors import UnverifiableError
 from spbench.core.matrix import Coo
 from spbench.core.ordering import stable_order
 from spbench.core.types import Array, type_of
-from spbench.formats.archives import is_zip
-from spbench.formats.codecs import decompressed
-from spbench.formats.matrix_market.header import read_header
-from spbench.formats.stored import Reading, Stored
-from spbench.formats.streams import Input, is_archive
-from spbench.formats.text.faults import record
-from spbench.native.text import Grammar
-from spbench.ops import oracle
-from spbench.ops.problem import Problem, Traffic, UnverifiableError
+from spbench.cpu.text import Grammar
+from spbench.files.archives import is_zip
+from spbench.files.codecs import decompressed
+from spbench.files.formats.matrix_market.header import read_header
+from spbench.files.stored import Reading, Stored
+from spbench.files.streams import Input, is_archive
+from spbench.files.text.faults import record
+from spbench.problems.problem import Problem, Traffic
+from spbench.verify import oracle
 
 EXAMPLES = ("--mtx matrices/poisson.mtx --backend c,scipy",)
 _CHUNK_CHARACTERS = 1 << 22

@@ -6,32 +6,24 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from spbench.compiler.plain import plain
 from spbench.core.algebra import MONOID_NAMES, Monoid, reads, stages_of
 from spbench.core.casts import cast
-from spbench.core.errors import InputError
+from spbench.core.errors import InputError, UnverifiableError
 from spbench.core.matrix import Coo, Csr, Vector
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import TYPES, Array, type_of, value_text
 from spbench.core.wrapping import differs_by_a_wrap, sum_may_wrap
-from spbench.kernels.plain import plain
-from spbench.native.reduce import result_length
-from spbench.native.sequential import mapped
-from spbench.ops import defined, oracle
+from spbench.cpu.reduce import result_length
+from spbench.cpu.sequential import mapped
 from spbench.ops.build import note_cast
-from spbench.ops.expectation import Expectation, expectation
-from spbench.ops.laws import require_laws
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options, Parameter
-from spbench.ops.problem import (
-    Arrays,
-    Problem,
-    Signature,
-    Slot,
-    Traffic,
-    UnverifiableError,
-    index_params,
-)
-from spbench.ops.rounding import rounding_bound
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options, Parameter
+from spbench.problems.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
+from spbench.verify import defined, oracle
+from spbench.verify.expectation import Expectation, expectation
+from spbench.verify.laws import require_laws
+from spbench.verify.rounding import rounding_bound
 
 AXES = ("all", "rows", "cols")
 EXAMPLES = (

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
+from spbench.core.errors import WrongResultError
 from spbench.core.matrix import Coo
-from spbench.formats.stored import FormatError, Reading
-from spbench.ops.problem import Traffic, WrongResultError
+from spbench.files.stored import FormatError, Reading
 from spbench.ops.read import FileProblem, reference_read, require_same_tuples
+from spbench.problems.problem import Traffic
 
 TAKES_ORDER = True
 EXAMPLES = ("--gen rmat:14 --type int32 --backend c,scipy",)

@@ -11,7 +11,7 @@ import msgspec
 from spbench import __version__
 from spbench.core.errors import InputError
 from spbench.core.nesting import parse_json
-from spbench.formats.outputs import replacing
+from spbench.files.outputs import replacing
 from spbench.measure.machine import Machine, describe_machine
 from spbench.measure.result import Result
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from spbench.formats.registry import split_name
+from spbench.files.registry import split_name
 from spbench.measure.result import Result
 from spbench.report.cells import printable
 

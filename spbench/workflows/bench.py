@@ -11,14 +11,14 @@ import numpy as np
 from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
 from spbench.backends.plugins import Plugins
+from spbench.compiler.library import default_threads
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.layer import BENCH, log, logs
 from spbench.core.matrix import Coo
 from spbench.core.notes import note
 from spbench.core.types import field_of
-from spbench.formats import files
-from spbench.formats.outputs import require_not_an_input
-from spbench.kernels.library import default_threads
+from spbench.files.outputs import require_not_an_input
+from spbench.files.writing import target_of, write_matrix
 from spbench.measure.result import Result
 from spbench.measure.runner import Entrant, Plan, Progress, measure
 from spbench.ops import operation
@@ -60,12 +60,12 @@ def _save(path: Path, matrix: Coo, inputs: Sequence[str], fields: tuple[str, ...
     for name in values.dtype.names or ():
         _save(path, matrix, inputs, (*fields, name))
     if not values.dtype.names:
-        codec = files.target_of(path)[1] or ""
+        codec = target_of(path)[1] or ""
         stem, _, suffix = path.name[: len(path.name) - len(codec)].rpartition(".")
         path = path.with_name(".".join([stem, *fields, suffix]) + codec) if fields else path
         if fields:
             require_not_an_input(path, inputs)
-        files.write(path, replace(matrix, values=np.ascontiguousarray(values)))
+        write_matrix(path, replace(matrix, values=np.ascontiguousarray(values)))
         if fields:
             note(f"saved the field {'.'.join(fields)} as {path}")
 
@@ -120,7 +120,7 @@ def bench(
     if save:
         if len(cases) > 1:
             raise InputError("--save takes the result of one matrix, and several were given")
-        files.target_of(save)
+        target_of(save)
     with closing(Bench()) as runner:
         for case in cases:
             yield from runner.run(case, progress, save)

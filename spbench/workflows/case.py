@@ -7,7 +7,7 @@ from spbench.backends import BACKENDS
 from spbench.core.errors import InputError, unknown
 from spbench.measure.gate import Gate
 from spbench.measure.sampling import Timing
-from spbench.ops.options import Options
+from spbench.problems.options import Options
 from spbench.workflows.inputs import Source
 
 ALL_CORES = 0

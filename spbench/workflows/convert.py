@@ -9,9 +9,10 @@ from spbench.core.algebra import OPERATOR_NAMES
 from spbench.core.casts import store_as
 from spbench.core.errors import unknown
 from spbench.core.types import ValueType
-from spbench.formats.files import read_stored, target_of, write_output
-from spbench.formats.fitting import LOSSY, Writing, fit
-from spbench.formats.stored import Reading
+from spbench.files.fitting import LOSSY, Writing, fit
+from spbench.files.reading import read_stored
+from spbench.files.stored import Reading
+from spbench.files.writing import target_of, write_output
 
 _COPIES = 2.5
 """The input, its sorted copy and the sort's work space."""

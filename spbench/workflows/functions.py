@@ -13,6 +13,7 @@ from scipy import sparse
 
 from spbench.backends import backend_named
 from spbench.backends.job import Settings
+from spbench.compiler.library import MAX_THREADS, default_threads
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, unknown
 from spbench.core.layer import trace
@@ -21,15 +22,16 @@ from spbench.core.memory import require_memory
 from spbench.core.notes import held_notes, note
 from spbench.core.types import Array, ValueType, type_of
 from spbench.core.wrapping import wider_type_name
-from spbench.formats import arrays, files
-from spbench.formats.collection import located
-from spbench.formats.overflow import first_overflow
-from spbench.kernels.library import MAX_THREADS, default_threads
-from spbench.native.csr2coo import csr2coo_call
+from spbench.cpu.csr2coo import csr2coo_call
+from spbench.files.collection import located
+from spbench.files.reading import read_stored
+from spbench.files.writing import write_matrix
+from spbench.matrices import scipy_arrays as arrays
+from spbench.matrices.overflow import first_overflow
 from spbench.ops.build import BuildProblem, sum_duplicates
 from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.problem import Problem
 from spbench.ops.reduce import AXES, ReduceProblem
+from spbench.problems.problem import Problem
 from spbench.workflows.keywords import reading_of, require_path_or_binary_file, with_keywords
 from spbench.workflows.replay import log_call
 
@@ -98,7 +100,7 @@ def read(
         path = located(path)  # That a download begins is no cause for a warning.
     try:
         with held_notes() as notes:
-            tuples = files.read_stored(path, reading).tuples
+            tuples = read_stored(path, reading).tuples
     except InputError as error:
         raise InputError(with_keywords(str(error))) from error.__cause__
     for message in notes:
@@ -110,7 +112,7 @@ def read(
 def write(path: str | os.PathLike[str], matrix: Any) -> None:
     """Write a SciPy sparse matrix in the format of the path's extension."""
     trace("write", path=path, matrix=matrix)
-    files.write(path, arrays.as_tuples(matrix))
+    write_matrix(path, arrays.as_tuples(matrix))
 
 
 def build(

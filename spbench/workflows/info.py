@@ -6,8 +6,8 @@ import numpy as np
 
 from spbench.core.matrix import Coo, choose_widths
 from spbench.core.types import Array, type_of
-from spbench.formats.canonical import canonical, symmetry_of
-from spbench.formats.stored import Stored
+from spbench.files.stored import Stored
+from spbench.matrices.canonical import canonical, symmetry_of
 
 _PICTURE_CHUNK = 1 << 20
 

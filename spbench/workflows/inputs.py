@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spbench.core.matrix import Coo, Shape, choose_widths
-from spbench.formats.collection import PREFIX
-from spbench.formats.stored import Columns
+from spbench.files.collection import PREFIX
+from spbench.files.stored import Columns
 
 DEFAULT_GENERATOR = "rmat:17,16"
 

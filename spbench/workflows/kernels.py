@@ -5,16 +5,16 @@ from typing import Any
 
 from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
+from spbench.compiler import cache, registry
+from spbench.compiler.encoding import NOT_COMPILABLE, Spec
+from spbench.compiler.families import cpu_layout
+from spbench.compiler.gpu_families import gpu_layout
+from spbench.compiler.library import current_isa
+from spbench.compiler.lookup import cpu_source, look_up, prebuilt
+from spbench.compiler.plain import plain
+from spbench.compiler.rtc import gpu_binary, whole_source
 from spbench.core.definitions import Definitions
 from spbench.core.errors import InputError, UnavailableError
-from spbench.kernels import cache, registry
-from spbench.kernels.encoding import NOT_COMPILABLE, Spec
-from spbench.kernels.families import cpu_layout
-from spbench.kernels.gpu_families import gpu_layout
-from spbench.kernels.library import current_isa
-from spbench.kernels.lookup import cpu_source, look_up, prebuilt
-from spbench.kernels.plain import plain
-from spbench.kernels.rtc import gpu_binary, whole_source
 
 OWN_BACKENDS = tuple(name for name, each in BACKENDS.items() if each.is_ours)
 

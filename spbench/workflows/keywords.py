@@ -6,8 +6,8 @@ from numbers import Integral
 from typing import Any
 
 from spbench.core.errors import InputError, unknown
-from spbench.formats.registry import FORMATS
-from spbench.formats.stored import Reading, checked_columns, checked_sizes
+from spbench.files.registry import FORMATS
+from spbench.files.stored import Reading, checked_columns, checked_sizes
 
 _KEYWORDS = {
     "--input-base 1": "base=1",

@@ -13,19 +13,20 @@ from spbench.core.casts import FROM_TYPE, store_as
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES, type_of
-from spbench.formats import files
-from spbench.formats.collection import located
-from spbench.formats.generators import generate
-from spbench.formats.stored import FormatError, Reading, Stored
-from spbench.formats.streams import Input
+from spbench.files.collection import located
+from spbench.files.reading import read_stored
+from spbench.files.stored import FormatError, Reading, Stored
+from spbench.files.streams import Input
+from spbench.files.writing import write_matrix
+from spbench.matrices.generators import generate
 from spbench.measure.result import MatrixInfo
 from spbench.ops import FILE_OPERATIONS, operation
 from spbench.ops.build import count_entries
-from spbench.ops.operand import Operand, in_order
-from spbench.ops.options import Options
-from spbench.ops.problem import Problem
 from spbench.ops.read import ReadProblem
 from spbench.ops.write import WriteProblem
+from spbench.problems.operand import Operand, in_order
+from spbench.problems.options import Options
+from spbench.problems.problem import Problem
 from spbench.workflows.inputs import Source, digest
 
 Loaded = tuple[Problem, MatrixInfo]
@@ -47,7 +48,7 @@ def _reading(source: Source, options: Options) -> Reading:
 
 def _timed_read(source: Source, reading: Reading) -> tuple[Coo, float]:
     path, start = located(source.text), perf_counter()
-    return files.read_stored(path, reading).tuples, perf_counter() - start
+    return read_stored(path, reading).tuples, perf_counter() - start
 
 
 def _info(source: Source, tuples: Coo, seconds: float) -> MatrixInfo:
@@ -58,7 +59,7 @@ def _as_file(source: Source, options: Options, folder: Path) -> Path:
     """A file that can be read again and again."""
     if source.generated:
         tuples = generate(source.text, options.stored or TYPES["fp64"], options.seed)
-        files.write(folder / "input.mtx", tuples)
+        write_matrix(folder / "input.mtx", tuples)
         return folder / "input.mtx"
     path = Path(located(source.text))
     if source.text != "-" and not (path.is_fifo() or path.is_char_device()):
@@ -77,7 +78,7 @@ def _as_file(source: Source, options: Options, folder: Path) -> Path:
 def _file_problem(op: str, source: Source, options: Options, folder: Path) -> Loaded:
     path, reading = _as_file(source, options, folder), _reading(source, options)
     start = perf_counter()
-    stored = files.read_stored(path, reading)
+    stored = read_stored(path, reading)
     info = _info(source, stored.tuples, perf_counter() - start)
     info = replace(info, nnz=count_entries(stored.tuples))
     if op == "read":
@@ -85,7 +86,7 @@ def _file_problem(op: str, source: Source, options: Options, folder: Path) -> Lo
     if options.stored:
         stored = stored.with_values(store_as(stored.tuples.values, options.stored, source.name, ""))
     tuples, path = in_order(stored.tuples, options.order, options.seed), folder / "output.mtx"
-    files.write(path, tuples)
+    write_matrix(path, tuples)
     return WriteProblem(path, Stored(tuples, format="mtx"), info.nnz, path.stat().st_size), info
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
 
+from spbench.compiler.cache import entry
 from spbench.core.definitions import Definitions
 from spbench.core.errors import InputError
 from spbench.core.layer import BENCH, log, logs
 from spbench.core.matrix import Coo
 from spbench.core.types import ValueType
-from spbench.formats import files
-from spbench.kernels.cache import entry
+from spbench.files.writing import write_matrix
 from spbench.measure.runner import Entrant
 from spbench.ops import parameters_of
 from spbench.workflows.case import Case
@@ -77,7 +77,7 @@ def log_call(op: str, matrix: Callable[[], Coo], **flags: Any) -> None:
     try:
         if not path.exists():
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            files.write(path, tuples)
+            write_matrix(path, tuples)
     except (OSError, InputError) as error:
         log(f"# the input of this call could not be saved: {error}")
     log(command(op, {"mtx": path, **flags}))

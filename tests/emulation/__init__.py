@@ -9,9 +9,9 @@ from pathlib import Path
 
 from spbench.backends import Backend
 from spbench.backends.gpu import Gpu
+from spbench.compiler.cache import digest, entry
 from spbench.core.errors import CompileError
 from spbench.gpu import driver
-from spbench.kernels.cache import digest, entry
 
 HERE = Path(__file__).parent
 SOURCES = digest(*(path.read_text() for path in sorted(HERE.glob("*.*"))))

@@ -16,7 +16,7 @@ from spbench.backends.job import Job, KernelInfo, Settings
 from spbench.backends.plugins.shared import SharedArrays
 from spbench.core.errors import CrashError, HangError, InputError
 from spbench.core.worker import Worker
-from spbench.ops.problem import Problem
+from spbench.problems.problem import Problem
 
 _LOAD_SECONDS = 10
 """The least time that a plugin gets for its imports."""

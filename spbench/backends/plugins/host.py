@@ -13,7 +13,7 @@ from spbench.backends.plugins.script import Script
 from spbench.backends.plugins.shared import Place
 from spbench.core.errors import KernelError, UnsupportedError
 from spbench.core.types import Array, type_of
-from spbench.ops.problem import Arrays, Signature
+from spbench.problems.problem import Arrays, Signature
 
 _POISON = 0xA5
 """Fills the outputs before the call that is verified: another plugin has left its result there."""

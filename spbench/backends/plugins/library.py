@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from spbench.compiler.library import NOT_IMPLEMENTED, ffi, library, status_name
 from spbench.core.errors import InputError, KernelError, UnsupportedError
-from spbench.kernels.library import NOT_IMPLEMENTED, ffi, library, status_name
-from spbench.ops.problem import Arrays, Signature
+from spbench.problems.problem import Arrays, Signature
 
 _PREFIX = "spbench_plugin_"
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from spbench.core.errors import InputError, KernelError, UnsupportedError
 from spbench.core.types import Array
-from spbench.ops.problem import Arrays, Signature
+from spbench.problems.problem import Arrays, Signature
 
 
 def _explained(error: BaseException, path: str) -> str:

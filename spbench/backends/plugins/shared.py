@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from spbench.core.types import Array
-from spbench.ops.problem import Problem, Slot
+from spbench.problems.problem import Problem, Slot
 
 GUARD_BYTES = 64
 """After each array. Those after an output show whether a kernel wrote past its end."""

@@ -1,1 +1,1 @@
-"""One module for each conversion between layouts. ops/conversion.py has what they share."""
+"""One module for each conversion between layouts. problems/conversion.py has what they share."""

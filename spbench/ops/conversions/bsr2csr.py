@@ -4,7 +4,7 @@ from functools import cached_property
 
 from spbench.core.matrix import Coo, Csr
 from spbench.ops.conversions import csr2bsr
-from spbench.ops.problem import Arrays, Signature
+from spbench.problems.problem import Arrays, Signature
 
 EXAMPLES = csr2bsr.EXAMPLES
 MOVES_VALUES = True

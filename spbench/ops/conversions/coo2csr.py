@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from spbench.core.matrix import Coo, Csr
-from spbench.ops.conversion import CsrConversion
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options
-from spbench.ops.problem import Arrays, Signature
+from spbench.problems.conversion import CsrConversion
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options
+from spbench.problems.problem import Arrays, Signature
 
 EXAMPLES = ("--mtx matrices/poisson.mtx --backend all",)
 

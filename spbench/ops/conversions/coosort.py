@@ -7,12 +7,12 @@ import numpy as np
 
 from spbench.core.matrix import Coo, Widths
 from spbench.core.ordering import stable_order
-from spbench.ops import oracle
 from spbench.ops.build import count_entries
-from spbench.ops.conversion import Conversion
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options
-from spbench.ops.problem import Arrays, Signature, Slot, Traffic
+from spbench.problems.conversion import Conversion
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options
+from spbench.problems.problem import Arrays, Signature, Slot, Traffic
+from spbench.verify import oracle
 
 TAKES_ORDER = True
 EXAMPLES = ("--gen laplace2d:300 --order shuffled --backend c,scipy",)

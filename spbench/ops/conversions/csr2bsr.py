@@ -9,10 +9,10 @@ import numpy as np
 from spbench.core.matrix import Coo, Csr, Shape
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array
-from spbench.ops.conversion import CsrConversion, require_room_for_padding
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options, Parameter
-from spbench.ops.problem import Arrays, Signature
+from spbench.problems.conversion import CsrConversion, require_room_for_padding
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options, Parameter
+from spbench.problems.problem import Arrays, Signature
 
 EXAMPLES = ("--mtx matrices/poisson.mtx --block-dim 4 --backend all",)
 MOVES_VALUES = True

@@ -9,10 +9,10 @@ import numpy as np
 from spbench.core.matrix import Coo, Csr
 from spbench.core.memory import require_memory
 from spbench.core.ordering import stable_order
-from spbench.ops.conversion import CsrConversion
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options, Parameter
-from spbench.ops.problem import Arrays, Signature
+from spbench.problems.conversion import CsrConversion
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options, Parameter
+from spbench.problems.problem import Arrays, Signature
 
 EXAMPLES = ("--mtx matrices/poisson.mtx --backend all", "--gen rmat:14 --action symbolic")
 MOVES_VALUES = True

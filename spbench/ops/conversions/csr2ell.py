@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from spbench.core.matrix import Coo, Csr
-from spbench.ops.conversion import CsrConversion, require_room_for_padding
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options
-from spbench.ops.problem import Arrays, Signature, Traffic
+from spbench.problems.conversion import CsrConversion, require_room_for_padding
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options
+from spbench.problems.problem import Arrays, Signature, Traffic
 
 EXAMPLES = ("--mtx matrices/poisson.mtx --backend c,scipy",)
 DEFAULT_INPUT = "laplace3d:64"

@@ -8,11 +8,11 @@ import numpy as np
 from spbench.core.matrix import Coo
 from spbench.core.ordering import stable_order
 from spbench.core.types import Array
-from spbench.native.random import uniform
-from spbench.ops.conversion import CsrConversion
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options
-from spbench.ops.problem import Arrays, Signature, Traffic
+from spbench.cpu.random import uniform
+from spbench.problems.conversion import CsrConversion
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options
+from spbench.problems.problem import Arrays, Signature, Traffic
 
 EXAMPLES = ("--mtx matrices/poisson.mtx --backend all",)
 

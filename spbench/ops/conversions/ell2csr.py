@@ -4,9 +4,9 @@ from functools import cached_property
 
 from spbench.core.matrix import Coo, Csr
 from spbench.ops.conversions import csr2ell
-from spbench.ops.operand import Operand
-from spbench.ops.options import Options
-from spbench.ops.problem import Arrays, Signature
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options
+from spbench.problems.problem import Arrays, Signature
 
 EXAMPLES = csr2ell.EXAMPLES
 DEFAULT_INPUT = csr2ell.DEFAULT_INPUT

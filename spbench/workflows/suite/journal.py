@@ -18,7 +18,7 @@ import msgspec
 from spbench.core.errors import InputError
 from spbench.core.nesting import parse_json
 from spbench.core.notes import counted, note
-from spbench.formats.outputs import is_stream, require_writable
+from spbench.files.outputs import is_stream, require_writable
 from spbench.measure.result import Result
 from spbench.report import json as stored
 

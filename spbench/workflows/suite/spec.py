@@ -13,19 +13,19 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from spbench.compiler.cache import digest
+from spbench.compiler.library import MAX_THREADS
 from spbench.core.errors import InputError, unknown
 from spbench.core.nesting import parse_toml
 from spbench.core.notes import counted, note
-from spbench.formats.collection import PREFIX
-from spbench.formats.definitions import read_definitions
-from spbench.formats.generators import FORMS
-from spbench.formats.registry import FORMATS, split_name
-from spbench.formats.stored import checked_columns, checked_sizes
-from spbench.kernels.cache import digest
-from spbench.kernels.library import MAX_THREADS
+from spbench.files.collection import PREFIX
+from spbench.files.definitions import read_definitions
+from spbench.files.registry import FORMATS, split_name
+from spbench.files.stored import checked_columns, checked_sizes
+from spbench.matrices.generators import FORMS
 from spbench.measure.sampling import Timing
 from spbench.ops import KERNEL_OPERATIONS, OPERATIONS, operation, parameters_of
-from spbench.ops.options import ORDERS, Options
+from spbench.problems.options import ORDERS, Options
 from spbench.workflows.case import ALL_CORES, Case, Contest, gate_of
 from spbench.workflows.inputs import Source
 

@@ -5,10 +5,10 @@ from logging.handlers import BufferingHandler
 from time import perf_counter
 from typing import NamedTuple
 
+from spbench.compiler.library import default_threads
 from spbench.core.errors import InputError, SpbenchError
 from spbench.core.notes import LOGGER
 from spbench.core.worker import Worker
-from spbench.kernels.library import default_threads
 from spbench.measure.machine import describe_machine
 from spbench.measure.result import MatrixInfo, Result, Status
 from spbench.measure.runner import STATUSES

@@ -1,0 +1,79 @@
+"""The prebuilt shared library, its handles and its status codes."""
+
+import os
+import runpy
+import sys
+from functools import cache
+from importlib import resources
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from spbench.compiler.isa import ISAS
+from spbench.core.errors import KernelError, UnavailableError, unknown
+
+_HOW_TO_BUILD = "Build and install spbench: pip install ."
+MAX_THREADS = 1024
+NOT_IMPLEMENTED, MEMORY_ERROR, INVALID_VALUE = 2, 5, 7
+
+
+def status_name(status: int) -> str:
+    return str(ffi.string(library().spbench_status_name(status)).decode())
+
+
+def check(status: int) -> None:
+    if status == MEMORY_ERROR:
+        raise MemoryError("a kernel could not allocate its work space")
+    if status:
+        raise KernelError(f"the kernel returned {status_name(status)}")
+
+
+def installed(name: str) -> Path:
+    """A file that the build placed in the package. Python that is started in a clone imports the
+    sources there, which have none, so then the installed package's serves."""
+    path = Path(str(resources.files("spbench") / "lib" / name))
+    others = (Path(each, "spbench", "lib", name) for each in sys.path)
+    return next((each for each in chain([path], others) if each.exists()), path)
+
+
+try:
+    ffi: Any = runpy.run_path(str(installed("bindings.py")))["ffi"]
+except OSError as error:
+    raise UnavailableError(f"{error}. {_HOW_TO_BUILD}") from None
+
+
+@cache
+def library() -> Any:
+    path = os.environ.get("SPBENCH_LIBRARY") or installed("libspbench.so")
+    try:
+        return ffi.dlopen(str(path))
+    except OSError as error:
+        raise UnavailableError(f"{error}. {_HOW_TO_BUILD}") from None
+
+
+def available_isas() -> tuple[str, ...]:
+    return ISAS[: library().spb_best_isa() + 1]
+
+
+def current_isa() -> str:
+    """The widest path that this CPU has, unless SPBENCH_ISA names a narrower one."""
+    isas = available_isas()
+    name = os.environ.get("SPBENCH_ISA") or isas[-1]
+    if name not in isas:
+        raise unknown("SPBENCH_ISA for this CPU", name, isas)
+    return name
+
+
+def default_threads() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, MAX_THREADS)
+
+
+@cache
+def handle(threads: int, isa: str) -> Any:
+    """Kernels only read a handle, so all callers with the same settings share one."""
+    out = ffi.new("void **")
+    check(library().spbench_create_handle(out))
+    check(library().spbench_set_threads(out[0], threads))
+    library().spb_set_isa(out[0], ISAS.index(isa))
+    return out[0]

@@ -1,0 +1,150 @@
+"""NVRTC and hiprtc, which compile GPU kernels at run time, and the cache in front of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import cffi
+
+from spbench.compiler.cache import digest, entry, templates
+from spbench.compiler.diagnostics import blame, first_error
+from spbench.compiler.encoding import NOT_COMPILABLE, Spec
+from spbench.compiler.gpu_families import gpu_source
+from spbench.compiler.rocm import find_rocm_library, open_rocm_library
+from spbench.core.errors import CompileError, KernelError, UnavailableError, UnsupportedError
+
+CALLS = {
+    "Version": "int *, int *",
+    "CreateProgram": "void **, const char *, const char *, int, const char **, const char **",
+    "CompileProgram": "void *, int, const char **",
+    "GetProgramLogSize": "void *, size_t *",
+    "GetProgramLog": "void *, char *",
+    "GetCodeSize": "void *, size_t *",
+    "GetCode": "void *, char *",
+    "DestroyProgram": "void **",
+}
+_INCLUDE = re.compile(r'^#include "((?:gpu|include)/\w+\.\w+)"$', re.M)
+
+
+@dataclass(frozen=True)
+class Target:
+    device: str
+    """What tells one kind of GPU from another."""
+    flags: tuple[str, ...]
+    wave: int
+
+
+class GpuCompiler(Protocol):
+    @property
+    def hip(self) -> bool: ...
+
+    @property
+    def version(self) -> str: ...
+
+    def compile(self, source: str, flags: Sequence[str]) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class Rtc:
+    hip: bool
+
+    def symbol(self, call: str) -> str:
+        return f"hiprtc{call}" if self.hip else f"nvrtc{call.replace('Code', 'CUBIN')}"
+
+    @cached_property
+    def _ffi(self) -> Any:
+        ffi = cffi.FFI()
+        ffi.cdef("".join(f"int {self.symbol(call)}({given});" for call, given in CALLS.items()))
+        return ffi
+
+    @cached_property
+    def _library(self) -> Any:
+        if self.hip:
+            return open_rocm_library(self._ffi, "hiprtc")
+        try:
+            from cuda.pathfinder import load_nvidia_dynamic_lib
+
+            return self._ffi.dlopen(load_nvidia_dynamic_lib("nvrtc").abs_path)
+        except (ImportError, OSError, RuntimeError):
+            raise UnavailableError(
+                "NVRTC was not found; install spbench with its cuda extra: pip install '.[cuda]'"
+            ) from None
+
+    def _call(self, call: str, *arguments: Any) -> int:
+        status: int = getattr(self._library, self.symbol(call))(*arguments)
+        if status and call != "CompileProgram":
+            raise KernelError(f"{self.symbol(call)} returned {status}")
+        return status
+
+    def _fetch(self, what: str, program: Any) -> bytes:
+        size = self._ffi.new("size_t *")
+        self._call(f"Get{what}Size", program, size)
+        content = self._ffi.new("char[]", size[0] + 1)
+        self._call(f"Get{what}", program, content)
+        return bytes(self._ffi.buffer(content, size[0]))
+
+    @cached_property
+    def version(self) -> str:
+        numbers = self._ffi.new("int[2]")
+        self._call("Version", numbers, numbers + 1)
+        if self.hip:  # whose numbers are the same in every release
+            return found.name if (found := find_rocm_library("hiprtc")) else "hiprtc"
+        return f"NVRTC {numbers[0]}.{numbers[1]}"
+
+    def compile(self, source: str, flags: Sequence[str]) -> bytes:
+        ffi, program = self._ffi, self._ffi.new("void **")
+        self._call("CreateProgram", program, source.encode(), b"kernel.cu", 0, ffi.NULL, ffi.NULL)
+        try:
+            words = [ffi.new("char[]", flag.encode()) for flag in flags]
+            if status := self._call("CompileProgram", program[0], len(words), words):
+                log = self._fetch("ProgramLog", program[0]).decode(errors="replace").strip("\0\n")
+                raise CompileError(log or f"{self.version} returned {status}")
+            return self._fetch("Code", program[0])
+        finally:
+            self._call("DestroyProgram", program)
+
+
+NVRTC, HIPRTC = Rtc(hip=False), Rtc(hip=True)
+
+
+def cuda_target(architecture: str, wave: int = 32) -> Target:
+    flags = ("-std=c++17", "--fmad=false", "--device-int128", "-default-device", "-lineinfo")
+    return Target(architecture, (*flags, f"-arch={architecture}"), wave)
+
+
+def hip_target(device: str, wave: int, architecture: str | None = None) -> Target:
+    """With no architecture, hiprtc asks the current device for it."""
+    flags = ("-std=c++17", "-O3", "-ffp-contract=off", "-fwrapv", "-Wno-c++11-narrowing")
+    return Target(
+        device, (*flags, f"--offload-arch={architecture}") if architecture else flags, wave
+    )
+
+
+def whole_source(spec: Spec, hip: bool, wave: int) -> str:
+    """With the templates written in, so that the compiler needs no files."""
+    left = dict(templates("gpu"))
+
+    def expand(text: str) -> str:
+        text = text.replace("#pragma once\n", "")
+        return _INCLUDE.sub(lambda match: expand(left.pop(match[1], "")), text)
+
+    return expand(gpu_source(spec, hip, wave))
+
+
+def gpu_binary(spec: Spec, compiler: GpuCompiler, target: Target) -> tuple[bytes, str]:
+    """A kernel family's module, and its origin."""
+    if spec.hash == NOT_COMPILABLE:
+        raise UnsupportedError("a GPU cannot call an operator in a shared library")
+    source, version = whole_source(spec, compiler.hip, target.wave), digest(compiler.version)
+    slot = entry(spec.name, source, target.device, *target.flags)
+    if found := slot.find(version):
+        return found.content, "cached"
+    try:
+        binary = compiler.compile(source, target.flags)
+    except CompileError as error:
+        failure = f"{compiler.version} cannot compile {spec.name}: {first_error(error)}"
+        raise blame(error, spec.stages) or UnavailableError(failure) from None
+    slot.store(version, binary, ".hsaco" if compiler.hip else ".cubin")
+    return binary, "compiled"

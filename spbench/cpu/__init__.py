@@ -1,0 +1,1 @@
+"""The kernels of csrc/cpu and csrc/io, as functions on arrays."""

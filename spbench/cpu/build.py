@@ -1,0 +1,73 @@
+"""build on the CPU."""
+
+import numpy as np
+
+from spbench.compiler.encoding import Spec
+from spbench.compiler.library import INVALID_VALUE, check, ffi
+from spbench.compiler.params import Span
+from spbench.core.algebra import Operator
+from spbench.core.matrix import Coo, Csr, Widths, require_in_range, require_row_pointers
+from spbench.core.types import Array, ValueType, type_of
+from spbench.cpu.call import Call
+
+_SPARE = 64  # entries, so that the sort can stage its tuples from a cache line on
+
+
+class Builder:
+    """Builds one matrix any number of times, into fresh arrays each time."""
+
+    def __init__(
+        self,
+        tuples: Coo,
+        dup: Operator,
+        target: ValueType,
+        widths: Widths,
+        threads: int,
+        jit: str = "on",
+    ) -> None:
+        require_row_pointers(tuples.shape, widths)
+        self._tuples = tuples
+        self._outputs = (
+            (tuples.shape[0] + 1, widths.ptr_dtype),
+            (tuples.count + _SPARE, widths.index_dtype),
+            (tuples.count + _SPARE, target.dtype),
+        )
+        # Each run puts the addresses of its own arrays in the block.
+        row_ptr, col_idx, result = (Span(0, size, size) for size, _ in self._outputs)
+        self.call = Call(
+            Spec("build", dup, type_of(tuples.values.dtype), target),
+            threads,
+            jit,
+            rows=tuples.rows,
+            cols=tuples.cols,
+            values=tuples.values,
+            row_ptr=row_ptr,
+            col_idx=col_idx,
+            result=result,
+            n_cols=tuples.shape[1],
+            base=tuples.base,
+            ptr_bytes=widths.ptr,
+            index_bytes=widths.index,
+        )
+        self._slots = [self.call.slot(name) for name in ("row_ptr", "col_idx", "result")]
+
+    def run(self) -> tuple[Array, Array, Array]:
+        """Row pointers, columns and values. The last two have room to spare."""
+        # Written out, since a loop here would be a tenth of the time of a small build.
+        pointers, (a, b, c), (x, y, z) = self.call.pointers, self._slots, self._outputs
+        row_ptr, col_idx, result = np.empty(*x), np.empty(*y), np.empty(*z)
+        pointers[a] = ffi.from_buffer(row_ptr)
+        pointers[b] = ffi.from_buffer(col_idx)
+        pointers[c] = ffi.from_buffer(result)
+        if status := self.call.unchecked():
+            if status == INVALID_VALUE:
+                require_in_range(self._tuples)
+            check(status)
+        return row_ptr, col_idx, result
+
+    def matrix(self) -> Csr:
+        row_ptr, col_idx, result = self.run()
+        nnz = int(row_ptr[-1]) - self._tuples.base
+        col_idx.resize(nnz, refcheck=False)
+        result.resize(nnz, refcheck=False)
+        return Csr(self._tuples.shape, row_ptr, col_idx, result, self._tuples.base)

@@ -1,0 +1,145 @@
+"""Lines of numbers, to and from arrays: the functions of csrc/io."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from spbench.compiler.library import ffi, library
+from spbench.core.types import TYPES, Array, ValueType
+
+PADDING = 64
+_ITEM_BYTES = 25
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """A record is an index below each of `sizes`, and then a value of `numbers` numbers."""
+
+    sizes: tuple[int, ...] = ()
+    index_bytes: int = 4
+    numbers: int = 1
+    type: ValueType = TYPES["fp64"]
+    base: int = 1
+    separator: str = " "
+    flowing: bool = False
+    """Whether records share lines."""
+    digits_only: bool = False
+    """Whether a whole value in another spelling, such as 3.0, is a fault."""
+    advice: str = ""
+    """What to tell a user whose value does not fit the type."""
+
+    @property
+    def items(self) -> int:
+        return len(self.sizes) + self.numbers
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return (0, 1) if self.type.kind in "bc" else self.type.limits
+
+
+@cache
+def _native(grammar: Grammar) -> Any:
+    of = grammar.type
+    low, high = grammar.limits if of.kind in "biu" else (0, 0)
+    fields = {
+        "indices": len(grammar.sizes),
+        "index_bytes": grammar.index_bytes,
+        "numbers": grammar.numbers,
+        "number_bytes": of.size // (1 + (of.kind == "c")),
+        "kind": {"b": "u", "c": "f"}.get(of.kind, of.kind).encode(),
+        "separator": grammar.separator.encode(),
+        "flowing": grammar.flowing,
+        "base": grammar.base,
+        "digits_only": grammar.digits_only,
+        "sizes": grammar.sizes,
+        "most_negative": -low,
+        "most_positive": high,
+    }
+    return ffi.new("spb_grammar *", fields)
+
+
+def _records(indices: list[Array], values: Array) -> Any:
+    pointers = [ffi.from_buffer(each) for each in indices]
+    return ffi.new("spb_records *", {"indices": pointers, "values": ffi.from_buffer(values)})
+
+
+class Parser:
+    """Parses one chunk after another into arrays of its own, of which it touches only the start."""
+
+    def __init__(self, grammar: Grammar, longest: int) -> None:
+        self.grammar, room = grammar, longest // 2 + 1
+        self._indices = [np.empty(room, f"i{grammar.index_bytes}") for _ in grammar.sizes]
+        self._values = np.empty(room if grammar.numbers else 0, grammar.type.dtype)
+        self._skips = np.empty(longest, np.uint32)
+        self.found = _records(self._indices, self._values)
+        """The `spb_records` of the last chunk."""
+        self.found.skips = ffi.from_buffer("uint32_t[]", self._skips)
+
+    def parse(self, text: Any, length: int) -> bool:
+        """`text` has a line end at `length - 1`, and PADDING bytes after it. False at a fault."""
+        library().spb_parse(_native(self.grammar), ffi.from_buffer(text), length, self.found)
+        return bool(self.found.fault < 0)
+
+    @property
+    def columns(self) -> list[Array]:
+        """The indices, from 0, and the values if there are any."""
+        arrays = [*self._indices, self._values] if self.grammar.numbers else self._indices
+        return [each[: self.found.count] for each in arrays]
+
+    @property
+    def skips(self) -> Array:
+        return self._skips[: self.found.skipped]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Lines of `cells` cells, of which those numbered `picked`, from 0, make a record."""
+
+    separator: str
+    """A blank stands for any run of blanks and tabs."""
+    cells: int
+    picked: tuple[int, ...]
+    dictionary: bool = False
+    """Whether a cell that begins with { is one of NetworkX's dictionaries."""
+
+
+class Picker:
+    """Rewrites one chunk after another into a buffer of its own, as lines that a Parser reads."""
+
+    def __init__(self, table: Table, longest: int) -> None:
+        self.table = table
+        self.text = np.empty(longest + PADDING, np.uint8)
+        fields = vars(table) | {"separator": table.separator.encode(), "picks": len(table.picked)}
+        self.found = ffi.new("spb_table *", fields)
+        """Its `fault` is that of the last chunk, and `found_weight` that of all so far."""
+
+    def pick(self, text: Any, length: int) -> int:
+        """`text` has a line end at `length - 1`, and a byte after it. Returns the new length."""
+        source, target = ffi.from_buffer(text), ffi.from_buffer(self.text)
+        picked_length: int = library().spb_pick_cells(self.found, source, length, target)
+        self.text[picked_length : picked_length + PADDING] = 0
+        return picked_length
+
+
+class Formatter:
+    """Writes up to `most` records at a time into a buffer of its own."""
+
+    def __init__(self, grammar: Grammar, indices: list[Array], values: Array, most: int) -> None:
+        self._grammar, self._arrays = _native(grammar), (indices, values)
+        self._records = _records(indices, values)
+        self._text = np.empty(most * grammar.items * _ITEM_BYTES + PADDING, np.uint8)
+
+    def format(self, begin: int, end: int) -> memoryview:
+        text = ffi.from_buffer(self._text)
+        return self._text[
+            : library().spb_format(self._grammar, self._records, begin, end, text)
+        ].data
+
+
+def append_mirror_images(rows: Array, cols: Array, values: Array, count: int) -> tuple[int, int]:
+    """The arrays have room for twice their `count` tuples. Returns the new count, and how many of
+    the given tuples lie above the diagonal."""
+    upper, arrays = ffi.new("int64_t *"), map(ffi.from_buffer, (rows, cols, values))
+    return library().spb_mirror(*arrays, count, upper, rows.itemsize, values.itemsize), upper[0]

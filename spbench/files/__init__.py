@@ -1,0 +1,1 @@
+"""Reading and writing files: matrices, in the formats of `formats`, and definitions."""

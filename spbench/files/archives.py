@@ -1,0 +1,160 @@
+"""The one matrix in a .tar or a .zip. It is read from the stream, and nothing is extracted."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from enum import IntEnum
+from pathlib import PurePosixPath
+from typing import IO
+
+from spbench.core.errors import InputError
+from spbench.core.notes import held_notes, note
+from spbench.files.codecs import decompressed
+from spbench.files.foreign import refuse_foreign_zip
+from spbench.files.registry import FORMATS, by_content, is_edge_list, split_name
+from spbench.files.stored import FormatError, Stored
+from spbench.files.streams import Input, is_archive
+
+ReadFile = Callable[[Input, str], Stored]
+"""Reads a stream that has the given name."""
+_Members = Iterator[tuple[str, Input]]
+_MOST_LISTED = 20
+
+
+class _Rank(IntEnum):
+    """How surely a member is the matrix. Only those of the best rank in an archive count."""
+
+    NAMESAKE = 0
+    """The SuiteSparse collection keeps NAME/NAME.mtx beside right-hand sides and the like."""
+    MATRIX = 1
+    TABLE = 2
+    """A .csv or .tsv beside a matrix holds its labels."""
+    OTHER = 3
+
+
+def is_zip(source: Input) -> bool:
+    return source.head().startswith(FORMATS["npz"].magic)
+
+
+def _stem(name: str) -> str:
+    return PurePosixPath(name).name.partition(".")[0]
+
+
+def _rank(member: str, content: Input, archive: str) -> _Rank:
+    path, named = PurePosixPath(member), split_name(member)[0]
+    if named and path.stem == path.parent.name:
+        return _Rank.NAMESAKE
+    if named and named.name in ("csv", "tsv"):
+        return _Rank.TABLE
+    if named:
+        return _Rank.NAMESAKE if _stem(member) == _stem(archive) else _Rank.MATRIX
+    head = content.head()
+    is_matrix = not is_zip(content) and (by_content(head) or is_edge_list(member, head))
+    return _Rank.MATRIX if is_matrix else _Rank.OTHER
+
+
+def _is_hidden(member: str) -> bool:
+    """macOS adds a hidden file beside each that it packs."""
+    return PurePosixPath(member).name.startswith(".")
+
+
+def _listed(members: list[str]) -> str:
+    more = f" and {len(members) - _MOST_LISTED:,} more" if len(members) > _MOST_LISTED else ""
+    return ", ".join(members[:_MOST_LISTED]) + more
+
+
+def _attempt(read: ReadFile, content: Input, member: str) -> Stored | FormatError:
+    try:
+        return read(content, member)
+    except FormatError as error:
+        return FormatError(str(error.within(PurePosixPath(member).name)))
+    except InputError as error:
+        return FormatError(f"{PurePosixPath(member).name}: {error}")
+
+
+def _only_matrix(members: _Members, archive: str, read: ReadFile) -> Stored:
+    """A stream cannot go back, so the best member so far is read as it passes. Its notes and
+    faults count only if it stays the best."""
+    best, rivals, count = _Rank.OTHER, list[str](), 0
+    outcome: Stored | FormatError = FormatError("the archive holds no file")
+    notes: list[str] = []
+    for member, packed in members:
+        count += 1
+        content = decompressed(packed)
+        rank = _rank(member, content, archive)
+        if rank < best or not rivals:
+            best, rivals = rank, [member]
+            with held_notes() as notes:
+                outcome = _attempt(read, content, member)
+        elif rank == best:
+            rivals.append(member)
+    if len(rivals) > 1 and best == _Rank.OTHER:
+        raise FormatError(f"the archive holds no file that is known as a matrix: {_listed(rivals)}")
+    if len(rivals) > 1:
+        cause = f"the archive holds {len(rivals):,} matrices: {_listed(rivals)}"
+        raise FormatError(f"{cause}; unpack the one that you want")
+    if isinstance(outcome, FormatError):
+        raise outcome
+    if count > 1 and best != _Rank.NAMESAKE:
+        note(f"took {rivals[0]} from the archive's {count:,} files")
+    for message in notes:
+        note(message)
+    return replace(outcome, plain=False)
+
+
+def _tar_members(source: Input) -> _Members:
+    import tarfile
+
+    with tarfile.open(fileobj=source, mode="r|", bufsize=1 << 16) as archive:
+        for member in archive:
+            if member.isfile() and not _is_hidden(member.name):
+                yield member.name, Input(archive.extractfile(member))
+    while source.read(1 << 20):  # to the checksum at the end
+        pass
+
+
+def _read_tar(source: Input, name: str, read: ReadFile) -> Stored:
+    import tarfile
+
+    try:
+        return _only_matrix(_tar_members(source), name, read)
+    except tarfile.TarError as error:
+        raise FormatError(f"cannot read the archive: {error}") from None
+
+
+def _rewound(file: IO[bytes]) -> Input:
+    size = file.seek(0, 2)
+    file.seek(0)
+    return Input(file, size)
+
+
+def _read_zip(file: IO[bytes], name: str, read: ReadFile) -> Stored:
+    """SciPy's .npz is a zip too, of .npy files."""
+    import zipfile
+
+    try:
+        archive = zipfile.ZipFile(file)
+        files = [member for member in archive.infolist() if not member.filename.endswith("/")]
+        names = [member.filename for member in files]
+        refuse_foreign_zip(names)
+        if "format.npy" not in names and not all(member.endswith(".npy") for member in names):
+            members = (
+                (member.filename, Input(archive.open(member)))
+                for member in files
+                if not _is_hidden(member.filename)
+            )
+            return _only_matrix(members, name, read)
+    # zipfile raises RuntimeError for a password, and for a compression that it does not know.
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError) as error:
+        if split_name(name)[0] is not FORMATS["npz"]:
+            raise FormatError(f"cannot read the archive: {error}") from None
+    return read(_rewound(file), name)
+
+
+def read_unpacked(source: Input, name: str, read: ReadFile) -> Stored:
+    """Read the matrix in an archive, or the stream itself if it is no archive."""
+    if is_archive(source):
+        return _read_tar(source, name, read)
+    if is_zip(source):
+        return _read_zip(source.whole(), name, read)
+    return read(source, name)

@@ -1,0 +1,65 @@
+"""Binary formats that spbench does not read, known by their first bytes so as to name them."""
+
+from typing import Any
+
+from spbench.files.stored import FormatError
+
+_SCIPY = "load it in Python, and save it with scipy.sparse.save_npz"
+_TABLE = "export its row, column and value columns as CSV"
+_R = "in R, save the matrix with Matrix::writeMM"
+_UNPACK = "unpack it first"
+_NO_MATRIX = "give a matrix file"
+_MATLAB = "in MATLAB, write it with [i, j, v] = find(A); writematrix([i j v], 'A.csv')"
+_MATLAB += ", and give --input-base 1"
+_PETSC = "have PETSc write it as Matrix Market"
+
+_KNOWN: list[tuple[bytes | tuple[bytes, ...], str, str]] = [
+    (b"MATLAB 7.3 MAT-file", "a MATLAB .mat file (v7.3)", _MATLAB),
+    (b"MATLAB 5.0 MAT-file", "a MATLAB .mat file (v5)", _MATLAB),
+    (b"PAR1", "a Parquet file", _TABLE),
+    ((b"ARROW1", b"FEA1"), "an Arrow or Feather file", _TABLE),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook or another Office file", _TABLE),
+    (b"SQLite format 3", "an SQLite database", _TABLE),
+    (b"\x93NUMPY", "a NumPy .npy file", _SCIPY),
+    ((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"), "a Python pickle", _SCIPY),
+    ((b"CDF\x01", b"CDF\x02", b"CDF\x05"), "a NetCDF file", _SCIPY),
+    (b"X\n\0\0\0", "an RDS file of R", _R),
+    ((b"RDX2\n", b"RDX3\n"), "an RData file of R", _R),
+    # The class id of a matrix, 1211216, in 32 or 64 bits.
+    ((b"\0\x12\x7b\x50", b"\0\0\0\0\0\x12\x7b\x50"), "a PETSc binary matrix", _PETSC),
+    (b"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", _UNPACK),
+    (b"Rar!\x1a\x07", "a RAR archive", _UNPACK),
+    (b"\x04\x22\x4d\x18", "an LZ4 file", _UNPACK),
+    (b"\x89PNG\r\n", "a PNG picture", _NO_MATRIX),
+]
+
+
+def _refusal(what: str, advice: str) -> FormatError:
+    return FormatError(f"this is {what}, which spbench does not read; {advice}")
+
+
+def refuse_foreign(head: bytes) -> None:
+    if b"\0" not in head:  # A text may begin with any letters.
+        return
+    for magic, what, advice in _KNOWN:
+        if head.startswith(magic):
+            raise _refusal(what, advice)
+
+
+def foreign_hdf5(file: Any) -> FormatError:
+    """For an HDF5 file in which no group has Binsparse's descriptor."""
+    if "obs" in file and "var" in file:
+        return _refusal("an AnnData file (.h5ad)", _SCIPY)
+    if "matrix/barcodes" in file:
+        return _refusal("a 10x Genomics HDF5 file", "give the matrix.mtx.gz that came with it")
+    return _refusal("an HDF5 file in which no group has the attribute 'binsparse'", _SCIPY)
+
+
+def refuse_foreign_zip(members: list[str]) -> None:
+    """Some formats are zip archives, and are known by what they hold."""
+    if any(name.startswith("xl/workbook.") for name in members):
+        raise _refusal("an Excel workbook", _TABLE)
+    if "mimetype" in members and "content.xml" in members:
+        raise _refusal("an OpenDocument file", _TABLE)
+    if any(name.endswith("/data.pkl") for name in members):
+        raise _refusal("a PyTorch file", _SCIPY)

@@ -1,0 +1,153 @@
+"""Edge lists: a row, a column and perhaps a weight on each line, perhaps among other columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Coo, Shape, choose_widths
+from spbench.core.notes import note
+from spbench.core.types import TYPES, Array, ValueType
+from spbench.cpu.text import Grammar
+from spbench.files.formats.edge_list.columns import Choice, choose_columns
+from spbench.files.formats.edge_list.head import Head, read_head
+from spbench.files.formats.edge_list.statements import Statements
+from spbench.files.formats.edge_list.undirected import mirrored
+from spbench.files.formats.edge_list.writer import write
+from spbench.files.stored import FormatError, Reading, Stored
+from spbench.files.streams import Input
+from spbench.files.text.chunks import Chunk, Chunks
+
+__all__ = ["read", "write"]
+
+_MOST_EDGES_OF_A_COINCIDENCE = 10
+
+
+def _known_shape(stated: Statements, reading: Reading) -> Shape | None:
+    if stated.shape and reading.shape and stated.shape != reading.shape:
+        m, n = stated.shape
+        raise FormatError(f"the file states the shape {m} by {n}, which --shape cannot change")
+    return stated.shape or reading.shape
+
+
+def _base(stated: Statements, reading: Reading) -> int:
+    """spbench's own comment outranks the option, and the option outranks KONECT's custom."""
+    if stated.type or reading.base is None:
+        return stated.base or 0
+    return reading.base
+
+
+def _require_no_edge_needed(head: Head, shape: Shape | None) -> None:
+    """A file without edges is an empty matrix, if its shape is known."""
+    if len(head.headings) == 1 and not shape:
+        raise FormatError("no edge was found below the heading", head.headings[0].number)
+    if len(head.headings) > 1:
+        raise FormatError("no edge was found: nodes must be numbers", head.headings[-1].number)
+    if not shape:
+        raise FormatError("no edge was found: the file is empty")
+
+
+def _grammars(edge: Grammar, declared: ValueType | None, reading: Reading) -> list[Grammar]:
+    """Weights that are all written as integers stay exact; one other makes them all fp64."""
+    value_type = reading.type_for(declared or TYPES["fp64"])
+    value_type = value_type.real if edge.numbers else value_type
+    last = replace(edge, type=value_type, advice=reading.advice_for(value_type))
+    if declared or not edge.numbers or value_type != TYPES["fp64"]:
+        return [last]
+    return [replace(last, type=reading.type_for(TYPES["int64"]), digits_only=True), last]
+
+
+def _joined(pieces: list[Array], dtype: np.dtype[np.generic]) -> Array:
+    """It lets go of each piece as it copies it."""
+    whole_array = np.empty(sum(map(len, pieces)), dtype)
+    end = len(whole_array)
+    while pieces:
+        piece = pieces.pop()
+        whole_array[end - len(piece) : end] = piece
+        end -= len(piece)
+    return whole_array
+
+
+class _Edges:
+    """The columns of the chunks so far, and the least shape that holds them."""
+
+    def __init__(self) -> None:
+        self.rows: list[Array] = []
+        self.cols: list[Array] = []
+        self.weights: list[Array] = []
+        self.extent = (0, 0)
+
+    def add(self, chunk: Chunk) -> None:
+        rows, cols, *weights = chunk.parser.columns
+        m, n = int(rows.max(initial=-1)) + 1, int(cols.max(initial=-1)) + 1
+        self.extent = max(self.extent[0], m), max(self.extent[1], n)
+        index = np.int32 if max(self.extent) < INT32_MAX else np.int64
+        self.rows.append(rows.astype(index))
+        self.cols.append(cols.astype(index))
+        self.weights += [array.copy() for array in weights]
+
+
+def _note_guesses(stated: Statements, reading: Reading, tuples: Coo, base: int) -> None:
+    guessed_base = stated.base is None and reading.base is None
+    other = "; --input-base 1 counts from 1" if guessed_base else ""
+    m, n = tuples.shape
+    if not stated.shape and not reading.shape:
+        note(f"took the edges' indices from {base}, and the shape as {m} by {n}{other}")
+    elif guessed_base:
+        note(f"took the edges' indices from {base}{other}")
+    if stated.edge_count not in (None, tuples.count):
+        note(f"the file states {stated.edge_count:,} edges, but lists {tuples.count:,}")
+
+
+def _looks_like_size_line(tuples: Coo) -> bool:
+    """Whether the first edge is that of a Matrix Market file without its banner."""
+    return tuples.count > 2 and bool(
+        tuples.values[0] == tuples.count - 1
+        and (tuples.rows[0], tuples.cols[0]) == (tuples.rows.max(), tuples.cols.max())
+    )
+
+
+def _check_for_totals(tuples: Coo, base: int) -> None:
+    """A spreadsheet's last row of totals passes for an edge if its label is left out."""
+    if tuples.count < 3:
+        return
+    for nodes in (tuples.rows, tuples.cols):
+        total = int(nodes[:-1].sum()) + base * (tuples.count - 1)
+        if int(nodes[-1]) + base != total or total == 0:
+            return
+    cause = "the last line looks like a row of totals, since its nodes are the sums of the others"
+    if tuples.count > _MOST_EDGES_OF_A_COINCIDENCE:
+        raise FormatError(f"{cause}; remove it, or move it up if it is an edge")
+    note(f"{cause}; read it as an edge")
+
+
+def read(source: Input, reading: Reading) -> Stored:
+    head = read_head(source)
+    stated = head.stated
+    shape, base = _known_shape(stated, reading), _base(stated, reading)
+    if head.edge:
+        choice = choose_columns(head, head.edge, reading.columns)
+    else:
+        _require_no_edge_needed(head, shape)
+        choice = Choice(3 if stated.type and not stated.pattern else 2)
+    sizes = shape or (LARGEST_SIZE, LARGEST_SIZE)
+    edge = Grammar(sizes, 8, choice.items - 2, base=base, separator=choice.separator)
+    grammars, edges = _grammars(edge, stated.type, reading), _Edges()
+    body = Chunks(source, grammars, edges.add, choice.table).read(reading.threads)
+
+    square = (max(edges.extent), max(edges.extent))
+    shape = shape or (edges.extent if stated.bipartite else square)
+    index = choose_widths(shape, 0, base=1).index_dtype
+    rows, cols = _joined(edges.rows, index), _joined(edges.cols, index)
+    pattern = not edge.numbers or bool(choice.table and not body.found_weight)
+    if pattern:
+        values = np.ones(len(rows), grammars[-1].type.dtype)
+    else:
+        values = _joined(edges.weights, np.result_type(*{piece.dtype for piece in edges.weights}))
+    tuples = Coo(shape, rows, cols, values)
+    if choice.table and not choice.table.dictionary and not stated.is_konect:
+        _check_for_totals(tuples, base)
+    _note_guesses(stated, reading, tuples, base)
+    if not stated.shape and not head.headings and _looks_like_size_line(tuples):
+        note("read the first line as an edge, though it looks like Matrix Market's size line")
+    stored = Stored(tuples, pattern=pattern, comments=(*head.comments, *body.comments))
+    return mirrored(stored, stated.repeats_edges, base) if stated.undirected else stored

@@ -1,0 +1,239 @@
+"""Which of an edge list's columns hold the row, the column and the weight."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from spbench.core.notes import note
+from spbench.cpu.text import Table
+from spbench.files.formats.edge_list.head import Head, Line, separator_between
+from spbench.files.stored import Columns, FormatError
+from spbench.files.text.cells import cells_of, is_number, unquoted
+from spbench.files.text.faults import content, items, separator_of, shown
+
+_ROW, _COLUMN, _WEIGHT = range(3)
+_ROLES = {
+    **dict.fromkeys(("source", "src", "from", "row"), _ROW),
+    **dict.fromkeys(("target", "dst", "to", "col", "column"), _COLUMN),
+    **dict.fromkeys(("weight", "value", "val", "data"), _WEIGHT),
+}
+_INDEX_NAMES = ("", "unnamed: 0")
+"""What pandas and R call a table's index, and what pandas calls it after a round trip."""
+_MOST_LISTED = 20
+_CHOOSE = "choose among them with --columns ROW,COL[,VALUE]"
+
+
+class Choice(NamedTuple):
+    items: int
+    """Two, or three with a weight."""
+    separator: str = " "
+    table: Table | None = None
+    """How to pick the items, unless they are all that a line holds, and in order."""
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The first edge's cells, and their names if a heading gives them."""
+
+    cells: list[str]
+    names: list[str]
+    line: int
+
+    def refusal(self, cause: str) -> FormatError:
+        labels = self.names or [unquoted(cell) for cell in self.cells]
+        listed = [f"{k} {shown(label)}" for k, label in enumerate(labels[:_MOST_LISTED], 1)]
+        more = ", ..." if len(labels) > _MOST_LISTED else ""
+        verb = "are" if self.names else "begin with"
+        return FormatError(
+            f"{cause}. The columns {verb} {', '.join(listed)}{more}; {_CHOOSE}", self.line
+        )
+
+
+def _roles(names: list[str]) -> list[int | None]:
+    return [_ROLES.get(name.lower()) for name in names]
+
+
+def _names_both_nodes(names: list[str]) -> bool:
+    return _roles(names).count(_ROW) == _roles(names).count(_COLUMN) == 1
+
+
+def _heading_names(heading: Line, separator: str) -> list[str]:
+    """A heading may have other separators than the edges below it."""
+    names = heading.names(separator)
+    return names if len(names) > 1 else heading.names(separator_of(heading.text))
+
+
+def _heading_of(head: Head, separator: str) -> Line | None:
+    """The last line with the usual names, which a line of units may follow; or else the last."""
+    usual = [line for line in head.headings if _names_both_nodes(_heading_names(line, separator))]
+    return (usual or head.headings)[-1] if head.headings else None
+
+
+def _looks_like_edge(line: Line, separator: str, edge_cells: list[str]) -> bool:
+    names = line.names(separator)
+    if len(names) != len(edge_cells):
+        return False
+    if line.has_dictionary or any(map(is_number, names)):
+        return True
+    lacks_weight = sum(map(is_number, edge_cells)) > 2
+    are_units = all(name[:1] in ("", "(", "[", "-") for name in names)
+    return not lacks_weight and not are_units
+
+
+def _refuse_named_edges(head: Head, heading: Line, separator: str, edge_cells: list[str]) -> None:
+    """One line of words is a heading, and whatever stands above the usual names is a title."""
+    alike = [line for line in head.headings if _looks_like_edge(line, separator, edge_cells)]
+    if _names_both_nodes(_heading_names(heading, separator)):
+        alike = [line for line in alike if line.number > heading.number]
+    elif len(alike) == 1:
+        has_weight = heading.has_dictionary or is_number(alike[0].names(separator)[-1])
+        alike = alike if alike == [heading] and has_weight else []
+    if alike:
+        raise FormatError(
+            f"{shown(alike[0].text)} looks like an edge with named nodes, and nodes must be "
+            "numbers; if it is a title or a heading, put # before it",
+            alike[0].number,
+        )
+
+
+def _has_row_names(head: Head, layout: _Layout, names: list[str], separator: str) -> bool | None:
+    """R's write.table gives its row names no heading. None means that the file does not tell."""
+    cells = layout.cells
+    if not is_number(cells[0]) or (cells[0].startswith('"') and not cells[1].startswith('"')):
+        return True
+    rows = [row for line in head.sample if len(row := cells_of(line, separator)) == len(cells)]
+    if not all(unquoted(row[2]).isdigit() for row in rows):  # So it is no column of nodes.
+        return False
+    firsts = [unquoted(row[0]) for row in rows]
+    if "0" in firsts or len(set(firsts)) < len(firsts):  # R's are distinct, and count from 1.
+        return False
+    counts_rows = firsts[:3] == ["1", "2", "3"]
+    if counts_rows and len(cells) > 3:
+        return True
+    return None if counts_rows or _names_both_nodes(names) else False
+
+
+def _layout(head: Head, edge: Line, separator: str, asked: Columns | None) -> _Layout:
+    cells = edge.cells(separator)
+    filled = len(edge.names(separator))
+    unnamed = _Layout(cells[:filled], [], edge.number)
+    heading = _heading_of(head, separator)
+    if not heading:
+        # NumPy's savetxt and SNAP write the heading as a comment.
+        is_foreign = head.comments and not head.stated.type
+        comment = Line(head.comments[-1] if is_foreign else "", edge.number)
+        names = _heading_names(comment, separator)
+        is_asked = any(isinstance(column, str) for column in asked or ())
+        if len(names) == filled and (is_asked or _names_both_nodes(names)):
+            return _Layout(cells[:filled], names, edge.number)
+        return unnamed
+    names = _heading_names(heading, separator)
+    if len(names) == filled or filled < len(heading.names(separator)) <= len(cells):
+        return _Layout(cells[: len(names)], names, heading.number)
+    if len(names) == filled - 1 and filled > 2 and not edge.has_dictionary:
+        row_names = _has_row_names(head, unnamed, names, separator)
+        if row_names is None and not asked:
+            raise unnamed.refusal(
+                "the heading has one name too few, so the first column may hold R's row names"
+            )
+        if row_names is not None:
+            names = ["", *names] if row_names else [*names, "(no name)"]
+            return _Layout(cells[:filled], names, heading.number)
+    return unnamed
+
+
+def _asked_for(column: str | int, layout: _Layout) -> int:
+    if isinstance(column, int):
+        if column > len(layout.cells):
+            raise layout.refusal(f"there is no column {column}")
+        return column - 1
+    found = [k for k, name in enumerate(layout.names) if name == column]
+    found = found or [k for k, name in enumerate(layout.names) if name.lower() == column.lower()]
+    if len(found) != 1:
+        how_many = "several columns have" if found else "no column has"
+        raise layout.refusal(f"{how_many} the heading {shown(column)}")
+    return found[0]
+
+
+def _by_heading(layout: _Layout) -> list[int]:
+    names, roles = layout.names, _roles(layout.names)
+    usable = list(range(len(names)))
+    if names[0].lower() in _INDEX_NAMES:
+        if names[1:2] == [unquoted(layout.cells[0])]:
+            raise layout.refusal("the rows are named like the columns, as in a dense table")
+        del usable[0]
+    if _names_both_nodes(names) and roles.count(_WEIGHT) <= 1:
+        nodes = [roles.index(_ROW), roles.index(_COLUMN)]
+        if _WEIGHT in roles:
+            return [*nodes, roles.index(_WEIGHT)]
+        # An empty cell may be a missing weight, so only words show that a column is none.
+        others = [k for k in usable if k not in nodes and not _is_word(layout.cells[k])]
+        if not others or (len(usable) == 3 and others == usable[-1:]):
+            return nodes + others
+    elif len(usable) in (2, 3) and all(roles[k] in (None, at) for at, k in enumerate(usable)):
+        return usable
+    raise layout.refusal("the headings do not tell the row, the column and the weight")
+
+
+def _is_word(cell: str) -> bool:
+    text = unquoted(cell)
+    return text[:1].isalpha() and not is_number(text) and text.upper() not in ("NA", "N/A", "NULL")
+
+
+def _by_position(layout: _Layout, is_konect: bool) -> list[int]:
+    count = len(layout.cells)
+    if count < 2:
+        cause = f"an edge has 2 or 3 items, and {shown(layout.cells[0])} has {count}"
+        raise FormatError(cause, layout.line)
+    if count > 3 and not (is_konect and count == 4):  # KONECT's fourth column is a time.
+        raise layout.refusal(f"an edge has 2 or 3 items, and this one has {count}")
+    return list(range(min(count, 3)))
+
+
+def _cells_only(edge: Line, heading: Line | None) -> Line:
+    """A line of numbers alone may mix its separators and end in a comment, as the parser allows."""
+    numbers, separator = items(edge.text, separator_of(edge.text)), separator_between(edge, heading)
+    if not all(map(is_number, numbers)):
+        return edge
+    words = edge.cells(" ")
+    if (
+        len(words) == 3
+        and all(map(is_number, words[:2]))
+        and len(words[2].strip(",").split(",")) == 2
+    ):
+        raise FormatError(f"{shown(words[2])} is not a number (write a decimal point)", edge.number)
+    if len(numbers) > len(edge.cells(separator)):
+        return Line(" ".join(numbers), edge.number)
+    if heading and len(heading.names(separator)) == len(edge.names(separator)):
+        return edge  # What looks like a comment is then a cell's text.
+    return Line(content(edge.text), edge.number)
+
+
+def _note_choice(layout: _Layout, picked: list[int], heading: Line | None) -> None:
+    if picked != list(range(len(layout.cells))):
+        labels = (shown(layout.names[k]) if layout.names else f"column {k + 1}" for k in picked)
+        roles = zip(labels, ("row", "column", "weight"), strict=False)
+        note("took " + ", ".join(f"{label} as the {role}" for label, role in roles))
+    elif heading:
+        note(f"skipped the heading {shown(heading.text)}")
+
+
+def choose_columns(head: Head, first: Line, asked: Columns | None) -> Choice:
+    heading = _heading_of(head, separator_between(first, None))
+    edge = first if asked else _cells_only(first, heading)
+    separator = separator_between(edge, heading)
+    layout = _layout(head, edge, separator, asked)
+    if heading:
+        _refuse_named_edges(head, heading, separator, layout.cells)
+    if asked:
+        picked = [_asked_for(column, layout) for column in asked]
+        if len(set(picked)) < len(picked):
+            raise layout.refusal("a column is asked for twice")
+    else:
+        picked = (
+            _by_heading(layout) if layout.names else _by_position(layout, head.stated.is_konect)
+        )
+        _note_choice(layout, picked, heading)
+    if picked == list(range(len(layout.cells))) and all(layout.cells) and not edge.has_dictionary:
+        return Choice(len(picked), separator_of(first.text))
+    table = Table(separator, len(layout.cells), tuple(picked), edge.has_dictionary)
+    return Choice(len(picked), table=table)

@@ -1,0 +1,127 @@
+"""The comments and headings above the first edge, and how that edge is divided into cells."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spbench.files.formats.edge_list.statements import Statements
+from spbench.files.stored import FormatError
+from spbench.files.streams import Input
+from spbench.files.text.cells import cells_of, is_number, unquoted
+from spbench.files.text.faults import (
+    CELL_ERROR,
+    cell_error,
+    content,
+    first_lines,
+    items,
+    separator_of,
+)
+
+_MOST_HEADINGS = 5
+"""Lines of words above the first edge: a title, and the names of the columns."""
+
+
+class Line(NamedTuple):
+    text: str
+    number: int
+
+    @property
+    def has_dictionary(self) -> bool:
+        """NetworkX ends each line with one."""
+        return bool(re.search(r"[\s,;]\{['}]", self.text)) and self.text.rstrip().endswith("}")
+
+    def cells(self, separator: str) -> list[str]:
+        return cells_of(self.text, separator, self.has_dictionary)
+
+    def names(self, separator: str) -> list[str]:
+        """As a heading's, without the empty cells that a spreadsheet adds at the end."""
+        names = [unquoted(cell) for cell in self.cells(separator)]
+        while names and not names[-1]:
+            names.pop()
+        return names
+
+
+@dataclass
+class Head:
+    stated: Statements = field(default_factory=Statements)
+    comments: list[str] = field(default_factory=list)
+    headings: list[Line] = field(default_factory=list)
+    edge: Line | None = None
+    """The first. The stream stands before it."""
+    sample: list[str] = field(default_factory=list)
+    """The first edge's line and some that follow it."""
+
+
+def _without_text(line: str) -> str:
+    """The marks that stand between cells: none in quotes, in a dictionary or in a comment."""
+    return content(re.sub(r'"[^"]*"', "x", line).partition("{")[0])
+
+
+def _is_parted_by_tabs(edge: Line, heading: Line | None) -> bool:
+    """Tabs are taken for blanks unless a heading or a cell's text shows that each ends a cell."""
+    cells = edge.cells("\t")
+    names = heading.cells("\t") if heading and "\t" in heading.text else []
+    if any(len(words := cell.split()) > 1 and all(map(is_number, words)) for cell in cells):
+        return False
+    if any(re.match(r'"?[^\W\d]', cell) and not is_number(cell) for cell in cells):
+        return True
+    only_align = not all(cells) and sum(map(bool, cells)) == sum(map(bool, names))
+    return not only_align and "" not in names[1:-1] and len(cells) - len(names) in (0, 1)
+
+
+def separator_between(edge: Line, heading: Line | None) -> str:
+    marks = _without_text(edge.text)
+    has_tabs = "\t" in marks.strip() and not re.search("[,;]\t|\t[,;]", marks)
+    if has_tabs and _is_parted_by_tabs(edge, heading):
+        return "\t"
+    heading_marks = _without_text(heading.text) if heading else ""
+    shared = [mark for mark in ";," if mark in marks and mark in heading_marks]
+    return shared[0] if shared else separator_of(marks)
+
+
+def _is_edge(line: Line, above: Line | None, following: list[str]) -> bool:
+    separator = separator_between(line, above)
+    numbers = [is_number(cell) for cell in line.cells(separator)]
+    words = items(line.text, separator_of(line.text))
+    if is_number(words[0]) or (any(numbers[:2]) and any(map(is_number, words[:2]))):
+        return True
+    if sum(numbers) < 2:
+        return False
+    # It is an edge after some columns of text, or else a title such as "Roads, part 1 of 2".
+    below = next(
+        (Line(text, 0).cells(separator) for text in following if content(text).strip()), []
+    )
+    return not below or (len(below) == len(numbers) and sum(map(is_number, below)) >= 2)
+
+
+def _is_cell_error(line: str, stated: Statements) -> bool:
+    if not CELL_ERROR.match(line, len(content(line))):
+        return False
+    if not stated.type:
+        return True
+    # Earlier versions wrote a comment that begins with N/A without a blank after the #.
+    cells = re.findall(r'[^\s,;"]+', line)
+    return len(cells) > 1 and all(is_number(cell) or CELL_ERROR.fullmatch(cell) for cell in cells)
+
+
+def read_head(source: Input) -> Head:
+    head = Head()
+    for text in source.text_lines():
+        line = Line(text, source.line_number)
+        above = head.headings[-1] if head.headings else None
+        if _is_cell_error(text, head.stated):
+            raise cell_error(text, line.number)
+        if not items(text, separator_of(text)):
+            if not head.stated.take(text, line.number):
+                head.comments += re.findall("[%#](.*)", text)
+            continue
+        source.unread_line()
+        sample = first_lines(source.head())
+        if _is_edge(line, above, sample[1:]):
+            head.edge, head.sample = line, sample
+            break
+        if len(head.headings) == _MOST_HEADINGS:
+            raise FormatError("no edge was found: nodes must be numbers", line.number)
+        head.headings.append(line)
+        next(source.lines())
+    return head

@@ -1,0 +1,56 @@
+"""From an undirected graph's edges, each listed once or both ways, to a symmetric matrix."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spbench.core.matrix import Coo
+from spbench.core.notes import counted, note
+from spbench.core.ordering import run_starts, stable_order
+from spbench.core.types import Array
+from spbench.files.stored import FormatError, Stored
+from spbench.files.symmetry import require_possible
+
+
+def _lacks_image(edges: Coo, repeats_edges: bool, base: int) -> Array:
+    """For each edge, whether the file leaves its mirror image to the reader."""
+    upper, lower = edges.rows < edges.cols, edges.rows > edges.cols
+    if not upper.any() or not lower.any():
+        return upper | lower
+    low, high = np.minimum(edges.rows, edges.cols), np.maximum(edges.rows, edges.cols)
+    order = stable_order(low, high)
+    starts = run_starts(low[order], high[order])
+    sides, weights = (upper[order], lower[order]), edges.values[order]
+    has_upper, has_lower = (np.logical_or.reduceat(side, starts) for side in sides)
+    with np.errstate(all="ignore"):
+        above, below = (np.add.reduceat(np.where(side, weights, 0), starts) for side in sides)
+    differ = (above != below) & ~(np.isnan(above) & np.isnan(below))
+    one_way = has_upper != has_lower
+    if repeats_edges and (one_way | differ).any():
+        return upper | lower  # Then (i, j) and (j, i) are two edges between the same nodes.
+    if (conflicts := differ & ~one_way).any():
+        first = order[starts[conflicts.argmax()]]
+        i, j = int(low[first]) + base, int(high[first]) + base
+        raise FormatError(
+            f"the graph is undirected, but the edges {i} {j} and {j} {i} differ in weight or in "
+            "number; remove the comment that calls it so, to read it as it is listed"
+        )
+    lacking = np.empty(edges.count, bool)
+    lacking[order] = np.repeat(one_way, np.diff(starts, append=edges.count))
+    return lacking
+
+
+def mirrored(stored: Stored, repeats_edges: bool, base: int) -> Stored:
+    edges = stored.tuples
+    require_possible("symmetric", edges.shape, False, None)
+    images = edges.take(_lacks_image(edges, repeats_edges, base))
+    if not images.count:
+        return stored
+    note(f"the graph is undirected, so added the mirror image of {counted(images.count, 'edge')}")
+    tuples = Coo(
+        edges.shape,
+        np.concatenate([edges.rows, images.cols]),
+        np.concatenate([edges.cols, images.rows]),
+        np.concatenate([edges.values, images.values]),
+    )
+    return replace(stored, tuples=tuples, symmetry="symmetric", mirrored=images.count)

@@ -1,0 +1,109 @@
+"""Harwell-Boeing and Rutherford-Boeing: compressed columns in Fortran's fixed-width fields."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from spbench.core.matrix import LARGEST_SIZE
+from spbench.core.memory import require_memory
+from spbench.core.types import TYPES, Array
+from spbench.cpu.text import PADDING, Grammar, Parser
+from spbench.files.compressed import tuples_of
+from spbench.files.fortran import Fields, fields_of, formats_in
+from spbench.files.stored import FormatError, Reading, Stored
+from spbench.files.streams import Input
+from spbench.files.symmetry import expand, require_possible
+from spbench.files.text.faults import record, shown, whole
+
+_TYPE_LINE = re.compile(
+    r"[ \t]*([rcipq])([suhzr])([ae])((?:[ \t]+\d+){3,4})[ \t]*", re.IGNORECASE | re.ASCII
+)
+_SYMMETRIES = {"s": "symmetric", "h": "hermitian", "z": "skew-symmetric"}
+_TYPES = {"c": "fc64", "i": "int64"}
+_BATCH_FIELDS = 1 << 17
+
+
+def has_type_line(lines: list[str]) -> bool:
+    return len(lines) > 2 and bool(_TYPE_LINE.fullmatch(lines[2]))
+
+
+def _parse(fields: list[bytes], form: Fields, grammar: Grammar, first_line: int) -> Array:
+    text = b"\n".join(fields)
+    if grammar.type.kind == "f" and (
+        form.scale or (form.decimals and text.count(b".") < len(fields))
+    ):
+        text = b"\n".join(map(form.standard, fields))
+    parser = Parser(grammar, len(text) + 1)
+    parser.parse(text + b"\n" + bytes(PADDING), len(text) + 1)
+    found = parser.found
+    if found.fault >= 0 or found.skipped or found.count != len(fields) or found.overflow >= 0:
+        offset = max(found.fault, found.overflow)
+        k = min(
+            int(parser.skips[0]) if found.skipped else text.count(b"\n", 0, offset), len(fields) - 1
+        )
+        field, line = fields[k].decode(errors="replace"), first_line + k // form.per_line
+        record(grammar, field, line)
+        raise FormatError(
+            f"cannot read the field {shown(field)}" if field else "a field is empty", line
+        )
+    return parser.columns[0].copy()
+
+
+def _section(
+    source: Input, lines: Iterator[bytes], form: Fields, grammar: Grammar, count: int, noun: str
+) -> Array:
+    pieces, left = [np.empty(0, grammar.type.dtype)], count
+    while left:
+        first_line = source.line_number + 1
+        fields: list[bytes] = []
+        for line in islice(lines, -(-left // form.per_line)):
+            is_first = left == count and not fields
+            fields += form.split(line, min(form.per_line, left - len(fields)), is_first)
+            if len(fields) > _BATCH_FIELDS:
+                break
+        if not fields:
+            raise FormatError(f"{count} {noun} promised, {count - left} found")
+        pieces.append(_parse(fields, form, grammar, first_line))
+        left -= len(fields)
+    return np.concatenate(pieces)
+
+
+def read(source: Input, reading: Reading) -> Stored:
+    lines = source.lines()
+    title, counts, kind, formats = (
+        next(lines, b"").decode(errors="surrogateescape") for _ in range(4)
+    )
+    if not (match := _TYPE_LINE.fullmatch(kind)):
+        raise FormatError(f"expected a type such as RUA and three sizes, not {shown(kind)}", 3)
+    values_code, symmetry_code, storage = match[1].lower(), match[2].lower(), match[3].lower()
+    if storage == "e":
+        raise FormatError("elemental matrices are not supported", 3)
+    m, n, nnz = (whole(item, 3, 0, LARGEST_SIZE) for item in match[4].split()[:3])
+    symmetry, pattern = _SYMMETRIES.get(symmetry_code, "general"), values_code in "pq"
+    require_possible(symmetry, (m, n), pattern, 3)
+    forms = [fields_of(text, 4) for text in formats_in(formats)[: 3 - pattern]]
+    if len(forms) < 3 - pattern:
+        raise FormatError(f"expected {3 - pattern} Fortran formats, not {shown(formats)}", 4)
+    if any(whole(item, 2, 0, LARGEST_SIZE) for item in counts.split()[4:5]):
+        next(lines, b"")  # it describes right-hand sides, which are skipped
+
+    of = reading.type_for(TYPES[_TYPES.get(values_code, "fp64")], symmetry == "skew-symmetric")
+    if values_code != "i" and of.kind in "iu":
+        of = TYPES["fp64"]  # for Fortran's rules on reals to apply
+    indices = Grammar(type=TYPES["int32" if max(m, nnz) < 2**31 - 1 else "int64"])
+    pointers = _section(source, lines, forms[0], indices, n + 1, "pointers")
+    if source.size is None or nnz <= source.size:
+        require_memory(int(nnz * (8 + of.size) * reading.copies), f"its {nnz:,} entries")
+    rows = _section(source, lines, forms[1], indices, nnz, "row indices")
+    if pattern:
+        values = np.ones(nnz, of.dtype)
+    else:
+        part = of.real
+        grammar = Grammar(type=part, advice=reading.advice_for(part))
+        values = _section(
+            source, lines, forms[2], grammar, nnz * of.size // part.size, "values"
+        ).view(of.dtype)
+    tuples = tuples_of((m, n), pointers, rows, values, by_col=True, base=1)
+    return expand(Stored(tuples, symmetry, pattern=pattern, comments=(f" {title.strip()}",)))

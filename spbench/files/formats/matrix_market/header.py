@@ -1,0 +1,156 @@
+"""The banner, the comments and the size line."""
+
+import re
+from dataclasses import dataclass
+
+from spbench.core.matrix import LARGEST_SIZE, Shape, choose_widths
+from spbench.core.types import TYPES, ValueType
+from spbench.cpu.text import Grammar
+from spbench.files.stored import FormatError, Reading
+from spbench.files.streams import Input
+from spbench.files.symmetry import require_possible
+from spbench.files.text.faults import FIRST_LINES, first_lines, items, separator_of, shown, whole
+
+_BANNER = re.compile(r'[ \t"]*%{1,2}[ \t]*matrix[ \t]*market\b', re.IGNORECASE | re.ASCII)
+_TYPE_LINE = re.compile(r"\s*%%GraphBLAS\s+type\s+([\w ]+)", re.IGNORECASE)
+_PLAIN_BANNER = re.compile(
+    r"%%MatrixMarket matrix coordinate (real|integer|complex|pattern) [a-z-]+"
+)
+
+_FIELDS = {
+    **dict.fromkeys(("real", "double", "float", "pattern"), "fp64"),
+    "integer": "int64",
+    "unsigned-integer": "uint64",
+    "complex": "fc64",
+}
+_SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
+_BANNER_WORDS = (
+    ("object", ("matrix", "vector")),
+    ("format", ("coordinate", "array")),
+    ("field", tuple(_FIELDS)),
+    ("symmetry", _SYMMETRIES),
+)
+_C_NAMES = {"float": "fp32", "double": "fp64", "float complex": "fc32", "double complex": "fc64"}
+
+
+@dataclass(frozen=True)
+class Header:
+    shape: Shape
+    count: int
+    """Records that the body must hold."""
+    grammar: Grammar
+    """It has no indices in the array format, and one for a vector."""
+    type: ValueType
+    symmetry: str
+    comments: tuple[str, ...]
+    plain: bool
+
+
+def has_banner(lines: list[str]) -> bool:
+    return any(map(_BANNER.match, lines))
+
+
+def _begins_with_sizes(lines: list[str]) -> bool:
+    """Whether the first line of numbers could be a size line above the other lines' entries."""
+    records = [found for line in lines if (found := items(line, separator_of(line)))]
+    if not records or len(records[0]) != 3:
+        return False
+    try:
+        m, n, count = map(int, records[0])
+        inside = all(int(row) <= m and int(col) <= n for row, col, *_ in records[1:-1])
+    except ValueError:
+        return False
+    return inside and count >= len(records) - 1
+
+
+def _missing_banner(lines: list[str]) -> FormatError:
+    cause = "no %%MatrixMarket banner was found"
+    cure = "add a banner such as '%%MatrixMarket matrix coordinate real general' above it"
+    if not lines:
+        return FormatError(f"{cause}: the file is empty")
+    if _begins_with_sizes(lines):
+        return FormatError(f"{cause}, but the first line of numbers looks like a size line; {cure}")
+    return FormatError(
+        f"{cause}. If the file has a size line, {cure}. "
+        "If it has none and is in another format, such as an edge list, give --input-format"
+    )
+
+
+def _banner(source: Input) -> tuple[list[str], bool]:
+    """Its words, and whether it is a plain one."""
+    head = source.head()
+    for line in source.text_lines():
+        number = source.line_number
+        if match := _BANNER.match(line):
+            words = re.findall(r'[^\s,;"]+', line[match.end() :].lower())
+            if len(words) < len(_BANNER_WORDS):
+                raise FormatError("the banner needs an object, format, field and symmetry", number)
+            words, further = words[: len(_BANNER_WORDS)], words[len(_BANNER_WORDS) :]
+            if set(further) & set(_SYMMETRIES) - {words[-1]}:
+                raise FormatError("the banner names two symmetries", number)
+            for word, (role, known) in zip(words, _BANNER_WORDS, strict=True):
+                if word not in known:
+                    cause = f"unknown {role} {shown(word)} in the banner"
+                    raise FormatError(f"{cause}; expected {', '.join(known)}", number)
+            return words, number == 1 and bool(_PLAIN_BANNER.fullmatch(line))
+        if number == FIRST_LINES:
+            break
+    raise _missing_banner(first_lines(head))
+
+
+def _declared_type(text: str, field: str, line: int) -> ValueType:
+    name = " ".join(text.lower().split())
+    name = _C_NAMES.get(name) or name.removeprefix("grb_").removeprefix("gxb_").removesuffix("_t")
+    if name not in TYPES:
+        raise FormatError(f"unknown GraphBLAS type {shown(text.strip())}", line)
+    if field == "complex" and TYPES[name].kind != "c":
+        raise FormatError(f"complex values cannot have the type {name}", line)
+    return TYPES[name]
+
+
+def read_header(source: Input, reading: Reading) -> Header:
+    """Read up to and including the size line."""
+    plain = source.head().startswith(b"%%")
+    (kind, layout, field, symmetry), plain_banner = _banner(source)
+    declared, comments = TYPES[_FIELDS[field]], []
+    for line in source.text_lines():
+        if sizes := items(line, separator_of(line)):
+            break
+        plain &= line.startswith("%")
+        if match := _TYPE_LINE.match(line):
+            declared = _declared_type(match[1], field, source.line_number)
+        elif mark := re.search("[%#]", line):
+            comments.append(line[mark.end() :])
+    else:
+        raise FormatError("the file ends before its size line")
+
+    number, dimensions, coordinate = (
+        source.line_number,
+        1 + (kind == "matrix"),
+        layout == "coordinate",
+    )
+    if len(sizes) != dimensions + coordinate:
+        cause = f"the size line has {len(sizes)} items, where {dimensions + coordinate} are due"
+        raise FormatError(cause, number)
+    if field == "pattern" and not coordinate:
+        raise FormatError("the array format cannot hold a pattern", number)
+    numbers = [whole(item, number, 0, LARGEST_SIZE) for item in sizes]
+    shape = m, n = numbers[0], numbers[1] if dimensions == 2 else 1
+    require_possible(symmetry, shape, declared.kind in "bu" or field == "pattern", number)
+    stored = {"general": m * n, "skew-symmetric": m * (m - 1) // 2}.get(symmetry, m * (m + 1) // 2)
+
+    of = parsed = reading.type_for(declared, signed=symmetry == "skew-symmetric")
+    if of.kind == "c" and field not in ("complex", "pattern"):
+        parsed = of.real
+    grammar = Grammar(
+        sizes=shape[: dimensions * coordinate],
+        index_bytes=choose_widths(shape, 0, base=1).index,
+        numbers={"pattern": 0, "complex": 2}.get(field, 1),
+        type=parsed,
+        separator=separator_of(line),
+        advice=reading.advice_for(parsed),
+    )
+    plain &= plain_banner and of == TYPES[_FIELDS[field]] and bool(re.fullmatch(r"[0-9 \t]+", line))
+    return Header(
+        shape, numbers[-1] if coordinate else stored, grammar, of, symmetry, tuple(comments), plain
+    )

@@ -1,0 +1,62 @@
+"""rocALUTION's binary CSR files, in the machine's byte order."""
+
+import io
+from typing import IO
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from spbench.core.matrix import INT32_MAX, Csr
+from spbench.core.memory import require_memory
+from spbench.core.types import Array
+from spbench.files.compressed import tuples_of
+from spbench.files.stored import FormatError, Output, Reading, Stored
+from spbench.files.streams import Input
+from spbench.matrices.scipy_arrays import checked_shape
+
+MAGIC = b"#rocALUTION binary csr file\n"
+_NARROW_VERSION, _WIDE_VERSION = 10602, 30000
+
+
+def _array(file: IO[bytes], dtype: DTypeLike, count: int) -> Array:
+    array = np.empty(count, dtype)
+    if Input(file).readinto(array.view(np.uint8)) < array.nbytes:
+        raise FormatError("the file ends within its header")
+    return array
+
+
+def read(source: Input, reading: Reading) -> Stored:
+    if not source.head().startswith(MAGIC):
+        raise FormatError(f"it does not begin with {MAGIC.decode().strip()!r}")
+    file = source.whole()
+    size = file.seek(0, io.SEEK_END)
+    file.seek(len(MAGIC))
+    wide = _array(file, np.int32, 1)[0] >= _WIDE_VERSION
+    m, n, nnz = _array(file, np.int64 if wide else np.int32, 3).tolist()
+    shape, pointer = checked_shape((m, n)), np.dtype(np.int64 if nnz > INT32_MAX else np.int32)
+    # Nothing but the file's length tells complex values from real ones.
+    structure = file.tell() + (m + 1) * pointer.itemsize + 4 * nnz
+    lengths = {structure + 16 * nnz: np.complex128, structure + 8 * nnz: np.float64}
+    if nnz < 0 or size not in lengths:
+        promise = f"{m} rows and {nnz} entries take {min(lengths):,} bytes"
+        raise FormatError(f"{promise}, or {max(lengths):,} if complex, and the file has {size:,}")
+    require_memory(int((size + 4 * nnz) * reading.copies), f"its {nnz:,} entries")
+    pointers, indices = _array(file, pointer, m + 1), _array(file, np.int32, nnz)
+    return Stored(tuples_of(shape, pointers, indices, _array(file, lengths[size], nnz)))
+
+
+def write(stream: IO[bytes], output: Output) -> None:
+    matrix = output.matrix
+    assert isinstance(matrix, Csr)
+    if matrix.shape[1] > INT32_MAX:
+        raise FormatError(f"its columns are 32-bit, and the matrix has {matrix.shape[1]:,}")
+    wide = max(matrix.shape[0], matrix.nnz) > INT32_MAX
+    stream.write(MAGIC)
+    for array in (
+        np.array([_WIDE_VERSION if wide else _NARROW_VERSION], np.int32),
+        np.array([*matrix.shape, matrix.nnz], np.int64 if wide else np.int32),
+        matrix.row_ptr.astype(np.int64 if matrix.nnz > INT32_MAX else np.int32, copy=False),
+        matrix.col_idx.astype(np.int32, copy=False),
+        matrix.values,
+    ):
+        stream.write(np.ascontiguousarray(array).view(np.uint8).data)

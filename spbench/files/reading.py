@@ -1,0 +1,85 @@
+"""Reads a matrix from a file in any format."""
+
+import os
+import stat
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from spbench.core.errors import InputError
+from spbench.files.archives import read_unpacked
+from spbench.files.codecs import decompressed
+from spbench.files.collection import located
+from spbench.files.foreign import refuse_foreign
+from spbench.files.registry import (
+    FORMATS,
+    Format,
+    by_content,
+    is_konect_name,
+    recognise,
+    split_name,
+)
+from spbench.files.stored import FormatError, Reading, Stored
+from spbench.files.streams import Input
+
+FilePath = str | os.PathLike[str]
+
+
+def _refuse_edge_list_options(found: Format, reading: Reading) -> None:
+    given = {"--input-base": reading.base, "--columns": reading.columns, "--shape": reading.shape}
+    for flag, value in given.items():
+        if value is not None:
+            raise FormatError(f"{flag} is for edge lists, and this has the format {found.name}")
+
+
+def _read_format(source: Input, name: str, reading: Reading) -> Stored:
+    refuse_foreign(source.head())
+    found = FORMATS[reading.format] if reading.format else recognise(name, source.head())
+    has_edge_list_options = reading.columns is not None or reading.shape is not None
+    is_unknown = not (reading.format or split_name(name)[0] or by_content(source.head()))
+    if has_edge_list_options and is_unknown:
+        found = FORMATS["el"]
+    if found.module_name != "edge_list":
+        _refuse_edge_list_options(found, reading)
+    elif reading.base is None and is_konect_name(name):
+        reading = replace(reading, base=1)
+    stored: Stored = found.module.read(source, reading)
+    return replace(stored, format=found.name)
+
+
+def _read_stream(stream: IO[bytes], size: int | None, name: str, reading: Reading) -> Stored:
+    file = Input(stream, size)
+    source = decompressed(file)
+    stored = read_unpacked(source, name, partial(_read_format, reading=reading))
+    if source is not file:
+        while source.read(1 << 20):  # A reader may stop before the checksum at the end.
+            pass
+    return stored
+
+
+def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> Stored:
+    """Read a file in any format, standard input for `-`, or ss:GROUP/NAME from the collection.
+    A file that is open is read from where it stands, and stays open."""
+    reading = reading or Reading()
+    if isinstance(path, str | os.PathLike):
+        name = located(os.fspath(path))
+        shown = "standard input" if name == "-" else name
+    else:
+        name = path.name if isinstance(getattr(path, "name", None), str) else ""
+        shown = name or "the file"
+    try:
+        if not isinstance(path, str | os.PathLike):
+            return _read_stream(path, None, name, reading)
+        with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:
+            status = None if name == "-" else os.fstat(stream.fileno())
+            size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
+            return _read_stream(stream, size, name, reading)
+    except FormatError as error:
+        raise error.within(shown) from None
+    except InputError as error:
+        raise InputError(f"{shown}: {error}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {shown}: {error.strerror or error}") from error

@@ -1,0 +1,108 @@
+"""Files and pipes as streams of bytes: looking ahead, and lines."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import IO, Any
+
+from spbench.files.stored import FormatError
+
+LONGEST_LINE = 1 << 20
+_BLOCK = 1 << 16
+_LINE = re.compile(rb"([^\r\n]*)(\n|\r\n|\r(?=.))", re.DOTALL)
+
+
+def too_long(line: int) -> FormatError:
+    return FormatError(f"the line is longer than {LONGEST_LINE:,} bytes", line)
+
+
+def require_text(content: bytes, line: int) -> None:
+    if b"\0" in content:
+        raise FormatError(
+            "this is binary data in no format that spbench reads, "
+            "or UTF-16 text, which must be saved as UTF-8",
+            line,
+        )
+
+
+class Input(io.RawIOBase):
+    """A stream that can be looked into, and read by lines and then by chunks."""
+
+    def __init__(self, stream: Any, size: int | None = None) -> None:
+        self._stream, self._held, self._at = stream, b"", 0
+        self.size = size
+        """Known only for a plain file, which is also the only kind that can seek."""
+        self.line_number = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def _read(self, view: memoryview) -> int:
+        filled = 0
+        try:
+            while filled < len(view) and (count := self._stream.readinto(view[filled:])):
+                filled += count
+        except (MemoryError, FormatError):
+            raise
+        except Exception as error:  # each decompressor has errors of its own
+            raise FormatError(
+                f"cannot read it: {getattr(error, 'strerror', 0) or error}"
+            ) from error
+        return filled
+
+    def readinto(self, buffer: Any) -> int:
+        """Fills the buffer, unless the stream ends first."""
+        view = memoryview(buffer).cast("B")
+        held = self._held[self._at : self._at + len(view)]
+        view[: len(held)] = held
+        self._at += len(held)
+        return len(held) + self._read(view[len(held) :])
+
+    def _hold_more(self) -> bool:
+        block = bytearray(_BLOCK)
+        count = self._read(memoryview(block))
+        self._held, self._at = self._held[self._at :] + block[:count], 0
+        return count > 0
+
+    def head(self) -> bytes:
+        """What comes next, without taking it: at least a block, unless the stream ends first."""
+        if len(self._held) - self._at < _BLOCK:
+            self._hold_more()
+        return self._held[self._at :]
+
+    def lines(self) -> Iterator[bytes]:
+        """Without their ends, which may be LF, CRLF or CR."""
+        if not self.line_number and self.head().startswith(b"\xef\xbb\xbf"):
+            self._at += 3
+        while True:
+            while not (match := _LINE.match(self._held, self._at)):
+                if len(self._held) - self._at > LONGEST_LINE + 1:
+                    require_text(self._held, self.line_number + 1)
+                    raise too_long(self.line_number + 1)
+                if not self._hold_more():
+                    if self._at == len(self._held):
+                        return
+                    self._held += b"\n"
+            self._at, self._line_start = match.end(), match.start()
+            self.line_number += 1
+            require_text(match[1], self.line_number)
+            yield match[1]
+
+    def text_lines(self) -> Iterator[str]:
+        """Bytes that are not UTF-8 survive, to be written again as they were."""
+        return (line.decode(errors="surrogateescape") for line in self.lines())
+
+    def unread_line(self) -> None:
+        self._at = self._line_start
+        self.line_number -= 1
+
+    def whole(self) -> IO[bytes]:
+        """For a format that seeks. A stream that cannot is held in memory."""
+        if self.size is None:
+            return io.BytesIO(self.readall())
+        self._stream.seek(0)
+        return self._stream  # type: ignore[no-any-return]
+
+
+def is_archive(source: Input) -> bool:
+    return source.head()[257:262] == b"ustar" and b"\0" in source.head()[:257]

@@ -1,0 +1,132 @@
+"""The rest of a stream as parsed chunks, in order."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from spbench.core.notes import note
+from spbench.core.types import Array
+from spbench.cpu.text import PADDING, Grammar, Parser, Picker, Table
+from spbench.files.stored import FormatError
+from spbench.files.streams import LONGEST_LINE, Input, require_text, too_long
+from spbench.files.text.cells import table_fault
+from spbench.files.text.faults import CELL_ERROR, cell_error, overflowing, record, shown
+from spbench.files.text.relay import relay
+
+CHUNK_BYTES = 1 << 20
+"""With its parsed records it stays in a core's cache, and it outweighs the Python around it."""
+_REST_OF_LINE = re.compile(rb"[^\r\n]*")
+_COMMENT = re.compile(rb"[%#][^\r\n]*")
+
+
+class Chunk:
+    """One thread's buffer, and what it parsed from it last."""
+
+    def __init__(self, shared: "Chunks") -> None:
+        self._shared, room = shared, LONGEST_LINE + CHUNK_BYTES + 2
+        self._text = np.empty(room + PADDING, np.uint8)
+        self._parsers = [Parser(each, room) for each in shared.grammars]
+        self.parser, self._length, self.first_line = self._parsers[0], 0, 0
+        self._picker = Picker(shared.table, room) if shared.table else None
+
+    def take(self) -> bool:
+        shared, text = self._shared, self._text.data
+        end = len(shared.unfinished)
+        text[:end] = shared.unfinished
+        count = shared.source.readinto(text[end : end + CHUNK_BYTES])
+        end += count
+        more = count == CHUNK_BYTES
+        self._length = self._cut(end) if more else end
+        shared.unfinished = bytes(text[self._length : end])
+        self._too_long = len(shared.unfinished) > LONGEST_LINE
+        # A chunk that ends within a line gets a line end, which must not be counted.
+        self._ends_within = self._length > 0 and text[self._length - 1] not in b"\r\n"
+        shared.unusual |= self._ends_within and text[self._length - 1] not in b"0123456789"
+        text[self._length : self._length + 1 + PADDING] = (
+            b"\n" if self._ends_within else b"\0"
+        ).ljust(1 + PADDING, b"\0")
+        return more and not self._too_long
+
+    def _cut(self, end: int) -> int:
+        """After the last line end; a CR at the very end may be half of one."""
+        marks = b"\n\r \t" if self.parser.grammar.flowing else b"\n\r"
+        for start in (max(end - 4096, 0), 0):
+            tail = self._text[start : end - 1].tobytes()
+            if cut := max(map(tail.rfind, marks)) + 1:
+                return (
+                    start + cut + (bytes(self._text[start + cut - 1 : start + cut + 1]) == b"\r\n")
+                )
+        return 0
+
+    def work(self) -> None:
+        text, length = self._text, self._length + self._ends_within
+        if self._picker:
+            text, length = self._picker.text, self._picker.pick(text, length)
+        self._parsed = text[:length]
+        for self.parser in self._parsers:  # noqa: B020
+            if self.parser.parse(text, length):
+                break
+
+    def _line_at(self, text: Array, offset: int) -> tuple[str, int]:
+        before = text[:offset].tobytes()
+        line = self.first_line + before.count(b"\n") + before.count(b"\r") - before.count(b"\r\n")
+        match = _REST_OF_LINE.match(text.data, offset)
+        assert match
+        require_text(match[0], line)
+        return match[0].decode(errors="replace"), line
+
+    def hand_in(self) -> Callable[[], None] | None:
+        shared, found, grammar = self._shared, self.parser.found, self.parser.grammar
+        self.first_line = shared.source.line_number + 1
+        if found.fault >= 0:
+            text, line = self._line_at(self._parsed, found.fault)
+            record(grammar, text, line)
+            raise FormatError(f"cannot read {shown(text)}", line)
+        if picker := self._picker:
+            if picker.found.fault >= 0:
+                raise table_fault(picker.table, *self._line_at(self._text, picker.found.fault))
+            shared.found_weight |= picker.found.found_weight
+        shared.source.line_number += found.lines - self._ends_within
+        if self._too_long:
+            raise too_long(shared.source.line_number + 1)
+        if found.overflow >= 0 and not shared.overflowed:
+            text, line = self._line_at(self._parsed, found.overflow)
+            item, shared.overflowed = shown(overflowing(text, grammar.separator)), True
+            note(f"line {line}: {item} is beyond the range of fp64, and is read as infinite")
+        if found.unusual:
+            shared.unusual = True
+            for match in _COMMENT.finditer(self._parsed.data):
+                comment = match[0].decode(errors="surrogateescape")
+                if CELL_ERROR.match(comment):
+                    raise cell_error(*self._line_at(self._parsed, match.start()))
+                shared.comments.append(comment[1:])
+        return shared.consume(self)
+
+    def line_finder(self) -> Callable[[int], int]:
+        """From the number of a record in this chunk to its line. It outlives the chunk."""
+        first, skips = self.first_line, self.parser.skips.copy()
+        return lambda k: first + k + int(np.searchsorted(skips, k, "right"))
+
+
+class Chunks:
+    """Each chunk is read by the first of `grammars` that fits it. `consume` gets the chunks one at
+    a time, and may return work that need not wait its turn. With a `table`, the grammars see only
+    the cells that it picks."""
+
+    def __init__(
+        self,
+        source: Input,
+        grammars: Sequence[Grammar],
+        consume: Callable[[Chunk], Callable[[], None] | None],
+        table: Table | None = None,
+    ) -> None:
+        self.source, self.grammars, self.consume = source, grammars, consume
+        self.table, self.found_weight = table, False
+        self.unfinished = b""
+        self.unusual = self.overflowed = False
+        self.comments: list[str] = []
+
+    def read(self, threads: int | None) -> "Chunks":
+        relay(threads, lambda: Chunk(self))
+        return self

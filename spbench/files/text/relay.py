@@ -1,0 +1,93 @@
+"""Threads that take chunks in turn, work on them at once, and hand them in in the same order."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
+from typing import Protocol
+
+from spbench.compiler.library import default_threads
+
+MOST_THREADS = 16
+"""More would only wait for the one that reads or writes, and each holds a few megabytes."""
+
+
+class Worker(Protocol):
+    def take(self) -> bool:
+        """Takes the next chunk, alone. Returns whether there may be more after it."""
+
+    def work(self) -> None: ...
+
+    def hand_in(self) -> Callable[[], None] | None:
+        """Alone, and in the order of the chunks. It may return work that need not wait."""
+
+
+class _Relay:
+    def __init__(self) -> None:
+        self.taking, self.turn = threading.Lock(), threading.Condition()
+        self.taken = self.handed_in = 0
+        self.more = True
+        self.error: BaseException | None = None
+
+    def run(
+        self, new_worker: Callable[[], Worker], on_more: Callable[[], None] = lambda: None
+    ) -> None:
+        try:
+            worker = new_worker()
+            while self._one_chunk(worker, on_more):
+                pass
+        except BaseException as error:
+            with self.turn:
+                self.error = self.error or error
+                self.turn.notify_all()
+
+    def _one_chunk(self, worker: Worker, on_more: Callable[[], None]) -> bool:
+        failure = None
+        with self.taking:
+            if not self.more or self.error:
+                return False
+            number, self.taken, self.more = self.taken, self.taken + 1, False
+            try:
+                self.more = worker.take()
+            except (
+                Exception
+            ) as error:  # which waits its turn, so that the first fault is the one told
+                failure = error
+        if number == 0 and self.more:
+            on_more()
+        if not failure:
+            worker.work()
+        with self.turn:
+            self.turn.wait_for(lambda: self.handed_in == number or self.error)
+        if self.error:
+            return False
+        if failure:
+            raise failure
+        rest = worker.hand_in()
+        with self.turn:
+            self.handed_in += 1
+            self.turn.notify_all()
+        if rest:
+            rest()
+        return True
+
+
+def relay(threads: int | None, new_worker: Callable[[], Worker]) -> None:
+    """The caller is one of the threads, and starts the others only if there is a second chunk."""
+    state = _Relay()
+    helpers: list[threading.Thread] = []
+
+    def start_helpers() -> None:
+        with suppress(RuntimeError):  # a thread that cannot start leaves more to the others
+            for _ in range(min(threads or default_threads(), MOST_THREADS) - 1):
+                # With the caller's context, a helper's notes go where the caller's do.
+                arguments = state.run, new_worker
+                helper = threading.Thread(target=copy_context().run, args=arguments, daemon=True)
+                helper.start()
+                helpers.append(helper)
+
+    state.run(new_worker, start_helpers)
+    for helper in helpers:
+        helper.join()
+    if state.error:
+        raise state.error

@@ -1,0 +1,66 @@
+"""Arrays as lines of numbers, formatted on several threads and written in order."""
+
+from collections.abc import Iterable
+from typing import IO
+
+import numpy as np
+
+from spbench.core.matrix import Coo
+from spbench.core.types import Array, type_of
+from spbench.cpu.text import Formatter, Grammar
+from spbench.files.text.faults import CELL_ERROR
+from spbench.files.text.relay import relay
+
+_CHUNK_RECORDS = 1 << 15
+
+
+def write_lines(stream: IO[bytes], lines: Iterable[str]) -> None:
+    stream.write("".join(f"{line}\n" for line in lines).encode(errors="surrogateescape"))
+
+
+def comment_lines(mark: str, comments: Iterable[str]) -> list[str]:
+    """No comment may end its line early, or pass for a line that means something to a reader."""
+    lines = (line for each in comments for line in each.replace("\r", "\n").split("\n"))
+    meaningful = ("%graphblas", "%matrixmarket", "matrixmarket", "spbench:")
+    written = []
+    for line in lines:
+        misleads = line.lower().startswith(meaningful) or CELL_ERROR.match(mark + line)
+        written.append(mark + (" " if misleads else "") + line.replace("\0", " "))
+    return written
+
+
+def write_records(
+    stream: IO[bytes], grammar: Grammar, indices: list[Array], values: Array, threads: int | None
+) -> None:
+    count, starts = len(values), iter(range(0, len(values) + 1, _CHUNK_RECORDS))
+
+    class Writer:
+        def __init__(self) -> None:
+            self._formatter = Formatter(grammar, indices, values, min(count, _CHUNK_RECORDS))
+
+        def take(self) -> bool:
+            self._begin = next(starts)
+            return self._begin + _CHUNK_RECORDS < count
+
+        def work(self) -> None:
+            self._text = self._formatter.format(
+                self._begin, min(self._begin + _CHUNK_RECORDS, count)
+            )
+
+        def hand_in(self) -> None:
+            stream.write(self._text)
+
+    relay(threads, Writer)
+
+
+def write_tuples(
+    stream: IO[bytes], tuples: Coo, pattern: bool, base: int, separator: str, threads: int | None
+) -> None:
+    of, tuples = (
+        type_of(tuples.values.dtype),
+        tuples.reindexed(np.result_type(tuples.rows, tuples.cols), 0),
+    )
+    numbers = 0 if pattern else 1 + (of.kind == "c")
+    grammar = Grammar(tuples.shape, tuples.rows.itemsize, numbers, of, base, separator)
+    tuples = tuples.contiguous()
+    write_records(stream, grammar, [tuples.rows, tuples.cols], tuples.values, threads)

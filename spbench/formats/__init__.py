@@ -1,1 +1,0 @@
-"""Matrix files, by format, and the generators."""

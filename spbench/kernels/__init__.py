@@ -1,1 +1,0 @@
-"""From a problem to a callable kernel: encode, look up, call."""

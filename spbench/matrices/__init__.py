@@ -1,0 +1,1 @@
+"""Matrices in memory: generated, taken from SciPy, or sorted and merged."""

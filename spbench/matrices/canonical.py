@@ -1,0 +1,64 @@
+"""Tuples sorted and merged for a file, with no room spent on a huge number of empty rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spbench.compiler.library import default_threads
+from spbench.core.algebra import builtin_operator
+from spbench.core.matrix import Coo, Csr, choose_widths, compact_rows
+from spbench.core.types import Array, type_of
+from spbench.cpu.build import Builder
+from spbench.cpu.csr2coo import csr2coo_call
+
+
+@dataclass(frozen=True)
+class Canonical:
+    csr: Csr
+    rows: int
+    numbers: Array | None = None
+    """Which of the matrix's `rows` each row of `csr` is, if it leaves out the empty ones."""
+
+    def to_coo(self) -> Coo:
+        csr = self.csr
+        rows = np.empty(csr.nnz, csr.col_idx.dtype)
+        csr2coo_call(csr.row_ptr, rows, 0, default_threads())()
+        rows = rows if self.numbers is None else self.numbers[rows]
+        return Coo((self.rows, csr.shape[1]), rows, csr.col_idx, csr.values)
+
+
+def canonical(
+    tuples: Coo, dup: str = "plus", threads: int | None = None, compact: bool = True
+) -> Canonical:
+    """Without `compact`, every row gets its pointer."""
+    of, rows = type_of(tuples.values.dtype), tuples.shape[0]
+    widths = choose_widths(tuples.shape, tuples.count)
+    tuples = tuples.reindexed(widths.index_dtype, 0).contiguous()
+    tuples, numbers = compact_rows(tuples) if compact else (tuples, None)
+    builder = Builder(tuples, builtin_operator(dup, of), of, widths, threads or default_threads())
+    return Canonical(builder.matrix(), rows, numbers)
+
+
+def symmetry_of(entries: Coo) -> str:
+    """Of a matrix whose tuples are sorted by row and unique."""
+    if entries.shape[0] != entries.shape[1]:
+        return "general"
+    image, values = canonical(entries.transposed()).to_coo(), entries.values
+    if not (np.array_equal(image.rows, entries.rows) and np.array_equal(image.cols, entries.cols)):
+        return "general"
+
+    def equals(other: Array) -> bool:
+        return all(
+            np.array_equal(part(values), part(other), values.dtype.kind in "fc")
+            for part in (np.real, np.imag)
+        )
+
+    kind = values.dtype.kind
+    if equals(image.values):
+        return "symmetric"
+    if kind == "c" and equals(image.values.conj()):
+        return "hermitian"
+    wraps = kind in "bu" or (kind == "i" and values.min() == np.iinfo(values.dtype).min)
+    if not wraps and equals(-image.values) and not values[entries.rows == entries.cols].any():
+        return "skew-symmetric"
+    return "general"

@@ -1,0 +1,147 @@
+"""Generated matrices. They never change between releases or machines: tests pin their digests."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from spbench.core.errors import InputError, unknown
+from spbench.core.matrix import Coo, Shape, choose_widths
+from spbench.core.memory import require_memory
+from spbench.core.ordering import run_starts, stable_order
+from spbench.core.types import TYPES, Array, ValueType
+from spbench.cpu.random import rmat_edges, uniform
+
+FORMS = {
+    "laplace2d": "laplace2d:N[,NY]",
+    "laplace3d": "laplace3d:N[,NY,NZ]",
+    "rmat": "rmat:SCALE[,EDGES_PER_ROW]",
+    "uniform": "uniform:ROWS,COLS,TUPLES",
+    "distinct": "distinct:ROWS,COLS,ENTRIES",
+    "heavy": "heavy:ROWS,COLS,TUPLES",
+}
+_LARGEST = 2**62
+_BYTES_PER_TUPLE = 40  # while it is being drawn
+
+
+def _random_values(count: int, of: ValueType, seed: int, purpose: str) -> Array:
+    """Floats of magnitude 0.5 to 1.5; odd integers of magnitude 3 to 99, which reach no monoid's
+    terminal value; either bool."""
+    if of.kind == "c":
+        parts = [_random_values(count, TYPES["fp64"], seed, purpose + part) for part in "ri"]
+        return np.asarray(parts[0] + 1j * parts[1], of.dtype)
+    if of.kind == "b":
+        return uniform(seed, purpose, 2, count).astype(bool)
+    if of.kind == "f":
+        values = uniform(seed, purpose, 2**53, count) * 2.0**-52 - 1
+        values += np.copysign(0.5, values)
+        return values.astype(of.dtype, copy=False)
+    odd = np.arange(3, 100, 2, dtype=of.dtype)
+    choices = odd if of.kind == "u" else np.concatenate([odd, -odd])
+    return np.asarray(choices[uniform(seed, purpose, len(choices), count)])
+
+
+def _random_tuples(shape: Shape, rows: Array, cols: Array, of: ValueType, seed: int) -> Coo:
+    index = choose_widths(shape, 0, base=1).index_dtype
+    values = _random_values(len(rows), of, seed, "values")
+    if of.kind in "iu" and len(rows):
+        # Sums of duplicates would reach terminal values, so each group's first value takes up
+        # the others: the group then sums to one ordinary draw.
+        order = stable_order(rows, cols)
+        starts = run_starts(rows[order], cols[order])
+        firsts = order[starts]
+        values[firsts] += values[firsts] - np.add.reduceat(values[order], starts, dtype=of.dtype)
+    return Coo(shape, rows.astype(index), cols.astype(index), values)
+
+
+def _laplace(sides: tuple[int, ...], of: ValueType) -> Coo:
+    dimensions = len(sides)
+    size, points = math.prod(sides), 2 * dimensions + 1
+    _require_room(size * points)
+    rows = np.arange(size, dtype=choose_widths((2 * size, 0), 0).index_dtype)
+    steps = [math.prod(sides[:axis]) if size else 1 for axis in range(dimensions)]
+    offsets = np.array([*(-step for step in reversed(steps)), 0, *steps], rows.dtype)
+    inside = np.ones((size, points), bool)
+    for axis, step in enumerate(steps if size else ()):
+        place = rows // step % sides[axis]
+        inside[:, dimensions - 1 - axis] = place > 0
+        inside[:, dimensions + 1 + axis] = place < sides[axis] - 1
+    weights = np.full(points, 1 if of.kind in "bu" else -1).astype(of.dtype)
+    weights[dimensions] = 2 * dimensions
+    return Coo(
+        (size, size),
+        np.broadcast_to(rows[:, None], inside.shape)[inside],
+        (rows[:, None] + offsets)[inside],
+        np.broadcast_to(weights, inside.shape)[inside],
+    )
+
+
+def _rmat(of: ValueType, seed: int, scale: int, edges_per_row: int = 16) -> Coo:
+    if scale > 62:
+        raise InputError("the scale of rmat is at most 62")
+    size = 1 << scale
+    _require_room(size * edges_per_row)
+    return _random_tuples((size, size), *rmat_edges(seed, scale, size * edges_per_row), of, seed)
+
+
+def _positions(seed: int, m: int, n: int, count: int) -> tuple[Array, Array]:
+    if count and not (m and n):
+        raise InputError(f"a {m} by {n} matrix cannot hold {count} tuples")
+    _require_room(count)
+    return uniform(seed, "rows", m, count), uniform(seed, "cols", n, count)
+
+
+def _uniform(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+    return _random_tuples((m, n), *_positions(seed, m, n, count), of, seed)
+
+
+def _heavy(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+    rows, cols = _positions(seed, m, n, count)
+    rows[uniform(seed, "heavy", 2, count) == 1] = m // 2
+    return _random_tuples((m, n), rows, cols, of, seed)
+
+
+def _distinct(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+    """The first `count` positions of `uniform` that differ."""
+    if count > m * n:
+        raise InputError(f"a {m} by {n} matrix cannot hold {count} entries")
+    draws = count + count // 8
+    while True:
+        rows, cols = _positions(seed, m, n, draws)
+        order = stable_order(rows, cols)
+        firsts = np.sort(order[run_starts(rows[order], cols[order])])[:count]
+        if len(firsts) == count:
+            return _random_tuples((m, n), rows[firsts], cols[firsts], of, seed)
+        draws *= 2
+
+
+def _require_room(count: int) -> None:
+    require_memory(count * _BYTES_PER_TUPLE, f"generating {count:,} tuples")
+
+
+_GENERATORS: dict[str, tuple[tuple[int, ...], Callable[..., Coo]]] = {
+    "laplace2d": ((1, 2), lambda of, seed, *sides: _laplace((sides * 2)[:2], of)),
+    "laplace3d": ((1, 3), lambda of, seed, *sides: _laplace((sides * 3)[:3], of)),
+    "rmat": ((1, 2), _rmat),
+    "uniform": ((3,), _uniform),
+    "distinct": ((3,), _distinct),
+    "heavy": ((3,), _heavy),
+}
+
+
+def generate(spec: str, of: ValueType, seed: int = 0, avoid: bool | None = None) -> Coo:
+    """Both bools are terminal for some monoid, so the caller says which one to `avoid`."""
+    name, _, rest = spec.lower().partition(":")
+    if (name := name.strip()) not in _GENERATORS:
+        raise unknown("generator", name, FORMS.values())
+    arities, make = _GENERATORS[name]
+    words = [word.strip() for word in rest.split(",")]
+    numbers = [int(word) for word in words if re.fullmatch(r"[0-9]{1,19}", word)]
+    if len(numbers) != len(words) or len(numbers) not in arities or max(numbers) > _LARGEST:
+        raise InputError(f"cannot generate {spec!r}: write {FORMS[name]}, with whole numbers")
+    tuples = make(of, seed, *numbers)
+    if of.kind == "b" and avoid is not None:
+        return replace(tuples, values=np.full(tuples.count, not avoid))
+    return tuples

@@ -1,1 +1,0 @@
-"""The C kernels as plain functions on arrays."""

@@ -1,0 +1,1 @@
+"""How an operation is declared, and what a benchmark needs to know of one run of it."""

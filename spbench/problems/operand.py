@@ -1,0 +1,66 @@
+"""A matrix as it was read or generated, and the forms in which operations take it."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from spbench.core.casts import store_as
+from spbench.core.errors import InputError
+from spbench.core.matrix import Coo, Csr, choose_widths, compact_rows, is_hypersparse
+from spbench.core.notes import counted, note
+from spbench.core.ordering import stable_order
+from spbench.cpu.random import uniform
+from spbench.matrices.overflow import require_sums_fit
+from spbench.ops.build import sum_duplicates
+from spbench.problems.options import Options
+
+
+def in_order(tuples: Coo, order: str, seed: int) -> Coo:
+    if order == "row":
+        return tuples.take(stable_order(tuples.rows, tuples.cols))
+    if order == "col":
+        return tuples.take(stable_order(tuples.cols, tuples.rows))
+    if order == "shuffled":
+        keys = uniform(seed, "shuffle", 2**32, tuples.count)
+        return tuples.take(stable_order(keys, np.zeros(tuples.count, np.int8)))
+    return tuples
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    tuples: Coo
+    name: str
+    generated: bool = False
+    """Generated integers are meant to wrap when their duplicates are summed."""
+    _sums: dict[tuple[bool, bool], Csr] = field(default_factory=dict)
+
+    def coo(self, options: Options) -> Coo:
+        """With its duplicates, in the order, type, widths and base that the options say."""
+        tuples = in_order(self.tuples, options.order, options.seed)
+        if options.stored:
+            tuples = replace(tuples, values=store_as(tuples.values, options.stored, self.name))
+        widths = options.widths(tuples.shape, tuples.count)
+        return tuples.reindexed(widths.index_dtype, options.base)
+
+    def csr(self, options: Options, compact: bool = False) -> Csr:
+        """With duplicates summed. A `compact` one may leave out its empty rows."""
+        key = compact and is_hypersparse(self.tuples), options.verify
+        if key not in self._sums:
+            self._sums[key] = self._summed(*key)
+        matrix = self._sums[key]
+        if options.stored:
+            matrix = replace(matrix, values=store_as(matrix.values, options.stored, self.name))
+        return matrix.reindexed(options.widths(matrix.shape, matrix.nnz), options.base)
+
+    def _summed(self, compact: bool, trusted: bool) -> Csr:
+        tuples = compact_rows(self.tuples)[0] if compact else self.tuples
+        widths = choose_widths(tuples.shape, tuples.count)
+        matrix = sum_duplicates(tuples.reindexed(widths.index_dtype, 0), widths, trusted)
+        if matrix.nnz < tuples.count:
+            note(f"{self.name}: summed {counted(tuples.count - matrix.nnz, 'duplicate')}")
+            try:
+                if not self.generated:
+                    require_sums_fit(self.tuples, "plus", "give a wider --type")
+            except InputError as error:
+                raise InputError(f"{self.name}: {error}") from None
+        return matrix

@@ -1,0 +1,1 @@
+"""Oracles and error bounds, which say whether a kernel's result is right."""

@@ -1,0 +1,132 @@
+"""Archives that hold one matrix, and binary formats that are refused by name."""
+
+import gzip
+import io
+import pickle
+import tarfile
+import zipfile
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+from scipy import sparse
+
+from spbench.core.errors import InputError
+from spbench.files.reading import read_stored
+
+MTX = b"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 7\n"
+OTHER = MTX.replace(b"7", b"8")
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tarred(members):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def saved(save, value):
+    save(buffer := io.BytesIO(), value)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"any/where/name.mtx": MTX},
+        {"README": b"Hello", "edges.csv": b"0,0,7\n"},
+        {
+            "f/barcodes.tsv": b"a b\n0 0\n",
+            "f/matrix.mtx.gz": gzip.compress(MTX),
+            "f/genes.tsv": b"",
+        },
+        {"g/meta.g": b"name: g", "g/out.g": b"% asym positive\n1 1 7\n"},
+        {"__MACOSX/._m.mtx": b"\0\5\x16\7", "m.mtx": MTX},
+        {"m/m_b.mtx": OTHER, "m/m.mtx": MTX},
+        {"bundle_b.mtx": OTHER, "bundle.mtx": MTX},
+        {"inner.npz": saved(sparse.save_npz, sparse.csr_array([[7]]))},
+    ],
+    ids=lambda members: "+".join(members),
+)
+def test_the_one_matrix_of_an_archive_is_read(spb, tmp_path, pack, members):
+    (tmp_path / "bundle.pack").write_bytes(pack(members))
+    converted = spb("convert", tmp_path / "bundle.pack", "-")
+    assert converted.stdout.endswith("1 1 1\n1 1 7\n")
+    assert "heading" not in converted.stderr
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"a.mtx": MTX, "d/b.mtx": OTHER}, "holds 2 matrices: a.mtx, d/b.mtx"),
+        ({"a/a.mtx": MTX, "b/b.mtx": OTHER}, "holds 2 matrices: a/a.mtx, b/b.mtx"),
+        ({"README": b"a", "LICENSE": b"b"}, "no file that is known as a matrix: README, LICENSE"),
+        ({"d/a.mtx": MTX.replace(b"7", b"x")}, "a.mtx, line 3: 'x' is not a number"),
+        ({"a.csv": b"0,0\n", "b.mtx": MTX[:-6]}, "b.mtx: 1 entries promised, 0 found"),
+    ],
+)
+def test_an_archive_without_one_good_matrix_is_refused(spb, pack, members, message):
+    assert message in spb("info", "-", input=pack(members), code=2).stderr
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_a_damaged_archive_never_gives_another_matrix(tmp_path, pack):
+    whole, refused = pack({"m.mtx": MTX}), 0
+    for position in range(len(whole)):
+        flipped = whole[:position] + bytes([whole[position] ^ 9]) + whole[position + 1 :]
+        for content in (flipped, whole[:position]):
+            try:
+                assert read_stored(io.BytesIO(content)).tuples.values.tolist() == [7]
+            except InputError:
+                refused += 1
+    assert refused > len(whole)
+
+
+def test_the_reading_of_a_zip_can_be_timed(results, tmp_path):
+    (tmp_path / "m.zip").write_bytes(zipped({"m.mtx": MTX}))
+    (result,) = results("read", "--mtx", tmp_path / "m.zip", "--iters", 1)
+    assert (result["matrix"]["nnz"], result["verified"]) == (1, None)
+
+
+def hdf5(*groups):
+    with h5py.File(buffer := io.BytesIO(), "w") as file:
+        for name in groups:
+            file.create_group(name)
+    return buffer.getvalue()
+
+
+FOREIGN = {
+    r"MATLAB .mat file \(v5": saved(scipy.io.savemat, {"A": sparse.eye_array(2).tocsc()}),
+    r"MATLAB .mat file \(v7.3": b"MATLAB 7.3 MAT-file".ljust(512, b"\0") + hdf5("A"),
+    "Parquet": b"PAR1\x15\x04\0\0PAR1",
+    "an Excel workbook,": zipped({"[Content_Types].xml": b"", "xl/workbook.xml": b""}),
+    "Excel workbook or": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0",
+    r"NumPy \.npy": saved(np.save, np.eye(2)),
+    "pickle": pickle.dumps(sparse.eye_array(2)),
+    "RDS": gzip.compress(b"X\n\0\0\0\3\0\4\3\1"),
+    "PETSc": np.array([1211216, 1, 1, 0, 0], ">i4").tobytes(),
+    "AnnData": hdf5("X", "obs", "var"),
+    "10x Genomics": hdf5("matrix/barcodes"),
+    "HDF5 file in which no group": hdf5("data"),
+    "binary data in no format that spbench reads": bytes(range(256)),
+}
+
+
+@pytest.mark.parametrize("name", ["data", "data.csv"])
+@pytest.mark.parametrize("kind", FOREIGN)
+def test_a_binary_format_that_we_do_not_read_is_named(tmp_path, kind, name):
+    (tmp_path / name).write_bytes(FOREIGN[kind])
+    with pytest.raises(InputError, match=f"{name}.*this is .*{kind}"):
+        read_stored(tmp_path / name)

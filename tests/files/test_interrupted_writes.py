@@ -1,0 +1,206 @@
+"""A signal or a full disk part-way through a write leaves the old file, and nothing else."""
+
+import io
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import spbench
+from spbench.files.codecs import CODECS
+from spbench.files.formats import binsparse
+from spbench.files.registry import FORMATS
+from spbench.files.stored import FormatError, Reading
+from spbench.files.streams import Input
+
+SPBENCH = sys.executable, "-m", "spbench"
+WRITTEN = [kind for kind in FORMATS.values() if kind.layouts]
+OUTPUTS = [
+    *(f"m.{kind.suffixes.split('|')[0]}" for kind in WRITTEN),
+    *(f"m.{kind.suffixes.split('|')[0]} --compress" for kind in WRITTEN if kind.compresses),
+    *(f"m.mtx{suffix}" for suffix in CODECS),
+]
+
+# Converts again and again, and meets the fault each time at another byte of the draft.
+FAILING_CONVERSIONS = """
+import io, os, resource, signal, sys
+from pathlib import Path
+from unittest.mock import patch
+from spbench.cli.main import main
+
+fault, source, name, *flags = sys.argv[1:]
+
+def convert():
+    return main(["convert", source, name, "--lossy", *flags], standalone_mode=False)
+
+def full(limit):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
+    code = convert()
+    resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    return code
+
+def interrupt(limit):
+    class Draft(io.FileIO):
+        interrupted = False
+
+        def write(self, content):
+            count = super().write(content)
+            if self.tell() > limit and not self.interrupted:
+                self.interrupted = True
+                os.kill(os.getpid(), signal.SIGINT)
+            return count
+
+    def open_file(path, mode):
+        return io.BufferedRandom(Draft(path, mode)) if "x" in mode else open(path, mode)
+
+    with patch.object(Path, "open", open_file):
+        return convert()
+
+assert not convert()
+size = Path(name).stat().st_size
+for limit in (0, 100, size // 3, size * 9 // 10, size - 20):
+    Path(name).write_bytes(b"old")
+    code = full(limit) if fault == "full" else interrupt(limit)
+    print(code, Path(name).read_bytes() == b"old", os.listdir() == [name])
+"""
+
+
+def random_matrix(path, count):
+    draw = np.random.default_rng(0)
+    rows, cols = draw.integers(0, 50_000, (2, count))
+    spbench.write(path, sparse.csr_array((draw.random(count), (rows, cols))))
+    return path
+
+
+@pytest.fixture(scope="module")
+def medium(tmp_path_factory):
+    return random_matrix(tmp_path_factory.mktemp("medium") / "m.npz", 70_000)
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    return random_matrix(tmp_path_factory.mktemp("large") / "m.h5", 1_000_000)
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize(("fault", "code"), [("full", 2), ("interrupt", 130)])
+def test_every_writer_and_codec_fails_cleanly(output, fault, code, medium, tmp_path):
+    command = sys.executable, "-c", FAILING_CONVERSIONS, fault, medium, *output.split()
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.stdout.splitlines() == [f"{code} True True"] * 5, done.stderr
+    assert done.returncode == 0
+    errors = [line for line in done.stderr.splitlines() if not line.startswith("note:")]
+    full = f"error: cannot write {output.split()[0]}: File too large"
+    assert errors == ([full] * 5 if fault == "full" else [])
+
+
+def signalled_while_writing(command, folder, number):
+    """Returns the exit status and standard error."""
+
+    def has_begun():
+        return any(path.stat().st_size for path in folder.glob(".spbench-*"))
+
+    def no_core_file():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(number, signal.SIG_DFL)  # A background job ignores some.
+
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=folder, preexec_fn=no_core_file, **options) as run:
+        while not has_begun():
+            assert run.poll() is None
+            time.sleep(0.002)
+        run.send_signal(number)
+        return run.wait(120), run.stderr.read()
+
+
+@pytest.mark.parametrize(
+    ("number", "status"),
+    [
+        (signal.SIGINT, 130),
+        (signal.SIGTERM, 130),
+        (signal.SIGHUP, -signal.SIGHUP),
+        (signal.SIGQUIT, -signal.SIGQUIT),
+    ],
+)
+def test_a_signal_leaves_a_file_that_is_converted_in_place(number, status, large, tmp_path):
+    (tmp_path / "m.h5").write_bytes(large.read_bytes())
+    command = *SPBENCH, "convert", "m.h5", "m.h5", "--compress"
+    assert signalled_while_writing(command, tmp_path, number) == (status, b"")
+    assert (tmp_path / "m.h5").read_bytes() == large.read_bytes()
+    assert [path.name for path in tmp_path.iterdir()] == ["m.h5"]
+
+
+def test_sigterm_leaves_no_draft_of_the_python_function(large, tmp_path):
+    script = f"import spbench; spbench.write('m.mtx.bz2', spbench.read({str(large)!r}))"
+    status = signalled_while_writing([sys.executable, "-c", script], tmp_path, signal.SIGTERM)
+    assert status == (-signal.SIGTERM, b"")
+    assert not list(tmp_path.iterdir())
+
+
+def test_nohup_is_respected(large, tmp_path):
+    command = "nohup", *SPBENCH, "convert", large, "m.h5", "--compress"
+    assert signalled_while_writing(command, tmp_path, signal.SIGHUP) == (0, b"")
+    assert (spbench.read(tmp_path / "m.h5") != spbench.read(large)).nnz == 0
+
+
+def test_sighup_leaves_no_temporary_folder(tmp_path):
+    command = *SPBENCH, "write", "--gen", "rmat:12", "--iters", "1000000"
+    with subprocess.Popen(
+        command,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as run:
+        while not list(tmp_path.glob("spbench-*/*")):
+            assert run.poll() is None
+            time.sleep(0.01)
+        run.send_signal(signal.SIGHUP)
+        assert run.wait(60) == -signal.SIGHUP
+    assert not list(tmp_path.iterdir())
+
+
+def test_writing_leaves_the_signal_handlers_as_they_were(tmp_path):
+    before = {number: signal.getsignal(number) for number in signal.valid_signals()}
+    spbench.read(random_matrix(tmp_path / "m.h5", 10))
+    assert {number: signal.getsignal(number) for number in before} == before
+
+
+class FailingFile(io.BytesIO):
+    def __init__(self, content, good_reads, fail):
+        super().__init__(content)
+        self.reads, self.good_reads, self.fail = 0, good_reads, fail
+
+    def readinto(self, buffer):
+        self.reads += 1
+        if self.reads == self.good_reads + 1:
+            self.fail()
+        return super().readinto(buffer)
+
+
+def failing_disk():
+    raise OSError(5, "Input/output error")
+
+
+@pytest.mark.parametrize(
+    ("fail", "error"),
+    [
+        (lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
+        (failing_disk, FormatError),
+    ],
+    ids=["interrupt", "failing disk"],
+)
+def test_no_fault_is_lost_while_binsparse_is_read(fail, error, medium, tmp_path, spb):
+    spb("convert", medium, tmp_path / "m.h5", "--compress")
+    content = (tmp_path / "m.h5").read_bytes()
+    whole = FailingFile(content, -1, fail)
+    binsparse.read(Input(whole, len(content)), Reading())
+    assert whole.reads > 10
+    for good_reads in range(whole.reads):
+        with pytest.raises(error):
+            binsparse.read(Input(FailingFile(content, good_reads, fail), len(content)), Reading())

@@ -1,0 +1,175 @@
+import contextlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import strategies as sp
+from engines import GRAPHBLAS, Engine
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spbench.core.algebra import all_monoids, builtin_monoid
+from spbench.core.errors import UnverifiableError, WrongResultError
+from spbench.core.matrix import Vector
+from spbench.core.types import TYPES, type_of
+from spbench.matrices.generators import generate
+from spbench.ops import operation
+from spbench.ops.reduce import AXES, ReduceProblem
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options
+
+ROUNDING = [m for m in all_monoids() if m.name in ("plus", "times") and m.type.kind in "fc"]
+EXACT = [m for m in all_monoids() if m not in ROUNDING and m.name != "any"]
+
+
+@st.composite
+def problems(draw, monoids=None):
+    monoid = draw(st.sampled_from(monoids or all_monoids()))
+    source = draw(sp.types) if draw(st.integers(0, 4)) == 0 else monoid.type
+    return ReduceProblem(draw(sp.matrices(source)), monoid, draw(st.sampled_from(AXES)))
+
+
+def problem_of(name, values, lengths=None, axis="all"):
+    matrix = sp.csr_of([len(values)] if lengths is None else lengths, values)
+    return ReduceProblem(matrix, builtin_monoid(name, type_of(values.dtype)), axis)
+
+
+def fitted(engine, problem):
+    """A GPU has no reduction per column."""
+    return (
+        replace(problem, axis="rows")
+        if engine.backend != "c" and problem.axis == "cols"
+        else problem
+    )
+
+
+def assert_right(engine, problem):
+    problem = fitted(engine, problem)
+    with contextlib.suppress(UnverifiableError):
+        problem.check(engine.run(problem), strict=True)
+
+
+def test_there_are_77_monoids():
+    assert (len(all_monoids()), len({each.name for each in all_monoids()})) == (77, 13)
+
+
+@given(problem=problems())
+def test_matches_the_oracle(engine, problem):
+    assert_right(engine, problem)
+
+
+@given(problem=problems(EXACT))
+def test_matches_graphblas(engine, problem):
+    pytest.importorskip("suitesparse_graphblas")
+    problem = fitted(engine, problem)
+    ours, theirs = engine.run(problem), GRAPHBLAS.run(problem)
+    np.testing.assert_array_equal(ours.present, theirs.present)
+    compared = ours.present & (theirs.values == theirs.values)  # GraphBLAS varies on all-NaN
+    np.testing.assert_array_equal(ours.values[compared], theirs.values[compared])
+
+
+@given(problem=problems(ROUNDING))
+def test_rounding_repeats_exactly(engine, problem):
+    """On the CPU, across threads, paths and tiers; on a GPU, from run to run."""
+    problem = fitted(engine, problem)
+    ours = engine.run(problem)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPBENCH_ISA", "portable")
+        again = Engine(engine.backend).run(problem)
+    np.testing.assert_array_equal(ours.values[ours.present], again.values[again.present])
+
+
+@pytest.mark.parametrize("axis", AXES)
+def test_every_monoid(engine, axis):
+    rng = np.random.default_rng(1)
+    lengths = [0, *range(35), 0, 300, 600, 5000, 1, 0]
+    for monoid in all_monoids():
+        values = sp.random_values(rng, monoid.type, sum(lengths))
+        problem = ReduceProblem(sp.csr_of(lengths, values), monoid, axis)
+        assert_right(engine, problem)
+
+
+def test_no_entries_give_the_identity(engine):
+    for monoid in all_monoids():
+        problem = ReduceProblem(sp.csr_of([0, 0], np.zeros(0, monoid.type.dtype)), monoid, "all")
+        problem.check(engine.run(problem), strict=True)
+
+
+@pytest.mark.parametrize("axis", AXES)
+@pytest.mark.parametrize("lengths", [[], [0, 0], [3, 600_000, 0, 2, 270_000], [40] * 9000])
+def test_extreme_rows(engine, axis, lengths):
+    values = sp.random_values(np.random.default_rng(2), TYPES["fp64"], sum(lengths))
+    problem = fitted(engine, problem_of("plus", values, np.array(lengths, int), axis))
+    problem.check(engine.run(problem), strict=True)
+
+
+@pytest.mark.parametrize("spec", ["laplace2d:750", "uniform:900,1200000,300000"])
+@pytest.mark.parametrize("index", [4, 8])
+def test_threads_share_the_columns_of_a_wide_matrix(spec, index):
+    operand = Operand(generate(spec, TYPES["fp64"]), spec, generated=True)
+    problem = operation("reduce").make(operand, Options(index=index, base=1, own={"axis": "cols"}))
+    assert problem.axis == "cols"
+    problem.check(Engine("c", threads=3).run(problem), strict=True)
+
+
+@pytest.mark.parametrize("place", [0, 4095, 4096, 350_000, 699_999])
+def test_a_terminal_value_is_found_anywhere(engine, place):
+    values = np.full(700_000, 5, np.int16)
+    values[place] = -(2**15)
+    problem = problem_of("min", values)
+    result = engine.run(problem)
+    assert result.values[0] == -(2**15)
+    assert problem.stops_early(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("min", np.array([np.nan, 3, np.nan, -2]), -2),
+        ("max", np.array([np.nan, np.nan], np.float32), -np.inf),
+        ("max", np.array([-100, -7], np.int8), -7),
+        ("plus", np.array([100, 100], np.int8), -56),
+        ("times", np.array([65535, 65535], np.uint16), 1),
+        ("plus", np.array([True, True]), True),
+        ("lxnor", np.array([False, False, True]), True),
+        ("bxnor", np.array([0b1100, 0b1010], np.uint8), 0b11111001),
+        ("band", np.array([2**64 - 1, 2**63 + 1], np.uint64), 2**63 + 1),
+    ],
+)
+def test_known_values(engine, name, values, expected):
+    assert engine.run(problem_of(name, values)).values.tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("name", "of", "count"),
+    [
+        ("plus", "fp64", 2_000_000),
+        ("plus", "fp32", 5000),
+        ("plus", "fc64", 100_000),
+        ("times", "fp64", 500),
+    ],
+)
+def test_the_bound_catches_one_dropped_entry(name, of, count):
+    values = sp.random_values(np.random.default_rng(3), TYPES[of], count)
+    problem = problem_of(name, values)
+    problem.check(Engine("c").run(problem), strict=True)
+    with pytest.raises(WrongResultError):
+        problem.check(Engine("c").run(problem_of(name, values[1:])), strict=True)
+
+
+def test_the_oracle_refuses_wrong_slots_and_values():
+    problem = problem_of("any", np.array([4, 5, 6]), [2, 0, 1], "rows")
+    right = Vector(np.array([5, 0, 6]), np.array([True, False, True]))
+    problem.check(right, strict=True)
+    for wrong in (
+        replace(right, values=np.array([6, 0, 6])),
+        replace(right, present=np.ones(3, bool)),
+    ):
+        with pytest.raises(WrongResultError):
+            problem.check(wrong, strict=True)
+
+
+def test_a_product_that_depends_on_its_order_is_not_called_verified():
+    problem = problem_of("times", np.array([1e200, 1e200, 1e-200, 1e-200]))
+    with pytest.raises(UnverifiableError):
+        problem.check(Engine("c").run(problem), strict=True)
