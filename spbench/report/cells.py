@@ -9,7 +9,8 @@ T = TypeVar("T")
 Table = dict[str, list[str]]
 """Each column's heading and cells."""
 ABSENT = "-"
-LEFT_ALIGNED = ("matrix", "case", "backend", "passes", "verified", "value", "verdict", "least on")
+LEFT_ALIGNED = {"matrix", "case", "backend", "passes", "verified", "value", "verdict"}
+LEFT_ALIGNED |= {"least on", "slowest on"}
 _USUAL_PARAMS = {"base": 0, "cold": False, "order": "file", "axis": "all", "passes": "fused"}
 _USUAL_PARAMS |= {"dup": "plus", "action": "numeric", "index": "i32"}
 

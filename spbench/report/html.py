@@ -9,6 +9,7 @@ from spbench.measure.result import FAILURES, Result
 from spbench.measure.warnings import WARNINGS
 from spbench.report import plots
 from spbench.report.cells import LEFT_ALIGNED, Table, columns, printable, shown_params
+from spbench.report.legend import legend, with_plain_headings
 from spbench.report.summary import summary
 
 _HEAD = """<!doctype html>
@@ -50,11 +51,11 @@ def _strip(result: Result) -> str:
 
 
 def _table(table: Table, drawn: Table | None = None) -> str:
-    """The cells of `drawn` are HTML already."""
-    table = {name: [escape(cell) for cell in cells] for name, cells in table.items()} | (
-        drawn or {}
-    )
-    sides = [' class="left"' * (name in LEFT_ALIGNED) for name in table]
+    """Returns the table and its legend. The columns of `drawn` hold HTML, and are not escaped."""
+    explanations = "".join(f"<p>{escape(line)}</p>" for line in legend(table))
+    table = {name: list(map(escape, cells)) for name, cells in with_plain_headings(table).items()}
+    table |= drawn or {}
+    sides = [' class="left"' if name in LEFT_ALIGNED else "" for name in table]
 
     def row(tag: str, cells: Iterable[str]) -> str:
         inner = (f"<{tag}{side}>{cell}</{tag}>" for side, cell in zip(sides, cells, strict=True))
@@ -62,7 +63,7 @@ def _table(table: Table, drawn: Table | None = None) -> str:
 
     body = "".join(row("td", cells) for cells in zip(*table.values(), strict=True))
     head = f"<thead>{row('th', table)}</thead>"
-    return f'<div class="table"><table>{head}<tbody>{body}</tbody></table></div>'
+    return f'<div class="table"><table>{head}<tbody>{body}</tbody></table></div>{explanations}'
 
 
 def _section(op: str, results: Sequence[Result], number: int) -> Iterator[str]:
@@ -114,7 +115,7 @@ def render(results: Sequence[Result]) -> str:
         f"<p>{counted(len(results), 'result')} from {_text('; '.join(sorted(machines)))}.</p>",
         f"<nav>{' '.join(links)}</nav><h2>Summary</h2>",
         "<p>Geometric means over the matrices. A speed-up is over the fastest peer in the same "
-        "run, and the floor is a kernel that only streams the same bytes.</p>",
+        "run.</p>",
         _table(summary(results)),
     ]
     if remarks := list(_remarks(results)):

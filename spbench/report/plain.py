@@ -1,9 +1,11 @@
-"""The table for a pipe or a file: one line for each result, never wrapped or cut."""
+"""A table as plain text: one line for each row, never wrapped or cut."""
 
+import sys
 from collections.abc import Sequence
 
 from spbench.measure.result import Result
 from spbench.report.cells import LEFT_ALIGNED, Table, columns
+from spbench.report.legend import legend, with_plain_headings
 
 WIDTH = 100
 
@@ -13,6 +15,13 @@ def render(results: Sequence[Result]) -> str:
 
 
 def table(content: Table) -> str:
+    """Returns the text for standard output, with a legend if that is a terminal."""
+    if not sys.stdout.isatty():
+        return _aligned(content)
+    return _aligned(with_plain_headings(content)) + "".join(f"{line}\n" for line in legend(content))
+
+
+def _aligned(content: Table) -> str:
     padded = []
     for name, cells in content.items():
         width = max(map(len, [name, *cells]))

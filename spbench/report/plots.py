@@ -134,11 +134,11 @@ def bandwidth(results: Sequence[Result]) -> str | None:
                 for each in members
                 if each.threads == most and each.gbps and each.floor_fraction
             }
-            label = _shown(f"floor, {device}" if device else f"floor x{most}")
+            label = _shown(f"memory speed, {device}" if device else f"memory speed x{most}")
             axes.plot(list(floors), list(floors.values()), "_--", color="#777777", label=label)
         _log_axis(axes, "x", _size)
         _log_axis(axes, "y", lambda value: f"{value:g}")
-        axes.set(xlabel="compulsory bytes", ylabel="GB/s")
+        axes.set(xlabel="bytes that must be moved", ylabel="GB/s")
     return _svg(out)
 
 

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from spbench.measure.result import Result
 from spbench.report.cells import LEFT_ALIGNED, columns, duration, printable, shown_params
+from spbench.report.legend import MEMORY_SPEED, legend, with_plain_headings
 
 _IN_HEADING = ("matrix", "M", "N", "nnz")
 _VERDICT_STYLES = {"pass": "green", "slower": "bold red", "inconclusive": "yellow"}
@@ -28,20 +29,24 @@ def _heading(result: Result) -> Text:
 
 def _style(column: str, result: Result) -> str:
     if column == "verified":
-        return "green" if result.verified else "bold red" if result.verified is False else "yellow"
+        return {True: "green", False: "bold red", None: "yellow"}[result.verified]
     if column == "speedup" and result.speedup and result.role != "peer":
-        return "bold green" if result.speedup.low > 1 else "red" if result.speedup.high < 1 else ""
+        if result.speedup.low > 1:
+            return "bold green"
+        return "red" if result.speedup.high < 1 else ""
     if column == "verdict" and result.gate:
         return _VERDICT_STYLES[result.gate.verdict]
     return {"median": "bold", "+/-": "dim"}.get(column, "")
 
 
 def _table(results: Sequence[Result]) -> Table:
-    cells = {name: column for name, column in columns(results).items() if name not in _IN_HEADING}
+    all_cells = with_plain_headings(columns(results))
+    cells = {name: column for name, column in all_cells.items() if name not in _IN_HEADING}
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for name in cells:
         justify: JustifyMethod = "left" if name in LEFT_ALIGNED else "right"
-        table.add_column(name, justify=justify, no_wrap=name != "value", overflow="fold")
+        heading = "% of\nmemory\nspeed" if name == MEMORY_SPEED else name
+        table.add_column(heading, justify=justify, no_wrap=name != "value", overflow="fold")
     for row, result in enumerate(results):
         table.add_row(*(Text(column[row], _style(name, result)) for name, column in cells.items()))
     return table
@@ -52,4 +57,5 @@ def render(results: Sequence[Result]) -> RenderableType:
     for _, members in groupby(results, lambda each: id(each.matrix)):
         group = list(members)
         parts += [_heading(group[0]), "", _table(group), ""]
-    return Group(*parts[:-1])
+    lines = [Text(line, "dim") for line in legend(columns(results))]
+    return Group(*parts, *lines) if lines else Group(*parts[:-1])

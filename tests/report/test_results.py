@@ -150,7 +150,7 @@ def test_the_report_is_self_contained_and_names_stay_text(spb, tmp_path):
     assert not {"img", "script", "link"} & set(page.tags)
     assert all(each.startswith("#") for each in page.links)
     assert page.text.count(r"_<img src=x>$a^$|[b](c)\x1b[2J\udcff.mtx") >= 8
-    assert "floor x2" in page.text
+    assert "memory speed x2" in page.text
 
 
 def test_the_report_keeps_two_runs_of_one_case_apart_and_spares_its_input(spb, tmp_path):

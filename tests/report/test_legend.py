@@ -1,0 +1,40 @@
+"""People get plain headings and a legend, while pipes keep the released headings."""
+
+import io
+import sys
+
+import pytest
+from rich.console import Console
+
+from spbench.report import html, json, plain, terminal
+from spbench.report.summary import summary
+
+LEGEND = "% of memory speed: 100% is as fast as"
+
+
+@pytest.fixture
+def results(spb, tmp_path):
+    spb("csr2coo", "--gen=rmat:6", "--iters=2", "--backend=c,scipy", "--json", tmp_path / "r")
+    return json.read(tmp_path / "r")
+
+
+def test_only_pipes_keep_the_short_headings(results, monkeypatch):
+    piped = plain.table(summary(results))
+    assert "floor" in piped and "least on" in piped and LEGEND not in piped
+    console = Console(width=100, file=io.StringIO())
+    console.print(terminal.render(results))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    summaries = plain.table(summary(results)), html.render(results)
+    for text in (console.file.getvalue(), *summaries):
+        assert LEGEND in text and "floor" not in text and "least on" not in text
+    assert all("slowest on" in text for text in summaries)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "cure"), [("unclear", "--baseline"), ("inconclusive", "--budget")]
+)
+def test_an_undecided_verdict_is_explained_on_a_terminal(verdict, cure, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    *_, last_row, explanation = plain.table({"verdict": ["pass", verdict]}).splitlines()
+    assert last_row == verdict
+    assert explanation.startswith(f"{verdict}: ") and cure in explanation
