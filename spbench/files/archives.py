@@ -109,8 +109,7 @@ def _tar_members(source: Input) -> _Members:
         for member in archive:
             if member.isfile() and not _is_hidden(member.name):
                 yield member.name, Input(archive.extractfile(member))
-    while source.read(1 << 20):  # to the checksum at the end
-        pass
+    source.skip_to_end()
 
 
 def _read_tar(source: Input, name: str, read: ReadFile) -> Stored:

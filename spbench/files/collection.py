@@ -33,8 +33,7 @@ def _download(url: str, path: str, owner: Any) -> None:
             source = decompressed(Input(file))
             if not is_archive(source):
                 raise ValueError("what the server sent is not an archive")
-            while source.read(1 << 20):
-                pass
+            source.skip_to_end()
         except FormatError as error:
             raise ValueError(f"the download is damaged or cut off ({error})") from None
 

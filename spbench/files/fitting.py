@@ -1,4 +1,4 @@
-"""From a file's content to what another format can hold, refusing what would be lost."""
+"""Arranges a matrix as a format holds it, and refuses to lose a value without --lossy."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from spbench.core.casts import cast, changed
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Csr, choose_widths
+from spbench.core.matrix import Coo, Csr, choose_widths, is_hypersparse
 from spbench.core.memory import require_memory
 from spbench.core.notes import counted, note
 from spbench.core.types import TYPES, Array, ValueType, type_of
@@ -20,10 +20,12 @@ LOSSY = "to accept the loss, convert with --lossy"
 
 @dataclass(frozen=True)
 class Writing:
+    """The options of writing. The defaults write a matrix as it is."""
+
     dup: str | None = None
-    """Merges duplicates. Without it they stay, where the format and layout allow."""
+    """The operator that merges duplicates. Without one they stay, if the format can hold them."""
     type: ValueType | None = None
-    """A cast after the merge, which `lossy` must allow."""
+    """The values are cast to this type after duplicates have been merged."""
     layout: str | None = None
     symmetric: bool = False
     compress: bool = False
@@ -31,73 +33,106 @@ class Writing:
     threads: int | None = None
 
 
-def require_able(target: Format, how: Writing) -> None:
-    if how.layout and how.layout not in target.layouts:
-        raise InputError(f"the format {target.name} has no layout but {target.layouts[0]}")
-    if how.symmetric and not target.symmetry:
-        raise InputError(f"the format {target.name} cannot store one triangle; .mtx and .h5 can")
-
-
-def _held_values(values: Array, target: Format, how: Writing) -> Array:
-    of = how.type or type_of(values.dtype)
+def _cast_for_format(values: Array, target: Format, writing: Writing) -> Array:
+    stored_type = writing.type or type_of(values.dtype)
     if target.values == "double":
-        of = TYPES["fc64" if of.kind == "c" else "fp64"]
-    elif target.values == "real" and of.kind == "c":
-        of = of.real
+        stored_type = TYPES["fc64" if stored_type.kind == "c" else "fp64"]
+    elif target.values == "real":
+        stored_type = stored_type.real
     if target.values == "none":
-        held, cause = np.ones_like(values), "holds no values"
+        converted = np.ones_like(values)
+        cause = "holds no values"
     else:
-        held, cause = cast(cast(values, how.type or of), of), f"holds them as {of.name}"
-    if held is not values and (lost := changed(values, held)).any():
-        if not how.lossy:
+        converted = cast(cast(values, writing.type or stored_type), stored_type)
+        cause = f"holds them as {stored_type.name}"
+    if converted is not values and (lost := changed(values, converted)).any():
+        if not writing.lossy:
             raise InputError(
                 f"the value {values[lost.argmax()]} would be lost: "
                 f"the format {target.name} {cause}; {LOSSY}"
             )
         note(f"changed {counted(int(lost.sum()), 'value')}")
-    return held
+    return converted
 
 
-def _merged(tuples: Coo, how: Writing, by_col: bool, compressed: bool) -> Coo | Csr:
-    """For `by_col`, a Csr is that of the transpose, and tuples are in column order."""
-    dup, given = how.dup or "plus", tuples.transposed() if by_col else tuples
+def _pointer_dtype(tuples: Coo, noun: str) -> np.dtype[np.generic]:
+    """Returns the type of the row pointers, and refuses them if they cannot fit in memory."""
+    widths, count = choose_widths(tuples.shape, tuples.count), tuples.shape[0]
+    purpose = f"the pointers of {count:,} {noun}"
+    require_memory((count + 1) * widths.ptr, purpose, "; the layout coo needs none")
+    return widths.ptr_dtype
+
+
+def _merged(tuples: Coo, writing: Writing, by_col: bool, compressed: bool) -> Coo | Csr:
+    """Sorts the tuples and merges duplicates. Compressed columns are the Csr of the transpose."""
+    dup = writing.dup or "plus"
+    if by_col:
+        tuples = tuples.transposed()
     if compressed:
-        size = (given.shape[0] + 1) * choose_widths(given.shape, given.count).ptr
-        purpose = f"the pointers of {given.shape[0]:,} {'columns' if by_col else 'rows'}"
-        require_memory(size, purpose, "; the layout coo needs none")
-    merged = canonical(given, dup, how.threads, compact=not compressed)
-    if extra := tuples.count - merged.csr.nnz:
+        _pointer_dtype(tuples, "columns" if by_col else "rows")
+    merged = canonical(tuples, dup, writing.threads, compact=not compressed)
+    if duplicate_count := tuples.count - merged.csr.nnz:
+        duplicates = counted(duplicate_count, "duplicate")
         if dup == "error":
-            raise InputError(
-                f"there are {counted(extra, 'duplicate')}, and the dup operator is error"
-            )
-        if not how.lossy:
-            require_sums_fit(given, dup, f"give a wider --type, or {LOSSY}", merged, by_col)
-        note(f"{'summed' if dup == 'plus' else f'merged, by {dup},'} {counted(extra, 'duplicate')}")
+            raise InputError(f"there are {duplicates}, and the dup operator is error")
+        if not writing.lossy:
+            require_sums_fit(tuples, dup, f"give a wider --type, or {LOSSY}", merged, by_col)
+        note(f"summed {duplicates}" if dup == "plus" else f"merged, by {dup}, {duplicates}")
     if compressed:
         return merged.csr
     return merged.to_coo().transposed() if by_col else merged.to_coo()
 
 
-def fit(stored: Stored, target: Format, how: Writing) -> Output:
-    require_able(target, how)
-    tuples, layout, symmetry = stored.tuples, how.layout or target.layouts[0], "general"
-    if how.symmetric:
-        entries = _merged(tuples, how, by_col=False, compressed=False)
-        assert isinstance(entries, Coo)
-        entries = replace(entries, values=_held_values(entries.values, target, how))
-        if (symmetry := symmetry_of(entries)) == "general":
-            raise InputError("the matrix is not symmetric, skew-symmetric or hermitian")
-        tuples = entries.take(entries.rows >= entries.cols)
-    matrix: Coo | Csr = tuples
-    if how.dup or target.canonical or layout != "coo":
-        matrix = _merged(tuples, how, layout == "csc", layout != "coo" and not target.text)
-    matrix = replace(matrix, values=_held_values(matrix.values, target, how))
+def _lower_triangle(
+    tuples: Coo, target: Format, writing: Writing, layout: str
+) -> tuple[Coo | Csr, str]:
+    """Returns the lower triangle in the layout, and the symmetry that gives the upper one."""
+    entries = _merged(tuples, writing, by_col=False, compressed=False)
+    assert isinstance(entries, Coo)
+    entries = replace(entries, values=_cast_for_format(entries.values, target, writing))
+    symmetry = symmetry_of(entries)
+    if symmetry == "general":
+        raise InputError("the matrix is not symmetric, skew-symmetric or hermitian")
+    lower = entries.take(entries.rows >= entries.cols)
+    if layout == "csc":  # No duplicates are left, so this only sorts by column.
+        sorting = Writing(threads=writing.threads)
+        return _merged(lower, sorting, by_col=True, compressed=not target.text), symmetry
+    if layout == "coo" or target.text:
+        return lower, symmetry
+    row_ptr = np.zeros(lower.shape[0] + 1, _pointer_dtype(lower, "rows"))
+    np.cumsum(np.bincount(lower.rows, minlength=lower.shape[0]), out=row_ptr[1:])
+    return Csr(lower.shape, row_ptr, lower.cols, lower.values), symmetry
+
+
+def _csr_if_it_loses_nothing(tuples: Coo, threads: int | None) -> Coo | Csr:
+    """Tuples stay as they are if they have duplicates, or if CSR would be mostly row pointers."""
+    if is_hypersparse(tuples):
+        return tuples
+    csr = canonical(tuples, "plus", threads, compact=False).csr
+    return csr if csr.nnz == tuples.count else tuples
+
+
+def fit(stored: Stored, target: Format, writing: Writing) -> Output:
+    matrix: Coo | Csr = stored.tuples
+    layout, symmetry = writing.layout or target.layouts[0], "general"
+    may_keep_duplicates = "coo" in target.layouts and not (writing.dup or target.canonical)
+    if writing.symmetric:
+        matrix, symmetry = _lower_triangle(stored.tuples, target, writing, layout)
+    elif may_keep_duplicates and layout == "csr" and not writing.layout:
+        matrix = _csr_if_it_loses_nothing(stored.tuples, writing.threads)
+    elif not may_keep_duplicates or layout != "coo":
+        compressed = layout != "coo" and not target.text
+        matrix = _merged(stored.tuples, writing, layout == "csc", compressed)
+    matrix = replace(matrix, values=_cast_for_format(matrix.values, target, writing))
     if stored.comments and not target.comments:
-        note(
-            f"left out {counted(len(stored.comments), 'comment line')}, "
-            f"which {target.name} cannot hold"
-        )
-    pattern = stored.pattern and bool((matrix.values == 1).all())
-    layout = "coo" if target.text else layout
-    return Output(matrix, layout, symmetry, pattern, stored.comments, how.compress, how.threads)
+        lines = counted(len(stored.comments), "comment line")
+        note(f"left out {lines}, which {target.name} cannot hold")
+    return Output(
+        matrix,
+        layout if isinstance(matrix, Csr) else "coo",
+        symmetry,
+        pattern=stored.pattern and bool((matrix.values == 1).all()),
+        comments=stored.comments,
+        compress=writing.compress,
+        threads=writing.threads,
+    )

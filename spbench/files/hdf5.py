@@ -5,18 +5,17 @@ a full disk or Ctrl-C: it leaves out data, or crashes. So such an exception is k
 raised once HDF5 has returned.
 """
 
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
 from spbench.core.errors import InputError
 from spbench.core.types import Array
+from spbench.files.signals import handlers_wrapped
 
 _SLICE_BYTES = 1 << 22
-"""About so much is written between two looks for an error."""
+"""About this many bytes are written between two checks for an error."""
 
 
 def _h5py() -> Any:
@@ -74,14 +73,11 @@ class _ShieldedStream:
 def _shielded(stream: IO[bytes]) -> Iterator[_ShieldedStream]:
     """A signal's handler can run within any callback, so what it raises is kept for later too."""
     shielded = _ShieldedStream(stream)
-    with ExitStack() as afterwards:
-        afterwards.callback(shielded.hand_over_error)
-        if threading.current_thread() is threading.main_thread():  # Only it runs handlers.
-            for number in signal.valid_signals():
-                if callable(handler := signal.getsignal(number)):
-                    afterwards.callback(signal.signal, number, handler)
-                    signal.signal(number, partial(shielded.call, handler))
-        yield shielded
+    try:
+        with handlers_wrapped(shielded.call):
+            yield shielded
+    finally:
+        shielded.hand_over_error()
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from spbench.files.archives import read_unpacked
 from spbench.files.codecs import decompressed
 from spbench.files.collection import located
 from spbench.files.foreign import refuse_foreign
+from spbench.files.formats import edge_list
 from spbench.files.registry import (
     FORMATS,
     Format,
@@ -22,15 +23,13 @@ from spbench.files.registry import (
     recognise,
     split_name,
 )
-from spbench.files.stored import FormatError, Reading, Stored
+from spbench.files.stored import FilePath, FormatError, Reading, Stored
 from spbench.files.streams import Input
-
-FilePath = str | os.PathLike[str]
 
 
 def _refuse_edge_list_options(found: Format, reading: Reading) -> None:
-    given = {"--input-base": reading.base, "--columns": reading.columns, "--shape": reading.shape}
-    for flag, value in given.items():
+    options = {"--input-base": reading.base, "--columns": reading.columns, "--shape": reading.shape}
+    for flag, value in options.items():
         if value is not None:
             raise FormatError(f"{flag} is for edge lists, and this has the format {found.name}")
 
@@ -42,12 +41,11 @@ def _read_format(source: Input, name: str, reading: Reading) -> Stored:
     is_unknown = not (reading.format or split_name(name)[0] or by_content(source.head()))
     if has_edge_list_options and is_unknown:
         found = FORMATS["el"]
-    if found.module_name != "edge_list":
+    if found.read is not edge_list.read:
         _refuse_edge_list_options(found, reading)
     elif reading.base is None and is_konect_name(name):
         reading = replace(reading, base=1)
-    stored: Stored = found.module.read(source, reading)
-    return replace(stored, format=found.name)
+    return replace(found.read(source, reading), format=found.name)
 
 
 def _read_stream(stream: IO[bytes], size: int | None, name: str, reading: Reading) -> Stored:
@@ -55,14 +53,13 @@ def _read_stream(stream: IO[bytes], size: int | None, name: str, reading: Readin
     source = decompressed(file)
     stored = read_unpacked(source, name, partial(_read_format, reading=reading))
     if source is not file:
-        while source.read(1 << 20):  # A reader may stop before the checksum at the end.
-            pass
+        source.skip_to_end()
     return stored
 
 
 def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> Stored:
     """Read a file in any format, standard input for `-`, or ss:GROUP/NAME from the collection.
-    A file that is open is read from where it stands, and stays open."""
+    An open file is read from its current position, and stays open."""
     reading = reading or Reading()
     if isinstance(path, str | os.PathLike):
         name = located(os.fspath(path))

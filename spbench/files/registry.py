@@ -1,115 +1,132 @@
 """The file formats: how each is recognised, and what it can hold."""
 
 import re
-from dataclasses import dataclass, field
-from importlib import import_module
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePath
-from types import ModuleType
-from typing import Any
+from typing import IO, Literal
 
 from spbench.files.codecs import CODECS
+from spbench.files.formats import (
+    binsparse,
+    edge_list,
+    harwell_boeing,
+    matrix_market,
+    npz,
+    rocalution,
+    smtx,
+)
 from spbench.files.formats.edge_list.statements import announces_edge_list
-from spbench.files.formats.harwell_boeing import has_type_line
 from spbench.files.formats.matrix_market.header import has_banner
-from spbench.files.formats.rocalution import MAGIC
+from spbench.files.stored import Output, Reading, Stored
+from spbench.files.streams import Input
 from spbench.files.text.faults import first_lines
 
 
 @dataclass(frozen=True)
 class Format:
-    """Its module has `read(source, reading)` and, if it has layouts, `write(stream, output)`."""
-
     name: str
-    module_name: str
     suffixes: str
-    """A pattern for the end of a file's name."""
+    """A regular expression for the end of a file's name."""
+    read: Callable[[Input, Reading], Stored]
+    write: Callable[[IO[bytes], Output], None] | None = None
+    layouts: tuple[str, ...] = ()
+    """The layouts that it can be written in. The first is the default."""
     magic: bytes = b""
     """The first bytes of a binary format."""
-    layouts: tuple[str, ...] = ()
-    """The first is the default."""
     text: bool = False
-    """A text format holds tuples, in the order of its layout."""
-    values: str = "any"
-    """Or `real`, `double` for fp64 and fc64, or `none`."""
+    """Whether it lists tuples as text, so that a layout only sets their order."""
+    values: Literal["any", "real", "double", "none"] = "any"
+    """The values that it holds. `double` stands for fp64 and fc64."""
     comments: bool = True
     symmetry: bool = False
+    """Whether it can store one triangle."""
     compresses: bool = False
-    """Within the file, which can then take no compression around it."""
+    """Whether it compresses within the file, and so takes no .gz or the like around it."""
     canonical: bool = False
-    """Whether even its tuples must be sorted and unique."""
-    options: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def module(self) -> ModuleType:
-        return import_module(f"spbench.files.formats.{self.module_name}")
+    """Whether its tuples must be sorted and unique, even in the layout coo."""
 
 
-_ALL, _ORDERS = ("csr", "csc", "coo"), ("coo", "csr", "csc")
-FORMATS = {
-    each.name: each
-    for each in (
-        Format("npz", "npz", "npz", b"PK\x03\x04", _ALL, comments=False, compresses=True),
-        Format(
-            "binsparse",
-            "binsparse",
-            "h5|hdf5|bsp",
-            b"\x89HDF\r\n",
-            _ORDERS,
-            symmetry=True,
-            compresses=True,
-            canonical=True,
-        ),
-        Format("csr", "rocalution", "csr", MAGIC, ("csr",), values="double", comments=False),
-        Format(
-            "mtx",
-            "matrix_market",
-            "mtx|mm",
-            layouts=_ORDERS,
-            text=True,
-            symmetry=True,
-        ),
-        Format("hb", "harwell_boeing", "hb|rb|[rcipq][suhzr][ae]"),
-        Format("smtx", "smtx", "smtx", layouts=("csr",), values="none"),
-        *(
-            Format(
-                name,
-                "edge_list",
-                suffixes,
-                b"",
-                _ORDERS,
-                text=True,
-                values="real",
-                options={"separator": mark},
-            )
-            for name, suffixes, mark in (
-                ("el", "el|edges", " "),
-                ("tsv", "tsv", "\t"),
-                ("csv", "csv", ","),
-            )
-        ),
-    )
-}
+_CSR_FIRST = ("csr", "csc", "coo")
+_COO_FIRST = ("coo", "csr", "csc")
+
+
+def _edge_list(name: str, suffixes: str, separator: str) -> Format:
+    write = partial(edge_list.write, separator=separator)
+    return Format(name, suffixes, edge_list.read, write, _COO_FIRST, text=True, values="real")
+
+
+_TABLE = (
+    Format(
+        "npz",
+        "npz",
+        npz.read,
+        npz.write,
+        _CSR_FIRST,
+        magic=b"PK\x03\x04",
+        comments=False,
+        compresses=True,
+    ),
+    Format(
+        "binsparse",
+        "h5|hdf5|bsp",
+        binsparse.read,
+        binsparse.write,
+        _COO_FIRST,
+        magic=b"\x89HDF\r\n",
+        symmetry=True,
+        compresses=True,
+        canonical=True,
+    ),
+    Format(
+        "csr",
+        "csr",
+        rocalution.read,
+        rocalution.write,
+        ("csr",),
+        magic=rocalution.MAGIC,
+        values="double",
+        comments=False,
+    ),
+    Format(
+        "mtx",
+        "mtx|mm",
+        matrix_market.read,
+        matrix_market.write,
+        _COO_FIRST,
+        text=True,
+        symmetry=True,
+    ),
+    Format("hb", "hb|rb|[rcipq][suhzr][ae]", harwell_boeing.read),
+    Format("smtx", "smtx", smtx.read, smtx.write, ("csr",), values="none"),
+    _edge_list("el", "el|edges", " "),
+    _edge_list("tsv", "tsv", "\t"),
+    _edge_list("csv", "csv", ","),
+)
+FORMATS = {known.name: known for known in _TABLE}
 
 
 def split_name(name: str) -> tuple[Format | None, str | None]:
-    """The format and the compression that a file's name tells."""
+    """Returns the format and the compression that a file's name ends in."""
     path = PurePath(name.lower())
     codec = path.suffix if path.suffix in CODECS else None
     suffix = (path.with_suffix("") if codec else path).suffix[1:]
-    return next(
-        (each for each in FORMATS.values() if re.fullmatch(each.suffixes, suffix)), None
-    ), codec
+    for candidate in _TABLE:
+        if re.fullmatch(candidate.suffixes, suffix):
+            return candidate, codec
+    return None, codec
 
 
 def by_content(head: bytes) -> Format | None:
-    """The format that a file's first bytes prove, if they prove one."""
+    """Returns the format that a file's first bytes show, if they show one."""
     for candidate in FORMATS.values():
         if candidate.magic and head.startswith(candidate.magic):
             return candidate
     lines = first_lines(head)
     if has_banner(lines):
         return FORMATS["mtx"]
-    return FORMATS["hb"] if has_type_line(lines) else None
+    return FORMATS["hb"] if harwell_boeing.has_type_line(lines) else None
 
 
 def is_konect_name(name: str) -> bool:
@@ -117,13 +134,13 @@ def is_konect_name(name: str) -> bool:
 
 
 def is_edge_list(name: str, head: bytes) -> bool:
-    """For a file whose name is that of no format in the table. NetworkX's docs use .edgelist."""
+    """Whether a file of no listed suffix is an edge list. NetworkX's docs use .edgelist."""
     is_named_so = is_konect_name(name) or ".edgelist" in PurePath(name.lower()).suffixes[-2:]
     return is_named_so or announces_edge_list(first_lines(head))
 
 
 def recognise(name: str, head: bytes) -> Format:
-    """By its content, or else by its name. What is neither gets Matrix Market's complaint."""
+    """Goes by the content, and then by the name. An unknown file is tried as Matrix Market."""
     named = split_name(name)[0]
     if named is FORMATS["smtx"]:  # Its comments may look like anything.
         return named

@@ -1,5 +1,6 @@
 """What readers give and writers take, and the choices that steer them."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -7,9 +8,11 @@ from numbers import Integral
 from typing import Any
 
 from spbench.core.errors import InputError
-from spbench.core.matrix import LARGEST_SIZE, Coo, Csr, Shape
+from spbench.core.matrix import Coo, Csr, Shape
 from spbench.core.types import TYPES, Array, ValueType
+from spbench.matrices.scipy_arrays import checked_shape
 
+FilePath = str | os.PathLike[str]
 LAYOUTS = ("csr", "csc", "coo")
 Columns = tuple[str | int, ...]
 """An edge list's row, column and perhaps value, each by its heading or by its number from 1."""
@@ -46,12 +49,14 @@ def checked_columns(given: Any) -> Columns:
     return tuple(parts)
 
 
-def checked_sizes(given: Any) -> Shape:
-    parts = _parts(given)
-    in_range = (isinstance(part, int) and 0 <= part <= LARGEST_SIZE for part in parts)
-    if len(parts) != 2 or not all(in_range):
-        raise InputError(f"shape must be two whole numbers from 0 to 2^63 - 2, and not {given!r}")
-    return parts[0], parts[1]
+def checked_sizes(shape: Any) -> Shape:
+    """Like `checked_shape`, and also takes the text M,N."""
+    try:
+        return checked_shape(_parts(shape))
+    except InputError:
+        raise InputError(
+            f"shape must be two whole numbers from 0 to 2^63 - 2, and not {shape!r}"
+        ) from None
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,11 @@ class Input(io.RawIOBase):
         self._at = self._line_start
         self.line_number -= 1
 
+    def skip_to_end(self) -> None:
+        """A compressed stream's checksum is at its end, which a reader may not reach."""
+        while self.read(1 << 20):
+            pass
+
     def whole(self) -> IO[bytes]:
         """For a format that seeks. A stream that cannot is held in memory."""
         if self.size is None:

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
+from spbench.files.fitting import Writing
 from spbench.files.reading import read_stored
-from spbench.files.stored import Output, Reading
+from spbench.files.stored import Reading, Stored
 from spbench.files.text import chunks
-from spbench.files.writing import write_output
+from spbench.files.writing import write_stored
 
 WEIGHTED = [(0, 2, 1.5), (1, 0, 4)]
 PATTERN = [(0, 2, 1), (1, 0, 1)]
@@ -191,7 +192,7 @@ COMMENTS = [
 @pytest.mark.parametrize("comment", [*COMMENTS, " sym unweighted", " col row value"])
 def test_no_comment_changes_what_we_wrote(tmp_path, suffix, comment):
     matrix = Coo((2, 3), np.array([0, 1]), np.array([2, 0]), np.array([1.5, 4]))
-    write_output(tmp_path / f"m.{suffix}", Output(matrix, comments=(comment,)))
+    write_stored(tmp_path / f"m.{suffix}", Stored(matrix, comments=(comment,)), Writing())
     stored = read_stored(tmp_path / f"m.{suffix}")
     assert (stored.tuples.shape, entries(stored)) == ((2, 3), WEIGHTED)
     assert [text.strip() for text in stored.comments] == [comment.strip()]

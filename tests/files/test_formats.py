@@ -22,11 +22,11 @@ import spbench
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
-from spbench.files.fitting import Writing, fit
+from spbench.files.fitting import Writing
 from spbench.files.reading import read_stored
 from spbench.files.stored import Reading, Stored
 from spbench.files.text import chunks
-from spbench.files.writing import target_of, write_output
+from spbench.files.writing import target_of, write_stored
 from spbench.ops.read import require_same_tuples
 
 pytestmark = pytest.mark.filterwarnings("ignore:(took the edges|skipped the heading)")
@@ -42,7 +42,7 @@ DENSE = [[1.5, 0, -2], [0, 0, 0], [4, 0.25, 0], [0, 0, 7]]
 
 
 def store(path, stored, **choices):
-    write_output(path, fit(stored, target_of(path)[0], Writing(**choices)))
+    write_stored(path, stored, Writing(**choices))
     return read_stored(path)
 
 
@@ -61,7 +61,12 @@ def test_a_round_trip_loses_nothing(tmp_path, suffix, data):
     ):
         stored = Stored(stored.with_values(np.ones(stored.tuples.count)).tuples, pattern=True)
     layout = data.draw(st.sampled_from(target_of(path)[0].layouts))
-    back = store(path, stored, layout=layout, compress=data.draw(st.booleans()))
+    back = store(
+        path,
+        stored,
+        layout=layout,
+        compress=target_of(path)[0].compresses and data.draw(st.booleans()),
+    )
     require_same_tuples(back.tuples, stored.tuples)
     of = of if stored.tuples.count or suffix[:3] != "csr" else TYPES["fp64"]  # no length tells it
     assert (back.tuples.values.dtype, back.pattern) == (of.dtype, stored.pattern)

@@ -100,7 +100,7 @@ def test_an_operation_refuses_a_sum_that_does_not_fit_too(spb):
         ("m.rb", "must end in"),
         ("m.mtx --compress", "add one of .gz"),
         ("m.npz.gz", "give --compress"),
-        ("m.csr --layout coo", "no layout but csr"),
+        ("m.csr --layout coo", "has only the layout csr"),
         ("m.npz --symmetric", "cannot store one triangle"),
         ("m.mtx --symmetric", "not symmetric"),
         ("m.mtx --dup error", "1 duplicate"),
