@@ -21,7 +21,7 @@ _ENDING_SIGNALS = (
     signal.SIGUSR2,
     signal.SIGXCPU,
 )
-"""Those by which terminals, batch systems and `timeout` end a process."""
+"""Terminals, batch systems and `timeout` end a process with one of these."""
 
 _removals: list[Callable[[], None]] = []
 
@@ -61,7 +61,7 @@ def _removed_afterwards(remove: Callable[[], None]) -> Iterator[None]:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """A draft that takes the place and the mode of `path` if the block ends without an error."""
+    """Yields a temporary file, which replaces `path` and gets its mode if the block succeeds."""
     draft = path.with_name(DRAFT_PREFIX + os.urandom(16).hex())
     with _removed_afterwards(draft.unlink):
         with draft.open("x+b") as stream:

@@ -1,4 +1,4 @@
-"""What users write in a definitions file, and the way back from it to the file's lines."""
+"""The C text of a definitions file, and where each piece stands, for error messages."""
 
 import re
 import tomllib
@@ -36,7 +36,7 @@ class Document:
 
 @dataclass(frozen=True)
 class Code:
-    """C text. Only the text and its key, such as monoid.absmax.op, tell one from another."""
+    """A piece of C. Two are equal if their texts and keys, such as monoid.absmax.op, are."""
 
     text: str
     key: Key
@@ -46,13 +46,15 @@ class Code:
         return bool(re.search(rf"\b{name}\b", self.text))
 
     def quote(self, number: int) -> tuple[str, str]:
-        """The place in the file of this text's line `number`, and that line."""
+        """Returns where this text's line `number` stands in the file, and that line."""
         lines = self.text.rstrip().split("\n")
         number = max(1, min(number, len(lines)))
-        begin, in_file = self.document.line_of(self.key), self.document.text.split("\n")
+        begin = self.document.line_of(self.key)
+        in_file = self.document.text.split("\n")
         if len(lines) > 1 or lines[0] not in in_file[begin - 1]:
             opening = re.search(r"""("{3}|'{3})(.*)""", in_file[begin - 1])
-            begin += number - bool(opening[2].strip()) if opening else 0
+            if opening:  # The text starts right after the three quotes, or on the next line.
+                begin += number - 1 if opening[2].strip() else number
         return self.document.place(self.key, begin), lines[number - 1].strip()
 
 

@@ -1,4 +1,4 @@
-"""Refusal of arrays that cannot fit, before the system kills the process for touching them."""
+"""Refuses arrays that cannot fit, before the system kills the process for touching them."""
 
 import os
 import resource
@@ -11,7 +11,7 @@ _SURELY_FITS = 1 << 24
 
 
 def usable_bytes() -> int:
-    """The least of the machine's memory, a container's limit and `ulimit -v`."""
+    """Returns the smallest of the machine's memory, a container's limit and `ulimit -v`."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     with suppress(OSError, ValueError):
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))

@@ -1,4 +1,4 @@
-"""TOML and JSON from users, nested no deeper than Python can parse, compare and print."""
+"""Parses users' TOML and JSON, and refuses nesting so deep that Python's stack would overflow."""
 
 import json
 import tomllib

@@ -6,7 +6,7 @@ from spbench.core.types import Array
 
 
 def stable_order(major: Array, minor: Array) -> Array:
-    """The permutation that sorts non-negative (major, minor) pairs, keeping ties in order.
+    """Returns the order that sorts non-negative (major, minor) pairs, keeping ties in order.
 
     NumPy sorts plain integers many times faster than it finds a permutation, so each round packs
     a slice of the key above the tuple's position.
@@ -35,7 +35,7 @@ def stable_order(major: Array, minor: Array) -> Array:
 
 
 def run_starts(*keys: Array) -> Array:
-    """Where each run of equal keys begins."""
+    """Returns the positions at which a run of equal keys begins."""
     is_start = np.zeros(len(keys[0]), bool)
     is_start[:1] = True
     for key in keys:

@@ -26,7 +26,7 @@ from spbench.core.errors import (
     UnsupportedError,
 )
 
-_PASSED_ON = (InputError, UnavailableError, UnsupportedError, KernelError, MemoryError)
+_ERRORS_FOR_CALLER = (InputError, UnavailableError, UnsupportedError, KernelError, MemoryError)
 _START_SECONDS, _EXIT_SECONDS = 120, 2
 _WATCH_SECONDS = 0.1
 """How often a process that has not answered is checked for having ended."""
@@ -34,25 +34,26 @@ _WATCH_SECONDS = 0.1
 
 class Worker:
     def __init__(self, factory: str, frozen_when_idle: bool = False) -> None:
-        """Starts to make the object that `factory`, as MODULE:NAME, returns."""
-        self._connection, theirs = Pipe()
-        with theirs:
+        """Starts the process, which calls `factory` (MODULE:NAME) to make the object."""
+        self._connection, child_end = Pipe()
+        with child_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), factory],
+                [sys.executable, "-P", "-m", __name__, str(child_end.fileno()), factory],
                 stdin=subprocess.DEVNULL,
                 stdout=2,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[child_end.fileno()],
                 process_group=0,  # so that Ctrl-C reaches the caller alone
             )
         self._guard = _start_guard(self._process.pid)
-        self._freezes, self._ready = frozen_when_idle, False
+        self._frozen_when_idle = frozen_when_idle
+        self._ready = False
 
     @property
     def alive(self) -> bool:
         return not self._connection.closed
 
     def call(self, method: str, *arguments: Any, timeout: float, file: int | None = None) -> Any:
-        """A copy of the descriptor `file` becomes the last argument."""
+        """Calls the object's method. A copy of the descriptor `file` becomes its last argument."""
         try:
             if not self._ready:
                 self._ready = self._reply(_START_SECONDS)[1]
@@ -67,7 +68,7 @@ class Worker:
         except BaseException:
             self._kill()
             raise
-        if self._freezes:
+        if self._frozen_when_idle:
             self._signal(signal.SIGSTOP)
         if error:
             raise error(result)
@@ -120,9 +121,9 @@ def _cause(code: int) -> str:
 
 
 def _start_guard(group: int) -> "subprocess.Popen[bytes]":
-    """A process that kills the group when its input ends, as it does however this process dies.
+    """Starts a process that kills the group once this process has ended, in whatever way.
 
-    The worker cannot see to that itself, since it may be frozen or hang in a kernel.
+    The worker cannot do that itself, since it may be frozen or hang in a kernel.
     """
     return subprocess.Popen(
         ["/bin/sh", "-c", f"read nothing; kill -s KILL -- -{group}"],
@@ -136,7 +137,8 @@ def _start_guard(group: int) -> "subprocess.Popen[bytes]":
 def _serve(descriptor: int, factory: str) -> None:
     own_id = os.getpid()
     os.set_inheritable(descriptor, False)
-    connection, served = Connection(descriptor), resolve_name(factory)()
+    connection = Connection(descriptor)
+    served = resolve_name(factory)()
     reply: tuple[type[Exception] | None, Any] = None, True
     with suppress(EOFError, ConnectionError):
         while os.getpid() == own_id:  # A forked child that returns here must not answer too.
@@ -146,9 +148,12 @@ def _serve(descriptor: int, factory: str) -> None:
                 arguments = (*arguments, recv_handle(connection))
             try:
                 reply = None, getattr(served, method)(*arguments)
-            except _PASSED_ON as error:
-                reply = next(kind for kind in _PASSED_ON if isinstance(error, kind)), str(error)
-    gc.freeze()  # which spares the exit most of its time
+            except _ERRORS_FOR_CALLER as error:
+                reply = (
+                    next(kind for kind in _ERRORS_FOR_CALLER if isinstance(error, kind)),
+                    str(error),
+                )
+    gc.freeze()  # The exit then skips a slow garbage collection.
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ _ITEM_BYTES = 25
 
 @dataclass(frozen=True)
 class Grammar:
-    """A record is an index below each of `sizes`, and then a value of `numbers` numbers."""
+    """What a record holds: an index for each of `sizes`, and then 0, 1 or 2 (complex) numbers."""
 
     sizes: tuple[int, ...] = ()
     index_bytes: int = 4
@@ -24,7 +24,7 @@ class Grammar:
     base: int = 1
     separator: str = " "
     flowing: bool = False
-    """Whether records share lines."""
+    """Whether several records may share a line."""
     digits_only: bool = False
     """Whether a whole value in another spelling, such as 3.0, is a fault."""
     advice: str = ""
@@ -40,15 +40,15 @@ class Grammar:
 
 
 @cache
-def _native(grammar: Grammar) -> Any:
-    of = grammar.type
-    low, high = grammar.limits if of.kind in "biu" else (0, 0)
+def _c_grammar(grammar: Grammar) -> Any:
+    value_type = grammar.type
+    low, high = grammar.limits if value_type.kind in "biu" else (0, 0)
     fields = {
         "indices": len(grammar.sizes),
         "index_bytes": grammar.index_bytes,
         "numbers": grammar.numbers,
-        "number_bytes": of.size // (1 + (of.kind == "c")),
-        "kind": {"b": "u", "c": "f"}.get(of.kind, of.kind).encode(),
+        "number_bytes": value_type.real.size,
+        "kind": {"b": "u", "c": "f"}.get(value_type.kind, value_type.kind).encode(),
         "separator": grammar.separator.encode(),
         "flowing": grammar.flowing,
         "base": grammar.base,
@@ -61,7 +61,7 @@ def _native(grammar: Grammar) -> Any:
 
 
 def _records(indices: list[Array], values: Array) -> Any:
-    pointers = [ffi.from_buffer(each) for each in indices]
+    pointers = [ffi.from_buffer(array) for array in indices]
     return ffi.new("spb_records *", {"indices": pointers, "values": ffi.from_buffer(values)})
 
 
@@ -69,7 +69,8 @@ class Parser:
     """Parses one chunk after another into arrays of its own, of which it touches only the start."""
 
     def __init__(self, grammar: Grammar, longest: int) -> None:
-        self.grammar, room = grammar, longest // 2 + 1
+        self.grammar = grammar
+        room = longest // 2 + 1  # A record takes at least a digit and a separator.
         self._indices = [np.empty(room, f"i{grammar.index_bytes}") for _ in grammar.sizes]
         self._values = np.empty(room if grammar.numbers else 0, grammar.type.dtype)
         self._skips = np.empty(longest, np.uint32)
@@ -78,18 +79,19 @@ class Parser:
         self.found.skips = ffi.from_buffer("uint32_t[]", self._skips)
 
     def parse(self, text: Any, length: int) -> bool:
-        """`text` has a line end at `length - 1`, and PADDING bytes after it. False at a fault."""
-        library().spb_parse(_native(self.grammar), ffi.from_buffer(text), length, self.found)
+        """Returns False at a fault. `text` must end in a line end, followed by PADDING bytes."""
+        library().spb_parse(_c_grammar(self.grammar), ffi.from_buffer(text), length, self.found)
         return bool(self.found.fault < 0)
 
     @property
     def columns(self) -> list[Array]:
         """The indices, from 0, and the values if there are any."""
         arrays = [*self._indices, self._values] if self.grammar.numbers else self._indices
-        return [each[: self.found.count] for each in arrays]
+        return [array[: self.found.count] for array in arrays]
 
     @property
     def skips(self) -> Array:
+        """For each line that holds no record, the number of records before it."""
         return self._skips[: self.found.skipped]
 
 
@@ -127,19 +129,20 @@ class Formatter:
     """Writes up to `most` records at a time into a buffer of its own."""
 
     def __init__(self, grammar: Grammar, indices: list[Array], values: Array, most: int) -> None:
-        self._grammar, self._arrays = _native(grammar), (indices, values)
+        self._grammar = _c_grammar(grammar)
+        self._arrays = indices, values  # This keeps them alive while C points into them.
         self._records = _records(indices, values)
         self._text = np.empty(most * grammar.items * _ITEM_BYTES + PADDING, np.uint8)
 
     def format(self, begin: int, end: int) -> memoryview:
         text = ffi.from_buffer(self._text)
-        return self._text[
-            : library().spb_format(self._grammar, self._records, begin, end, text)
-        ].data
+        length = library().spb_format(self._grammar, self._records, begin, end, text)
+        return self._text[:length].data
 
 
 def append_mirror_images(rows: Array, cols: Array, values: Array, count: int) -> tuple[int, int]:
     """The arrays have room for twice their `count` tuples. Returns the new count, and how many of
     the given tuples lie above the diagonal."""
-    upper, arrays = ffi.new("int64_t *"), map(ffi.from_buffer, (rows, cols, values))
+    upper = ffi.new("int64_t *")
+    arrays = map(ffi.from_buffer, (rows, cols, values))
     return library().spb_mirror(*arrays, count, upper, rows.itemsize, values.itemsize), upper[0]

@@ -1,4 +1,4 @@
-"""The one matrix in a .tar or a .zip. It is read from the stream, and nothing is extracted."""
+"""Reads the one matrix in a .tar or a .zip, without extracting anything to disk."""
 
 import zlib
 from collections.abc import Callable, Iterator
@@ -22,10 +22,10 @@ _MOST_LISTED = 20
 
 
 class _Rank(IntEnum):
-    """How surely a member is the matrix. Only those of the best rank in an archive count."""
+    """How likely a member is to be the matrix. Only the members of the lowest rank count."""
 
     NAMESAKE = 0
-    """The SuiteSparse collection keeps NAME/NAME.mtx beside right-hand sides and the like."""
+    """It is named after its folder or its archive, like SuiteSparse's NAME/NAME.mtx."""
     MATRIX = 1
     TABLE = 2
     """A .csv or .tsv beside a matrix holds its labels."""
@@ -54,7 +54,7 @@ def _rank(member: str, content: Input, archive: str) -> _Rank:
 
 
 def _is_hidden(member: str) -> bool:
-    """macOS adds a hidden file beside each that it packs."""
+    """macOS adds a hidden file beside each file that it packs."""
     return PurePosixPath(member).name.startswith(".")
 
 
@@ -63,7 +63,7 @@ def _listed(members: list[str]) -> str:
     return ", ".join(members[:_MOST_LISTED]) + more
 
 
-def _attempt(read: ReadFile, content: Input, member: str) -> Stored | FormatError:
+def _matrix_or_error(read: ReadFile, content: Input, member: str) -> Stored | FormatError:
     try:
         return read(content, member)
     except FormatError as error:
@@ -75,28 +75,32 @@ def _attempt(read: ReadFile, content: Input, member: str) -> Stored | FormatErro
 def _only_matrix(members: _Members, archive: str, read: ReadFile) -> Stored:
     """A stream cannot go back, so the best member so far is read as it passes. Its notes and
     faults count only if it stays the best."""
-    best, rivals, count = _Rank.OTHER, list[str](), 0
+    best = _Rank.OTHER
+    candidates: list[str] = []
+    count = 0
     outcome: Stored | FormatError = FormatError("the archive holds no file")
     notes: list[str] = []
     for member, packed in members:
         count += 1
         content = decompressed(packed)
         rank = _rank(member, content, archive)
-        if rank < best or not rivals:
-            best, rivals = rank, [member]
+        if rank < best or not candidates:
+            best, candidates = rank, [member]
             with held_notes() as notes:
-                outcome = _attempt(read, content, member)
+                outcome = _matrix_or_error(read, content, member)
         elif rank == best:
-            rivals.append(member)
-    if len(rivals) > 1 and best == _Rank.OTHER:
-        raise FormatError(f"the archive holds no file that is known as a matrix: {_listed(rivals)}")
-    if len(rivals) > 1:
-        cause = f"the archive holds {len(rivals):,} matrices: {_listed(rivals)}"
+            candidates.append(member)
+    if len(candidates) > 1 and best == _Rank.OTHER:
+        raise FormatError(
+            f"the archive holds no file that is known as a matrix: {_listed(candidates)}"
+        )
+    if len(candidates) > 1:
+        cause = f"the archive holds {len(candidates):,} matrices: {_listed(candidates)}"
         raise FormatError(f"{cause}; unpack the one that you want")
     if isinstance(outcome, FormatError):
         raise outcome
     if count > 1 and best != _Rank.NAMESAKE:
-        note(f"took {rivals[0]} from the archive's {count:,} files")
+        note(f"took {candidates[0]} from the archive's {count:,} files")
     for message in notes:
         note(message)
     return replace(outcome, plain=False)
@@ -128,7 +132,7 @@ def _rewound(file: IO[bytes]) -> Input:
 
 
 def _read_zip(file: IO[bytes], name: str, read: ReadFile) -> Stored:
-    """SciPy's .npz is a zip too, of .npy files."""
+    """A zip of .npy files is SciPy's .npz, and is read as one file."""
     import zipfile
 
     try:

@@ -72,7 +72,7 @@ class _Streams(io.RawIOBase):
 
 
 class _Nameless:
-    """Hides a stream's name, or gzip would record that of the draft."""
+    """Hides a stream's name, because gzip would record the temporary file's name."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.write = stream.write

@@ -1,4 +1,4 @@
-"""The SuiteSparse Matrix Collection, by GROUP/NAME."""
+"""Downloads matrices of the SuiteSparse Matrix Collection, by GROUP/NAME."""
 
 import os
 import re
@@ -39,7 +39,7 @@ def _download(url: str, path: str, owner: Any) -> None:
 
 
 def fetch(name: str, mirror: str | None = None) -> Path:
-    """The archive in the cache, which only ever holds whole ones."""
+    """Returns the path of the matrix's archive in the cache, and downloads it if need be."""
     name = name.strip().removeprefix(PREFIX)
     if not re.fullmatch(r"\w[\w.+-]*/\w[\w.+-]*", name, re.ASCII):
         raise InputError(
@@ -51,7 +51,7 @@ def fetch(name: str, mirror: str | None = None) -> Path:
     import pooch
 
     site = f"{(mirror or os.environ.get('SPBENCH_MIRROR') or SITE).rstrip('/')}/MM/"
-    shown = re.sub(r"//[^/]*@", "//", site + file)  # without a password
+    shown = re.sub(r"//[^/]*@", "//", site + file)  # This hides a password.
     note(f"fetching {shown}")
     pooch.get_logger().setLevel("WARNING")
     try:
@@ -66,5 +66,5 @@ def fetch(name: str, mirror: str | None = None) -> Path:
 
 
 def located(name: str) -> str:
-    """The path of a file, or of a matrix of the collection."""
+    """Returns a file's name as it is, and for ss:GROUP/NAME the path of the download."""
     return str(fetch(name)) if name.startswith(PREFIX) else name

@@ -1,4 +1,4 @@
-"""Checks on compressed rows that come from a file, before anything trusts them."""
+"""Checks the compressed rows or columns that come from a file, and turns them into tuples."""
 
 import numpy as np
 
@@ -9,15 +9,15 @@ from spbench.files.stored import FormatError
 
 def _require_vector(array: Array, name: str, length: int) -> None:
     if array.shape != (length,):
-        raise FormatError(f"there are {array.size} {name}, where {length} are due")
+        raise FormatError(f"there are {array.size} {name}; expected {length}")
     if array.dtype.kind not in "iu":
-        raise FormatError(f"the {name} are {array.dtype}, and not integers")
+        raise FormatError(f"the {name} are {array.dtype}; expected integers")
 
 
 def checked_indices(
     indices: Array, name: str, count: int, size: int, shape: Shape, base: int = 0
 ) -> Array:
-    """From 0, in the narrowest width for `shape`."""
+    """Returns the indices counted from 0, in the narrowest type that `shape` allows."""
     _require_vector(indices, name, count)
     if count and not base <= int(indices.min()) <= int(indices.max()) < size + base:
         k = int(((indices < base) | (indices >= size + base)).argmax())
@@ -31,10 +31,8 @@ def checked_indices(
 def checked_lengths(pointers: Array, majors: int, count: int, base: int = 0) -> Array:
     _require_vector(pointers, "pointers", majors + 1)
     if (int(pointers[0]), int(pointers[-1])) != (base, count + base):
-        due = f"{base} to {count + base}"
-        raise FormatError(
-            f"the pointers go from {pointers[0]} to {pointers[-1]}, where {due} is due"
-        )
+        found = f"{pointers[0]} to {pointers[-1]}"
+        raise FormatError(f"the pointers go from {found}; expected {base} to {count + base}")
     if (descends := pointers[1:] < pointers[:-1]).any():
         raise FormatError(f"the pointers descend after number {descends.argmax() + 1}")
     return np.diff(pointers).astype(np.intp, copy=False)
@@ -48,7 +46,7 @@ def tuples_of(
     by_col: bool = False,
     base: int = 0,
 ) -> Coo:
-    """From CSR arrays, or CSC ones."""
+    """Expands CSR arrays, or with `by_col` CSC arrays."""
     majors, minors = shape[::-1] if by_col else shape
     minor = checked_indices(indices, "indices", len(values), minors, shape, base)
     lengths = checked_lengths(pointers, majors, len(values), base)

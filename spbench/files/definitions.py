@@ -71,19 +71,22 @@ class _Table:
             raise self.error(unknown("type", text, [*TYPES, *known]), *within)
         return found
 
-    def constant(self, name: str, of: ValueType) -> float | Code:
+    def constant(self, name: str, value_type: ValueType) -> float | Code:
         """A whole number stays a number, so that a monoid from a library needs no compiler."""
-        given = self.entries.get(name)
-        if isinstance(given, str) and _DECIMAL.fullmatch(given):
-            given = int(given)
-        if not isinstance(given, int | float):
+        value = self.entries.get(name)
+        if isinstance(value, str) and _DECIMAL.fullmatch(value):
+            value = int(value)
+        if not isinstance(value, int | float):
             return self.code(name)
-        if of.fields:
+        if value_type.fields:
             raise self.error('must give each field, as in "{0, 1}"', name)
-        low, high = of.limits if of.kind in "iu" else (0, 1) if of.kind == "b" else (-1e15, 1e15)
-        if isinstance(given, int) and low <= given <= high:
-            return int(given)
-        text = {math.inf: "INFINITY", -math.inf: "-INFINITY"}.get(given, repr(given))
+        if value_type.kind in "iu":
+            low, high = value_type.limits
+        else:
+            low, high = (0, 1) if value_type.kind == "b" else (-1e15, 1e15)
+        if isinstance(value, int) and low <= value <= high:
+            return int(value)
+        text = {math.inf: "INFINITY", -math.inf: "-INFINITY"}.get(value, repr(value))
         return Code(text, (*self.key, name), self.document)
 
 
@@ -94,11 +97,12 @@ def _tables(path: str) -> Iterator[_Table]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
     for section, tables in sections.items():
-        whole, kind = _Table(document, (section,), {}), section.lower()
+        section_table = _Table(document, (section,), {})
+        kind = section.lower()
         if kind not in _KEYS:
-            raise whole.error(unknown("section", section, _KEYS))
-        if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
-            raise whole.error(f"each definition needs a heading of the form [{kind}.NAME]")
+            raise section_table.error(unknown("section", section, _KEYS))
+        if not isinstance(tables, dict) or not all(isinstance(v, dict) for v in tables.values()):
+            raise section_table.error(f"each definition needs a heading of the form [{kind}.NAME]")
         for name, entries in tables.items():
             table = _Table(document, (section, name), entries)
             for key in entries:
@@ -121,22 +125,23 @@ def _struct(table: _Table) -> ValueType:
 
 
 def _operator(table: _Table, types: dict[str, ValueType]) -> Operator:
-    given, of = table.entries, table.type(table.text("type"), types, "type")
+    entries = table.entries
+    value_type = table.type(table.text("type"), types, "type")
     mapping = None
-    if "map" in given or of.fields:
-        default = "fp64" if of.fields else of.name
-        source = table.type(given.get("input", default), {}, "input")
-        mapping = Map(source, table.statements("map") if "map" in given else None)
-    elif "input" in given:
+    if "map" in entries or value_type.fields:
+        default = "fp64" if value_type.fields else value_type.name
+        source = table.type(entries.get("input", default), {}, "input")
+        mapping = Map(source, table.statements("map") if "map" in entries else None)
+    elif "input" in entries:
         raise table.error("is the type of x in a map, and there is no map", "input")
-    if "library" not in given and "symbol" not in given:
-        return Operator(table.name, of, table.statements("op"), mapping)
-    if "op" in given:
+    if "library" not in entries and "symbol" not in entries:
+        return Operator(table.name, value_type, table.statements("op"), mapping)
+    if "op" in entries:
         raise table.error("give either op, or library and symbol")
     table.require_identifier(table.text("symbol"), "symbol")
     library = (Path(table.document.path).parent / table.text("library")).absolute()
     symbol = Symbol(library, table.text("symbol"), table.key, table.document)
-    return Operator(table.name, of, symbol, mapping)
+    return Operator(table.name, value_type, symbol, mapping)
 
 
 def read_definitions(paths: Sequence[str]) -> Definitions:
@@ -145,7 +150,7 @@ def read_definitions(paths: Sequence[str]) -> Definitions:
     types: dict[str, ValueType] = {}
     operators: dict[str, Operator] = {}
     monoids: dict[str, Monoid] = {}
-    for table in sorted(tables, key=lambda each: each.key[0].lower() != "type"):
+    for table in sorted(tables, key=lambda table: table.key[0].lower() != "type"):
         if table.key[0].lower() == "type":
             table.require_new_name(types, TYPES)
             types[table.name] = _struct(table)

@@ -1,4 +1,4 @@
-"""Binary formats that spbench does not read, known by their first bytes so as to name them."""
+"""Recognises binary formats that spbench does not read, so that a refusal can name them."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ def refuse_foreign(head: bytes) -> None:
 
 
 def foreign_hdf5(file: Any) -> FormatError:
-    """For an HDF5 file in which no group has Binsparse's descriptor."""
+    """Returns the error for an HDF5 file in which no group has Binsparse's descriptor."""
     if "obs" in file and "var" in file:
         return _refusal("an AnnData file (.h5ad)", _SCIPY)
     if "matrix/barcodes" in file:

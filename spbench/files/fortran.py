@@ -9,7 +9,7 @@ from spbench.files.text.faults import shown
 
 _LONGEST_FORMAT = 200
 _MOST_DESCRIPTORS = 100_000
-"""In one line, after repeat counts have been multiplied out."""
+"""The limit for one line, after repeat counts have been multiplied out."""
 _TOKEN = re.compile(
     r"(?P<scale>[+-]?\d{1,3})P"
     r"|(?P<repeat>\d{0,4})(?:(?P<open>\()|(?P<gap>X)"
@@ -40,7 +40,7 @@ class Fields:
         return len(self.first_line)
 
     def split(self, line: bytes, count: int, is_first: bool) -> list[bytes]:
-        """By blanks where that gives the right count, since writers often miss the widths."""
+        """Splits at blanks if that gives `count` fields, since many files ignore their widths."""
         found = line.split()
         if len(found) == count:
             return found
@@ -48,7 +48,7 @@ class Fields:
         return [re.sub(rb"(?i)(?<=[ed]) (?=\d)", b"+", line[place].strip()) for place in places]
 
     def standard(self, field: bytes) -> bytes:
-        """Fortran implies a missing point, and scales a number that has no exponent."""
+        """Rewrites a number as C reads it, applying the format's implied point and its scale."""
         match = re.fullmatch(rb"(?i)([+-]?[\d.]+)(?:[ed]([+-]?\d{1,4})|([+-]\d{1,4}))?", field)
         if not match:
             return field
@@ -57,7 +57,7 @@ class Fields:
 
 
 def formats_in(line: str) -> list[str]:
-    """The parts of a line that stand in outermost parentheses."""
+    """Returns the parts of a line that stand in outermost parentheses."""
     found, depth, start = [], 0, 0
     for mark in re.finditer("[()]", line):
         if mark[0] == "(":
@@ -71,8 +71,8 @@ def formats_in(line: str) -> list[str]:
 
 
 def _multiplied_out(text: str) -> tuple[list[_Descriptor], int]:
-    """The descriptors inside a format's outer parentheses, and where its last group begins.
-    There are none if the format has a part that is not known here."""
+    """Expands repeat counts. Returns the descriptors, and the index at which the last group begins.
+    An unsupported format gives no descriptors."""
     descriptors: list[_Descriptor] = []
     open_groups: list[tuple[int, int]] = []
     position = scale = last_group = 0
@@ -109,7 +109,7 @@ def _places(descriptors: list[_Descriptor]) -> list[slice]:
 
 
 def fields_of(text: str, line: int) -> Fields:
-    """`text` is one of `formats_in` a line. Its fields may differ only in width."""
+    """Parses a format that `formats_in` found. Its fields may differ only in width."""
     inside = text[1:-1].upper().replace(" ", "")
     descriptors, last_group = _multiplied_out(inside) if len(inside) <= _LONGEST_FORMAT else ([], 0)
     first_line, later_lines = _places(descriptors), _places(descriptors[last_group:])

@@ -1,4 +1,4 @@
-"""The files that a user names as outputs: which are refused, and how the others are written."""
+"""Checks the files that a user names as outputs, and opens them so that no failure harms them."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ def _errors_of_writing(path: Path) -> Iterator[None]:
 
 
 def _mode_of(path: Path) -> int | None:
-    """None if there is no such file. Unlike Path.exists, it raises for a loop of links."""
+    """Returns None if there is no such file. Unlike Path.exists, it raises for a loop of links."""
     try:
         return path.stat().st_mode
     except (FileNotFoundError, NotADirectoryError):

@@ -1,4 +1,4 @@
-"""What readers give and writers take, and the choices that steer them."""
+"""What the formats' readers return and their writers take, and the options of reading."""
 
 import os
 import re
@@ -19,32 +19,33 @@ Columns = tuple[str | int, ...]
 
 
 class FormatError(Exception):
-    """A fault in a file, to which `formats.read_stored` adds the file's name."""
+    """A fault in a file. `within` adds the file's name, which a reader does not know."""
 
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
 
     def within(self, name: str) -> InputError:
-        return InputError(f"{name}{'' if self.line is None else f', line {self.line}'}: {self}")
+        place = name if self.line is None else f"{name}, line {self.line}"
+        return InputError(f"{place}: {self}")
 
 
-def _parts(given: Any) -> list[Any]:
-    """Those of a sequence, or of a text with commas, in which digits make a number."""
-    if isinstance(given, str):
-        words = [word.strip() for word in given.split(",")]
+def _parts(argument: Any) -> list[Any]:
+    """Returns the items of a sequence, or of a text with commas. Digits become an int."""
+    if isinstance(argument, str):
+        words = [word.strip() for word in argument.split(",")]
         return [int(word) if re.fullmatch("-?[0-9]{1,30}", word) else word for word in words]
-    parts = given if isinstance(given, Iterable) else []
+    parts = argument if isinstance(argument, Iterable) else []
     return [int(part) if isinstance(part, Integral) else part for part in parts]
 
 
-def checked_columns(given: Any) -> Columns:
-    parts = _parts(given)
+def checked_columns(argument: Any) -> Columns:
+    parts = _parts(argument)
     named_well = (part >= 1 if isinstance(part, int) else isinstance(part, str) for part in parts)
     if len(parts) not in (2, 3) or not all(named_well):
         raise InputError(
             "columns must be those of the row, the column and perhaps the value, "
-            f"each a heading or a number from 1, and not {given!r}"
+            f"each a heading or a number from 1, and not {argument!r}"
         )
     return tuple(parts)
 
@@ -64,21 +65,21 @@ class Reading:
     wanted: ValueType | None = None
     """The type that the values will be stored as."""
     narrow: bool = False
-    """Whether to refuse a value that does not fit it, and so to parse straight into it."""
+    """Whether to parse straight into the wanted type, and refuse a value that does not fit."""
     advice: str = ""
-    """What to tell the user then."""
+    """What to tell the user when a value is refused."""
     format: str | None = None
     base: int | None = None
-    """Of an edge list."""
+    """The first index of an edge list."""
     threads: int | None = None
     copies: float = 1
     """How many times its own size the matrix will need, so that a refusal can come early."""
     shape: Shape | None = None
-    """Of an edge list that does not state one."""
+    """The shape of an edge list that does not state one."""
     columns: Columns | None = None
 
     def type_for(self, declared: ValueType, signed: bool = False) -> ValueType:
-        """What to parse text as, whose file gives it the type `declared`."""
+        """Returns the type to parse values into, when the file declares them as `declared`."""
         wanted = self.wanted
         if not wanted or wanted.kind == "b" or (signed and wanted.kind == "u"):
             return declared
@@ -92,10 +93,10 @@ class Reading:
             return TYPES["fp64"]  # so that a fraction in an integer file can be read
         return wanted if declared.kind == "i" and wanted.name == "uint64" else declared
 
-    def advice_for(self, of: ValueType) -> str:
-        if self.narrow and of == self.wanted:
+    def advice_for(self, value_type: ValueType) -> str:
+        if self.narrow and value_type == self.wanted:
             return self.advice
-        return "to read it as real, give --type fp64" if of.kind in "biu" else ""
+        return "to read it as real, give --type fp64" if value_type.kind in "biu" else ""
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Stored:
     comments: tuple[str, ...] = ()
     format: str = ""
     plain: bool = False
-    """Whether this is Matrix Market in the form that all programs read alike."""
+    """Whether this is strictly standard Matrix Market, which other programs read as we do."""
 
     def with_values(self, values: Array) -> "Stored":
         return replace(self, tuples=replace(self.tuples, values=values))
@@ -119,10 +120,10 @@ class Stored:
 
 @dataclass(frozen=True)
 class Output:
-    """A zero-based matrix, fitted to a format."""
+    """A zero-based matrix, arranged as a format holds it."""
 
     matrix: Coo | Csr
-    """A Csr for the layouts csr and csc; for csc, that of the transpose."""
+    """For the layout csc, this is the Csr of the transpose."""
     layout: str = "coo"
     symmetry: str = "general"
     """If it is not general, the matrix holds the lower triangle only."""

@@ -29,9 +29,12 @@ class Input(io.RawIOBase):
     """A stream that can be looked into, and read by lines and then by chunks."""
 
     def __init__(self, stream: Any, size: int | None = None) -> None:
-        self._stream, self._held, self._at = stream, b"", 0
+        self._stream = stream
+        self._buffer = b""
+        """Bytes that were read ahead. Those from `_position` on have not been returned yet."""
+        self._position = 0
         self.size = size
-        """Known only for a plain file, which is also the only kind that can seek."""
+        """The size is known only for a regular file, which is also the only kind that can seek."""
         self.line_number = 0
 
     def readable(self) -> bool:
@@ -44,7 +47,7 @@ class Input(io.RawIOBase):
                 filled += count
         except (MemoryError, FormatError):
             raise
-        except Exception as error:  # each decompressor has errors of its own
+        except Exception as error:  # Each decompressor has errors of its own.
             raise FormatError(
                 f"cannot read it: {getattr(error, 'strerror', 0) or error}"
             ) from error
@@ -53,37 +56,37 @@ class Input(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         """Fills the buffer, unless the stream ends first."""
         view = memoryview(buffer).cast("B")
-        held = self._held[self._at : self._at + len(view)]
+        held = self._buffer[self._position : self._position + len(view)]
         view[: len(held)] = held
-        self._at += len(held)
+        self._position += len(held)
         return len(held) + self._read(view[len(held) :])
 
-    def _hold_more(self) -> bool:
+    def _read_ahead(self) -> bool:
         block = bytearray(_BLOCK)
         count = self._read(memoryview(block))
-        self._held, self._at = self._held[self._at :] + block[:count], 0
+        self._buffer, self._position = self._buffer[self._position :] + block[:count], 0
         return count > 0
 
     def head(self) -> bytes:
-        """What comes next, without taking it: at least a block, unless the stream ends first."""
-        if len(self._held) - self._at < _BLOCK:
-            self._hold_more()
-        return self._held[self._at :]
+        """Returns the next 64 KiB or more, or all that is left, without consuming it."""
+        if len(self._buffer) - self._position < _BLOCK:
+            self._read_ahead()
+        return self._buffer[self._position :]
 
     def lines(self) -> Iterator[bytes]:
-        """Without their ends, which may be LF, CRLF or CR."""
+        """Yields the lines without their ends, which may be LF, CRLF or CR."""
         if not self.line_number and self.head().startswith(b"\xef\xbb\xbf"):
-            self._at += 3
+            self._position += 3
         while True:
-            while not (match := _LINE.match(self._held, self._at)):
-                if len(self._held) - self._at > LONGEST_LINE + 1:
-                    require_text(self._held, self.line_number + 1)
+            while not (match := _LINE.match(self._buffer, self._position)):
+                if len(self._buffer) - self._position > LONGEST_LINE + 1:
+                    require_text(self._buffer, self.line_number + 1)
                     raise too_long(self.line_number + 1)
-                if not self._hold_more():
-                    if self._at == len(self._held):
+                if not self._read_ahead():
+                    if self._position == len(self._buffer):
                         return
-                    self._held += b"\n"
-            self._at, self._line_start = match.end(), match.start()
+                    self._buffer += b"\n"
+            self._position, self._line_start = match.end(), match.start()
             self.line_number += 1
             require_text(match[1], self.line_number)
             yield match[1]
@@ -93,7 +96,7 @@ class Input(io.RawIOBase):
         return (line.decode(errors="surrogateescape") for line in self.lines())
 
     def unread_line(self) -> None:
-        self._at = self._line_start
+        self._position = self._line_start
         self.line_number -= 1
 
     def skip_to_end(self) -> None:
@@ -102,7 +105,7 @@ class Input(io.RawIOBase):
             pass
 
     def whole(self) -> IO[bytes]:
-        """For a format that seeks. A stream that cannot is held in memory."""
+        """Returns the content as a file that can seek. A pipe is read into memory for that."""
         if self.size is None:
             return io.BytesIO(self.readall())
         self._stream.seek(0)

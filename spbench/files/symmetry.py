@@ -1,4 +1,4 @@
-"""From a stored triangle to the whole matrix."""
+"""Expands a stored triangle to the whole matrix."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,6 +29,7 @@ def _refuse_both_triangles(stored: Coo, line_of: LineOf) -> None:
     rows, cols = stored.rows, stored.cols
     low, high = np.minimum(rows, cols), np.maximum(rows, cols)
     order = stable_order(low, high)
+    # Among the tuples of one pair of positions, find where the triangle changes.
     flips = np.setdiff1d(run_starts((rows < cols)[order]), run_starts(low[order], high[order]))
     if len(flips):
         k = int(order[flips].min())
@@ -38,37 +39,40 @@ def _refuse_both_triangles(stored: Coo, line_of: LineOf) -> None:
 
 
 def _require_negatable(stored: Coo, line_of: LineOf) -> None:
-    of = type_of(stored.values.dtype)
+    value_type = type_of(stored.values.dtype)
     faults = {
         "a skew-symmetric diagonal is not zero": (stored.rows == stored.cols) & (stored.values != 0)
     }
-    if of.kind == "i":
-        faults[f"the negation of this value is outside {of.name}"] = stored.values == of.limits[0]
+    if value_type.kind == "i":
+        faults[f"the negation of this value is outside {value_type.name}"] = (
+            stored.values == value_type.limits[0]
+        )
     for cause, faulty in faults.items():
         if faulty.any():
             raise FormatError(cause, line_of(int(faulty.argmax())))
 
 
 def expand(stored: Stored, count: int | None = None, line_of: LineOf = lambda _: None) -> Stored:
-    """With a `count`, only so many tuples are there, and the arrays have room for as many again."""
+    """Appends the mirror images. With `count`, only the first `count` tuples are filled in, and the
+    arrays already have room for as many again."""
     tuples, symmetry = stored.tuples, stored.symmetry
     if symmetry == "general":
         return stored
-    arrays = [tuples.rows, tuples.cols, tuples.values]
+    rows, cols, values = tuples.rows, tuples.cols, tuples.values
     if count is None:
-        count, arrays = (
-            tuples.count,
-            [np.concatenate([each, np.empty_like(each)]) for each in arrays],
+        count = tuples.count
+        rows, cols, values = (
+            np.concatenate([array, np.empty_like(array)]) for array in (rows, cols, values)
         )
-    half = Coo(tuples.shape, arrays[0][:count], arrays[1][:count], arrays[2][:count])
-    total, upper = append_mirror_images(arrays[0], arrays[1], arrays[2], count)
+    half = Coo(tuples.shape, rows[:count], cols[:count], values[:count])
+    total, upper = append_mirror_images(rows, cols, values, count)
     if 0 < upper < total - count:
         _refuse_both_triangles(half, line_of)
-    images = arrays[2][count:total]
+    images = values[count:total]
     if symmetry == "skew-symmetric":
         _require_negatable(half, line_of)
         np.negative(images, out=images)
     elif symmetry == "hermitian" and images.dtype.kind == "c":
         np.conjugate(images, out=images)
-    whole = Coo(tuples.shape, arrays[0][:total], arrays[1][:total], arrays[2][:total])
+    whole = Coo(tuples.shape, rows[:total], cols[:total], values[:total])
     return replace(stored, tuples=whole, mirrored=total - count)

@@ -23,42 +23,45 @@ FORMS = {
     "heavy": "heavy:ROWS,COLS,TUPLES",
 }
 _LARGEST = 2**62
-_BYTES_PER_TUPLE = 40  # while it is being drawn
+_BYTES_PER_TUPLE = 40  # The peak while tuples are being drawn.
 
 
-def _random_values(count: int, of: ValueType, seed: int, purpose: str) -> Array:
-    """Floats of magnitude 0.5 to 1.5; odd integers of magnitude 3 to 99, which reach no monoid's
-    terminal value; either bool."""
-    if of.kind == "c":
+def _random_values(count: int, value_type: ValueType, seed: int, purpose: str) -> Array:
+    """Floats have a magnitude of 0.5 to 1.5. Integers are odd, with a magnitude of 3 to 99, so that
+    they reach no monoid's terminal value."""
+    if value_type.kind == "c":
         parts = [_random_values(count, TYPES["fp64"], seed, purpose + part) for part in "ri"]
-        return np.asarray(parts[0] + 1j * parts[1], of.dtype)
-    if of.kind == "b":
+        return np.asarray(parts[0] + 1j * parts[1], value_type.dtype)
+    if value_type.kind == "b":
         return uniform(seed, purpose, 2, count).astype(bool)
-    if of.kind == "f":
+    if value_type.kind == "f":
         values = uniform(seed, purpose, 2**53, count) * 2.0**-52 - 1
         values += np.copysign(0.5, values)
-        return values.astype(of.dtype, copy=False)
-    odd = np.arange(3, 100, 2, dtype=of.dtype)
-    choices = odd if of.kind == "u" else np.concatenate([odd, -odd])
+        return values.astype(value_type.dtype, copy=False)
+    odd = np.arange(3, 100, 2, dtype=value_type.dtype)
+    choices = odd if value_type.kind == "u" else np.concatenate([odd, -odd])
     return np.asarray(choices[uniform(seed, purpose, len(choices), count)])
 
 
-def _random_tuples(shape: Shape, rows: Array, cols: Array, of: ValueType, seed: int) -> Coo:
+def _random_tuples(shape: Shape, rows: Array, cols: Array, value_type: ValueType, seed: int) -> Coo:
     index = choose_widths(shape, 0, base=1).index_dtype
-    values = _random_values(len(rows), of, seed, "values")
-    if of.kind in "iu" and len(rows):
-        # Sums of duplicates would reach terminal values, so each group's first value takes up
-        # the others: the group then sums to one ordinary draw.
+    values = _random_values(len(rows), value_type, seed, "values")
+    if value_type.kind in "iu" and len(rows):
+        # Sums of duplicates would reach terminal values, so each group's first value is adjusted
+        # until the group sums to what that value was.
         order = stable_order(rows, cols)
         starts = run_starts(rows[order], cols[order])
         firsts = order[starts]
-        values[firsts] += values[firsts] - np.add.reduceat(values[order], starts, dtype=of.dtype)
+        values[firsts] += values[firsts] - np.add.reduceat(
+            values[order], starts, dtype=value_type.dtype
+        )
     return Coo(shape, rows.astype(index), cols.astype(index), values)
 
 
-def _laplace(sides: tuple[int, ...], of: ValueType) -> Coo:
+def _laplace(sides: tuple[int, ...], value_type: ValueType) -> Coo:
     dimensions = len(sides)
-    size, points = math.prod(sides), 2 * dimensions + 1
+    size = math.prod(sides)
+    points = 2 * dimensions + 1
     _require_room(size * points)
     rows = np.arange(size, dtype=choose_widths((2 * size, 0), 0).index_dtype)
     steps = [math.prod(sides[:axis]) if size else 1 for axis in range(dimensions)]
@@ -68,7 +71,7 @@ def _laplace(sides: tuple[int, ...], of: ValueType) -> Coo:
         place = rows // step % sides[axis]
         inside[:, dimensions - 1 - axis] = place > 0
         inside[:, dimensions + 1 + axis] = place < sides[axis] - 1
-    weights = np.full(points, 1 if of.kind in "bu" else -1).astype(of.dtype)
+    weights = np.full(points, 1 if value_type.kind in "bu" else -1).astype(value_type.dtype)
     weights[dimensions] = 2 * dimensions
     return Coo(
         (size, size),
@@ -78,12 +81,14 @@ def _laplace(sides: tuple[int, ...], of: ValueType) -> Coo:
     )
 
 
-def _rmat(of: ValueType, seed: int, scale: int, edges_per_row: int = 16) -> Coo:
+def _rmat(value_type: ValueType, seed: int, scale: int, edges_per_row: int = 16) -> Coo:
     if scale > 62:
         raise InputError("the scale of rmat is at most 62")
     size = 1 << scale
     _require_room(size * edges_per_row)
-    return _random_tuples((size, size), *rmat_edges(seed, scale, size * edges_per_row), of, seed)
+    return _random_tuples(
+        (size, size), *rmat_edges(seed, scale, size * edges_per_row), value_type, seed
+    )
 
 
 def _positions(seed: int, m: int, n: int, count: int) -> tuple[Array, Array]:
@@ -93,18 +98,18 @@ def _positions(seed: int, m: int, n: int, count: int) -> tuple[Array, Array]:
     return uniform(seed, "rows", m, count), uniform(seed, "cols", n, count)
 
 
-def _uniform(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
-    return _random_tuples((m, n), *_positions(seed, m, n, count), of, seed)
+def _uniform(value_type: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+    return _random_tuples((m, n), *_positions(seed, m, n, count), value_type, seed)
 
 
-def _heavy(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+def _heavy(value_type: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
     rows, cols = _positions(seed, m, n, count)
     rows[uniform(seed, "heavy", 2, count) == 1] = m // 2
-    return _random_tuples((m, n), rows, cols, of, seed)
+    return _random_tuples((m, n), rows, cols, value_type, seed)
 
 
-def _distinct(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
-    """The first `count` positions of `uniform` that differ."""
+def _distinct(value_type: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
+    """Keeps the first `count` distinct positions that `uniform` draws."""
     if count > m * n:
         raise InputError(f"a {m} by {n} matrix cannot hold {count} entries")
     draws = count + count // 8
@@ -113,7 +118,7 @@ def _distinct(of: ValueType, seed: int, m: int, n: int, count: int) -> Coo:
         order = stable_order(rows, cols)
         firsts = np.sort(order[run_starts(rows[order], cols[order])])[:count]
         if len(firsts) == count:
-            return _random_tuples((m, n), rows[firsts], cols[firsts], of, seed)
+            return _random_tuples((m, n), rows[firsts], cols[firsts], value_type, seed)
         draws *= 2
 
 
@@ -122,8 +127,8 @@ def _require_room(count: int) -> None:
 
 
 _GENERATORS: dict[str, tuple[tuple[int, ...], Callable[..., Coo]]] = {
-    "laplace2d": ((1, 2), lambda of, seed, *sides: _laplace((sides * 2)[:2], of)),
-    "laplace3d": ((1, 3), lambda of, seed, *sides: _laplace((sides * 3)[:3], of)),
+    "laplace2d": ((1, 2), lambda value_type, seed, *sides: _laplace((sides * 2)[:2], value_type)),
+    "laplace3d": ((1, 3), lambda value_type, seed, *sides: _laplace((sides * 3)[:3], value_type)),
     "rmat": ((1, 2), _rmat),
     "uniform": ((3,), _uniform),
     "distinct": ((3,), _distinct),
@@ -131,17 +136,17 @@ _GENERATORS: dict[str, tuple[tuple[int, ...], Callable[..., Coo]]] = {
 }
 
 
-def generate(spec: str, of: ValueType, seed: int = 0, avoid: bool | None = None) -> Coo:
-    """Both bools are terminal for some monoid, so the caller says which one to `avoid`."""
+def generate(spec: str, value_type: ValueType, seed: int = 0, avoid: bool | None = None) -> Coo:
+    """For bool, `avoid` is the monoid's terminal value, and every value is then the other one."""
     name, _, rest = spec.lower().partition(":")
     if (name := name.strip()) not in _GENERATORS:
         raise unknown("generator", name, FORMS.values())
-    arities, make = _GENERATORS[name]
+    argument_counts, make = _GENERATORS[name]
     words = [word.strip() for word in rest.split(",")]
     numbers = [int(word) for word in words if re.fullmatch(r"[0-9]{1,19}", word)]
-    if len(numbers) != len(words) or len(numbers) not in arities or max(numbers) > _LARGEST:
+    if len(numbers) != len(words) or len(numbers) not in argument_counts or max(numbers) > _LARGEST:
         raise InputError(f"cannot generate {spec!r}: write {FORMS[name]}, with whole numbers")
-    tuples = make(of, seed, *numbers)
-    if of.kind == "b" and avoid is not None:
+    tuples = make(value_type, seed, *numbers)
+    if value_type.kind == "b" and avoid is not None:
         return replace(tuples, values=np.full(tuples.count, not avoid))
     return tuples

@@ -16,12 +16,14 @@ _USUAL_PARAMS |= {"dup": "plus", "action": "numeric", "index": "i32"}
 
 
 def printable(text: str) -> str:
-    """Users' text on one line, with nothing that a terminal would obey."""
+    """Escapes line ends and control characters, which a terminal would obey."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def three_digits(number: float) -> str:
-    return f"{number:.{0 if number >= 99.95 else 1 if number >= 9.995 else 2}f}"
+    if number >= 99.95:
+        return f"{number:.0f}"
+    return f"{number:.1f}" if number >= 9.995 else f"{number:.2f}"
 
 
 def duration(seconds: float) -> str:
@@ -40,7 +42,7 @@ def interval(low: float | None, high: float | None) -> str | None:
 
 
 def shown_params(result: Result) -> list[str]:
-    """Those that tell this case from the usual one."""
+    """Returns the parameters that differ from their defaults, as name=value."""
     params = result.params
     usual = {**_USUAL_PARAMS, "from_type": params.get("type"), "ptr": params.get("index")}
     return [
@@ -64,7 +66,8 @@ def flat_value(value: str | dict[str, Any]) -> str:
 def _spread(result: Result) -> str | None:
     if not result.seconds or len(result.seconds.samples) < 2:
         return None
-    return f"{result.seconds.spread:.{0 if result.seconds.spread >= 0.0995 else 1}%}"
+    spread = result.seconds.spread
+    return f"{spread:.0%}" if spread >= 0.0995 else f"{spread:.1%}"
 
 
 def _verdict(result: Result) -> str:
@@ -80,44 +83,35 @@ def _bandwidth(result: Result) -> str | None:
 
 
 _COLUMNS: dict[str, Callable[[Result], object]] = {
-    "matrix": lambda r: printable(r.matrix.name),
+    "matrix": lambda result: printable(result.matrix.name),
     "case": case_label,
-    "M": lambda r: r.matrix.rows,
-    "N": lambda r: r.matrix.cols,
-    "nnz": lambda r: r.matrix.nnz,
-    "padding": lambda r: None if r.padding is None else f"{r.padding:.1%}",
-    "backend": lambda r: printable(r.backend),
-    "passes": lambda r: r.params.get("passes"),
-    "threads": lambda r: None if r.device else r.threads,
-    "median": lambda r: r.seconds and duration(r.seconds.median),
+    "M": lambda result: result.matrix.rows,
+    "N": lambda result: result.matrix.cols,
+    "nnz": lambda result: result.matrix.nnz,
+    "padding": lambda result: None if result.padding is None else f"{result.padding:.1%}",
+    "backend": lambda result: printable(result.backend),
+    "passes": lambda result: result.params.get("passes"),
+    "threads": lambda result: None if result.device else result.threads,
+    "median": lambda result: result.seconds and duration(result.seconds.median),
     "+/-": _spread,
     "GB/s": _bandwidth,
-    "floor": lambda r: r.floor_fraction and f"{r.floor_fraction:.0%}",
-    "speedup": lambda r: r.speedup and times(r.speedup.ratio),
-    "transfer": lambda r: r.transfer_seconds and duration(r.transfer_seconds),
+    "floor": lambda result: result.floor_fraction and f"{result.floor_fraction:.0%}",
+    "speedup": lambda result: result.speedup and times(result.speedup.ratio),
+    "transfer": lambda result: result.transfer_seconds and duration(result.transfer_seconds),
     "verified": _verdict,
-    "ratio": lambda r: r.gate and f"{r.gate.ratio:.3f}x",
-    "interval": lambda r: r.gate and interval(r.gate.low, r.gate.high),
-    "verdict": lambda r: r.gate and r.gate.verdict.replace("slower", "SLOWER"),
-    "value": lambda r: r.value and printable(flat_value(r.value)),
+    "ratio": lambda result: result.gate and f"{result.gate.ratio:.3f}x",
+    "interval": lambda result: result.gate and interval(result.gate.low, result.gate.high),
+    "verdict": lambda result: result.gate and result.gate.verdict.replace("slower", "SLOWER"),
+    "value": lambda result: result.value and printable(flat_value(result.value)),
 }
-_ONLY_IF_FILLED = (
-    "padding",
-    "passes",
-    "speedup",
-    "transfer",
-    "ratio",
-    "interval",
-    "verdict",
-    "value",
-)
+_OPTIONAL = ("padding", "passes", "speedup", "transfer", "ratio", "interval", "verdict", "value")
 
 
 def tabulate(
     cells: Mapping[str, Callable[[T], object]], rows: Sequence[T], optional: Collection[str] = ()
 ) -> Table:
     """An `optional` column is left out when it is empty."""
-    table = {name: [cell(each) for each in rows] for name, cell in cells.items()}
+    table = {name: [cell(row) for row in rows] for name, cell in cells.items()}
     return {
         name: [ABSENT if cell is None else str(cell) for cell in column]
         for name, column in table.items()
@@ -126,7 +120,7 @@ def tabulate(
 
 
 def columns(results: Sequence[Result], with_case: bool = False) -> Table:
-    table = tabulate(_COLUMNS, results, _ONLY_IF_FILLED)
+    table = tabulate(_COLUMNS, results, _OPTIONAL)
     if not with_case:
         del table["case"]
     return table

@@ -16,44 +16,54 @@ def _time(result: Result) -> str:
 
 
 _COLUMNS: dict[str, Callable[[Change], object]] = {
-    "matrix": lambda c: printable(c.new.matrix.name),
-    "case": lambda c: case_label(c.new),
-    "backend": lambda c: printable(c.new.backend),
-    "threads": lambda c: c.new.threads,
-    "base": lambda c: _time(c.base),
-    "new": lambda c: _time(c.new),
-    "drift": lambda c: c.drift and f"{c.drift:.2f}x",
-    "ratio": lambda c: c.ratio and f"{c.ratio:.2f}x",
-    "interval": lambda c: interval(c.low, c.high),
-    "verdict": lambda c: c.verdict.upper() if c.verdict in ("slower", "failed") else c.verdict,
+    "matrix": lambda change: printable(change.new.matrix.name),
+    "case": lambda change: case_label(change.new),
+    "backend": lambda change: printable(change.new.backend),
+    "threads": lambda change: change.new.threads,
+    "base": lambda change: _time(change.base),
+    "new": lambda change: _time(change.new),
+    "drift": lambda change: change.drift and f"{change.drift:.2f}x",
+    "ratio": lambda change: change.ratio and f"{change.ratio:.2f}x",
+    "interval": lambda change: interval(change.low, change.high),
+    "verdict": lambda change: (
+        change.verdict.upper() if change.verdict in ("slower", "failed") else change.verdict
+    ),
 }
 
 
-def _missing(found: Comparison) -> list[str]:
+def _missing(comparison: Comparison) -> list[str]:
     return [
-        f"missing from {side}: {printable(each.matrix.name)}, {case_label(each)}, "
-        f"{printable(each.backend)} x{each.threads}"
-        for side, results in (("the new run", found.only_base), ("the base", found.only_new))
-        for each in results
+        f"missing from {side}: {printable(result.matrix.name)}, {case_label(result)}, "
+        f"{printable(result.backend)} x{result.threads}"
+        for side, results in (
+            ("the new run", comparison.only_base),
+            ("the base", comparison.only_new),
+        )
+        for result in results
     ]
 
 
-def _summary(found: Comparison) -> str:
-    counts = Counter(each.verdict for each in found.changes)
+def _summary(comparison: Comparison) -> str:
+    counts = Counter(change.verdict for change in comparison.changes)
     verdicts = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
-    return f"At a threshold of {100 * found.threshold:g}%: {verdicts or 'no case matches'}."
+    return f"At a threshold of {100 * comparison.threshold:g}%: {verdicts or 'no case matches'}."
 
 
-def as_table(found: Comparison) -> str:
-    table = plain.table(cells.tabulate(_COLUMNS, found.changes)) if found.changes else ""
-    return table + "".join(f"{line}\n" for line in (*_missing(found), _summary(found)))
+def as_table(comparison: Comparison) -> str:
+    table = plain.table(cells.tabulate(_COLUMNS, comparison.changes)) if comparison.changes else ""
+    return table + "".join(f"{line}\n" for line in (*_missing(comparison), _summary(comparison)))
 
 
-def as_markdown(found: Comparison) -> str:
-    table = markdown.table(cells.tabulate(_COLUMNS, found.changes)) if found.changes else ""
-    remarks = [*(f"warning: {printable(each)}" for each in found.warnings), *_missing(found)]
-    listed = "".join(f"- {markdown.escaped(each)}\n" for each in remarks)
-    return "\n".join(filter(None, (f"**{_summary(found)}**\n", table, listed)))
+def as_markdown(comparison: Comparison) -> str:
+    table = (
+        markdown.table(cells.tabulate(_COLUMNS, comparison.changes)) if comparison.changes else ""
+    )
+    remarks = [
+        *(f"warning: {printable(text)}" for text in comparison.warnings),
+        *_missing(comparison),
+    ]
+    listed = "".join(f"- {markdown.escaped(remark)}\n" for remark in remarks)
+    return "\n".join(filter(None, (f"**{_summary(comparison)}**\n", table, listed)))
 
 
 def _case(result: Result) -> dict[str, Any]:
@@ -67,20 +77,20 @@ def _change(change: Change) -> dict[str, Any]:
         f"{side}_seconds": result.seconds and result.seconds.median
         for side, result in (("base", change.base), ("new", change.new))
     }
-    found = {name: getattr(change, name) for name in ("verdict", "ratio", "low", "high", "drift")}
-    return _case(change.new) | medians | found
+    outcome = {name: getattr(change, name) for name in ("verdict", "ratio", "low", "high", "drift")}
+    return _case(change.new) | medians | outcome
 
 
-def as_json(found: Comparison) -> str:
+def as_json(comparison: Comparison) -> str:
     def cases(results: Sequence[Result]) -> list[dict[str, Any]]:
-        return [_case(each) for each in results]
+        return [_case(result) for result in results]
 
     return dumped(
         {
-            "threshold": found.threshold,
-            "changes": [_change(each) for each in found.changes],
-            "only_base": cases(found.only_base),
-            "only_new": cases(found.only_new),
-            "warnings": found.warnings,
+            "threshold": comparison.threshold,
+            "changes": [_change(change) for change in comparison.changes],
+            "only_base": cases(comparison.only_base),
+            "only_new": cases(comparison.only_new),
+            "warnings": comparison.warnings,
         }
     )

@@ -45,7 +45,7 @@ def _row(result: Result) -> dict[str, Any]:
 
 
 def render(results: Sequence[Result]) -> str:
-    rows, out = [_row(each) for each in results], io.StringIO()
+    rows, out = [_row(result) for result in results], io.StringIO()
     writer = csv.DictWriter(out, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)

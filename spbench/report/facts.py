@@ -1,10 +1,10 @@
-"""What `spbench info` found, for people."""
+"""The text that `spbench info` prints."""
 
 from typing import Any
 
 from spbench.core.notes import counted
 
-_BAR = 30
+_BAR_WIDTH = 30
 _ORDERS = {"row": "sorted by row", "col": "sorted by column", "unsorted": "unsorted"}
 
 
@@ -16,31 +16,34 @@ def _size(count: float) -> str:
     return f"{count:.3g} EB"
 
 
-def render(facts: dict[str, Any]) -> str:
-    lengths, cells = facts["row_lengths"], facts["rows"] * facts["cols"]
-    storage = (
-        "one triangle is stored" if facts["stored_symmetry"] != "general" else "stored in full"
-    )
+def render(info: dict[str, Any]) -> str:
+    lengths = info["row_lengths"]
+    cells = info["rows"] * info["cols"]
+    symmetry = info["symmetry"]
+    if info["stored_symmetry"] != "general":
+        symmetry += "; one triangle is stored"
+    elif symmetry != "general":
+        symmetry += "; stored in full"
     rows = {
-        "format": facts["format"],
-        "shape": f"{facts['rows']:,} by {facts['cols']:,}",
-        "entries": f"{facts['nnz']:,}, {100 * facts['nnz'] / max(cells, 1):.3g}% of the cells; "
-        f"{facts['stored']:,} in the file",
-        "type": facts["type"] + " (a pattern)" * facts["pattern"],
-        "symmetry": "general"
-        if facts["symmetry"] == "general"
-        else f"{facts['symmetry']}; {storage}",
-        "duplicates": f"{facts['duplicates']:,}",
-        "order": _ORDERS[facts["order"]],
-        "explicit zeros": f"{facts['explicit_zeros']:,}",
-        "memory": f"{_size(facts['csr_bytes'])} as CSR, {_size(facts['coo_bytes'])} as COO",
+        "format": info["format"],
+        "shape": f"{info['rows']:,} by {info['cols']:,}",
+        "entries": f"{info['nnz']:,}, {100 * info['nnz'] / max(cells, 1):.3g}% of the cells; "
+        f"{info['stored']:,} in the file",
+        "type": f"{info['type']} (a pattern)" if info["pattern"] else info["type"],
+        "symmetry": symmetry,
+        "duplicates": f"{info['duplicates']:,}",
+        "order": _ORDERS[info["order"]],
+        "explicit zeros": f"{info['explicit_zeros']:,}",
+        "memory": f"{_size(info['csr_bytes'])} as CSR, {_size(info['coo_bytes'])} as COO",
         "row lengths": f"min {lengths['min']:,}, median {lengths['median']:,.10g}, "
         f"mean {lengths['mean']:.3g}, max {lengths['max']:,}",
     }
     lines = [f"{name:16}{text}" for name, text in rows.items()]
-    most = max(each["rows"] for each in lengths["histogram"])
-    for each in (each for each in lengths["histogram"] if each["rows"]):
-        span = f"{each['from']}" if each["from"] == each["to"] else f"{each['from']}-{each['to']}"
-        bar = "#" * max(1, round(_BAR * each["rows"] / most))
-        lines.append(f"{span:>14}  {bar:{_BAR}} {counted(each['rows'], 'row')}")
+    most = max(bucket["rows"] for bucket in lengths["histogram"])
+    for bucket in lengths["histogram"]:
+        low, high, count = bucket["from"], bucket["to"], bucket["rows"]
+        if count:
+            span = str(low) if low == high else f"{low}-{high}"
+            bar = "#" * max(1, round(_BAR_WIDTH * count / most))
+            lines.append(f"{span:>14}  {bar:{_BAR_WIDTH}} {counted(count, 'row')}")
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""One page with no script, and nothing to fetch."""
+"""The HTML report: one page, with no script and nothing to fetch."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,7 +30,9 @@ th { border-bottom: 1px solid #999 } tbody tr:nth-child(even) { background: #f5f
 .left { text-align: left } td svg { display: block } .failed { color: #b00020 }
 </style></head><body><h1>spbench report</h1>
 """
-_STRIP, _OPEN_ROWS = 160, 60
+_STRIP_WIDTH = 160
+_MOST_ROWS_SHOWN_OPEN = 60
+_MOST_REMARKS_SHOWN_OPEN = 12
 
 
 def _text(text: str) -> str:
@@ -38,14 +40,16 @@ def _text(text: str) -> str:
 
 
 def _strip(result: Result) -> str:
-    """Each sample as a tick, from half the median to twice it."""
+    """Draws each sample as a tick, on a scale from half the median to twice the median."""
     if not result.seconds:
         return ""
-    places = (math.log2(each / result.seconds.median) for each in result.seconds.samples)
-    ticks = "".join(f"M{_STRIP / 2 * (1 + max(-0.99, min(x, 0.99))):.1f} 3v10" for x in places)
+    ticks = ""
+    for sample in result.seconds.samples:
+        offset = max(-0.99, min(math.log2(sample / result.seconds.median), 0.99))
+        ticks += f"M{_STRIP_WIDTH / 2 * (1 + offset):.1f} 3v10"
     return (
-        f'<svg width="{_STRIP}" height="16" role="img" aria-label="samples">'
-        f'<path d="M0 8H{_STRIP}M{_STRIP // 2} 0v16" stroke="#bbb"/>'
+        f'<svg width="{_STRIP_WIDTH}" height="16" role="img" aria-label="samples">'
+        f'<path d="M0 8H{_STRIP_WIDTH}M{_STRIP_WIDTH // 2} 0v16" stroke="#bbb"/>'
         f'<path d="{ticks}" stroke="#0072b2" stroke-opacity=".6"/></svg>'
     )
 
@@ -68,15 +72,15 @@ def _table(table: Table, drawn: Table | None = None) -> str:
 
 def _section(op: str, results: Sequence[Result], number: int) -> Iterator[str]:
     yield f'<h2 id="op{number}">{_text(op)}</h2>'
-    common = set.intersection(*(set(shown_params(each)) for each in results))
+    common = set.intersection(*(set(shown_params(result)) for result in results))
     if common:
         yield f"<p>All with {escape(' '.join(sorted(common)))}.</p>"
 
-    def variant(each: Result) -> list[str]:
-        return [word for word in shown_params(each) if word not in common]
+    def variant(result: Result) -> list[str]:
+        return [word for word in shown_params(result) if word not in common]
 
-    def row(each: Result) -> str:
-        return " ".join([each.matrix.name, *variant(each)])
+    def row(result: Result) -> str:
+        return " ".join([result.matrix.name, *variant(result)])
 
     for title, svg, needs in (
         ("Speed-up per matrix", plots.speedups(results, row), "a peer in --backend"),
@@ -85,30 +89,35 @@ def _section(op: str, results: Sequence[Result], number: int) -> Iterator[str]:
     ):
         yield f"<h3>{title}</h3>"
         yield f"<figure>{svg}</figure>" if svg else f"<p>This plot needs {needs}.</p>"
-    yield f"<details{' open' * (len(results) <= _OPEN_ROWS)}>"
+    yield "<details open>" if len(results) <= _MOST_ROWS_SHOWN_OPEN else "<details>"
     yield f"<summary>{counted(len(results), 'result')}, with their sample distributions</summary>"
     yield "<p>A tick is one sample, on a scale from half its median to twice it.</p>"
     table = columns(results, with_case=any(map(variant, results)))
     if "case" in table:
-        table["case"] = [" ".join(variant(each)) for each in results]
-    yield _table(table, {"samples": [_strip(each) for each in results]})
+        table["case"] = [" ".join(variant(result)) for result in results]
+    yield _table(table, {"samples": [_strip(result) for result in results]})
     yield "</details>"
 
 
 def _remarks(results: Sequence[Result]) -> Iterator[str]:
-    for each in results:
-        if each.status in FAILURES:
-            what = f"{each.matrix.name}, {each.op}, {each.backend}: {each.status}: {each.message}"
+    for result in results:
+        if result.status in FAILURES:
+            case = f"{result.matrix.name}, {result.op}, {result.backend}"
+            what = f"{case}: {result.status}: {result.message}"
             yield f'<li class="failed">{_text(what)}</li>'
     for name, text in WARNINGS.items():
-        if count := sum(name in each.warnings for each in results):
+        if count := sum(name in result.warnings for result in results):
             yield f"<li>{counted(count, 'result')}: {_text(text)}</li>"
 
 
 def render(results: Sequence[Result]) -> str:
-    machines = {f"{m.host} ({m.kind})".strip() for each in results if (m := each.machine)}
-    machines |= {each.device for each in results if each.device}
-    by_op = plots.grouped(results, lambda each: each.op)
+    machines = {
+        f"{machine.host} ({machine.kind})".strip()
+        for result in results
+        if (machine := result.machine)
+    }
+    machines |= {result.device for result in results if result.device}
+    by_op = plots.grouped(results, lambda result: result.op)
     links = (f'<a href="#op{k}">{_text(op)}</a>' for k, op in enumerate(by_op))
     parts = [
         _HEAD,
@@ -119,8 +128,8 @@ def render(results: Sequence[Result]) -> str:
         _table(summary(results)),
     ]
     if remarks := list(_remarks(results)):
-        parts += [f"<details{' open' * (len(remarks) <= 12)}><summary>Failures and warnings"]
-        parts += ["</summary><ul>", *remarks, "</ul></details>"]
+        parts.append("<details open>" if len(remarks) <= _MOST_REMARKS_SHOWN_OPEN else "<details>")
+        parts += ["<summary>Failures and warnings</summary><ul>", *remarks, "</ul></details>"]
     for number, (op, members) in enumerate(by_op.items()):
         parts += _section(op, members, number)
     return "\n".join([*parts, "</body></html>\n"])

@@ -27,12 +27,12 @@ class Document:
 
 
 def dumped(value: Any, indent: int | None = 2) -> str:
-    """By Python's own encoder, which can escape a file's name that is not UTF-8."""
+    """Uses Python's own encoder, because it can escape a file's name that is not UTF-8."""
     return json.dumps(msgspec.to_builtins(value), indent=indent, allow_nan=False) + "\n"
 
 
 def render(results: Sequence[Result]) -> str:
-    machine = next((each.machine for each in results if each.machine), describe_machine())
+    machine = next((result.machine for result in results if result.machine), describe_machine())
     return dumped(Document(1, __version__, machine, list(results)))
 
 
@@ -50,9 +50,9 @@ def read(path: Path) -> list[Result]:
         raise InputError(
             f"{path} is not a result file of spbench {__version__} (schema 1): {error}"
         ) from None
-    for each in document.results:
-        each.machine = each.machine or document.machine
-        each.seconds = each.seconds if each.status == "success" else None
+    for result in document.results:
+        result.machine = result.machine or document.machine
+        result.seconds = result.seconds if result.status == "success" else None
     return document.results
 
 

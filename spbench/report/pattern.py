@@ -12,7 +12,7 @@ _LEAST_PIXELS = 512
 
 
 def as_text(counts: Array) -> str:
-    """In Braille characters, whose two by four dots are about square, within a frame."""
+    """Draws the pattern in Braille characters, each of which shows two by four cells."""
     filled = np.pad(
         counts > 0,
         [(0, -size % dots) for size, dots in zip(counts.shape, _DOTS.shape, strict=True)],

@@ -7,7 +7,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ from spbench.measure.result import Result
 from spbench.report.cells import case_label, printable
 
 K = TypeVar("K", bound=Hashable)
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "spbench",
     "text.parse_math": False,  # a name with a dollar sign stays text
@@ -38,8 +38,8 @@ _LONGEST_LABEL = 48
 
 def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
     groups = defaultdict(list)
-    for each in results:
-        groups[key(each)].append(each)
+    for result in results:
+        groups[key(result)].append(result)
     return groups
 
 
@@ -53,13 +53,13 @@ def _series(result: Result) -> str:
     return _shown(result.backend if result.device else f"{result.backend} x{result.threads}")
 
 
-def _look(k: int) -> dict[str, str]:
+def _colour_and_marker(k: int) -> dict[str, Any]:
     return {"color": _COLOURS[k % len(_COLOURS)], "marker": _MARKERS[k % len(_MARKERS)]}
 
 
 @contextmanager
 def _drawing(out: io.StringIO, width: float, height: float) -> Iterator[Axes]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
         figure = Figure((width, height))
         axes = figure.add_subplot()
@@ -74,11 +74,12 @@ def _svg(out: io.StringIO) -> str:
 
 
 def _log_axis(axes: Axes, which: str, label: Callable[[float], str]) -> None:
-    getattr(axes, f"set_{which}scale")("log")
-    low, high = getattr(axes, f"get_{which}lim")()
-    low, high = (low / 1.6, high * 1.6) if high < 3 * low else (low, high)
-    getattr(axes, f"set_{which}lim")(low, high)
-    axis = getattr(axes, f"{which}axis")
+    axes.set(**{f"{which}scale": "log"})
+    low, high = axes.get_xlim() if which == "x" else axes.get_ylim()
+    if high < 3 * low:  # So narrow a range might hold no tick.
+        low, high = low / 1.6, high * 1.6
+    axes.set(**{f"{which}lim": (low, high)})
+    axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: label(value)))
     axis.set_minor_formatter(NullFormatter())
@@ -92,23 +93,24 @@ def _size(value: float) -> str:
 def speedups(
     results: Sequence[Result], row: Callable[[Result], str], mark: Callable[[Result], str] = _series
 ) -> str | None:
-    """Over the fastest peer, with intervals."""
-    ours = [each for each in results if each.speedup and each.role != "peer"]
+    """Plots the speed-ups over the fastest peer, with their intervals."""
+    ours = [result for result in results if result.speedup and result.role != "peer"]
     if not ours:
         return None
-    places, out = {name: k for k, name in enumerate(grouped(ours, row))}, io.StringIO()
+    places = {name: k for k, name in enumerate(grouped(ours, row))}
+    out = io.StringIO()
     series = dict(sorted(grouped(ours, mark).items()))
     with _drawing(out, 6.4, 0.5 + 0.22 * len(places)) as axes:
         for k, (name, members) in enumerate(series.items()):
             shift = 0.5 * (k - (len(series) - 1) / 2) / len(series)
             found = [
-                (places[row(m)] + shift, s.ratio, s.low, s.high)
-                for m in members
-                if (s := m.speedup)
+                (places[row(result)] + shift, speedup.ratio, speedup.low, speedup.high)
+                for result in members
+                if (speedup := result.speedup)
             ]
             y, ratio, low, high = zip(*found, strict=True)
-            axes.hlines(y, low, high, color=_look(k)["color"], alpha=0.5)
-            axes.plot(ratio, y, linestyle="", markersize=4.5, label=name, **_look(k))  # type: ignore[arg-type]
+            axes.hlines(y, low, high, color=_colour_and_marker(k)["color"], alpha=0.5)
+            axes.plot(ratio, y, linestyle="", markersize=4.5, label=name, **_colour_and_marker(k))
         axes.plot([1, 1], [-0.6, len(places) - 0.4], color="#444444", linewidth=1)
         axes.set_yticks(range(len(places)), [_shown(name) for name in places])
         axes.set_ylim(len(places) - 0.4, -0.6)
@@ -118,21 +120,23 @@ def speedups(
 
 
 def bandwidth(results: Sequence[Result]) -> str | None:
-    """Against size, with the floor at the most threads that ran on each device."""
-    timed = sorted((each for each in results if each.gbps), key=lambda each: each.bytes)
+    """Plots GB/s against size, beside memory speed at the most threads used on each device."""
+    timed = sorted((result for result in results if result.gbps), key=lambda result: result.bytes)
     if not timed:
         return None
     out = io.StringIO()
     with _drawing(out, 6.4, 3.2) as axes:
         for k, (name, members) in enumerate(sorted(grouped(timed, _series).items())):
-            sizes, rates = [m.bytes for m in members], [m.gbps or 0 for m in members]
-            axes.plot(sizes, rates, linestyle="", markersize=4, alpha=0.8, label=name, **_look(k))  # type: ignore[arg-type]
-        for device, members in grouped(timed, lambda each: each.device).items():
-            most = max(each.threads for each in members)
+            sizes = [result.bytes for result in members]
+            rates = [result.gbps or 0 for result in members]
+            style = _colour_and_marker(k)
+            axes.plot(sizes, rates, linestyle="", markersize=4, alpha=0.8, label=name, **style)
+        for device, members in grouped(timed, lambda result: result.device).items():
+            most = max(result.threads for result in members)
             floors = {
-                each.bytes: each.gbps / each.floor_fraction
-                for each in members
-                if each.threads == most and each.gbps and each.floor_fraction
+                result.bytes: result.gbps / result.floor_fraction
+                for result in members
+                if result.threads == most and result.gbps and result.floor_fraction
             }
             label = _shown(f"memory speed, {device}" if device else f"memory speed x{most}")
             axes.plot(list(floors), list(floors.values()), "_--", color="#777777", label=label)
@@ -143,22 +147,26 @@ def bandwidth(results: Sequence[Result]) -> str | None:
 
 
 def scaling(results: Sequence[Result]) -> str | None:
-    """Each case against its own time on its fewest threads, as a geometric mean."""
+    """Plots the geometric mean of each case's speed-up over its time on the fewest threads."""
     gains: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-    cases = grouped(results, lambda each: (each.matrix.digest, case_label(each), each.backend))
+    cases = grouped(
+        results, lambda result: (result.matrix.digest, case_label(result), result.backend)
+    )
     for (_, _, backend), members in cases.items():
-        medians = {each.threads: each.seconds.median for each in members if each.seconds}
-        for threads, median in medians.items() if len(medians) > 1 else ():
-            gains[backend][threads].append(medians[min(medians)] / median)
+        medians = {result.threads: result.seconds.median for result in members if result.seconds}
+        if len(medians) > 1:
+            for threads, median in medians.items():
+                gains[backend][threads].append(medians[min(medians)] / median)
     if not gains:
         return None
-    out, counts = io.StringIO(), sorted({threads for each in gains.values() for threads in each})
+    counts = sorted({threads for by_threads in gains.values() for threads in by_threads})
+    out = io.StringIO()
     with _drawing(out, 4.4, 2.6) as axes:
         for k, (name, found) in enumerate(gains.items()):
             means = [statistics.geometric_mean(found[threads]) for threads in sorted(found)]
-            axes.plot(sorted(found), means, label=_shown(name), **_look(k))  # type: ignore[arg-type]
+            axes.plot(sorted(found), means, label=_shown(name), **_colour_and_marker(k))
         axes.plot(
-            counts, [each / counts[0] for each in counts], "--", color="#777777", label="ideal"
+            counts, [count / counts[0] for count in counts], "--", color="#777777", label="ideal"
         )
         axes.set(xticks=counts, xlabel="threads", ylabel="speed-up over the fewest threads")
     return _svg(out)

@@ -53,9 +53,9 @@ def _banner(result: Result) -> str:
 def render(results: Sequence[Result], value_type: str = "fp64") -> str:
     """`value_type` is shown for an operation that looks at no values."""
     lines = []
-    for each in results:
-        cells = _cells(each, {"type": value_type})
+    for result in results:
+        cells = _cells(result, {"type": value_type})
         width = max(map(len, cells)) + 4
         rows = (cells, cells.values())
-        lines += [_banner(each), *("".join(f"{x!s:{width - 1}} " for x in row) for row in rows)]
+        lines += [_banner(result), *("".join(f"{x!s:{width - 1}} " for x in row) for row in rows)]
     return "\n".join(lines) + "\n"

@@ -9,7 +9,9 @@ from spbench.report.cells import Table, case_label, printable, tabulate, times
 
 
 def _speedups(group: Sequence[Result]) -> list[tuple[float, str]]:
-    return sorted((each.speedup.ratio, each.matrix.name) for each in group if each.speedup)
+    return [
+        (result.speedup.ratio, printable(result.matrix.name)) for result in group if result.speedup
+    ]
 
 
 def _mean(values: Sequence[float]) -> float | None:
@@ -17,28 +19,33 @@ def _mean(values: Sequence[float]) -> float | None:
 
 
 def _floor(group: Sequence[Result]) -> str | None:
-    mean = _mean([each.floor_fraction for each in group if each.floor_fraction])
+    mean = _mean([result.floor_fraction for result in group if result.floor_fraction])
     return None if mean is None else f"{mean:.0%}"
 
 
+def _slowest(group: Sequence[Result]) -> tuple[float | None, str | None]:
+    return min(_speedups(group), default=(None, None))
+
+
 _COLUMNS: dict[str, Callable[[Sequence[Result]], object]] = {
-    "case": lambda g: case_label(g[0]),
-    "backend": lambda g: printable(g[0].backend),
-    "threads": lambda g: None if g[0].device else g[0].threads,
+    "case": lambda group: case_label(group[0]),
+    "backend": lambda group: printable(group[0].backend),
+    "threads": lambda group: None if group[0].device else group[0].threads,
     "matrices": len,
     "floor": _floor,
-    "speedup": lambda g: times(_mean([ratio for ratio, _ in _speedups(g)])),
-    "most": lambda g: next((times(ratio) for ratio, _ in reversed(_speedups(g))), None),
-    "least": lambda g: next((times(ratio) for ratio, _ in _speedups(g)), None),
-    "least on": lambda g: next((printable(name) for _, name in _speedups(g)), None),
+    "speedup": lambda group: times(_mean([ratio for ratio, _ in _speedups(group)])),
+    "most": lambda group: times(max((ratio for ratio, _ in _speedups(group)), default=None)),
+    "least": lambda group: times(_slowest(group)[0]),
+    "least on": lambda group: _slowest(group)[1],
 }
 
 
 def summary(results: Sequence[Result]) -> Table:
     """Peers have no rows, unless nothing else ran."""
-    timed = [each for each in results if each.seconds]
+    timed = [result for result in results if result.seconds]
     groups = defaultdict(list)
-    for each in [each for each in timed if each.role != "peer"] or timed:
-        groups[case_label(each), each.backend, each.threads].append(each)
+    ours = [result for result in timed if result.role != "peer"]
+    for result in ours or timed:
+        groups[case_label(result), result.backend, result.threads].append(result)
     rows = [groups[key] for key in sorted(groups)]
     return tabulate(_COLUMNS, rows, ("speedup", "most", "least", "least on"))

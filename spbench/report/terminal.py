@@ -54,7 +54,7 @@ def _table(results: Sequence[Result]) -> Table:
 
 def render(results: Sequence[Result]) -> RenderableType:
     parts: list[RenderableType] = []
-    for _, members in groupby(results, lambda each: id(each.matrix)):
+    for _, members in groupby(results, lambda result: id(result.matrix)):
         group = list(members)
         parts += [_heading(group[0]), "", _table(group), ""]
     lines = [Text(line, "dim") for line in legend(columns(results))]

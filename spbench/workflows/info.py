@@ -23,7 +23,8 @@ def _order(rows: Array, cols: Array) -> str:
 def _row_lengths(lengths: Array, rows: int) -> dict[str, Any]:
     """`lengths` may leave out empty rows. The histogram's classes are 0, 1, 2 to 3, 4 to 7, ..."""
     lengths = np.sort(lengths[lengths > 0])
-    empty, longest = rows - len(lengths), int(lengths.max(initial=0))
+    empty = rows - len(lengths)
+    longest = int(lengths.max(initial=0))
     edges = [2**k for k in range(longest.bit_length() + 1)]
     counts = np.diff(np.searchsorted(lengths, edges)).tolist()
     middle = [
@@ -44,12 +45,12 @@ def _row_lengths(lengths: Array, rows: int) -> dict[str, Any]:
 
 def describe(stored: Stored, threads: int | None = None) -> dict[str, Any]:
     tuples = stored.tuples
-    merged, of, (m, n) = (
-        canonical(tuples, threads=threads),
-        type_of(tuples.values.dtype),
-        tuples.shape,
-    )
-    nnz, in_file = merged.csr.nnz, tuples.count - stored.mirrored
+    m, n = tuples.shape
+    value_size = tuples.values.itemsize
+    merged = canonical(tuples, threads=threads)
+    nnz = merged.csr.nnz
+    in_file = tuples.count - stored.mirrored
+    symmetry = symmetry_of(merged.to_coo()) if stored.symmetry == "general" else stored.symmetry
     widths = choose_widths(tuples.shape, nnz)
     return {
         "format": stored.format,
@@ -58,34 +59,31 @@ def describe(stored: Stored, threads: int | None = None) -> dict[str, Any]:
         "nnz": nnz,
         "tuples": tuples.count,
         "stored": in_file,
-        "type": of.name,
+        "type": type_of(tuples.values.dtype).name,
         "pattern": stored.pattern,
-        "symmetry": symmetry_of(merged.to_coo())
-        if stored.symmetry == "general"
-        else stored.symmetry,
+        "symmetry": symmetry,
         "stored_symmetry": stored.symmetry,
         "duplicates": tuples.count - nnz,
         "order": _order(tuples.rows[:in_file], tuples.cols[:in_file]),
         "explicit_zeros": nnz - int(np.count_nonzero(merged.csr.values)),
         "row_lengths": _row_lengths(np.diff(merged.csr.row_ptr), m),
-        "csr_bytes": (m + 1) * widths.ptr + nnz * (widths.index + of.size),
-        "coo_bytes": nnz * (2 * widths.index + of.size),
+        "csr_bytes": (m + 1) * widths.ptr + nnz * (widths.index + value_size),
+        "coo_bytes": nnz * (2 * widths.index + value_size),
     }
 
 
+def _cell_numbers(indices: Array, size: int, cells: int) -> Array:
+    return np.asarray(np.minimum((indices * (cells / size)).astype(np.intp), cells - 1))
+
+
 def density(tuples: Coo, side: int) -> Array:
-    """Tuples in each cell of a grid of the matrix's proportions, at most `side` cells long."""
+    """Counts the tuples in each cell of a grid shaped like the matrix, at most `side` long."""
     step = max(1.0, max(tuples.shape) / side)
     height, width = (max(min(size, 8), round(size / step), 1) for size in tuples.shape)
     counts = np.zeros(height * width, np.int64)
     for start in range(0, tuples.count, _PICTURE_CHUNK):
-        y, x = (
-            np.minimum(
-                (each[start : start + _PICTURE_CHUNK] * (cells / size)).astype(np.intp), cells - 1
-            )
-            for each, cells, size in zip(
-                (tuples.rows, tuples.cols), (height, width), tuples.shape, strict=True
-            )
-        )
+        chunk = slice(start, start + _PICTURE_CHUNK)
+        y = _cell_numbers(tuples.rows[chunk], tuples.shape[0], height)
+        x = _cell_numbers(tuples.cols[chunk], tuples.shape[1], width)
         counts += np.bincount(y * width + x, minlength=len(counts))
     return counts.reshape(height, width)

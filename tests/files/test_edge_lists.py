@@ -110,8 +110,8 @@ def test_columns_are_chosen_by_heading_or_number(read, text, columns, expected):
         ("0 1 {}\n1 2 {'capacity': 3}\n", {}, "line 2: no number is given as the 'weight'"),
         ("0 1 {'weight': 'heavy'}\n", {}, "line 1: .*'heavy'.* is not a number"),
         ("0 1 {}\n1 2 {'weight': 3\n", {}, "line 2: no number"),
-        ("col,row\n1,2\n\n1,2,3\n", {}, "line 4: wrong number of items: 3 where 2"),
-        ("col,row\n1,2\n1\n", {}, "line 3: wrong number of items: 1 where 2"),
+        ("col,row\n1,2\n\n1,2,3\n", {}, "line 4: wrong number of items: 3 instead of 2"),
+        ("col,row\n1,2\n1\n", {}, "line 3: wrong number of items: 1 instead of 2"),
         ("col,row\n1,2\n,3\n", {}, "line 3: a cell is empty"),
         ("col,row\n1,2\n3,#N/A\n", {}, "line 3: a cell holds a spreadsheet's error"),
         ("col,row\n1,2\n#N/A,3\n", {}, "line 3: a cell holds a spreadsheet's error"),
@@ -256,5 +256,5 @@ def test_a_suite_reads_one_file_in_two_ways(results, tmp_path):
         '[[run]]\ncolumns = "user,movie,rating"\nshape = [2, 6]\n'
         '[[run]]\ncolumns = ["movie", 1]\nshape = "7,2"\n'
     )
-    found = results("suite", tmp_path / "suite.toml")
+    found = results("suite", tmp_path / "suite.toml", "--json", tmp_path / "results.json")
     assert [(row["matrix"]["rows"], row["matrix"]["cols"]) for row in found] == [(2, 6), (7, 2)]

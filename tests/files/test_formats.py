@@ -177,7 +177,7 @@ def test_one_value_for_all_in_an_upper_triangle(tmp_path):
     ("changes", "message"),
     [
         ({"pointers_to_1": [0, 2, 1, 4, 5]}, "descend"),
-        ({"pointers_to_1": [0, 2, 2, 4, 9]}, "where 0 to 5 is due"),
+        ({"pointers_to_1": [0, 2, 2, 4, 9]}, "expected 0 to 5"),
         ({"indices_1": [0, 2, 0, 1, 3]}, "number 5 of the indices is 3"),
         ({"kind": "int8"}, "values of float64"),
         ({"extra": {"version": "2.0"}}, "version 2.0"),

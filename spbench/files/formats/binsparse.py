@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Csr, Shape
+from spbench.core.matrix import Coo, Csr, Shape, choose_widths
 from spbench.core.memory import require_memory
 from spbench.core.types import TYPES, Array
 from spbench.files.compressed import checked_indices, checked_lengths, tuples_of
@@ -18,7 +18,7 @@ from spbench.files.streams import Input
 from spbench.files.symmetry import expand, require_possible
 from spbench.matrices.scipy_arrays import checked_shape
 
-_NAMES = {each.dtype: each.dtype.name for each in TYPES.values()} | {
+_NAMES = {known.dtype: known.dtype.name for known in TYPES.values()} | {
     np.dtype(bool): "bint8",
     np.dtype(np.complex64): "complex[float32]",
     np.dtype(np.complex128): "complex[float64]",
@@ -50,7 +50,7 @@ def _dataset(group: Any, name: str) -> Array:
 
 
 def _values(group: Any, declared: str, count: int) -> tuple[Array, bool]:
-    """And whether they are only a pattern."""
+    """Returns the values, and whether they are a pattern. `iso` stores one value for all."""
     name = re.sub(r"^iso\[(.*)\]$", r"\1", declared)
     if name not in _DTYPES:
         raise FormatError(f"unknown type {declared!r} of values")
@@ -59,98 +59,85 @@ def _values(group: Any, declared: str, count: int) -> tuple[Array, bool]:
         array = array != 0
     elif dtype.kind == "c" and array.dtype == np.empty(0, dtype).real.dtype and len(array) % 2 == 0:
         array = array.view(dtype)
-    due = count if name == declared else 1
-    if (array.dtype, len(array)) != (dtype, due):
+    is_iso = name != declared
+    expected = 1 if is_iso else count
+    if (array.dtype, len(array)) != (dtype, expected):
         raise FormatError(
-            f"there are {len(array)} values of {array.dtype}, where {due} of {declared} are due"
+            f"there are {len(array)} values of {array.dtype}; expected {expected} of {declared}"
         )
-    if name == declared:
+    if not is_iso:
         return array, False
-    return np.full(count, array[0], np.float64 if dtype.kind == "b" and array[0] else dtype), array[
-        0
-    ] == 1
+    if dtype.kind == "b" and array[0]:
+        return np.ones(count), True
+    return np.full(count, array[0], dtype), bool(array[0] == 1)
 
 
 def _sparse_tuples(
-    group: Any, form: str, shape: Shape, declared: str, promised: Any
+    group: Any, form: str, shape: Shape, declared: str, stated_count: Any
 ) -> tuple[Coo, bool]:
-    by_col, minor = (
-        form.endswith("C") and form != "CVEC",
-        _dataset(group, "indices_0" if form == "CVEC" else "indices_1"),
-    )
-    count, (majors, minors) = len(minor), shape[::-1] if by_col else shape
-    if promised not in (None, count):
-        raise FormatError(f"{promised} entries promised, {count} found")
+    is_vector = form == "CVEC"
+    by_col = form.endswith("C") and not is_vector
+    majors, minors = shape[::-1] if by_col else shape
+    minor = _dataset(group, "indices_0" if is_vector else "indices_1")
+    count = len(minor)
+    if stated_count not in (None, count):
+        raise FormatError(f"{stated_count} entries promised, {count} found")
     values, pattern = _values(group, declared, count)
     if form in ("CSR", "CSC"):
         return tuples_of(shape, _dataset(group, "pointers_to_1"), minor, values, by_col), pattern
     major = _dataset(group, "indices_0")
-    major = checked_indices(
-        major, "indices_0", len(major) if form[0] == "D" else count, majors, shape
-    )
-    if form[0] == "D":
-        major = np.repeat(
-            major, checked_lengths(_dataset(group, "pointers_to_1"), len(major), count)
-        )
-    minor = (
-        np.zeros_like(major)
-        if form == "CVEC"
-        else checked_indices(minor, "indices_1", count, minors, shape)
-    )
-    return Coo(shape, *((minor, major) if by_col else (major, minor)), values), pattern
+    if form in ("DCSR", "DCSC"):  # These list only the rows or columns that hold entries.
+        major = checked_indices(major, "indices_0", len(major), majors, shape)
+        lengths = checked_lengths(_dataset(group, "pointers_to_1"), len(major), count)
+        major = np.repeat(major, lengths)
+    else:
+        major = checked_indices(major, "indices_0", count, majors, shape)
+    if is_vector:
+        minor = np.zeros_like(major)
+    else:
+        minor = checked_indices(minor, "indices_1", count, minors, shape)
+    rows, cols = (minor, major) if by_col else (major, minor)
+    return Coo(shape, rows, cols, values), pattern
 
 
 def _dense_tuples(group: Any, form: str, shape: Shape, declared: str) -> Coo:
-    """Zeros are no entries, as in Matrix Market's array format."""
-    require_memory(shape[0] * shape[1], "its values")
-    dense = _values(group, declared, shape[0] * shape[1])[0].reshape(
-        shape, order="F" if form == "DMATC" else "C"
-    )
-    rows, cols = (
-        checked_indices(k, "indices", len(k), max(shape), shape) for k in np.nonzero(dense)
-    )
-    return Coo(shape, rows, cols, dense[rows, cols])
+    """Zeros are not entries, as in Matrix Market's array format."""
+    size = shape[0] * shape[1]
+    require_memory(size, "its values")
+    values, _ = _values(group, declared, size)
+    dense = values.reshape(shape, order="F" if form == "DMATC" else "C")
+    rows, cols = np.nonzero(dense)
+    index_dtype = choose_widths(shape, 0, base=1).index_dtype
+    return Coo(shape, rows, cols, dense[rows, cols]).reindexed(index_dtype, 0)
 
 
 def _read_group(group: Any) -> Stored:
     document = json.loads(group.attrs["binsparse"])
     header = document["binsparse"]
-    version, form, structure = (
-        header.get("version"),
-        header["format"],
-        header.get("structure", "general"),
-    )
+    version, form = header.get("version"), header["format"]
     if not re.fullmatch(r"0\.1(\.\d+)?", str(version)):
         raise FormatError(f"it has Binsparse version {version}, and spbench reads 0.1")
     if form not in _SPARSE + _DENSE:
         raise FormatError(f"the format {form} is not one of {', '.join(_SPARSE + _DENSE)}")
     if header.get("fill") and _dataset(group, "fill_value").any():
         raise FormatError("its absent entries have a fill value other than zero")
-    if not (
-        match := re.fullmatch(
-            r"general|(symmetric|hermitian|skew_symmetric)_(lower|upper)", structure
-        )
-    ):
+    structure = header.get("structure", "general")
+    match = re.fullmatch(r"general|(symmetric|hermitian|skew_symmetric)_(lower|upper)", structure)
+    if not match:
         raise FormatError(f"unknown structure {structure!r}")
+    symmetry = (match[1] or "general").replace("_", "-")
     shape = checked_shape([*header["shape"], 1] if form.endswith("VEC") else header["shape"])
-    declared, symmetry = header["data_types"]["values"], (match[1] or "general").replace("_", "-")
+    declared = header["data_types"]["values"]
     if form in _DENSE:
         tuples, pattern = _dense_tuples(group, form, shape, declared), False
     else:
-        tuples, pattern = _sparse_tuples(
-            group, form, shape, declared, header.get("number_of_stored_values")
-        )
+        stated_count = header.get("number_of_stored_values")
+        tuples, pattern = _sparse_tuples(group, form, shape, declared, stated_count)
     require_possible(symmetry, shape, tuples.values.dtype.kind in "bu", None)
     comment = document.get("comment")
     comments = tuple(comment.split("\n")) if isinstance(comment, str) else ()
-    return expand(
-        Stored(
-            tuples,
-            symmetry,
-            pattern=bool(pattern) and symmetry != "skew-symmetric",
-            comments=comments,
-        )
-    )
+    pattern = pattern and symmetry != "skew-symmetric"
+    return expand(Stored(tuples, symmetry, pattern=pattern, comments=comments))
 
 
 def read(source: Input, reading: Reading) -> Stored:
@@ -177,20 +164,21 @@ def write(stream: IO[bytes], output: Output) -> None:
     else:
         arrays = {"indices_0": matrix.rows, "indices_1": matrix.cols}
     arrays = {
-        name: np.ascontiguousarray(each).view(f"u{each.itemsize}") for name, each in arrays.items()
+        name: np.ascontiguousarray(array).view(f"u{array.itemsize}")
+        for name, array in arrays.items()
     }
-    arrays["values"] = (
-        np.ones(1, bool if values.dtype == np.float64 else values.dtype)
-        if output.pattern
-        else values
-    )
-    types = {name: _NAMES[each.dtype] for name, each in arrays.items()}
+    arrays["values"] = values
+    if output.pattern:
+        arrays["values"] = np.ones(1, bool if values.dtype == np.float64 else values.dtype)
+    types = {name: _NAMES[array.dtype] for name, array in arrays.items()}
+    if output.pattern:
+        types["values"] = f"iso[{types['values']}]"
     header = {
         "version": "0.1.0",
         "format": output.layout.upper(),
         "shape": output.shape,
         "number_of_stored_values": len(values),
-        "data_types": types | ({"values": f"iso[{types['values']}]"} if output.pattern else {}),
+        "data_types": types,
     }
     if output.symmetry != "general":
         header["structure"] = f"{output.symmetry.replace('-', '_')}_lower"

@@ -31,20 +31,21 @@ def has_type_line(lines: list[str]) -> bool:
 
 def _parse(fields: list[bytes], form: Fields, grammar: Grammar, first_line: int) -> Array:
     text = b"\n".join(fields)
-    if grammar.type.kind == "f" and (
-        form.scale or (form.decimals and text.count(b".") < len(fields))
-    ):
+    implies_points = form.decimals and text.count(b".") < len(fields)
+    if grammar.type.kind == "f" and (form.scale or implies_points):
         text = b"\n".join(map(form.standard, fields))
     parser = Parser(grammar, len(text) + 1)
     parser.parse(text + b"\n" + bytes(PADDING), len(text) + 1)
     found = parser.found
     if found.fault >= 0 or found.skipped or found.count != len(fields) or found.overflow >= 0:
-        offset = max(found.fault, found.overflow)
-        k = min(
-            int(parser.skips[0]) if found.skipped else text.count(b"\n", 0, offset), len(fields) - 1
-        )
-        field, line = fields[k].decode(errors="replace"), first_line + k // form.per_line
-        record(grammar, field, line)
+        if found.skipped:
+            k = int(parser.skips[0])
+        else:
+            k = text.count(b"\n", 0, max(found.fault, found.overflow))
+        k = min(k, len(fields) - 1)
+        field = fields[k].decode(errors="replace")
+        line = first_line + k // form.per_line
+        record(grammar, field, line)  # This raises an error with the cause, if it finds one.
         raise FormatError(
             f"cannot read the field {shown(field)}" if field else "a field is empty", line
         )
@@ -54,19 +55,19 @@ def _parse(fields: list[bytes], form: Fields, grammar: Grammar, first_line: int)
 def _section(
     source: Input, lines: Iterator[bytes], form: Fields, grammar: Grammar, count: int, noun: str
 ) -> Array:
-    pieces, left = [np.empty(0, grammar.type.dtype)], count
-    while left:
+    pieces, remaining = [np.empty(0, grammar.type.dtype)], count
+    while remaining:
         first_line = source.line_number + 1
         fields: list[bytes] = []
-        for line in islice(lines, -(-left // form.per_line)):
-            is_first = left == count and not fields
-            fields += form.split(line, min(form.per_line, left - len(fields)), is_first)
+        for line in islice(lines, -(-remaining // form.per_line)):
+            is_first = remaining == count and not fields
+            fields += form.split(line, min(form.per_line, remaining - len(fields)), is_first)
             if len(fields) > _BATCH_FIELDS:
                 break
         if not fields:
-            raise FormatError(f"{count} {noun} promised, {count - left} found")
+            raise FormatError(f"{count} {noun} promised, {count - remaining} found")
         pieces.append(_parse(fields, form, grammar, first_line))
-        left -= len(fields)
+        remaining -= len(fields)
     return np.concatenate(pieces)
 
 
@@ -77,33 +78,38 @@ def read(source: Input, reading: Reading) -> Stored:
     )
     if not (match := _TYPE_LINE.fullmatch(kind)):
         raise FormatError(f"expected a type such as RUA and three sizes, not {shown(kind)}", 3)
-    values_code, symmetry_code, storage = match[1].lower(), match[2].lower(), match[3].lower()
+    values_code, symmetry_code, storage = (letter.lower() for letter in match.group(1, 2, 3))
     if storage == "e":
         raise FormatError("elemental matrices are not supported", 3)
     m, n, nnz = (whole(item, 3, 0, LARGEST_SIZE) for item in match[4].split()[:3])
-    symmetry, pattern = _SYMMETRIES.get(symmetry_code, "general"), values_code in "pq"
+    symmetry = _SYMMETRIES.get(symmetry_code, "general")
+    pattern = values_code in "pq"
     require_possible(symmetry, (m, n), pattern, 3)
-    forms = [fields_of(text, 4) for text in formats_in(formats)[: 3 - pattern]]
-    if len(forms) < 3 - pattern:
-        raise FormatError(f"expected {3 - pattern} Fortran formats, not {shown(formats)}", 4)
+    format_count = 2 if pattern else 3
+    forms = [fields_of(text, 4) for text in formats_in(formats)[:format_count]]
+    if len(forms) < format_count:
+        raise FormatError(f"expected {format_count} Fortran formats, not {shown(formats)}", 4)
     if any(whole(item, 2, 0, LARGEST_SIZE) for item in counts.split()[4:5]):
-        next(lines, b"")  # it describes right-hand sides, which are skipped
+        next(lines, b"")  # This line describes right-hand sides, which are skipped.
 
-    of = reading.type_for(TYPES[_TYPES.get(values_code, "fp64")], symmetry == "skew-symmetric")
-    if values_code != "i" and of.kind in "iu":
-        of = TYPES["fp64"]  # for Fortran's rules on reals to apply
+    value_type = reading.type_for(
+        TYPES[_TYPES.get(values_code, "fp64")], symmetry == "skew-symmetric"
+    )
+    if values_code != "i" and value_type.kind in "iu":
+        value_type = TYPES["fp64"]  # Fortran's rules for reals must apply.
     indices = Grammar(type=TYPES["int32" if max(m, nnz) < 2**31 - 1 else "int64"])
     pointers = _section(source, lines, forms[0], indices, n + 1, "pointers")
     if source.size is None or nnz <= source.size:
-        require_memory(int(nnz * (8 + of.size) * reading.copies), f"its {nnz:,} entries")
+        require_memory(int(nnz * (8 + value_type.size) * reading.copies), f"its {nnz:,} entries")
     rows = _section(source, lines, forms[1], indices, nnz, "row indices")
     if pattern:
-        values = np.ones(nnz, of.dtype)
+        values = np.ones(nnz, value_type.dtype)
     else:
-        part = of.real
+        part = value_type.real
         grammar = Grammar(type=part, advice=reading.advice_for(part))
-        values = _section(
-            source, lines, forms[2], grammar, nnz * of.size // part.size, "values"
-        ).view(of.dtype)
+        part_count = 2 * nnz if value_type.kind == "c" else nnz
+        values = _section(source, lines, forms[2], grammar, part_count, "values").view(
+            value_type.dtype
+        )
     tuples = tuples_of((m, n), pointers, rows, values, by_col=True, base=1)
     return expand(Stored(tuples, symmetry, pattern=pattern, comments=(f" {title.strip()}",)))

@@ -33,15 +33,19 @@ def read(source: Input, reading: Reading) -> Stored:
     file.seek(len(MAGIC))
     wide = _array(file, np.int32, 1)[0] >= _WIDE_VERSION
     m, n, nnz = _array(file, np.int64 if wide else np.int32, 3).tolist()
-    shape, pointer = checked_shape((m, n)), np.dtype(np.int64 if nnz > INT32_MAX else np.int32)
+    shape = checked_shape((m, n))
+    pointer_type = np.dtype(np.int64 if nnz > INT32_MAX else np.int32)
     # Nothing but the file's length tells complex values from real ones.
-    structure = file.tell() + (m + 1) * pointer.itemsize + 4 * nnz
-    lengths = {structure + 16 * nnz: np.complex128, structure + 8 * nnz: np.float64}
+    bytes_before_values = file.tell() + (m + 1) * pointer_type.itemsize + 4 * nnz
+    lengths = {
+        bytes_before_values + 16 * nnz: np.complex128,
+        bytes_before_values + 8 * nnz: np.float64,
+    }
     if nnz < 0 or size not in lengths:
-        promise = f"{m} rows and {nnz} entries take {min(lengths):,} bytes"
-        raise FormatError(f"{promise}, or {max(lengths):,} if complex, and the file has {size:,}")
+        expected = f"{m} rows and {nnz} entries take {min(lengths):,} bytes"
+        raise FormatError(f"{expected}, or {max(lengths):,} if complex, and the file has {size:,}")
     require_memory(int((size + 4 * nnz) * reading.copies), f"its {nnz:,} entries")
-    pointers, indices = _array(file, pointer, m + 1), _array(file, np.int32, nnz)
+    pointers, indices = _array(file, pointer_type, m + 1), _array(file, np.int32, nnz)
     return Stored(tuples_of(shape, pointers, indices, _array(file, lengths[size], nnz)))
 
 

@@ -11,7 +11,7 @@ from spbench.files.compressed import tuples_of
 from spbench.files.stored import FormatError, Output, Reading, Stored
 from spbench.files.streams import Input
 from spbench.files.text.faults import items, separator_of, whole
-from spbench.files.text.promised import Promised
+from spbench.files.text.records import Records
 from spbench.files.text.writing import comment_lines, write_lines, write_records
 
 
@@ -20,19 +20,17 @@ def read(source: Input, reading: Reading) -> Stored:
     for line in source.text_lines():
         if sizes := items(line, separator_of(line)):
             break
-        comments += [line.lstrip()[1:]] if line.lstrip().startswith(("%", "#")) else []
+        if line.lstrip().startswith(("%", "#")):
+            comments.append(line.lstrip()[1:])
     else:
         raise FormatError("the file ends before its size line")
     if len(sizes) != 3:
-        raise FormatError(
-            f"the size line has {len(sizes)} items, where 3 are due", source.line_number
-        )
+        raise FormatError(f"the size line has {len(sizes)} items; expected 3", source.line_number)
     m, n, nnz = (whole(item, source.line_number, 0, LARGEST_SIZE) for item in sizes)
-    of = TYPES["int32" if max(n, nnz) < 2**31 else "int64"]
-    grammar = Grammar(type=of, flowing=True)
-    (numbers,) = Promised(
-        source, grammar, m + 1 + nnz, reading, noun="pointers and columns"
-    ).columns
+    index_type = TYPES["int32" if max(n, nnz) < 2**31 else "int64"]
+    grammar = Grammar(type=index_type, flowing=True)
+    body = Records(source, grammar, m + 1 + nnz, reading, noun="pointers and columns")
+    numbers = body.columns[0]
     values = np.ones(nnz, reading.type_for(TYPES["fp64"]).dtype)
     tuples = tuples_of((m, n), numbers[: m + 1], numbers[m + 1 :], values)
     return Stored(tuples, pattern=True, comments=tuple(comments))

@@ -9,7 +9,7 @@ from spbench.files.text.faults import CELL_ERROR, NUMBER, cell_error, shown
 
 
 def cells_of(line: str, separator: str, dictionary: bool = False) -> list[str]:
-    """They keep their quotes. With `dictionary`, a cell that begins with { ends the line."""
+    """The cells keep their quotes. With `dictionary`, a cell that begins with { ends the line."""
     padding = " *" if separator == "\t" else "[ \t]*"
     stops = " \t" if separator == " " else separator
     rest_of_line = r"\{.*|" if dictionary else ""
@@ -39,7 +39,7 @@ def table_fault(table: Table, text: str, line: int) -> FormatError:
     if any(cell.startswith('"') and cell.count('"') % 2 for cell in cells):
         return FormatError(f"a quote is not closed on its line, {where}", line)
     if len(cells) < table.cells or any(cells[table.cells :]):
-        cause = f"wrong number of items: {len(cells)} where {table.cells} are due"
+        cause = f"wrong number of items: {len(cells)} instead of {table.cells}"
         return FormatError(f"{cause}, {where}", line)
     for cell in (unquoted(cells[column]) for column in table.picked):
         if not cell:

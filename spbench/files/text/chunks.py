@@ -1,4 +1,4 @@
-"""The rest of a stream as parsed chunks, in order."""
+"""Parses the rest of a stream in chunks, on several threads, and delivers them in order."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from spbench.files.text.faults import CELL_ERROR, cell_error, overflowing, recor
 from spbench.files.text.relay import relay
 
 CHUNK_BYTES = 1 << 20
-"""With its parsed records it stays in a core's cache, and it outweighs the Python around it."""
+"""A chunk and its records fit in a core's cache, and parsing it takes longer than its Python."""
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _COMMENT = re.compile(rb"[%#][^\r\n]*")
 
@@ -24,10 +24,12 @@ class Chunk:
     """One thread's buffer, and what it parsed from it last."""
 
     def __init__(self, shared: "Chunks") -> None:
-        self._shared, room = shared, LONGEST_LINE + CHUNK_BYTES + 2
+        self._shared = shared
+        room = LONGEST_LINE + CHUNK_BYTES + 2
         self._text = np.empty(room + PADDING, np.uint8)
-        self._parsers = [Parser(each, room) for each in shared.grammars]
-        self.parser, self._length, self.first_line = self._parsers[0], 0, 0
+        self._parsers = [Parser(grammar, room) for grammar in shared.grammars]
+        self.parser = self._parsers[0]
+        self._length = self.first_line = 0
         self._picker = Picker(shared.table, room) if shared.table else None
 
     def take(self) -> bool:
@@ -43,20 +45,18 @@ class Chunk:
         # A chunk that ends within a line gets a line end, which must not be counted.
         self._ends_within = self._length > 0 and text[self._length - 1] not in b"\r\n"
         shared.unusual |= self._ends_within and text[self._length - 1] not in b"0123456789"
-        text[self._length : self._length + 1 + PADDING] = (
-            b"\n" if self._ends_within else b"\0"
-        ).ljust(1 + PADDING, b"\0")
+        ending = b"\n" if self._ends_within else b"\0"
+        text[self._length : self._length + 1 + PADDING] = ending + bytes(PADDING)
         return more and not self._too_long
 
     def _cut(self, end: int) -> int:
-        """After the last line end; a CR at the very end may be half of one."""
+        """Returns the offset after the last line end. A final CR may be half of a CRLF."""
         marks = b"\n\r \t" if self.parser.grammar.flowing else b"\n\r"
         for start in (max(end - 4096, 0), 0):
             tail = self._text[start : end - 1].tobytes()
             if cut := max(map(tail.rfind, marks)) + 1:
-                return (
-                    start + cut + (bytes(self._text[start + cut - 1 : start + cut + 1]) == b"\r\n")
-                )
+                cut += start
+                return cut + 1 if bytes(self._text[cut - 1 : cut + 1]) == b"\r\n" else cut
         return 0
 
     def work(self) -> None:
@@ -76,7 +76,7 @@ class Chunk:
         require_text(match[0], line)
         return match[0].decode(errors="replace"), line
 
-    def hand_in(self) -> Callable[[], None] | None:
+    def deliver(self) -> Callable[[], None] | None:
         shared, found, grammar = self._shared, self.parser.found, self.parser.grammar
         self.first_line = shared.source.line_number + 1
         if found.fault >= 0:
@@ -92,7 +92,8 @@ class Chunk:
             raise too_long(shared.source.line_number + 1)
         if found.overflow >= 0 and not shared.overflowed:
             text, line = self._line_at(self._parsed, found.overflow)
-            item, shared.overflowed = shown(overflowing(text, grammar.separator)), True
+            item = shown(overflowing(text, grammar.separator))
+            shared.overflowed = True
             note(f"line {line}: {item} is beyond the range of fp64, and is read as infinite")
         if found.unusual:
             shared.unusual = True
@@ -104,7 +105,7 @@ class Chunk:
         return shared.consume(self)
 
     def line_finder(self) -> Callable[[int], int]:
-        """From the number of a record in this chunk to its line. It outlives the chunk."""
+        """Returns a function from a record's number in this chunk to its line in the file."""
         first, skips = self.first_line, self.parser.skips.copy()
         return lambda k: first + k + int(np.searchsorted(skips, k, "right"))
 
@@ -122,9 +123,12 @@ class Chunks:
         table: Table | None = None,
     ) -> None:
         self.source, self.grammars, self.consume = source, grammars, consume
-        self.table, self.found_weight = table, False
+        self.table = table
         self.unfinished = b""
-        self.unusual = self.overflowed = False
+        """The start of a line that the last chunk cut off."""
+        self.unusual = False
+        """Whether the text has anything that other programs may read differently."""
+        self.found_weight = self.overflowed = False
         self.comments: list[str] = []
 
     def read(self, threads: int | None) -> "Chunks":

@@ -1,5 +1,5 @@
-"""Lines and numbers as people write them, one at a time in Python: for headers, for the oracle of
-the C parser, and to say what is wrong with a line that it refused."""
+"""Parses lines and numbers one at a time, in Python. It reads headers, serves as the oracle of the
+C parser, and says what is wrong with a line that the C parser refused."""
 
 import math
 import re
@@ -17,11 +17,11 @@ NUMBER = re.compile(
 CELL_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
 """What a spreadsheet leaves in place of a number, and would pass for a comment."""
 FIRST_LINES = 100
-_BEYOND_FP32 = 2**128 - 2**103  # half a step past the largest
+_BEYOND_FP32 = 2**128 - 2**103  # From here on, a number rounds to infinity.
 
 
 def shown(text: str) -> str:
-    """A piece of a file, safe and short enough for a message."""
+    """Quotes a piece of a file, shortened for a message."""
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
@@ -40,7 +40,7 @@ def content(line: str) -> str:
 
 
 def separator_of(line: str) -> str:
-    """A semicolon or comma where the line uses one."""
+    """Returns a semicolon or a comma if the line has one, and otherwise a blank."""
     return next((mark for mark in ";," if mark in content(line)), " ")
 
 
@@ -51,7 +51,7 @@ def items(line: str, separator: str = " ") -> list[str]:
 def _standard(item: str, line: int) -> str:
     match = NUMBER.fullmatch(item)
     if not match:
-        hint = " (write a decimal point, and part items with blanks)" if "," in item else ""
+        hint = " (write a decimal point, and separate items with blanks)" if "," in item else ""
         raise FormatError(f"{shown(item)} is not a number{hint}", line)
     digits, exponent, bare_exponent, special = match.groups()
     return special or f"{digits}e{exponent or bare_exponent or 0}"
@@ -61,13 +61,14 @@ def _exact(item: str, line: int) -> Decimal:
     text = _standard(item, line)
     try:
         return Decimal(text)
-    except InvalidOperation:  # its exponent is too long, and any that long does as well
+    except InvalidOperation:  # The exponent is too long. Any huge one has the same effect.
         return Decimal(text.rstrip("0123456789") + "9" * 12)
 
 
 def whole(item: str, line: int, low: float, high: float, advice: str = "") -> int:
-    """A whole number in any spelling, such as 3.0 or 1e+05."""
-    value, advice = _exact(item, line), advice and f"; {advice}"
+    """Parses a whole number in any spelling, such as 3.0 or 1e+05, and checks its range."""
+    value = _exact(item, line)
+    advice = f"; {advice}" if advice else ""
     if not value.is_finite() or value != value.to_integral_value():
         raise FormatError(f"{shown(item)} is not a whole number{advice}", line)
     if not low <= value <= high:
@@ -81,7 +82,7 @@ def _number(grammar: Grammar, item: str, line: int) -> float:
     if grammar.type.name.endswith("32"):
         exact = _exact(item, line)
         if exact.is_finite() and exact.copy_abs() >= _BEYOND_FP32:
-            advice = grammar.advice and f"; {grammar.advice}"
+            advice = f"; {grammar.advice}" if grammar.advice else ""
             raise FormatError(
                 f"{shown(item)} is beyond the range of {grammar.type.name}{advice}", line
             )
@@ -95,11 +96,11 @@ def _index(grammar: Grammar, item: str, size: int, line: int) -> int:
 
 
 def record(grammar: Grammar, text: str, line: int) -> list[float]:
-    """A line's indices, from 0, and its numbers; nothing if it holds none."""
+    """Parses a line into its indices, counted from 0, and its numbers. A blank line gives none."""
     found, mark = items(text, grammar.separator), grammar.separator
     found = found[: grammar.items] if grammar.flowing else found
     if found and len(found) != grammar.items:
-        cause = f"wrong number of items: {len(found)} where {grammar.items} are due"
+        cause = f"wrong number of items: {len(found)} instead of {grammar.items}"
         raise FormatError(f"{cause}, in {shown(text.strip())}", line)
     if mark != " " and re.search(f'(^|{mark})[ \t"]*{mark}[ \t"]*[^ \t"{mark}]', content(text)):
         raise FormatError(f"a cell is empty, in {shown(text.strip())}", line)
@@ -108,6 +109,6 @@ def record(grammar: Grammar, text: str, line: int) -> list[float]:
 
 
 def overflowing(text: str, separator: str) -> str:
-    """The item of a line that is finite, and yet beyond fp64."""
+    """Returns the item of a line that is finite, and yet too large for fp64."""
     numbers = ((item, float(_standard(item, 0))) for item in items(text, separator))
     return next((item for item, x in numbers if math.isinf(x) and "inf" not in item.lower()), text)

@@ -1,4 +1,4 @@
-"""Threads that take chunks in turn, work on them at once, and hand them in in the same order."""
+"""Threads take chunks one after another, work on them in parallel, and deliver them in order."""
 
 import threading
 from collections.abc import Callable
@@ -14,18 +14,18 @@ MOST_THREADS = 16
 
 class Worker(Protocol):
     def take(self) -> bool:
-        """Takes the next chunk, alone. Returns whether there may be more after it."""
+        """Takes the next chunk, under a lock. Returns whether there may be more after it."""
 
     def work(self) -> None: ...
 
-    def hand_in(self) -> Callable[[], None] | None:
-        """Alone, and in the order of the chunks. It may return work that need not wait."""
+    def deliver(self) -> Callable[[], None] | None:
+        """Delivers the chunk after all earlier ones. It may return work to run in parallel."""
 
 
 class _Relay:
     def __init__(self) -> None:
         self.taking, self.turn = threading.Lock(), threading.Condition()
-        self.taken = self.handed_in = 0
+        self.taken = self.delivered = 0
         self.more = True
         self.error: BaseException | None = None
 
@@ -46,26 +46,26 @@ class _Relay:
         with self.taking:
             if not self.more or self.error:
                 return False
-            number, self.taken, self.more = self.taken, self.taken + 1, False
+            number = self.taken
+            self.taken += 1
+            self.more = False
             try:
                 self.more = worker.take()
-            except (
-                Exception
-            ) as error:  # which waits its turn, so that the first fault is the one told
-                failure = error
+            except Exception as error:
+                failure = error  # It waits its turn, so that the first fault is reported.
         if number == 0 and self.more:
             on_more()
         if not failure:
             worker.work()
         with self.turn:
-            self.turn.wait_for(lambda: self.handed_in == number or self.error)
+            self.turn.wait_for(lambda: self.delivered == number or self.error)
         if self.error:
             return False
         if failure:
             raise failure
-        rest = worker.hand_in()
+        rest = worker.deliver()
         with self.turn:
-            self.handed_in += 1
+            self.delivered += 1
             self.turn.notify_all()
         if rest:
             rest()
@@ -78,7 +78,7 @@ def relay(threads: int | None, new_worker: Callable[[], Worker]) -> None:
     helpers: list[threading.Thread] = []
 
     def start_helpers() -> None:
-        with suppress(RuntimeError):  # a thread that cannot start leaves more to the others
+        with suppress(RuntimeError):  # If a thread cannot start, the others do its share.
             for _ in range(min(threads or default_threads(), MOST_THREADS) - 1):
                 # With the caller's context, a helper's notes go where the caller's do.
                 arguments = state.run, new_worker

@@ -20,7 +20,7 @@ def write_lines(stream: IO[bytes], lines: Iterable[str]) -> None:
 
 def comment_lines(mark: str, comments: Iterable[str]) -> list[str]:
     """No comment may end its line early, or pass for a line that means something to a reader."""
-    lines = (line for each in comments for line in each.replace("\r", "\n").split("\n"))
+    lines = (line for text in comments for line in text.replace("\r", "\n").split("\n"))
     meaningful = ("%graphblas", "%matrixmarket", "matrixmarket", "spbench:")
     written = []
     for line in lines:
@@ -32,7 +32,8 @@ def comment_lines(mark: str, comments: Iterable[str]) -> list[str]:
 def write_records(
     stream: IO[bytes], grammar: Grammar, indices: list[Array], values: Array, threads: int | None
 ) -> None:
-    count, starts = len(values), iter(range(0, len(values) + 1, _CHUNK_RECORDS))
+    count = len(values)
+    starts = iter(range(0, count + 1, _CHUNK_RECORDS))
 
     class Writer:
         def __init__(self) -> None:
@@ -43,11 +44,10 @@ def write_records(
             return self._begin + _CHUNK_RECORDS < count
 
         def work(self) -> None:
-            self._text = self._formatter.format(
-                self._begin, min(self._begin + _CHUNK_RECORDS, count)
-            )
+            end = min(self._begin + _CHUNK_RECORDS, count)
+            self._text = self._formatter.format(self._begin, end)
 
-        def hand_in(self) -> None:
+        def deliver(self) -> None:
             stream.write(self._text)
 
     relay(threads, Writer)
@@ -56,11 +56,10 @@ def write_records(
 def write_tuples(
     stream: IO[bytes], tuples: Coo, pattern: bool, base: int, separator: str, threads: int | None
 ) -> None:
-    of, tuples = (
-        type_of(tuples.values.dtype),
-        tuples.reindexed(np.result_type(tuples.rows, tuples.cols), 0),
-    )
-    numbers = 0 if pattern else 1 + (of.kind == "c")
-    grammar = Grammar(tuples.shape, tuples.rows.itemsize, numbers, of, base, separator)
-    tuples = tuples.contiguous()
+    tuples = tuples.reindexed(np.result_type(tuples.rows, tuples.cols), 0).contiguous()
+    value_type = type_of(tuples.values.dtype)
+    numbers = 2 if value_type.kind == "c" else 1
+    if pattern:
+        numbers = 0
+    grammar = Grammar(tuples.shape, tuples.rows.itemsize, numbers, value_type, base, separator)
     write_records(stream, grammar, [tuples.rows, tuples.cols], tuples.values, threads)

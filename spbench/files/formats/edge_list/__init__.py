@@ -20,6 +20,7 @@ from spbench.files.text.chunks import Chunk, Chunks
 __all__ = ["read", "write"]
 
 _MOST_EDGES_OF_A_COINCIDENCE = 10
+"""In a file this short, the last edge may equal the sum of the others by chance."""
 
 
 def _known_shape(stated: Statements, reading: Reading) -> Shape | None:
@@ -36,7 +37,7 @@ def _base(stated: Statements, reading: Reading) -> int:
     return reading.base
 
 
-def _require_no_edge_needed(head: Head, shape: Shape | None) -> None:
+def _require_empty_matrix(head: Head, shape: Shape | None) -> None:
     """A file without edges is an empty matrix, if its shape is known."""
     if len(head.headings) == 1 and not shape:
         raise FormatError("no edge was found below the heading", head.headings[0].number)
@@ -47,7 +48,7 @@ def _require_no_edge_needed(head: Head, shape: Shape | None) -> None:
 
 
 def _grammars(edge: Grammar, declared: ValueType | None, reading: Reading) -> list[Grammar]:
-    """Weights that are all written as integers stay exact; one other makes them all fp64."""
+    """Weights are tried as integers first. If any is not one, all of them become fp64."""
     value_type = reading.type_for(declared or TYPES["fp64"])
     value_type = value_type.real if edge.numbers else value_type
     last = replace(edge, type=value_type, advice=reading.advice_for(value_type))
@@ -57,7 +58,7 @@ def _grammars(edge: Grammar, declared: ValueType | None, reading: Reading) -> li
 
 
 def _joined(pieces: list[Array], dtype: np.dtype[np.generic]) -> Array:
-    """It lets go of each piece as it copies it."""
+    """Concatenates the pieces, and frees each as soon as it is copied."""
     whole_array = np.empty(sum(map(len, pieces)), dtype)
     end = len(whole_array)
     while pieces:
@@ -68,7 +69,7 @@ def _joined(pieces: list[Array], dtype: np.dtype[np.generic]) -> Array:
 
 
 class _Edges:
-    """The columns of the chunks so far, and the least shape that holds them."""
+    """The columns of the chunks so far, and the smallest shape that holds them."""
 
     def __init__(self) -> None:
         self.rows: list[Array] = []
@@ -88,12 +89,12 @@ class _Edges:
 
 def _note_guesses(stated: Statements, reading: Reading, tuples: Coo, base: int) -> None:
     guessed_base = stated.base is None and reading.base is None
-    other = "; --input-base 1 counts from 1" if guessed_base else ""
+    hint = "; --input-base 1 counts from 1" if guessed_base else ""
     m, n = tuples.shape
     if not stated.shape and not reading.shape:
-        note(f"took the edges' indices from {base}, and the shape as {m} by {n}{other}")
+        note(f"took the edges' indices from {base}, and the shape as {m} by {n}{hint}")
     elif guessed_base:
-        note(f"took the edges' indices from {base}{other}")
+        note(f"took the edges' indices from {base}{hint}")
     if stated.edge_count not in (None, tuples.count):
         note(f"the file states {stated.edge_count:,} edges, but lists {tuples.count:,}")
 
@@ -123,15 +124,17 @@ def _check_for_totals(tuples: Coo, base: int) -> None:
 def read(source: Input, reading: Reading) -> Stored:
     head = read_head(source)
     stated = head.stated
-    shape, base = _known_shape(stated, reading), _base(stated, reading)
+    shape = _known_shape(stated, reading)
+    base = _base(stated, reading)
     if head.edge:
         choice = choose_columns(head, head.edge, reading.columns)
     else:
-        _require_no_edge_needed(head, shape)
+        _require_empty_matrix(head, shape)
         choice = Choice(3 if stated.type and not stated.pattern else 2)
     sizes = shape or (LARGEST_SIZE, LARGEST_SIZE)
     edge = Grammar(sizes, 8, choice.items - 2, base=base, separator=choice.separator)
-    grammars, edges = _grammars(edge, stated.type, reading), _Edges()
+    grammars = _grammars(edge, stated.type, reading)
+    edges = _Edges()
     body = Chunks(source, grammars, edges.add, choice.table).read(reading.threads)
 
     square = (max(edges.extent), max(edges.extent))

@@ -27,11 +27,11 @@ class Choice(NamedTuple):
     """Two, or three with a weight."""
     separator: str = " "
     table: Table | None = None
-    """How to pick the items, unless they are all that a line holds, and in order."""
+    """How to pick the items from a line's cells. It is None if the cells are just those items."""
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _FirstEdge:
     """The first edge's cells, and their names if a heading gives them."""
 
     cells: list[str]
@@ -63,7 +63,7 @@ def _heading_names(heading: Line, separator: str) -> list[str]:
 
 
 def _heading_of(head: Head, separator: str) -> Line | None:
-    """The last line with the usual names, which a line of units may follow; or else the last."""
+    """Returns the last line with the usual names, which units may follow, or else the last line."""
     usual = [line for line in head.headings if _names_both_nodes(_heading_names(line, separator))]
     return (usual or head.headings)[-1] if head.headings else None
 
@@ -81,41 +81,45 @@ def _looks_like_edge(line: Line, separator: str, edge_cells: list[str]) -> bool:
 
 def _refuse_named_edges(head: Head, heading: Line, separator: str, edge_cells: list[str]) -> None:
     """One line of words is a heading, and whatever stands above the usual names is a title."""
-    alike = [line for line in head.headings if _looks_like_edge(line, separator, edge_cells)]
+    edge_like = [line for line in head.headings if _looks_like_edge(line, separator, edge_cells)]
     if _names_both_nodes(_heading_names(heading, separator)):
-        alike = [line for line in alike if line.number > heading.number]
-    elif len(alike) == 1:
-        has_weight = heading.has_dictionary or is_number(alike[0].names(separator)[-1])
-        alike = alike if alike == [heading] and has_weight else []
-    if alike:
+        edge_like = [line for line in edge_like if line.number > heading.number]
+    elif len(edge_like) == 1:
+        has_weight = heading.has_dictionary or is_number(edge_like[0].names(separator)[-1])
+        edge_like = edge_like if edge_like == [heading] and has_weight else []
+    if edge_like:
         raise FormatError(
-            f"{shown(alike[0].text)} looks like an edge with named nodes, and nodes must be "
+            f"{shown(edge_like[0].text)} looks like an edge with named nodes, and nodes must be "
             "numbers; if it is a title or a heading, put # before it",
-            alike[0].number,
+            edge_like[0].number,
         )
 
 
-def _has_row_names(head: Head, layout: _Layout, names: list[str], separator: str) -> bool | None:
+def _has_row_names(
+    head: Head, first_edge: _FirstEdge, names: list[str], separator: str
+) -> bool | None:
     """R's write.table gives its row names no heading. None means that the file does not tell."""
-    cells = layout.cells
+    cells = first_edge.cells
     if not is_number(cells[0]) or (cells[0].startswith('"') and not cells[1].startswith('"')):
         return True
     rows = [row for line in head.sample if len(row := cells_of(line, separator)) == len(cells)]
-    if not all(unquoted(row[2]).isdigit() for row in rows):  # So it is no column of nodes.
+    if not all(unquoted(row[2]).isdigit() for row in rows):  # The third holds no nodes.
         return False
-    firsts = [unquoted(row[0]) for row in rows]
-    if "0" in firsts or len(set(firsts)) < len(firsts):  # R's are distinct, and count from 1.
+    first_cells = [unquoted(row[0]) for row in rows]
+    if "0" in first_cells or len(set(first_cells)) < len(
+        first_cells
+    ):  # R's names are distinct, from 1 on.
         return False
-    counts_rows = firsts[:3] == ["1", "2", "3"]
+    counts_rows = first_cells[:3] == ["1", "2", "3"]
     if counts_rows and len(cells) > 3:
         return True
     return None if counts_rows or _names_both_nodes(names) else False
 
 
-def _layout(head: Head, edge: Line, separator: str, asked: Columns | None) -> _Layout:
+def _first_edge(head: Head, edge: Line, separator: str, asked: Columns | None) -> _FirstEdge:
     cells = edge.cells(separator)
     filled = len(edge.names(separator))
-    unnamed = _Layout(cells[:filled], [], edge.number)
+    unnamed = _FirstEdge(cells[:filled], [], edge.number)
     heading = _heading_of(head, separator)
     if not heading:
         # NumPy's savetxt and SNAP write the heading as a comment.
@@ -124,11 +128,11 @@ def _layout(head: Head, edge: Line, separator: str, asked: Columns | None) -> _L
         names = _heading_names(comment, separator)
         is_asked = any(isinstance(column, str) for column in asked or ())
         if len(names) == filled and (is_asked or _names_both_nodes(names)):
-            return _Layout(cells[:filled], names, edge.number)
+            return _FirstEdge(cells[:filled], names, edge.number)
         return unnamed
     names = _heading_names(heading, separator)
     if len(names) == filled or filled < len(heading.names(separator)) <= len(cells):
-        return _Layout(cells[: len(names)], names, heading.number)
+        return _FirstEdge(cells[: len(names)], names, heading.number)
     if len(names) == filled - 1 and filled > 2 and not edge.has_dictionary:
         row_names = _has_row_names(head, unnamed, names, separator)
         if row_names is None and not asked:
@@ -137,41 +141,43 @@ def _layout(head: Head, edge: Line, separator: str, asked: Columns | None) -> _L
             )
         if row_names is not None:
             names = ["", *names] if row_names else [*names, "(no name)"]
-            return _Layout(cells[:filled], names, heading.number)
+            return _FirstEdge(cells[:filled], names, heading.number)
     return unnamed
 
 
-def _asked_for(column: str | int, layout: _Layout) -> int:
+def _index_of(column: str | int, first_edge: _FirstEdge) -> int:
     if isinstance(column, int):
-        if column > len(layout.cells):
-            raise layout.refusal(f"there is no column {column}")
+        if column > len(first_edge.cells):
+            raise first_edge.refusal(f"there is no column {column}")
         return column - 1
-    found = [k for k, name in enumerate(layout.names) if name == column]
-    found = found or [k for k, name in enumerate(layout.names) if name.lower() == column.lower()]
+    found = [k for k, name in enumerate(first_edge.names) if name == column]
+    found = found or [
+        k for k, name in enumerate(first_edge.names) if name.lower() == column.lower()
+    ]
     if len(found) != 1:
         how_many = "several columns have" if found else "no column has"
-        raise layout.refusal(f"{how_many} the heading {shown(column)}")
+        raise first_edge.refusal(f"{how_many} the heading {shown(column)}")
     return found[0]
 
 
-def _by_heading(layout: _Layout) -> list[int]:
-    names, roles = layout.names, _roles(layout.names)
+def _by_heading(first_edge: _FirstEdge) -> list[int]:
+    names, roles = first_edge.names, _roles(first_edge.names)
     usable = list(range(len(names)))
     if names[0].lower() in _INDEX_NAMES:
-        if names[1:2] == [unquoted(layout.cells[0])]:
-            raise layout.refusal("the rows are named like the columns, as in a dense table")
+        if names[1:2] == [unquoted(first_edge.cells[0])]:
+            raise first_edge.refusal("the rows are named like the columns, as in a dense table")
         del usable[0]
     if _names_both_nodes(names) and roles.count(_WEIGHT) <= 1:
         nodes = [roles.index(_ROW), roles.index(_COLUMN)]
         if _WEIGHT in roles:
             return [*nodes, roles.index(_WEIGHT)]
-        # An empty cell may be a missing weight, so only words show that a column is none.
-        others = [k for k in usable if k not in nodes and not _is_word(layout.cells[k])]
+        # An empty cell may be a missing weight, so only words rule a column out.
+        others = [k for k in usable if k not in nodes and not _is_word(first_edge.cells[k])]
         if not others or (len(usable) == 3 and others == usable[-1:]):
             return nodes + others
     elif len(usable) in (2, 3) and all(roles[k] in (None, at) for at, k in enumerate(usable)):
         return usable
-    raise layout.refusal("the headings do not tell the row, the column and the weight")
+    raise first_edge.refusal("the headings do not tell the row, the column and the weight")
 
 
 def _is_word(cell: str) -> bool:
@@ -179,19 +185,20 @@ def _is_word(cell: str) -> bool:
     return text[:1].isalpha() and not is_number(text) and text.upper() not in ("NA", "N/A", "NULL")
 
 
-def _by_position(layout: _Layout, is_konect: bool) -> list[int]:
-    count = len(layout.cells)
+def _by_position(first_edge: _FirstEdge, is_konect: bool) -> list[int]:
+    count = len(first_edge.cells)
     if count < 2:
-        cause = f"an edge has 2 or 3 items, and {shown(layout.cells[0])} has {count}"
-        raise FormatError(cause, layout.line)
+        cause = f"an edge has 2 or 3 items, and {shown(first_edge.cells[0])} has {count}"
+        raise FormatError(cause, first_edge.line)
     if count > 3 and not (is_konect and count == 4):  # KONECT's fourth column is a time.
-        raise layout.refusal(f"an edge has 2 or 3 items, and this one has {count}")
+        raise first_edge.refusal(f"an edge has 2 or 3 items, and this one has {count}")
     return list(range(min(count, 3)))
 
 
 def _cells_only(edge: Line, heading: Line | None) -> Line:
     """A line of numbers alone may mix its separators and end in a comment, as the parser allows."""
-    numbers, separator = items(edge.text, separator_of(edge.text)), separator_between(edge, heading)
+    numbers = items(edge.text, separator_of(edge.text))
+    separator = separator_between(edge, heading)
     if not all(map(is_number, numbers)):
         return edge
     words = edge.cells(" ")
@@ -208,9 +215,11 @@ def _cells_only(edge: Line, heading: Line | None) -> Line:
     return Line(content(edge.text), edge.number)
 
 
-def _note_choice(layout: _Layout, picked: list[int], heading: Line | None) -> None:
-    if picked != list(range(len(layout.cells))):
-        labels = (shown(layout.names[k]) if layout.names else f"column {k + 1}" for k in picked)
+def _note_choice(first_edge: _FirstEdge, picked: list[int], heading: Line | None) -> None:
+    if picked != list(range(len(first_edge.cells))):
+        labels = (
+            shown(first_edge.names[k]) if first_edge.names else f"column {k + 1}" for k in picked
+        )
         roles = zip(labels, ("row", "column", "weight"), strict=False)
         note("took " + ", ".join(f"{label} as the {role}" for label, role in roles))
     elif heading:
@@ -221,19 +230,24 @@ def choose_columns(head: Head, first: Line, asked: Columns | None) -> Choice:
     heading = _heading_of(head, separator_between(first, None))
     edge = first if asked else _cells_only(first, heading)
     separator = separator_between(edge, heading)
-    layout = _layout(head, edge, separator, asked)
+    first_edge = _first_edge(head, edge, separator, asked)
     if heading:
-        _refuse_named_edges(head, heading, separator, layout.cells)
+        _refuse_named_edges(head, heading, separator, first_edge.cells)
     if asked:
-        picked = [_asked_for(column, layout) for column in asked]
+        picked = [_index_of(column, first_edge) for column in asked]
         if len(set(picked)) < len(picked):
-            raise layout.refusal("a column is asked for twice")
+            raise first_edge.refusal("a column is asked for twice")
     else:
+        is_konect = head.stated.is_konect
         picked = (
-            _by_heading(layout) if layout.names else _by_position(layout, head.stated.is_konect)
+            _by_heading(first_edge) if first_edge.names else _by_position(first_edge, is_konect)
         )
-        _note_choice(layout, picked, heading)
-    if picked == list(range(len(layout.cells))) and all(layout.cells) and not edge.has_dictionary:
+        _note_choice(first_edge, picked, heading)
+    if (
+        picked == list(range(len(first_edge.cells)))
+        and all(first_edge.cells)
+        and not edge.has_dictionary
+    ):
         return Choice(len(picked), separator_of(first.text))
-    table = Table(separator, len(layout.cells), tuple(picked), edge.has_dictionary)
+    table = Table(separator, len(first_edge.cells), tuple(picked), edge.has_dictionary)
     return Choice(len(picked), table=table)

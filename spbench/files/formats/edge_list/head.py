@@ -18,7 +18,7 @@ from spbench.files.text.faults import (
 )
 
 _MOST_HEADINGS = 5
-"""Lines of words above the first edge: a title, and the names of the columns."""
+"""This many lines of words, such as a title and the columns' names, may precede the first edge."""
 
 
 class Line(NamedTuple):
@@ -27,14 +27,14 @@ class Line(NamedTuple):
 
     @property
     def has_dictionary(self) -> bool:
-        """NetworkX ends each line with one."""
+        """NetworkX ends each line with a dictionary of the edge's attributes."""
         return bool(re.search(r"[\s,;]\{['}]", self.text)) and self.text.rstrip().endswith("}")
 
     def cells(self, separator: str) -> list[str]:
         return cells_of(self.text, separator, self.has_dictionary)
 
     def names(self, separator: str) -> list[str]:
-        """As a heading's, without the empty cells that a spreadsheet adds at the end."""
+        """Returns the unquoted cells, without the empty ones that a spreadsheet adds at the end."""
         names = [unquoted(cell) for cell in self.cells(separator)]
         while names and not names[-1]:
             names.pop()
@@ -47,17 +47,17 @@ class Head:
     comments: list[str] = field(default_factory=list)
     headings: list[Line] = field(default_factory=list)
     edge: Line | None = None
-    """The first. The stream stands before it."""
+    """The first edge, which is also the next line that the stream will give."""
     sample: list[str] = field(default_factory=list)
     """The first edge's line and some that follow it."""
 
 
 def _without_text(line: str) -> str:
-    """The marks that stand between cells: none in quotes, in a dictionary or in a comment."""
+    """Removes quoted text, a dictionary and a comment, whose commas and tabs separate no cells."""
     return content(re.sub(r'"[^"]*"', "x", line).partition("{")[0])
 
 
-def _is_parted_by_tabs(edge: Line, heading: Line | None) -> bool:
+def _is_tab_separated(edge: Line, heading: Line | None) -> bool:
     """Tabs are taken for blanks unless a heading or a cell's text shows that each ends a cell."""
     cells = edge.cells("\t")
     names = heading.cells("\t") if heading and "\t" in heading.text else []
@@ -72,7 +72,7 @@ def _is_parted_by_tabs(edge: Line, heading: Line | None) -> bool:
 def separator_between(edge: Line, heading: Line | None) -> str:
     marks = _without_text(edge.text)
     has_tabs = "\t" in marks.strip() and not re.search("[,;]\t|\t[,;]", marks)
-    if has_tabs and _is_parted_by_tabs(edge, heading):
+    if has_tabs and _is_tab_separated(edge, heading):
         return "\t"
     heading_marks = _without_text(heading.text) if heading else ""
     shared = [mark for mark in ";," if mark in marks and mark in heading_marks]
@@ -88,9 +88,8 @@ def _is_edge(line: Line, above: Line | None, following: list[str]) -> bool:
     if sum(numbers) < 2:
         return False
     # It is an edge after some columns of text, or else a title such as "Roads, part 1 of 2".
-    below = next(
-        (Line(text, 0).cells(separator) for text in following if content(text).strip()), []
-    )
+    below_text = next((text for text in following if content(text).strip()), None)
+    below = Line(below_text, 0).cells(separator) if below_text else []
     return not below or (len(below) == len(numbers) and sum(map(is_number, below)) >= 2)
 
 

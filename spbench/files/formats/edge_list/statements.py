@@ -29,13 +29,13 @@ class Statements:
     edge_count: int | None = None
 
     def take(self, comment: str, line: int) -> bool:
-        """Returns whether the line is spbench's own, which is no comment to keep."""
+        """Records what a comment states. Returns True for spbench's own, which is not kept."""
         if (match := _OWN.match(comment)) and match[3] in TYPES:
             m, n = (whole(size, line, 0, LARGEST_SIZE) for size in match.group(1, 2))
             self.shape, self.type, self.base = (m, n), TYPES[match[3]], int(match[4])
             self.pattern = bool(match[5])
             return True
-        if self.type:  # The comments of the file that this one came from state nothing about it.
+        if self.type:  # Later comments were copied from another file, and describe that one.
             return False
         if match := _SNAP.match(comment):
             self.undirected = bool(match[1])

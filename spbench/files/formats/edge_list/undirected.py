@@ -1,4 +1,4 @@
-"""From an undirected graph's edges, each listed once or both ways, to a symmetric matrix."""
+"""Makes a symmetric matrix of an undirected graph, whose edges are listed once or both ways."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from spbench.files.symmetry import require_possible
 
 
 def _lacks_image(edges: Coo, repeats_edges: bool, base: int) -> Array:
-    """For each edge, whether the file leaves its mirror image to the reader."""
+    """Returns, for each edge, whether its mirror image is missing from the file."""
     upper, lower = edges.rows < edges.cols, edges.rows > edges.cols
     if not upper.any() or not lower.any():
         return upper | lower

@@ -1,4 +1,4 @@
-"""Writes an edge list, under a comment that keeps what an edge list would lose."""
+"""Writes an edge list, under a comment that states its shape, type and index base."""
 
 import re
 from typing import IO
@@ -21,8 +21,10 @@ def _without_formulas(comment: str) -> str:
 def write(stream: IO[bytes], output: Output, separator: str = " ") -> None:
     matrix = output.matrix
     assert isinstance(matrix, Coo)
-    (m, n), of = matrix.shape, type_of(matrix.values.dtype)
-    declaration = f"#spbench: shape {m} {n} type {of.name} base 0{' pattern' * output.pattern}"
+    m, n = matrix.shape
+    declaration = f"#spbench: shape {m} {n} type {type_of(matrix.values.dtype).name} base 0"
+    if output.pattern:
+        declaration += " pattern"
     comments = comment_lines("#", output.comments)
     if separator != " ":
         comments = [_without_formulas(line) for line in comments]

@@ -37,7 +37,7 @@ _C_NAMES = {"float": "fp32", "double": "fp64", "float complex": "fc32", "double 
 class Header:
     shape: Shape
     count: int
-    """Records that the body must hold."""
+    """The number of records that the body must hold."""
     grammar: Grammar
     """It has no indices in the array format, and one for a vector."""
     type: ValueType
@@ -65,19 +65,21 @@ def _begins_with_sizes(lines: list[str]) -> bool:
 
 def _missing_banner(lines: list[str]) -> FormatError:
     cause = "no %%MatrixMarket banner was found"
-    cure = "add a banner such as '%%MatrixMarket matrix coordinate real general' above it"
+    advice = "add a banner such as '%%MatrixMarket matrix coordinate real general' above it"
     if not lines:
         return FormatError(f"{cause}: the file is empty")
     if _begins_with_sizes(lines):
-        return FormatError(f"{cause}, but the first line of numbers looks like a size line; {cure}")
+        return FormatError(
+            f"{cause}, but the first line of numbers looks like a size line; {advice}"
+        )
     return FormatError(
-        f"{cause}. If the file has a size line, {cure}. "
+        f"{cause}. If the file has a size line, {advice}. "
         "If it has none and is in another format, such as an edge list, give --input-format"
     )
 
 
 def _banner(source: Input) -> tuple[list[str], bool]:
-    """Its words, and whether it is a plain one."""
+    """Returns the banner's four words, and whether it is strictly standard."""
     head = source.head()
     for line in source.text_lines():
         number = source.line_number
@@ -112,7 +114,8 @@ def read_header(source: Input, reading: Reading) -> Header:
     """Read up to and including the size line."""
     plain = source.head().startswith(b"%%")
     (kind, layout, field, symmetry), plain_banner = _banner(source)
-    declared, comments = TYPES[_FIELDS[field]], []
+    declared = TYPES[_FIELDS[field]]
+    comments = []
     for line in source.text_lines():
         if sizes := items(line, separator_of(line)):
             break
@@ -124,33 +127,38 @@ def read_header(source: Input, reading: Reading) -> Header:
     else:
         raise FormatError("the file ends before its size line")
 
-    number, dimensions, coordinate = (
-        source.line_number,
-        1 + (kind == "matrix"),
-        layout == "coordinate",
-    )
-    if len(sizes) != dimensions + coordinate:
-        cause = f"the size line has {len(sizes)} items, where {dimensions + coordinate} are due"
-        raise FormatError(cause, number)
+    number = source.line_number
+    dimensions = 2 if kind == "matrix" else 1
+    coordinate = layout == "coordinate"
+    expected = dimensions + 1 if coordinate else dimensions
+    if len(sizes) != expected:
+        raise FormatError(f"the size line has {len(sizes)} items; expected {expected}", number)
     if field == "pattern" and not coordinate:
         raise FormatError("the array format cannot hold a pattern", number)
     numbers = [whole(item, number, 0, LARGEST_SIZE) for item in sizes]
     shape = m, n = numbers[0], numbers[1] if dimensions == 2 else 1
     require_possible(symmetry, shape, declared.kind in "bu" or field == "pattern", number)
-    stored = {"general": m * n, "skew-symmetric": m * (m - 1) // 2}.get(symmetry, m * (m + 1) // 2)
+    if coordinate:
+        count = numbers[-1]
+    elif symmetry == "general":
+        count = m * n
+    else:
+        count = m * (m - 1) // 2 if symmetry == "skew-symmetric" else m * (m + 1) // 2
 
-    of = parsed = reading.type_for(declared, signed=symmetry == "skew-symmetric")
-    if of.kind == "c" and field not in ("complex", "pattern"):
-        parsed = of.real
+    value_type = parsed_type = reading.type_for(declared, signed=symmetry == "skew-symmetric")
+    if value_type.kind == "c" and field not in ("complex", "pattern"):
+        parsed_type = value_type.real
     grammar = Grammar(
-        sizes=shape[: dimensions * coordinate],
+        sizes=shape[:dimensions] if coordinate else (),
         index_bytes=choose_widths(shape, 0, base=1).index,
         numbers={"pattern": 0, "complex": 2}.get(field, 1),
-        type=parsed,
+        type=parsed_type,
         separator=separator_of(line),
-        advice=reading.advice_for(parsed),
+        advice=reading.advice_for(parsed_type),
     )
-    plain &= plain_banner and of == TYPES[_FIELDS[field]] and bool(re.fullmatch(r"[0-9 \t]+", line))
-    return Header(
-        shape, numbers[-1] if coordinate else stored, grammar, of, symmetry, tuple(comments), plain
+    plain &= (
+        plain_banner
+        and value_type == TYPES[_FIELDS[field]]
+        and bool(re.fullmatch(r"[0-9 \t]+", line))
     )
+    return Header(shape, count, grammar, value_type, symmetry, tuple(comments), plain)

@@ -13,13 +13,18 @@ _FIELDS = {"f": "real", "c": "complex"}
 def write(stream: IO[bytes], output: Output) -> None:
     matrix = output.matrix
     assert isinstance(matrix, Coo)
-    of = type_of(matrix.values.dtype)
-    field = "unsigned-integer" if of.name == "uint64" else _FIELDS.get(of.kind, "integer")
+    value_type = type_of(matrix.values.dtype)
+    field = (
+        "unsigned-integer"
+        if value_type.name == "uint64"
+        else _FIELDS.get(value_type.kind, "integer")
+    )
     field = "pattern" if output.pattern else field
     lines = [f"%%MatrixMarket matrix coordinate {field} {output.symmetry}"]
-    if of.name not in (("fp64",) if output.pattern else ("fp64", "fc64", "int64", "uint64")):
+    implied_types = ["fp64"] if output.pattern else ["fp64", "fc64", "int64", "uint64"]
+    if value_type.name not in implied_types:
         c_names = {"bool": "bool", "fc32": "float complex", "fc64": "double complex"}
-        lines.append(f"%%GraphBLAS type {c_names.get(of.name, of.c_name)}")
+        lines.append(f"%%GraphBLAS type {c_names.get(value_type.name, value_type.c_name)}")
     size_line = f"{matrix.shape[0]} {matrix.shape[1]} {matrix.count}"
     write_lines(stream, [*lines, *comment_lines("%", output.comments), size_line])
     write_tuples(stream, matrix, output.pattern, 1, " ", output.threads)

@@ -1,4 +1,4 @@
-"""Records whose number a header has promised, gathered straight into their final arrays."""
+"""Reads as many records as a header states, straight into their final arrays."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -12,12 +12,12 @@ from spbench.files.stored import FormatError, Reading
 from spbench.files.streams import Input
 from spbench.files.text.chunks import Chunk, Chunks
 
-_TRUST = 16
-"""A stream's promise is believed up to this many times what it has delivered."""
+_GROWTH = 16
+"""A pipe's header may overstate its count, so arrays grow to at most this many times the data."""
 
 
-class Promised:
-    """`columns` has the indices and the values, with room for `spare` times as many."""
+class Records:
+    """`columns` holds the indices and the values, with room for `room_factor` times as many."""
 
     def __init__(
         self,
@@ -25,20 +25,25 @@ class Promised:
         grammar: Grammar,
         count: int,
         reading: Reading,
-        spare: int = 1,
+        room_factor: int = 1,
         noun: str = "entries",
     ) -> None:
-        self._count, self._spare, self._copies = count, spare, reading.copies
-        self._dtypes = [np.dtype(f"i{grammar.index_bytes}")] * len(grammar.sizes)
-        self._dtypes += [grammar.type.dtype] * bool(grammar.numbers)
-        self._ones = 0 if grammar.numbers else grammar.type.size  # which a pattern will get
-        self.columns: list[Array] = [np.empty(0, each) for each in self._dtypes]
+        self._count = count
+        self._room_factor = room_factor
+        self.columns: list[Array] = [np.empty(0, f"i{grammar.index_bytes}") for _ in grammar.sizes]
+        if grammar.numbers:
+            self.columns.append(np.empty(0, grammar.type.dtype))
+        # A pattern has no column of values here, but will get one.
+        record_bytes = len(grammar.sizes) * grammar.index_bytes + grammar.type.size
+        self._bytes_needed = int(count * record_bytes * room_factor * reading.copies)
         self._room = self._found = 0
         self._starts: list[int] = []
         self._finders: list[Callable[[int], int]] = []
         # Each item takes a digit and a separator. A file too short for that is only counted.
-        self._possible = source.size is None or count * 2 * grammar.items <= source.size + 1
-        if source.size is not None and self._possible:
+        self._file_is_long_enough = (
+            source.size is None or count * 2 * grammar.items <= source.size + 1
+        )
+        if source.size is not None and self._file_is_long_enough:
             self._reserve(count)
         self.chunks = Chunks(source, [grammar], self._consume).read(reading.threads)
         if self._found != count:
@@ -51,12 +56,11 @@ class Promised:
 
     def _reserve(self, room: int) -> None:
         """Untouched memory costs nothing, but what cannot fit is refused before it is read."""
-        size = (sum(each.itemsize for each in self._dtypes) + self._ones) * self._spare
         if room == self._count or self._room:
             purpose = f"the {self._count:,} entries that the header promises"
-            require_memory(int(self._count * size * self._copies), purpose)
+            require_memory(self._bytes_needed, purpose)
         for k, old in enumerate(self.columns):
-            self.columns[k] = np.empty(room * self._spare, old.dtype)
+            self.columns[k] = np.empty(room * self._room_factor, old.dtype)
             self.columns[k][: self._found] = old[: self._found]
         self._room = room
 
@@ -66,11 +70,11 @@ class Promised:
         if begin <= self._count:
             self._starts.append(begin)
             self._finders.append(chunk.line_finder())
-        keeps = self._possible and end <= self._count
-        if keeps and end > self._room:
+        is_kept = self._file_is_long_enough and end <= self._count
+        if is_kept and end > self._room:
             room = self._count
-            while room > _TRUST * end:
-                room = -(-room // _TRUST)
+            while room > _GROWTH * end:
+                room = -(-room // _GROWTH)
             self._reserve(room)
         self._found = end
 
@@ -78,6 +82,6 @@ class Promised:
             for column, part in zip(self.columns, parsed, strict=True):
                 column[begin:end] = part
 
-        if keeps and self._room < self._count:
-            copy()  # now, since the arrays will move again
-        return copy if keeps and self._room == self._count else None
+        if is_kept and self._room < self._count:
+            copy()  # This cannot wait, because the arrays will move again.
+        return copy if is_kept and self._room == self._count else None
