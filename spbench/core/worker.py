@@ -149,10 +149,8 @@ def _serve(descriptor: int, factory: str) -> None:
             try:
                 reply = None, getattr(served, method)(*arguments)
             except _ERRORS_FOR_CALLER as error:
-                reply = (
-                    next(kind for kind in _ERRORS_FOR_CALLER if isinstance(error, kind)),
-                    str(error),
-                )
+                kind = next(kind for kind in _ERRORS_FOR_CALLER if isinstance(error, kind))
+                reply = kind, str(error)
     gc.freeze()  # The exit then skips a slow garbage collection.
 
 

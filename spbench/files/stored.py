@@ -90,7 +90,7 @@ class Reading:
         if self.narrow:
             return wanted
         if declared.kind in "iu" and wanted.kind == "f":
-            return TYPES["fp64"]  # so that a fraction in an integer file can be read
+            return TYPES["fp64"]  # A fraction in an integer file can then be read.
         return wanted if declared.kind == "i" and wanted.name == "uint64" else declared
 
     def advice_for(self, value_type: ValueType) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from spbench.core.matrix import Coo
 from spbench.core.ordering import run_starts, stable_order
-from spbench.core.types import type_of
+from spbench.core.types import Array, type_of
 from spbench.cpu.text import append_mirror_images
 from spbench.files.stored import FormatError, Stored
 
@@ -40,16 +40,16 @@ def _refuse_both_triangles(stored: Coo, line_of: LineOf) -> None:
 
 def _require_negatable(stored: Coo, line_of: LineOf) -> None:
     value_type = type_of(stored.values.dtype)
-    faults = {
-        "a skew-symmetric diagonal is not zero": (stored.rows == stored.cols) & (stored.values != 0)
-    }
+
+    def refuse(is_faulty: Array, cause: str) -> None:
+        if is_faulty.any():
+            raise FormatError(cause, line_of(int(is_faulty.argmax())))
+
+    on_diagonal = stored.rows == stored.cols
+    refuse(on_diagonal & (stored.values != 0), "a skew-symmetric diagonal is not zero")
     if value_type.kind == "i":
-        faults[f"the negation of this value is outside {value_type.name}"] = (
-            stored.values == value_type.limits[0]
-        )
-    for cause, faulty in faults.items():
-        if faulty.any():
-            raise FormatError(cause, line_of(int(faulty.argmax())))
+        is_lowest = stored.values == value_type.limits[0]
+        refuse(is_lowest, f"the negation of this value is outside {value_type.name}")
 
 
 def expand(stored: Stored, count: int | None = None, line_of: LineOf = lambda _: None) -> Stored:

@@ -52,9 +52,8 @@ def _random_tuples(shape: Shape, rows: Array, cols: Array, value_type: ValueType
         order = stable_order(rows, cols)
         starts = run_starts(rows[order], cols[order])
         firsts = order[starts]
-        values[firsts] += values[firsts] - np.add.reduceat(
-            values[order], starts, dtype=value_type.dtype
-        )
+        sums = np.add.reduceat(values[order], starts, dtype=value_type.dtype)
+        values[firsts] += values[firsts] - sums
     return Coo(shape, rows.astype(index), cols.astype(index), values)
 
 
@@ -86,9 +85,8 @@ def _rmat(value_type: ValueType, seed: int, scale: int, edges_per_row: int = 16)
         raise InputError("the scale of rmat is at most 62")
     size = 1 << scale
     _require_room(size * edges_per_row)
-    return _random_tuples(
-        (size, size), *rmat_edges(seed, scale, size * edges_per_row), value_type, seed
-    )
+    rows, cols = rmat_edges(seed, scale, size * edges_per_row)
+    return _random_tuples((size, size), rows, cols, value_type, seed)
 
 
 def _positions(seed: int, m: int, n: int, count: int) -> tuple[Array, Array]:

@@ -60,7 +60,7 @@ def _colour_and_marker(k: int) -> dict[str, Any]:
 @contextmanager
 def _drawing(out: io.StringIO, width: float, height: float) -> Iterator[Axes]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
+        warnings.filterwarnings("ignore", "Glyph")  # The browser's fonts draw the text.
         figure = Figure((width, height))
         axes = figure.add_subplot()
         yield axes

@@ -12,7 +12,8 @@ _TYPES = {"fp32": "f32_r", "fp64": "f64_r", "fc32": "f32_c", "fc64": "f64_c"}
 _GENERATORS = {"laplace2d": "L2D", "laplace3d": "L3D"}
 
 
-def _import(name: str) -> str:
+def _import_cell(name: str) -> str:
+    """Returns the word for a generator, or a file's name without its endings."""
     if generator := re.fullmatch(r"(\w+):[\d, ]+", name):
         return _GENERATORS.get(generator[1].lower(), "rand")
     name = name.removesuffix(split_name(name)[1] or "")
@@ -20,8 +21,9 @@ def _import(name: str) -> str:
 
 
 def _visible(number: float) -> str:
-    """Two decimals, or as many as show two digits."""
-    return f"{number:.{max(2, 1 - math.floor(math.log10(number))) if number else 2}f}"
+    """Shows two decimals, or more if that would leave fewer than two significant digits."""
+    decimals = max(2, 1 - math.floor(math.log10(number))) if number else 2
+    return f"{number:.{decimals}f}"
 
 
 def _cells(result: Result, defaults: Mapping[str, str]) -> dict[str, object]:
@@ -37,7 +39,7 @@ def _cells(result: Result, defaults: Mapping[str, str]) -> dict[str, object]:
         "iter": len(seconds.samples) if seconds else 0,
         "verified": "yes" if result.verified else "no",
         "function": result.op,
-        "import": _import(matrix.name),
+        "import": _import_cell(matrix.name),
         "ctype": _TYPES.get(params["type"], params["type"]),
         "itype": params.get("ptr", "i32"),
         "jtype": params.get("index", "i32"),
@@ -56,6 +58,7 @@ def render(results: Sequence[Result], value_type: str = "fp64") -> str:
     for result in results:
         cells = _cells(result, {"type": value_type})
         width = max(map(len, cells)) + 4
-        rows = (cells, cells.values())
-        lines += [_banner(result), *("".join(f"{x!s:{width - 1}} " for x in row) for row in rows)]
+        lines.append(_banner(result))
+        for row in (cells.keys(), cells.values()):
+            lines.append("".join(f"{cell!s:{width - 1}} " for cell in row))
     return "\n".join(lines) + "\n"

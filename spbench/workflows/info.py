@@ -27,9 +27,9 @@ def _row_lengths(lengths: Array, rows: int) -> dict[str, Any]:
     longest = int(lengths.max(initial=0))
     edges = [2**k for k in range(longest.bit_length() + 1)]
     counts = np.diff(np.searchsorted(lengths, edges)).tolist()
-    middle = [
-        int(lengths[k - empty]) if k >= empty else 0 for k in ((rows - 1) // 2, rows // 2) if rows
-    ]
+    # In order of length, the empty rows come first.
+    middle_places = [(rows - 1) // 2, rows // 2] if rows else []
+    middle = [int(lengths[k - empty]) if k >= empty else 0 for k in middle_places]
     return {
         "min": 0 if empty or not rows else int(lengths[0]),
         "median": sum(middle) / 2,

@@ -62,7 +62,7 @@ def test_a_failed_download_leaves_nothing_and_is_tried_again(spb, mirror, tmp_pa
     errors = spb("fetch", "HB/poisson", code=2).stderr
     assert "cannot fetch" in errors
     assert "secret" not in errors
-    assert not [each for each in tmp_path.rglob("*") if each.is_file()]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
     assert "672" in spb("info", "ss:HB/poisson").stdout
 
 

@@ -32,7 +32,7 @@ from spbench.ops.read import require_same_tuples
 pytestmark = pytest.mark.filterwarnings("ignore:(took the edges|skipped the heading)")
 
 ANY = list(TYPES.values())
-REAL = [of for of in ANY if of.kind != "c"]
+REAL = [value_type for value_type in ANY if value_type.kind != "c"]
 HOLDS = {
     **dict.fromkeys(("mtx", "mtx.gz", "mtx.bz2", "mtx.xz", "mtx.zst", "npz", "h5"), ANY),
     **dict.fromkeys(("tsv", "csv", "el.gz"), REAL),
@@ -50,15 +50,13 @@ def store(path, stored, **choices):
 @settings(max_examples=25)
 @given(data=st.data())
 def test_a_round_trip_loses_nothing(tmp_path, suffix, data):
-    of = data.draw(st.sampled_from(HOLDS.get(suffix, [TYPES["fp64"]])))
-    tuples = data.draw(sp.tuples(of, unique=True, wide=False))[0].reindexed(np.dtype("i4"), 0)
+    value_type = data.draw(st.sampled_from(HOLDS.get(suffix, [TYPES["fp64"]])))
+    tuples = data.draw(sp.tuples(value_type, unique=True, wide=False))[0].reindexed(
+        np.dtype("i4"), 0
+    )
     stored, path = Stored(tuples.take(slice(20_000))), tmp_path / f"m.{suffix}"
-    if suffix == "smtx" or (
-        suffix[:3] != "npz"
-        and suffix[:3] != "csr"
-        and of.name == "fp64"
-        and data.draw(st.booleans())
-    ):
+    can_be_pattern = value_type.name == "fp64" and not suffix.startswith(("npz", "csr"))
+    if suffix == "smtx" or (can_be_pattern and data.draw(st.booleans())):
         stored = Stored(stored.with_values(np.ones(stored.tuples.count)).tuples, pattern=True)
     layout = data.draw(st.sampled_from(target_of(path)[0].layouts))
     back = store(
@@ -68,8 +66,9 @@ def test_a_round_trip_loses_nothing(tmp_path, suffix, data):
         compress=target_of(path)[0].compresses and data.draw(st.booleans()),
     )
     require_same_tuples(back.tuples, stored.tuples)
-    of = of if stored.tuples.count or suffix[:3] != "csr" else TYPES["fp64"]  # no length tells it
-    assert (back.tuples.values.dtype, back.pattern) == (of.dtype, stored.pattern)
+    if suffix.startswith("csr") and not stored.tuples.count:
+        value_type = TYPES["fp64"]  # Only the length of the values would tell their type.
+    assert (back.tuples.values.dtype, back.pattern) == (value_type.dtype, stored.pattern)
     assert np.signbit(back.tuples.values.real).sum() == np.signbit(stored.tuples.values.real).sum()
 
 
@@ -92,21 +91,24 @@ def test_one_triangle_is_stored_on_request(spb, tmp_path, suffix, symmetry, dens
     assert suffix == "h5" or scipy.io.mmread(path).toarray().tolist() == dense
 
 
-@pytest.mark.parametrize("of", ANY, ids=TYPES)
-def test_scipy_and_the_binsparse_reference_open_what_we_write(spb, tmp_path, of):
-    values = sp.random_values(np.random.default_rng(0), of, 4)
+@pytest.mark.parametrize("value_type", ANY, ids=TYPES)
+def test_scipy_and_the_binsparse_reference_open_what_we_write(spb, tmp_path, value_type):
+    values = sp.random_values(np.random.default_rng(0), value_type, 4)
     matrix = sparse.coo_array((values, ([0, 0, 2, 3], [1, 2, 0, 2])), (5, 3))
     spbench.write(tmp_path / "m.mtx", matrix)
-    assert (scipy.io.mmread(tmp_path / "m.mtx").data.astype(of.dtype) == values).all()
+    assert (scipy.io.mmread(tmp_path / "m.mtx").data.astype(value_type.dtype) == values).all()
     for layout in ("csr", "csc", "coo"):
         for name in ("m.npz", "m.h5"):
             spb("convert", tmp_path / "m.mtx", tmp_path / name, "--layout", layout, "--compress")
-        due, loaded = matrix.asformat(layout), sparse.load_npz(tmp_path / "m.npz")
-        assert (type(loaded), loaded.dtype, (loaded != due).nnz) == (type(due), of.dtype, 0)
+        expected = matrix.asformat(layout)
+        loaded = sparse.load_npz(tmp_path / "m.npz")
+        assert (type(loaded), loaded.dtype) == (type(expected), value_type.dtype)
+        assert (loaded != expected).nnz == 0
         tensor = binsparse.load_binsparse(tmp_path / "m.h5")
         assert (tensor.format[:3], tensor.shape) == (layout.upper(), (5, 3))
-        np.testing.assert_array_equal(tensor.values, due.data, strict=True)
-        np.testing.assert_array_equal(tensor.indices_1, due.col if layout == "coo" else due.indices)
+        np.testing.assert_array_equal(tensor.values, expected.data, strict=True)
+        indices = expected.col if layout == "coo" else expected.indices
+        np.testing.assert_array_equal(tensor.indices_1, indices)
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia"])

@@ -54,7 +54,7 @@ SEEDS["long.csv"] = SEEDS["long"]
 SEPARATORS = " ,;\t"
 PIECES = [
     *(b"'weight': ", b"np.", b"\r\n" * 40, b" " * 3000, b"row", b"col", b"#N/A"),
-    *(bytes([each]) for each in b'0123456789 \t\r\n\0\xff.,;+-eEdD%#"()PIX{}:'),
+    *(bytes([byte]) for byte in b'0123456789 \t\r\n\0\xff.,;+-eEdD%#"()PIX{}:'),
     *(b"inf", b"nan", b"1e999", b"e-400", b"+300", b"9" * 19, b"9" * 900, b"0" * 30, b"2147483648"),
     *(b"18446744073709551615", b"9223372036854775807", b"symmetric", b"array", b"\xff\xff\xff\x7f"),
 ]
@@ -109,11 +109,12 @@ def test_a_mutated_file_is_read_or_refused(tmp_path, suffix):
 @pytest.mark.parametrize("name", TYPES)
 def test_the_c_parser_agrees_with_python_on_each_line(name):
     """On a buffer with no more padding than is promised, so that a sanitizer sees any excess."""
-    rng, of = random.Random(SEED + name), TYPES[name]
+    rng = random.Random(SEED + name)
+    value_type = TYPES[name]
+    number_count = 2 if value_type.kind == "c" else 1
     for _ in rounds(2 * ROUNDS):
-        grammar = Grammar(
-            (99, 2**40), 8, 1 + (of.kind == "c"), of, rng.randint(0, 1), rng.choice("  ,;")
-        )
+        base, separator = rng.randint(0, 1), rng.choice("  ,;")
+        grammar = Grammar((99, 2**40), 8, number_count, value_type, base, separator)
         numbers = rng.choices(
             ["1", "-12", "0.125", "3.1e+2", "-1.2345678901234567e-05"], k=grammar.numbers
         )
@@ -122,18 +123,15 @@ def test_the_c_parser_agrees_with_python_on_each_line(name):
         parser = Parser(grammar, len(line))
         parsed = parser.parse(np.frombuffer(line + bytes(PADDING), np.uint8).copy(), len(line))
         try:
-            due = record(grammar, line[:-1].decode("latin-1"), 1)
+            expected = record(grammar, line[:-1].decode("latin-1"), 1)
         except FormatError:
-            due = None
-        assert parsed == (due is not None), line
+            expected = None
+        assert parsed == (expected is not None), line
         if parsed:
             rows, cols, values = parser.columns
             got = [*rows.tolist(), *cols.tolist(), *values.view(values.real.dtype).tolist()]
-            assert got == (
-                pytest.approx(due, 1e-7, 1e-44, True)
-                if name[-2:] == "32" and of.kind in "fc"
-                else pytest.approx(due, 0, 0, True)
-            ), line
+            relative, absolute = (1e-7, 1e-44) if name in ("fp32", "fc32") else (0, 0)
+            assert got == pytest.approx(expected, rel=relative, abs=absolute, nan_ok=True), line
 
 
 @pytest.mark.parametrize("separator", SEPARATORS)

@@ -96,10 +96,10 @@ def test_the_samples_agree_with_scipy(request):
         np.testing.assert_array_equal(spbench.read(path).toarray(), expected.toarray())
 
 
-@pytest.mark.parametrize("of", TYPES.values(), ids=TYPES)
-def test_every_type_comes_back_exactly(tmp_path, of):
+@pytest.mark.parametrize("value_type", TYPES.values(), ids=TYPES)
+def test_every_type_comes_back_exactly(tmp_path, value_type):
     rng = np.random.default_rng(0)
-    values = sp.random_values(rng, of, 60_000, special=True)  # more than one chunk
+    values = sp.random_values(rng, value_type, 60_000, special=True)  # more than one chunk
     matrix = sparse.coo_array((values, rng.integers(99, size=(2, len(values)))), (99, 10**12))
     spbench.write(tmp_path / "m.mtx", matrix)
     spbench.write(tmp_path / "m.npz", matrix)
@@ -149,10 +149,11 @@ def test_the_clean_corpus_agrees_with_scipy_entry_for_entry(shared):
     assert len(clean) > 30
     for path in clean:
         ours, theirs = spbench.read(path), scipy.io.mmread(path)
-        orders = [np.lexsort(each.coords) for each in (ours, theirs)]
+        our_order, their_order = np.lexsort(ours.coords), np.lexsort(theirs.coords)
         for name in ("row", "col", "data"):
-            got, due = (getattr(m, name)[k] for m, k in zip((ours, theirs), orders, strict=True))
-            np.testing.assert_array_equal(got, due, err_msg=str(path))
+            got = getattr(ours, name)[our_order]
+            expected = getattr(theirs, name)[their_order]
+            np.testing.assert_array_equal(got, expected, err_msg=str(path))
 
 
 @pytest.mark.parametrize(
@@ -164,7 +165,8 @@ def test_the_clean_corpus_agrees_with_scipy_entry_for_entry(shared):
     ],
 )
 def test_one_matrix_in_two_fortran_formats(shared, name, twin):
-    one, other = (spbench.read(shared / "corpus/suitesparse" / each) for each in (name, twin))
+    folder = shared / "corpus/suitesparse"
+    one, other = spbench.read(folder / name), spbench.read(folder / twin)
     np.testing.assert_array_equal(one.toarray(), other.toarray())
 
 
@@ -174,5 +176,6 @@ def test_application_matrices_verify(spb, shared, command):
     rows = [row for row in rows if "min" not in command or not row["file"].endswith(".cua")]
     inputs = [f"--mtx={shared / 'corpus' / row['file']}" for row in rows]
     output = spb(*command.split(), *inputs, "--iters=1", "--format=json").stdout
-    found = [(each["matrix"]["nnz"], each["verified"]) for each in json.loads(output)["results"]]
+    results = json.loads(output)["results"]
+    found = [(result["matrix"]["nnz"], result["verified"]) for result in results]
     assert found == [(int(row["nnz"]), True) for row in rows]

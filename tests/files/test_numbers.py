@@ -36,8 +36,8 @@ def floats(dtype, count):
             [
                 np.frombuffer(rng.bytes(count * info.bits // 8), dtype),
                 *(
-                    each.astype(dtype)
-                    for each in (plain, plain.round(2), rng.integers(999, size=99))
+                    numbers.astype(dtype)
+                    for numbers in (plain, plain.round(2), rng.integers(999, size=99))
                 ),
                 *(edges, np.nextafter(edges, dtype(0)), np.nextafter(edges, dtype(np.inf))),
                 np.array([0, -0.0, info.max, info.tiny], dtype),
@@ -48,13 +48,13 @@ def floats(dtype, count):
 
 def test_doubles_are_written_as_python_writes_them():
     values = floats(np.float64, 100_000)
-    assert written(values) == [repr(each).removesuffix(".0") for each in values.tolist()]
+    assert written(values) == [repr(value).removesuffix(".0") for value in values.tolist()]
     assert written(np.array([np.inf, -np.inf, np.nan, -np.nan])) == ["inf", "-inf", "nan", "nan"]
 
 
 def test_floats_are_written_in_the_fewest_digits():
     values = floats(np.float32, 50_000)
-    assert list(map(Decimal, written(values))) == [Decimal(str(each)) for each in values]
+    assert list(map(Decimal, written(values))) == [Decimal(str(value)) for value in values]
     assert parse(written(values), "fp32").tobytes() == values.tobytes()
 
 
@@ -77,18 +77,18 @@ def test_a_number_halfway_goes_to_even_and_its_neighbours_do_not(name):
     even = np.where(low.view(f"u{low.itemsize}") % 2, high, low)
     assert (parse(halves, name) == even).all()
     for nudge in (Decimal("1e-18"), Decimal("1e-900")):
-        assert (parse([each * (1 + nudge) for each in halves], name) == high).all()
-        assert (parse([each * (1 - nudge) for each in halves], name) == low).all()
+        assert (parse([half * (1 + nudge) for half in halves], name) == high).all()
+        assert (parse([half * (1 - nudge) for half in halves], name) == low).all()
 
 
 @given(digits=st.integers(0, 10**21), exponent=st.integers(-360, 320) | st.integers(-25, 25))
 def test_any_digits_and_exponent(digits, exponent):
-    due = float(f"{digits}e{exponent}")
+    expected = float(f"{digits}e{exponent}")
     spellings = f"{digits}e{exponent}", f"+{digits}.0D{exponent:+}", f"000{digits}.{exponent:+04}"
-    assert parse(spellings).tolist() == [due] * 3
+    assert parse(spellings).tolist() == [expected] * 3
 
 
-@pytest.mark.parametrize("name", [name for name, of in TYPES.items() if of.kind in "iu"])
+@pytest.mark.parametrize("name", [name for name in TYPES if TYPES[name].kind in "iu"])
 def test_integers_are_exact_to_their_limits(name):
     low, high = TYPES[name].limits
     numbers = [

@@ -113,7 +113,7 @@ def test_results_that_a_windows_shell_redirected(spb, tmp_path, encoding):
 
 def test_the_schema_is_current_and_results_follow_it(spb):
     def fields(schema):
-        return {name: list(each["properties"]) for name, each in schema["$defs"].items()}
+        return {name: list(entry["properties"]) for name, entry in schema["$defs"].items()}
 
     assert fields(SCHEMA) == fields(msgspec.json.schema(Document))
     for words in ("reduce --monoid min,max", "build --dup max", "csr2coo --baseline scipy"):
@@ -148,7 +148,7 @@ def test_the_report_is_self_contained_and_names_stay_text(spb, tmp_path):
     page = Page(tmp_path / "r.html")
     assert (page.tags.count("figure"), page.tags.count("svg")) == (6, 6 + 12)
     assert not {"img", "script", "link"} & set(page.tags)
-    assert all(each.startswith("#") for each in page.links)
+    assert all(target.startswith("#") for target in page.links)
     assert page.text.count(r"_<img src=x>$a^$|[b](c)\x1b[2J\udcff.mtx") >= 8
     assert "memory speed x2" in page.text
 

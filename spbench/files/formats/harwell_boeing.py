@@ -92,9 +92,8 @@ def read(source: Input, reading: Reading) -> Stored:
     if any(whole(item, 2, 0, LARGEST_SIZE) for item in counts.split()[4:5]):
         next(lines, b"")  # This line describes right-hand sides, which are skipped.
 
-    value_type = reading.type_for(
-        TYPES[_TYPES.get(values_code, "fp64")], symmetry == "skew-symmetric"
-    )
+    declared = TYPES[_TYPES.get(values_code, "fp64")]
+    value_type = reading.type_for(declared, symmetry == "skew-symmetric")
     if values_code != "i" and value_type.kind in "iu":
         value_type = TYPES["fp64"]  # Fortran's rules for reals must apply.
     indices = Grammar(type=TYPES["int32" if max(m, nnz) < 2**31 - 1 else "int64"])
@@ -108,8 +107,7 @@ def read(source: Input, reading: Reading) -> Stored:
         part = value_type.real
         grammar = Grammar(type=part, advice=reading.advice_for(part))
         part_count = 2 * nnz if value_type.kind == "c" else nnz
-        values = _section(source, lines, forms[2], grammar, part_count, "values").view(
-            value_type.dtype
-        )
+        parts = _section(source, lines, forms[2], grammar, part_count, "values")
+        values = parts.view(value_type.dtype)
     tuples = tuples_of((m, n), pointers, rows, values, by_col=True, base=1)
     return expand(Stored(tuples, symmetry, pattern=pattern, comments=(f" {title.strip()}",)))

@@ -106,9 +106,8 @@ def _has_row_names(
     if not all(unquoted(row[2]).isdigit() for row in rows):  # The third holds no nodes.
         return False
     first_cells = [unquoted(row[0]) for row in rows]
-    if "0" in first_cells or len(set(first_cells)) < len(
-        first_cells
-    ):  # R's names are distinct, from 1 on.
+    # R's row names are distinct, and count from 1.
+    if "0" in first_cells or len(set(first_cells)) < len(first_cells):
         return False
     counts_rows = first_cells[:3] == ["1", "2", "3"]
     if counts_rows and len(cells) > 3:
@@ -150,10 +149,10 @@ def _index_of(column: str | int, first_edge: _FirstEdge) -> int:
         if column > len(first_edge.cells):
             raise first_edge.refusal(f"there is no column {column}")
         return column - 1
-    found = [k for k, name in enumerate(first_edge.names) if name == column]
-    found = found or [
-        k for k, name in enumerate(first_edge.names) if name.lower() == column.lower()
-    ]
+    names = first_edge.names
+    found = [k for k, name in enumerate(names) if name == column]
+    if not found:
+        found = [k for k, name in enumerate(names) if name.lower() == column.lower()]
     if len(found) != 1:
         how_many = "several columns have" if found else "no column has"
         raise first_edge.refusal(f"{how_many} the heading {shown(column)}")
@@ -238,16 +237,13 @@ def choose_columns(head: Head, first: Line, asked: Columns | None) -> Choice:
         if len(set(picked)) < len(picked):
             raise first_edge.refusal("a column is asked for twice")
     else:
-        is_konect = head.stated.is_konect
-        picked = (
-            _by_heading(first_edge) if first_edge.names else _by_position(first_edge, is_konect)
-        )
+        if first_edge.names:
+            picked = _by_heading(first_edge)
+        else:
+            picked = _by_position(first_edge, head.stated.is_konect)
         _note_choice(first_edge, picked, heading)
-    if (
-        picked == list(range(len(first_edge.cells)))
-        and all(first_edge.cells)
-        and not edge.has_dictionary
-    ):
+    takes_all_in_order = picked == list(range(len(first_edge.cells)))
+    if takes_all_in_order and all(first_edge.cells) and not edge.has_dictionary:
         return Choice(len(picked), separator_of(first.text))
     table = Table(separator, len(first_edge.cells), tuple(picked), edge.has_dictionary)
     return Choice(len(picked), table=table)
