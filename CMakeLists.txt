@@ -8,13 +8,13 @@ find_package(Python REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 
 # The prebuilt kernels, and the flags they share with run-time compilation, come from the
-# package's own table of types and monoids.
+# package's own tables of operations, types and monoids.
 set(generated "${CMAKE_BINARY_DIR}/generated")
-file(GLOB generator_sources spbench/core/*.py spbench/compiler/*.py csrc/runtime/bindings.h
-     csrc/include/spbench.h)
+file(GLOB generator_sources spbench/core/*.py spbench/compiler/*.py spbench/ops/*.py
+     spbench/catalog/*.py csrc/runtime/bindings.h csrc/include/spbench.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_sources})
 execute_process(
-  COMMAND "${Python_EXECUTABLE}" -B -m spbench.compiler.prebuilt "${generated}"
+  COMMAND "${Python_EXECUTABLE}" -B -m spbench.catalog "${generated}"
           "${CMAKE_SYSTEM_PROCESSOR}"
   WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
   COMMAND_ERROR_IS_FATAL ANY)
@@ -40,5 +40,5 @@ if(SPBENCH_SANITIZE)
 endif()
 
 install(TARGETS spbench LIBRARY DESTINATION spbench/lib)
-install(FILES "${generated}/bindings.py" DESTINATION spbench/lib)
+install(FILES "${generated}/spbench/lib/bindings.py" DESTINATION spbench/lib)
 install(DIRECTORY csrc/ DESTINATION spbench/lib/csrc)

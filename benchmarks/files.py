@@ -8,8 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +21,12 @@ from spbench.backends.job import host_timer
 from spbench.compiler.library import default_threads
 from spbench.files.reading import read_stored
 from spbench.files.stored import Reading, Stored
-from spbench.measure.runner import Plan
-from spbench.measure.sampling import Contender, Timing, sample
+from spbench.measure.sampling import Sampler, Timing, sample
 from spbench.ops.read import ReadProblem
 from spbench.ops.write import WriteProblem
 from spbench.report.cells import duration
-from spbench.workflows.bench import entrants
-from spbench.workflows.case import Contest
+from spbench.workflows.bench import candidates_for
+from spbench.workflows.case import Setup
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER, CORES = Path(SCRATCH.name), default_threads()
@@ -47,7 +45,7 @@ atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())
 
 @cache
 def file_of(field: str) -> Path:
-    """As SciPy writes it."""
+    """A Matrix Market file with this field, as SciPy writes it."""
     tuples = tuples_of(STANDARD[2], "int64" if field == "integer" else "fp64")
     matrix = sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape)
     scipy.io.mmwrite(FOLDER / f"{field}.mtx", matrix, field=field)
@@ -65,24 +63,25 @@ def gzipped(field: str) -> Path:
 
 
 def in_turns(*calls: Callable[[], object], samples: int = 6) -> list[float]:
-    contenders = [Contender(host_timer(call)) for call in calls]
-    return [each.median for each in sample(contenders, Timing(iters=samples))]
+    samplers = [Sampler(host_timer(call)) for call in calls]
+    return [seconds.median for seconds in sample(samplers, Timing(iters=samples))]
 
 
 def read_and_write() -> None:
     heading(
         "Reading and writing", ["Operation", "Field", "spbench", "SciPy", "Speed-up", "One thread"]
     )
-    plan = Plan(entrants(Contest(["c", "scipy"], threads=[CORES, 1]), "read"), Timing(iters=6))
+    candidates = candidates_for(Setup(["c", "scipy"], threads=[CORES, 1]), "read")
     for field in ("real", "integer", "pattern"):
         path = file_of(field)
         stored = read_stored(path)
-        writing = WriteProblem(FOLDER / "out.mtx", Stored(stored.tuples), 0, path.stat().st_size)
-        for problem in (ReadProblem(path, stored, 0, Reading()), writing)[: 2 - stored.pattern]:
-            found = {
-                (each.backend, each.threads): each
-                for each in run(problem, replace(plan, verify=problem.op == "read"))
-            }
+        problems = [ReadProblem(path, stored, 0, Reading())]
+        if not stored.pattern:
+            size = path.stat().st_size
+            problems.append(WriteProblem(FOLDER / "out.mtx", Stored(stored.tuples), 0, size))
+        for problem in problems:
+            results = run(problem, candidates, Timing(iters=6), verify=problem.op == "read")
+            found = {(result.backend, result.threads): result for result in results}
             ours, peer, alone = found["c", CORES], found["scipy", CORES], found["c", 1]
             row(problem.op, field, median(ours), median(peer), ratio(ours), ratio(alone).split()[0])
 
@@ -99,18 +98,17 @@ def compressed() -> None:
     for field in ("integer", "real"):
         path = gzipped(field)
         ours, alone, usual = in_turns(
-            lambda: read_stored(path),  # noqa: B023
-            *(lambda opener=each: inflate(opener, path) for each in (igzip.open, gzip.open)),  # noqa: B023
+            partial(read_stored, path),
+            partial(inflate, igzip.open, path),
+            partial(inflate, gzip.open, path),
         )
         row(field, duration(ours), duration(alone), f"{ours / alone:.2f}", duration(usual))
 
 
 def processes() -> None:
     heading("Whole processes", ["Command", "spbench", "Peer", "Speed-up"])
-    paths, tiny = (
-        [file_of("real"), FOLDER / "out.npz"],
-        Path(__file__).parent.parent / "matrices/ring.mtx",
-    )
+    paths = [file_of("real"), FOLDER / "out.npz"]
+    tiny = Path(__file__).parent.parent / "matrices/ring.mtx"
 
     def process(*words: object) -> Callable[[], object]:
         def call() -> None:
@@ -133,17 +131,17 @@ def processes() -> None:
             21,
         ),
     ):
-        a, b = in_turns(
+        our_time, peer_time = in_turns(
             process(*SPBENCH, *ours), process(sys.executable, "-c", *peer), samples=rounds
         )
-        row(name, duration(a), duration(b), f"{b / a:.2f}x")
+        row(name, duration(our_time), duration(peer_time), f"{peer_time / our_time:.2f}x")
 
 
 def memory() -> None:
     heading("Peak memory of the process", ["Task", "Peak", "Tuples", "Ratio"])
     path = file_of("real")
     tuples = read_stored(path).tuples
-    size = sum(np.asarray(each).nbytes for each in (tuples.rows, tuples.cols, tuples.values))
+    size = sum(np.asarray(array).nbytes for array in (tuples.rows, tuples.cols, tuples.values))
     command = "from spbench.cli.main import main; main({!r})".format
     for name, code in {
         "read a file": f"import spbench; spbench.read({str(path)!r})",

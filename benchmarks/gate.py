@@ -1,8 +1,8 @@
 """Measures how often the gate is right: `python benchmarks/gate.py [RUNS]`.
 
-Each run is a whole `spbench csr2coo` command. The slower plugin repeats a tenth of the
-example's rows, another at each call. The load takes a core for 20 to 200 ms, and then rests as
-long.
+Each run is a whole `spbench csr2coo` command. The slower plugin converts a tenth of the rows
+twice, a different tenth at each call. The load takes a core for 20 to 200 ms, and then rests for
+about as long.
 """
 
 import json
@@ -82,7 +82,7 @@ def main(runs: int) -> None:
                     found = [gate(same, new, INPUTS[k % len(INPUTS)]) for k in range(runs)]
                 codes, seconds, verdicts = zip(*found, strict=True)
                 counts = [Counter(codes)[code] for code in (0, 1, 4)]
-                ratio = statistics.median(each["ratio"] for each in verdicts)
+                ratio = statistics.median(verdict["ratio"] for verdict in verdicts)
                 times = f"{statistics.median(seconds):.2f}s", f"{max(seconds):.1f}s"
                 row(machine, name, *counts, f"{ratio:.3f}", *times)
                 for k, (code, _, verdict) in enumerate(found):

@@ -29,18 +29,18 @@ from spbench.core.algebra import builtin_monoid, builtin_operator
 from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
 from spbench.cpu.random import uniform
+from spbench.matrices.canonical import canonical
 from spbench.matrices.generators import generate
 from spbench.measure.result import Result
-from spbench.measure.runner import Plan
 from spbench.measure.sampling import Timing
-from spbench.ops.build import BuildProblem, sum_duplicates
-from spbench.ops.conversions.coo2csr import Coo2csrProblem
-from spbench.ops.conversions.csr2csc import Csr2cscProblem
+from spbench.ops.build import BuildProblem
+from spbench.ops.coo2csr import Coo2csrProblem
 from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.csr2csc import Csr2cscProblem
 from spbench.ops.reduce import ReduceProblem
 from spbench.problems.problem import Problem
-from spbench.workflows.bench import entrants
-from spbench.workflows.case import Contest
+from spbench.workflows.bench import candidates_for
+from spbench.workflows.case import Setup
 
 FP64, WIDTHS = TYPES["fp64"], WIDTH_PAIRS[0]
 TIMING = Timing(budget=0.1, spread=0.02)
@@ -57,44 +57,47 @@ def cases(spec: str) -> Iterator[tuple[str, str, Problem]]:
         yield "build", "by row", BuildProblem(tuples, plus, FP64, WIDTHS)
         tuples = shuffled(tuples)
     yield "build", "unsorted", BuildProblem(tuples, plus, FP64, WIDTHS)
-    matrix = sum_duplicates(tuples, WIDTHS, trusted=False)
+    matrix = canonical(tuples, compact=False).csr
     yield "csr2coo", "", Csr2cooProblem(matrix)
     yield "coo2csr", "", Coo2csrProblem(matrix)
     yield "csr2csc", "", Csr2cscProblem(matrix)
     if spec.startswith("rmat"):  # a scalar reduction sees nothing of a matrix but its values
         draws = uniform(0, "values", 200, matrix.nnz) - 100
-        for of in (TYPES[name] for name in ("fp64", "fp32", "int32", "int8")):
+        for value_type in (TYPES[name] for name in ("fp64", "fp32", "int32", "int8")):
             typed = replace(
-                matrix, values=(draws if of.kind == "i" else matrix.values).astype(of.dtype)
+                matrix,
+                values=(draws if value_type.kind == "i" else matrix.values).astype(
+                    value_type.dtype
+                ),
             )
             for name in ("min", "max", "plus"):
                 yield (
                     "reduce",
-                    f"{name} {of.name}",
-                    ReduceProblem(typed, builtin_monoid(name, of), "all"),
+                    f"{name} {value_type.name}",
+                    ReduceProblem(typed, builtin_monoid(name, value_type), "all"),
                 )
     yield "reduce per row", "plus fp64", ReduceProblem(matrix, builtin_monoid("plus", FP64), "rows")
 
 
 def require_as_on_the_cpu(problem: Problem) -> None:
     settings = Settings(default_threads())
-    ours, due = (BACKENDS[name].prepare(problem, settings).fetch() for name in ("cuda", "c"))
+    ours, expected = (BACKENDS[name].prepare(problem, settings).fetch() for name in ("cuda", "c"))
     if isinstance(problem, ReduceProblem):
         slack = 1e-5 if problem.monoid.name == "plus" and ours.values.dtype.kind == "f" else 0
-        right = np.array_equal(ours.present, due.present)
-        right &= np.allclose(ours.values[due.present], due.values[due.present], slack, slack)
+        right = np.array_equal(ours.present, expected.present)
+        right &= np.allclose(
+            ours.values[expected.present], expected.values[expected.present], slack, slack
+        )
     elif isinstance(problem, BuildProblem):
-        right = all(map(np.array_equal, vars(ours).values(), vars(due).values()))
-    elif isinstance(due, dict):
-        right = all(np.array_equal(ours[name], due[name]) for name in due)
+        right = all(map(np.array_equal, vars(ours).values(), vars(expected).values()))
     else:
-        right = np.array_equal(ours, due)
+        right = all(np.array_equal(ours[name], expected[name]) for name in expected)
     if not right:
         raise SystemExit(f"{problem.op}: the GPU and the CPU differ")
 
 
 def table(title: str, specs: tuple[str, ...], oracle: bool) -> None:
-    plan = Plan(entrants(Contest(["cuda", "cusparse"])), TIMING, verify=oracle)
+    candidates = candidates_for(Setup(["cuda", "cusparse"]))
     heading(title, ["Operation", "Input", "spbench", "Peer", "Speed-up", "Floor"])
     found: dict[str, list[tuple[str, Result, Result]]] = defaultdict(list)
     for spec in specs:
@@ -102,13 +105,13 @@ def table(title: str, specs: tuple[str, ...], oracle: bool) -> None:
             print(spec, op, variant, file=sys.stderr)
             if not oracle:
                 require_as_on_the_cpu(problem)
-            ours, peer = run(problem, plan)
+            ours, peer = run(problem, candidates, TIMING, verify=oracle)
             found[op].append((f"{spec} {variant}".strip(), ours, peer))
     for op, results in found.items():
         for name, ours, peer in results:
             row(op, name, median(ours), median(peer), ratio(ours), floor_share(ours))
         if op == "csr2coo":
-            row(op, "geometric mean", "", "", geometric_mean(each[1] for each in results), "")
+            row(op, "geometric mean", "", "", geometric_mean(ours for _, ours, _ in results), "")
 
 
 if __name__ == "__main__":

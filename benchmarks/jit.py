@@ -16,9 +16,9 @@ from spbench.backends.job import Settings
 from spbench.compiler.library import default_threads
 from spbench.core.types import TYPES
 from spbench.files.definitions import read_definitions
-from spbench.measure.runner import Entrant, Plan
-from spbench.measure.sampling import Contender, Timing, sample
-from spbench.ops.reduce import ReduceProblem
+from spbench.measure.runner import Candidate
+from spbench.measure.sampling import Sampler, Timing, sample
+from spbench.ops.reduce import AXES, ReduceProblem
 from spbench.problems.options import Options
 from spbench.report.cells import duration
 
@@ -26,14 +26,14 @@ EXAMPLES = str(Path(__file__).parent.parent / "examples/definitions.toml")
 USER_PLUS = '[monoid.sum]\ntype = "fp64"\nop = "z = x + y;"\nidentity = "0"\n'
 C, CORES, TIMING = BACKENDS["c"], Settings(default_threads()), Timing(budget=1.0, least=9)
 
-# In a process that has loaded the command, so that it pays for whatever only a look-up imports.
+# The command is imported first, so the time includes only the imports that a look-up adds.
 LOOK_UP = """
 import sys, time, spbench.cli.operation
 from spbench.files.definitions import read_definitions
-from spbench.compiler import encoding, library, lookup
+from spbench.compiler import encoding, families, library, lookup
 monoid, isa = read_definitions([sys.argv[1]]).monoids["absmax"], library.current_isa()
 start = time.perf_counter()
-lookup.look_up(encoding.Spec(sys.argv[2], monoid, monoid.type), isa)
+lookup.look_up(encoding.Spec(families.REDUCE[sys.argv[2]], monoid, monoid.type), isa)
 print(time.perf_counter() - start)
 """
 
@@ -50,16 +50,14 @@ def speeds(folder: Path) -> None:
             name: replace(problem, monoid=names.monoid(name, TYPES["fp64"], None))
             for name in ("sum", "plus", "absmax", "argmin", "min,max,plus")
         }
-        pair = [Contender(C.prepare(case[name], CORES).run) for name in ("sum", "plus")]
+        pair = [Sampler(C.prepare(case[name], CORES).run) for name in ("sum", "plus")]
         users, built_in = sample(pair, TIMING)
-        (absmax, generic), (argmin,), (fused, separate) = (
-            run(case[name], Plan([Entrant(C, each) for each in (CORES, *rivals)], TIMING))
-            for name, rivals in (
-                ("absmax", [replace(CORES, jit="off")]),
-                ("argmin", []),
-                ("min,max,plus", [replace(CORES, fuse=False)]),
-            )
-        )
+        usual = Candidate(C, CORES)
+        not_compiled = Candidate(C, replace(CORES, jit="off"))
+        not_fused = Candidate(C, replace(CORES, fuse=False))
+        absmax, generic = run(case["absmax"], [usual, not_compiled], TIMING)
+        (argmin,) = run(case["argmin"], [usual], TIMING)
+        fused, separate = run(case["min,max,plus"], [usual, not_fused], TIMING)
         assert absmax.seconds and generic.seconds and fused.seconds and separate.seconds
         row(
             *(spec, f"{users.median / built_in.median:.2f}", floor_share(absmax)),
@@ -71,15 +69,17 @@ def speeds(folder: Path) -> None:
 def compilation(folder: Path) -> None:
     heading("Compilation of `absmax`", ["Kernel", "Cold", "Empty C file", "Ratio", "Warm look-up"])
     (folder / "empty.c").touch()
-    for family in ("reduce_all", "reduce_rows", "reduce_cols"):
+    for axis in AXES:
+        family = f"reduce_{axis}"
         rounds = []
         for turn in range(9):
             cache = {"XDG_CACHE_HOME": str(folder / f"{family}{turn}"), "SPBENCH_CACHE": ""}
-            command = [sys.executable, "-c", LOOK_UP, EXAMPLES, family]
-            times = [float(subprocess.check_output(command, env=os.environ | cache)) for _ in "cw"]
+            command = [sys.executable, "-c", LOOK_UP, EXAMPLES, axis]
+            cold = float(subprocess.check_output(command, env=os.environ | cache))
+            warm = float(subprocess.check_output(command, env=os.environ | cache))
             start = perf_counter()
             subprocess.run(["cc", "-shared", "-fPIC", "empty.c"], cwd=folder, check=True)
-            rounds.append([*times, perf_counter() - start])
+            rounds.append([cold, warm, perf_counter() - start])
         cold, warm, empty = map(statistics.median, zip(*rounds, strict=True))
         row(family, duration(cold), duration(empty), f"{cold / empty:.1f}", duration(warm))
 

@@ -23,7 +23,7 @@ SUITES = {
 SUITE = (sys.executable, "-m", "spbench", "suite")
 
 if __name__ == "__main__":
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile its modules
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or result process would compile its modules
     heading(f"A suite of {MATRICES} small matrices", ["Suite", "Process", "Cases", "Outside"])
     with tempfile.TemporaryDirectory() as scratch:
         suite, out = Path(scratch, "suite.toml"), Path(scratch, "results.json")
@@ -37,5 +37,7 @@ if __name__ == "__main__":
             start = perf_counter()
             subprocess.run([*SUITE, suite, "--json", out], check=True, capture_output=True)
             whole = perf_counter() - start
-            inside = sum({each.case: each.case_seconds or 0 for each in json.read(out)}.values())
+            inside = sum(
+                {result.case: result.case_seconds or 0 for result in json.read(out)}.values()
+            )
             row(name, duration(whole), duration(inside), f"{1 - inside / whole:.1%}")

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from standard import STANDARD, TENFOLD, heading, median, problem_of, row, run, tuples_of
 
-from spbench.measure.runner import Plan
 from spbench.measure.sampling import Timing
 from spbench.ops.build import BuildProblem
 from spbench.problems.options import Options
-from spbench.workflows.bench import entrants
-from spbench.workflows.case import Contest
+from spbench.workflows.bench import candidates_for
+from spbench.workflows.case import Setup
 
 ONE_ROW = "uniform:1,16777216,16777216"
 
@@ -26,16 +25,16 @@ def status_bytes(field: str) -> int:
 
 if __name__ == "__main__":
     heading("build: scaling and memory", ["Input", "Median", "Per tuple", "Work space / input"])
-    plan = Plan(entrants(Contest()), Timing(budget=1.0, least=9), verify=False)
+    (ours,) = candidates_for(Setup())
     for spec in (STANDARD[2], TENFOLD[2], STANDARD[1], TENFOLD[1], ONE_ROW):
         problem = problem_of("build", spec, Options(verify=False))
         assert isinstance(problem, BuildProblem)
-        job = plan.entrants[0].backend.prepare(problem, plan.entrants[0].settings)
+        job = ours.backend.prepare(problem, ours.settings)
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = status_bytes("VmRSS")
         job.run(1)
         extra = status_bytes("VmHWM") - before - problem.traffic.written
-        (result,) = run(problem, plan)
+        (result,) = run(problem, [ours], Timing(budget=1.0, least=9), verify=False)
         assert result.seconds
         per_tuple = result.seconds.median / problem.tuples.count * 1e9
         row(spec, median(result), f"{per_tuple:.2f}ns", f"{extra / problem.traffic.read:.2f}")

@@ -8,7 +8,8 @@ from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
 from spbench.matrices.generators import generate
 from spbench.measure.result import MatrixInfo, Result
-from spbench.measure.runner import Plan, measure
+from spbench.measure.runner import Candidate, measure
+from spbench.measure.sampling import Timing
 from spbench.ops import operation
 from spbench.problems.operand import Operand
 from spbench.problems.options import Options
@@ -36,16 +37,19 @@ def tuples_of(spec: str, type_name: str = "fp64") -> Coo:
 
 def problem_of(op: str, spec: str, options: Options) -> Problem:
     tuples = tuples_of(spec, (options.stored or TYPES["fp64"]).name)
-    problem: Problem = operation(op).make(Operand(tuples, spec, generated=True), options)
-    return problem
+    return operation(op).make(Operand(tuples, spec, generated=True), options)
 
 
-def run(problem: Problem, plan: Plan) -> list[Result]:
-    """Stops the benchmark at a wrong or failed result."""
-    results = measure(problem, MatrixInfo("", 0, 0, problem.nnz, 0, "", 0), plan)
-    for each in results:
-        if each.status not in ("success", "not_implemented"):
-            raise SystemExit(f"{each.backend}: {each.status}: {each.message}")
+def run(
+    problem: Problem, candidates: Sequence[Candidate], timing: Timing, verify: bool = True
+) -> list[Result]:
+    """Measures a problem. A wrong or failed result stops the benchmark."""
+    results = measure(
+        problem, MatrixInfo("", 0, 0, problem.nnz, 0, "", 0), candidates, timing, verify=verify
+    )
+    for result in results:
+        if result.status not in ("success", "not_implemented"):
+            raise SystemExit(f"{result.backend}: {result.status}: {result.message}")
     return results
 
 
@@ -66,7 +70,7 @@ def floor_share(result: Result) -> str:
 
 
 def geometric_mean(results: Iterable[Result]) -> str:
-    ratios = [each.speedup.ratio for each in results if each.speedup]
+    ratios = [result.speedup.ratio for result in results if result.speedup]
     return f"{three_digits(statistics.geometric_mean(ratios))}x" if ratios else "-"
 
 

@@ -34,9 +34,11 @@ def name(result: Result) -> str:
 
 
 def label(result: Result) -> str:
-    """Without what the tables' headings say."""
-    words = [each.partition("=") for each in shown_params(result)]
-    kept = [x for key, _, x in words if key in ("axis", "order", "monoid") and x != "plus"]
+    """The operation, with those of its parameters that no table's heading gives."""
+    params = [word.partition("=") for word in shown_params(result)]
+    kept = [
+        text for key, _, text in params if key in ("axis", "order", "monoid") and text != "plus"
+    ]
     return " ".join([result.op, *kept]).replace("rows", "per row").replace("cols", "per column")
 
 
@@ -46,21 +48,27 @@ def speedup(result: Result) -> str:
 
 def cases_of(path: str) -> list[Case]:
     results = json.read(Path(path))
-    for each in results:
-        if each.status in FAILURES:
-            raise SystemExit(f"{each.op}, {each.matrix.name}, {each.backend}: {each.message}")
-    cases = grouped(results, lambda each: each.case).values()
-    return [sorted(case, key=lambda x: (x.role == "peer", -x.threads)) for case in cases]
+    for result in results:
+        if result.status in FAILURES:
+            raise SystemExit(
+                f"{result.op}, {result.matrix.name}, {result.backend}: {result.message}"
+            )
+    cases = grouped(results, lambda result: result.case).values()
+    return [
+        sorted(case, key=lambda result: (result.role == "peer", -result.threads)) for case in cases
+    ]
 
 
 def in_detail(cases: Sequence[Case]) -> None:
     columns = ["spbench", *PEERS.values(), "Speed-up", "Floor", "One thread"]
     heading("The standard inputs", ["Operation", "Input", *columns])
     for op in dict.fromkeys(case[0].op for case in cases):
-        for case in (each for each in cases if each[0].op == op):
-            first = {each.backend: each for each in reversed(case)}
-            alone = [each for each in case[1:] if each.role != "peer"]
-            medians = (median(first[each]) if each in first else "-" for each in ("c", *PEERS))
+        for case in (case for case in cases if case[0].op == op):
+            first = {result.backend: result for result in reversed(case)}
+            alone = [result for result in case[1:] if result.role != "peer"]
+            medians = (
+                median(first[backend]) if backend in first else "-" for backend in ("c", *PEERS)
+            )
             ours = case[0]
             row(
                 label(ours),
@@ -80,11 +88,13 @@ def pivot(
     cell: Callable[[Result], str] = speedup,
     corner: str = "Operation",
 ) -> None:
-    columns = sorted(grouped(results, column), key=lambda x: (x.partition(":")[0], len(x)))
+    columns = sorted(
+        grouped(results, column), key=lambda title: (title.partition(":")[0], len(title))
+    )
     heading(title, [corner, *columns])
     for text, members in grouped(results, line).items():
-        found = {column(each): cell(each) for each in members}
-        row(text, *(found.get(each, "-") for each in columns))
+        found = {column(result): cell(result) for result in members}
+        row(text, *(found.get(title, "-") for title in columns))
 
 
 def variant(result: Result) -> str:
@@ -106,8 +116,8 @@ def headline(results: Sequence[Result]) -> None:
     def op(result: Result) -> str:
         return label(result).removesuffix(" shuffled")
 
-    threaded = [each for each in results if each.threads > 1]
-    alone = grouped((each for each in results if each.threads == 1), op)
+    threaded = [result for result in results if result.threads > 1]
+    alone = grouped((result for result in results if result.threads == 1), op)
     heading("Geometric means", ["Operation", "Speed-up", "One thread"])
     for text, members in grouped(threaded, op).items():
         row(text, geometric_mean(members), geometric_mean(alone[text]))
@@ -117,40 +127,51 @@ def headline(results: Sequence[Result]) -> None:
 def by_matrix(cases: Sequence[Case]) -> None:
     heading("Application matrices", ["Operation", "Geometric mean", "Least", "On"])
     for text, members in grouped((case[0] for case in cases if case[0].speedup), label).items():
-        least = min(members, key=lambda each: each.speedup.ratio)
+        least = min(members, key=lambda result: result.speedup.ratio)
         row(text, geometric_mean(members), speedup(least), name(least))
 
 
 def where_a_peer_is_ahead(cases: Sequence[Case]) -> None:
     columns = ["Operation", "Input", "Path", "Threads", "Time", "Speed-up", "Peer"]
     heading("Where a peer is ahead", columns)
-    for each in (each for case in cases for each in case if each.role != "peer"):
-        if each.speedup and each.speedup.ratio < AHEAD:
-            what = " ".join([each.op, *shown_params(each)]), name(each), each.machine.isa
-            row(*what, each.threads, median(each), ratio(each), PEERS[each.speedup.peer])
+    for result in (result for case in cases for result in case if result.role != "peer"):
+        if result.speedup and result.speedup.ratio < AHEAD:
+            what = " ".join([result.op, *shown_params(result)]), name(result), result.machine.isa
+            row(*what, result.threads, median(result), ratio(result), PEERS[result.speedup.peer])
 
 
 def main(cases: Sequence[Case], avx2: Sequence[Case] = (), real: Sequence[Case] = ()) -> None:
     large = [case for case in cases if case[0].matrix.name in STANDARD]
     rest = [case[0] for case in cases if case[0].matrix.name not in STANDARD]
-    headline([x for case in large for x in case if x.role != "peer" and is_headline(x)])
+    headline(
+        [
+            result
+            for case in large
+            for result in case
+            if result.role != "peer" and is_headline(result)
+        ]
+    )
     in_detail([case for case in large if case[0].params.get("axis") != "all"])
     pivot(
         "reduce to a scalar",
         [case[0] for case in large if case[0].params.get("axis") == "all"],
-        lambda each: each.params["type"],
-        lambda each: f"{each.params['monoid']}, {name(each)}",
-        lambda each: f"{speedup(each)}, {floor_share(each)}",
+        lambda result: result.params["type"],
+        lambda result: f"{result.params['monoid']}, {name(result)}",
+        lambda result: f"{speedup(result)}, {floor_share(result)}",
         "Monoid, input",
     )
-    others = [each for each in rest if each.matrix.tuples > SMALL]
-    pivot("Other inputs", [x for x in others if x.threads > 1 and variant(x)], variant)
+    others = [result for result in rest if result.matrix.tuples > SMALL]
+    pivot(
+        "Other inputs",
+        [result for result in others if result.threads > 1 and variant(result)],
+        variant,
+    )
     pivot(
         "One thread, and the AVX2 path",
-        [each for each in others if each.threads == 1] + [case[0] for case in avx2],
-        lambda each: f"{name(each)}, {'one thread' if each.threads == 1 else 'AVX2'}",
+        [result for result in others if result.threads == 1] + [case[0] for case in avx2],
+        lambda result: f"{name(result)}, {'one thread' if result.threads == 1 else 'AVX2'}",
     )
-    pivot("Small inputs", [each for each in rest if each.matrix.tuples <= SMALL], name)
+    pivot("Small inputs", [result for result in rest if result.matrix.tuples <= SMALL], name)
     by_matrix(real)
     where_a_peer_is_ahead([*cases, *avx2, *real])
 

@@ -1,18 +1,26 @@
-"""Convert and benchmark sparse matrices. These five functions are the whole public interface."""
+"""Convert and benchmark sparse matrices.
 
-from typing import TYPE_CHECKING, Any
+The functions in `__all__` are the whole public interface. They take and return NumPy arrays and
+SciPy sparse arrays, and never change an input. Those that compute also take `threads=`, which is
+all cores by default, and `backend=`, which is "c" by default.
+"""
 
-if TYPE_CHECKING:
-    from spbench.workflows.functions import build, csr2coo, read, reduce, write
+from collections.abc import Callable
+from typing import Any
+
+from spbench import ops
 
 __version__ = "0.1.0"
-__all__ = ["build", "csr2coo", "read", "reduce", "write"]
+__all__ = sorted(ops.OPERATIONS)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> Callable[..., Any]:
     """Import on first use: the command line starts without SciPy, the build without the library."""
-    if name not in __all__:
+    if name not in ops.OPERATIONS:
         raise AttributeError(f"module 'spbench' has no attribute {name!r}")
-    from spbench.workflows import functions
+    function = globals()[name] = ops.operation(name).function
+    return function
 
-    return getattr(functions, name)
+
+def __dir__() -> list[str]:
+    return [*__all__, "__doc__", "__name__", "__version__"]

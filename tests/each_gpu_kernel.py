@@ -12,9 +12,9 @@ from spbench.core.types import TYPES
 from spbench.files.definitions import read_definitions
 from spbench.matrices.generators import generate
 from spbench.ops.build import BuildProblem
-from spbench.ops.conversions.coo2csr import Coo2csrProblem
-from spbench.ops.conversions.csr2csc import Csr2cscProblem
+from spbench.ops.coo2csr import Coo2csrProblem
 from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.csr2csc import Csr2cscProblem
 from spbench.ops.reduce import ReduceProblem
 from spbench.problems.operand import in_order
 from spbench.problems.problem import Traffic
@@ -35,17 +35,24 @@ def main():
     for widths, base, type_name in zip(
         WIDTH_PAIRS, (0, 1, 1), ("fp64", "int8", "fc64"), strict=True
     ):
-        of = TYPES[type_name]
+        value_type = TYPES[type_name]
         matrix = sp.csr_of(
-            lengths, sp.random_values(rng, of, sum(lengths), of.kind == "i"), widths, base
+            lengths,
+            sp.random_values(rng, value_type, sum(lengths), value_type.kind == "i"),
+            widths,
+            base,
         )
         for algorithm in ("lanes", "balanced"):
             check(Csr2cooProblem(matrix, algorithm))
         check(Coo2csrProblem(matrix))
         check(Csr2cscProblem(matrix))
-        for name in ("plus", "any") if of.kind == "c" else ("plus", "min", "argmin,max"):
+        for name in (
+            ("plus", "any")
+            if value_type.kind == "c"
+            else ("plus", "min", "argmin,max", "sum,count")
+        ):
             for axis in ("all", "rows"):
-                check(ReduceProblem(matrix, NAMES.monoid(name, of, None), axis))
+                check(ReduceProblem(matrix, NAMES.monoid(name, value_type, None), axis))
         wide = f"uniform:9000,{2 ** (8 * widths.index - 2)},20000"
         for spec, order in (
             ("rmat:10", "file"),
@@ -53,9 +60,11 @@ def main():
             ("rmat:9", "col"),
             (wide, "file"),
         ):
-            tuples = in_order(generate(spec, of), order, 0).reindexed(widths.index_dtype, base)
-            check(BuildProblem(tuples, *NAMES.dup("minus", of, None), widths))
-    CUDA.module.floor(Traffic(100_001, 300_007), Settings())(1)
+            tuples = in_order(generate(spec, value_type), order, 0).reindexed(
+                widths.index_dtype, base
+            )
+            check(BuildProblem(tuples, *NAMES.dup("minus", value_type, None), widths))
+    CUDA.floor(Traffic(100_001, 300_007), Settings())(1)
     print("each kernel gave the right result")
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pytest
+from backends.test_operations import BACKENDS_WITH
 from emulation import EMULATED_32, EMULATED_64
 
 from spbench.backends import BACKENDS
@@ -20,6 +22,10 @@ class Engine:
     def __str__(self):
         return f"c-{self.isa}-{self.threads}" if self.backend == "c" else self.backend
 
+    def has(self, op):
+        """An emulated GPU has what a real one has."""
+        return ("cuda" if self.backend in EMULATED else self.backend) in BACKENDS_WITH[op]
+
     def job(self, problem):
         backend, settings = BACKENDS[self.backend], Settings(self.threads, jit=self.jit)
         backend.probe(settings)
@@ -33,13 +39,19 @@ CPU_ENGINES = [Engine("c", threads, isa) for isa in available_isas() for threads
 GRAPHBLAS = Engine("graphblas", 2)
 
 
-def _can_run(name):
+def can_run(name):
     try:
         return bool(BACKENDS[name].probe(Settings()))
     except UnavailableError:
         return False
 
 
-REAL_GPUS = [name for name in ("cuda", "hip") if _can_run(name)]
-EMULATED = {each.name: each for each in (EMULATED_32, EMULATED_64)}
+def skip_unless_available(name):
+    if not can_run(name):
+        pytest.skip(f"{name} cannot run here")
+
+
+REAL_GPUS = [name for name in ("cuda", "hip") if can_run(name)]
+EMULATED = {backend.name: backend for backend in (EMULATED_32, EMULATED_64)}
 GPU_ENGINES = [Engine(name) for name in (*EMULATED, *REAL_GPUS)]
+ENGINES = CPU_ENGINES + GPU_ENGINES

@@ -5,6 +5,10 @@ from hypothesis import strategies as st
 
 from spbench.core.matrix import WIDTH_PAIRS, Coo, Csr
 from spbench.core.types import TYPES
+from spbench.matrices.generators import generate
+from spbench.ops import operation
+from spbench.problems.operand import Operand
+from spbench.problems.options import Options
 
 # The larger sizes reach the threaded code and the partition into buckets.
 COUNTS = st.sampled_from([0, 1, 2, 7, 30, 300, 5_000, 40_000, 150_000]) | st.integers(0, 10_000)
@@ -14,24 +18,28 @@ ORDERS = ("drawn", "row", "col", "rows only", "nearly row", "two halves")
 types = st.sampled_from(list(TYPES.values()))
 
 
-def random_values(rng, of, count, special=False):
+def random_values(rng, value_type, count, special=False):
     """With `special`, some are the type's limits, zeros, infinities or NaN."""
-    if of.kind == "b":
+    if value_type.kind == "b":
         return rng.random(count) < rng.choice([0, 0.5, 1])
-    if of.kind == "c":
-        values = np.empty(count, of.dtype)
+    if value_type.kind == "c":
+        values = np.empty(count, value_type.dtype)
         values.real, values.imag = (
             random_values(rng, TYPES["fp64"], count, special) * 0.7 for _ in range(2)
         )
         return values
-    if of.kind == "f":
-        values = (rng.lognormal(0, 0.05, count) * rng.choice([-1, 1], count)).astype(of.dtype)
+    if value_type.kind == "f":
+        values = (rng.lognormal(0, 0.05, count) * rng.choice([-1, 1], count)).astype(
+            value_type.dtype
+        )
         odd = [0.0, -0.0, np.inf, -np.inf, np.nan, 300.7, -1e10, 1e19]
     else:
-        values = rng.integers(*of.limits, count, of.dtype, endpoint=True) | of.dtype.type(1)
-        odd = [0, *of.limits]
+        values = rng.integers(
+            *value_type.limits, count, value_type.dtype, endpoint=True
+        ) | value_type.dtype.type(1)
+        odd = [0, *value_type.limits]
     if special and count:
-        values[rng.integers(count, size=5)] = rng.choice(np.array(odd, of.dtype), 5)
+        values[rng.integers(count, size=5)] = rng.choice(np.array(odd, value_type.dtype), 5)
     return values
 
 
@@ -70,7 +78,7 @@ def distinct(rows, cols):
 
 
 @st.composite
-def tuples(draw, of, unique=None, wide=True):
+def tuples(draw, value_type, unique=None, wide=True):
     """Tuples, and the widths to build them with."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     widths, base = draw(st.sampled_from(WIDTH_PAIRS)), draw(st.integers(0, 1))
@@ -80,7 +88,7 @@ def tuples(draw, of, unique=None, wide=True):
     if unique or (unique is None and draw(st.booleans())):
         rows, cols = distinct(rows, cols)
     rows, cols = arranged(rng, draw(st.sampled_from(ORDERS)), rows, cols)
-    values = random_values(rng, of, len(rows), draw(st.booleans()))
+    values = random_values(rng, value_type, len(rows), draw(st.booleans()))
     return Coo((m, n), rows, cols, values).reindexed(widths.index_dtype, base), widths
 
 
@@ -93,8 +101,15 @@ def csr_of(lengths, values, widths=WIDTH_PAIRS[0], base=0):
 
 
 @st.composite
-def matrices(draw, of):
-    coo, widths = draw(tuples(of, unique=True, wide=False))
+def matrices(draw, value_type):
+    coo, widths = draw(tuples(value_type, unique=True, wide=False))
     coo = coo.take(np.lexsort([coo.cols, coo.rows]))
     row_ptr = np.searchsorted(coo.rows, np.arange(coo.shape[0] + 1) + coo.base) + coo.base
     return Csr(coo.shape, row_ptr.astype(widths.ptr_dtype), coo.cols, coo.values, coo.base)
+
+
+def problem_of(op, spec, **options):
+    """The problem that a command makes of a generated matrix."""
+    options = Options(**options)
+    tuples = generate(spec, options.type or TYPES["fp64"])
+    return operation(op).make(Operand(tuples, spec, generated=True), options)

@@ -25,7 +25,7 @@ def test_the_commands_of_a_page_run_in_order(page, tmp_path, on_path):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     for program in blocks(page, "c"):
         (tmp_path / "main.c").write_text(program)
-    script = re.sub(r"^uv run (pytest.*)?", "", "".join(blocks(page, "sh")), flags=re.M)
+    script = re.sub(r"^uv run (--group dev pytest.*)?", "", "".join(blocks(page, "sh")), flags=re.M)
     commands = [["bash", "-exo", "pipefail", "-c", script]]
     commands += [
         [sys.executable, "-c", x] for x in blocks(page, "python") if x.startswith("import")

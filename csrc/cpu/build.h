@@ -14,14 +14,15 @@ typedef void (*spb_fold)(const void *params, const void *values, const uint32_t 
 
 struct spb_build {
     const void *rows, *cols, *values;
-    /* In place of `cols`, for tuples that are in range and in strict column order. */
+    /* In place of `cols`, for tuples that are in range and in column order. */
     const void *col_ptr;
     int64_t count, n_rows, n_cols;
     int base, ptr_bytes, index_bytes;
     /* The last two start on a cache line, or have room for SPB_LINE more entries. */
     void *row_ptr, *col_idx, *result;
-    /* In place of `row_ptr`, to keep duplicates apart. All outputs then start on a cache line. */
+    /* In place of `row_ptr`, where duplicates are kept. All outputs then start on a cache line. */
     void *row_idx;
+    bool keeps_duplicates;
     size_t source_bytes, target_bytes;
     bool casts; /* whether a value that has no duplicate still needs the fold */
     spb_fold fold;

@@ -40,6 +40,34 @@ static void merge_pair(const spb_params *p, const spb_ptr *row_ptr, found_blocks
     found->count = block + 1;
 }
 
+/* As merge_pair, but with branches. In a regular matrix the CPU predicts them, and runs ahead. */
+static void merge_regular_pair(const spb_params *p, const spb_ptr *row_ptr, found_blocks *found) {
+    const int64_t base = p->base, start = row_ptr[0] - base;
+    const spb_index *cols = p->col_idx + start;
+    int64_t *places = found->places + (start - found->origin), block = found->count;
+    spb_index *block_cols = found->cols;
+    const int64_t upper_end = row_ptr[1] - row_ptr[0], lower_end = row_ptr[2] - row_ptr[0];
+    for (int64_t upper = 0, lower = upper_end; upper < upper_end || lower < lower_end; block++) {
+        const int64_t above = upper < upper_end ? cols[upper] : INT64_MAX;
+        const int64_t below = lower < lower_end ? cols[lower] : INT64_MAX;
+        const int64_t block_col = (SPB_MIN(above, below) - base) >> 1, left = 2 * block_col + base;
+        block_cols[block] = (spb_index)(block_col + base);
+        for (; upper < upper_end && cols[upper] - left < 2; upper++)
+            places[upper] = 4 * block + (cols[upper] - left);
+        for (; lower < lower_end && cols[lower] - left < 2; lower++)
+            places[lower] = 4 * block + 2 + (cols[lower] - left);
+    }
+    found->count = block;
+}
+
+/* Whether a pair of rows looks like the pair before it, moved along the diagonal. */
+SPB_INLINE bool is_regular(const spb_params *p, const spb_ptr *row_ptr) {
+    const int64_t length = row_ptr[2] - row_ptr[0];
+    const spb_index *cols = p->col_idx + (row_ptr[0] - p->base);
+    return row_ptr - p->row_ptr >= 2 && length && row_ptr[0] - row_ptr[-2] == length &&
+           cols[0] - cols[-length] == 2;
+}
+
 /* Two rows with the same columns, as a node with two unknowns gives them, need no merge. Returns
  * false, having changed nothing, for others. */
 static bool pair_twins(const spb_params *p, const spb_ptr *row_ptr, found_blocks *found) {
@@ -116,10 +144,15 @@ static void gather_task(void *context, int64_t task, int worker) {
         if (dim != 2 || height != 2)
             merge_rows(p, row_ptr, height, &found);
         else if (!pair_twins(p, row_ptr, &found))
-            merge_pair(p, row_ptr, &found);
-        p->out_row_ptr[block_row + 1] = (spb_ptr)found.count;
+            (is_regular(p, row_ptr) ? merge_regular_pair : merge_pair)(p, row_ptr, &found);
+        if (!p->size_query)
+            p->out_row_ptr[block_row + 1] = (spb_ptr)found.count;
     }
     const int64_t start = claim(&job->order, task, found.count);
+    if (p->size_query || start + found.count > p->blocks) {
+        free(found.places);
+        return;
+    }
     for (int64_t block_row = first; block_row < last; block_row++)
         p->out_row_ptr[block_row + 1] += (spb_ptr)(start + p->base);
     memcpy(p->out_col_idx + start, found.cols, found.count * sizeof(spb_index));
@@ -134,7 +167,9 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
     const int64_t work = p->row_ptr_size + p->col_idx_size;
     csr2bsr_job job = {.p = p, .tasks = work / TASK_WORK + 1};
-    p->out_row_ptr[0] = p->base;
+    if (!p->size_query)
+        p->out_row_ptr[0] = p->base;
     handle->run_in_order(spb_workers(handle, work * 32), job.tasks, gather_task, &job);
-    return job.failed ? spbench_status_memory_error : spbench_status_success;
+    return job.failed ? spbench_status_memory_error
+                      : report_size(&job.order, p->size_query, p->blocks);
 }

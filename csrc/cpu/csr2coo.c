@@ -11,7 +11,7 @@ enum {
 };
 
 SPB_INLINE pointers input(const spb_params *p) {
-    return (pointers){p->row_ptr, p->row_ptr_size - 1, p->row_idx_size, p->base};
+    return (pointers){p->row_ptr, p->row_ptr_size - 1, p->out_row_idx_size, p->base};
 }
 
 #if HAS_RUNNING_MAX
@@ -40,7 +40,7 @@ static int64_t expand_by_marks(const spb_params *p, int64_t *from, int64_t k, in
         }
         for (int64_t at; (at = row_ptr[row + 1] - origin) < MARKS;)
             marks[at] = (int32_t)(++row + base);
-        running_max((int32_t *)p->row_idx + k, marks, MARKS, (int32_t)(first + base), true);
+        running_max((int32_t *)p->out_row_idx + k, marks, MARKS, (int32_t)(first + base), true);
     }
     *from = row;
     return k;
@@ -55,12 +55,12 @@ typedef struct {
 static void expand_task(void *context, int64_t task, int worker) {
     const csr2coo_job *job = context;
     const spb_params *p = job->p;
-    int64_t k = spb_split(p->row_idx_size, job->tasks, task);
-    int64_t end = spb_split(p->row_idx_size, job->tasks, task + 1);
+    int64_t k = spb_split(p->out_row_idx_size, job->tasks, task);
+    int64_t end = spb_split(p->out_row_idx_size, job->tasks, task + 1);
     int64_t row = row_holding(input(p), k);
-    if (p->row_idx_size * sizeof(spb_index) >= BYPASS_BYTES) {
-        int64_t aligned = k + bytes_to_line(p->row_idx + k) / sizeof(spb_index);
-        row = expand_within(input(p), row, k, aligned, p->row_idx);
+    if (p->out_row_idx_size * sizeof(spb_index) >= BYPASS_BYTES) {
+        int64_t aligned = k + bytes_to_line(p->out_row_idx + k) / sizeof(spb_index);
+        row = expand_within(input(p), row, k, aligned, p->out_row_idx);
         k = aligned;
 #if HAS_RUNNING_MAX
         if (sizeof(spb_index) == 4)
@@ -73,18 +73,18 @@ static void expand_task(void *context, int64_t task, int worker) {
             for (; from < row; from += SPB_LINE / sizeof(spb_ptr))
                 __builtin_prefetch(p->row_ptr + from + PREFETCH_ROWS);
             for (int at = 0; at < PIECE; at += PER_LINE)
-                bypass_line(p->row_idx + k + at, piece + at);
+                bypass_line(p->out_row_idx + k + at, piece + at);
         }
         bypass_fence();
     }
-    expand_within(input(p), row, k, end, p->row_idx);
+    expand_within(input(p), row, k, end, p->out_row_idx);
 }
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
-    if (p->row_idx_size == 0)
+    if (p->out_row_idx_size == 0)
         return spbench_status_success;
-    int workers = spb_workers(handle, p->row_idx_size * sizeof(spb_index));
+    int workers = spb_workers(handle, p->out_row_idx_size * sizeof(spb_index));
     /* Equal numbers of entries can differ much in rows, so a worker gets several tasks. */
     csr2coo_job job = {p, workers == 1 ? 1 : 4 * workers};
     handle->run(workers, job.tasks, expand_task, &job);

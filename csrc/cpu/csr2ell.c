@@ -7,7 +7,8 @@ enum { TILE = 512, LARGEST_VALUE = 16 };
 /* A tile with fewer entries than one in so many slots is padded whole, and then takes them. */
 enum { SPARSE = 6 };
 
-SPB_INLINE void pad_then_place(const spb_params *p, int64_t first, int64_t count, size_t bytes) {
+/* Both ways of padding return whether every row fitted. */
+SPB_INLINE bool pad_then_place(const spb_params *p, int64_t first, int64_t count, size_t bytes) {
     const int64_t rows = p->row_ptr_size - 1, base = p->base, width = p->ell_width;
     const spb_ptr *row_ptr = p->row_ptr + first;
     const spb_index *col_idx = p->col_idx;
@@ -31,9 +32,10 @@ SPB_INLINE void pad_then_place(const spb_params *p, int64_t first, int64_t count
             left += k + 1 < row_ptr[r + 1] - base;
         }
     }
+    return left == 0;
 }
 
-SPB_INLINE void pad_tile(const spb_params *p, int64_t first, size_t bytes) {
+SPB_INLINE bool pad_tile(const spb_params *p, int64_t first, size_t bytes) {
     static const char zero[LARGEST_VALUE];
     static const spb_index none = -1;
     const int64_t rows = p->row_ptr_size - 1, count = SPB_MIN(TILE, rows - first), base = p->base;
@@ -41,10 +43,8 @@ SPB_INLINE void pad_tile(const spb_params *p, int64_t first, size_t bytes) {
     const spb_ptr *row_ptr = p->row_ptr + first;
     const spb_index *col_idx = p->col_idx;
     const char *values = p->values;
-    if (!bypass && (int64_t)(row_ptr[count] - row_ptr[0]) * SPARSE < count * p->ell_width) {
-        pad_then_place(p, first, count, bytes);
-        return;
-    }
+    if (!bypass && (int64_t)(row_ptr[count] - row_ptr[0]) * SPARSE < count * p->ell_width)
+        return pad_then_place(p, first, count, bytes);
     spb_ptr shortest = (spb_ptr)p->ell_width, longest = 0;
     for (int64_t r = 0; r < count; r++) {
         shortest = SPB_MIN(shortest, row_ptr[r + 1] - row_ptr[r]);
@@ -71,18 +71,35 @@ SPB_INLINE void pad_tile(const spb_params *p, int64_t first, size_t bytes) {
     }
     if (bypass)
         bypass_fence();
+    return longest <= p->ell_width;
 }
 
+typedef struct {
+    const spb_params *p;
+    bool too_narrow;
+} csr2ell_job;
+
 static void pad_task(void *context, int64_t task, int worker) {
-    const spb_params *p = context;
-    WITH_VALUE_BYTES((size_t)p->value_bytes, pad_tile, p, task * TILE);
+    csr2ell_job *job = context;
+    if (!WITH_VALUE_BYTES((size_t)job->p->value_bytes, pad_tile, job->p, task * TILE))
+        RAISE(job->too_narrow);
+}
+
+static int64_t longest_row(const spb_params *p) {
+    spb_ptr longest = 0;
+    for (int64_t row = 0; row < p->rows; row++)
+        longest = SPB_MAX(longest, p->row_ptr[row + 1] - p->row_ptr[row]);
+    return longest;
 }
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
-    if (p->value_bytes > LARGEST_VALUE)
-        return spbench_status_invalid_size;
+    if (p->size_query) {
+        *p->size_query = longest_row(p);
+        return spbench_status_success;
+    }
     int workers = spb_workers(handle, p->out_col_idx_size * (sizeof(spb_index) + p->value_bytes));
-    handle->run(workers, (p->row_ptr_size - 1 + TILE - 1) / TILE, pad_task, (void *)p);
-    return spbench_status_success;
+    csr2ell_job job = {p, false};
+    handle->run(workers, (p->rows + TILE - 1) / TILE, pad_task, &job);
+    return job.too_narrow ? spbench_status_invalid_size : spbench_status_success;
 }

@@ -1,4 +1,4 @@
-/* Sorts the columns of each row, which are distinct, and gives the place in the input of each. */
+/* Sorts the columns of each row stably, and gives the place in the input of each. */
 #include "cpu/network.h"
 #include "cpu/sort/radix.h"
 #include "cpu/sorting.h"
@@ -31,12 +31,13 @@ typedef spb_index vector __attribute__((vector_size(16)));
 #endif
 
 /* An entry's place in its row is the number of smaller columns. It reads up to LANES past the row,
- * if that is `safe`. */
-SPB_INLINE void rank_row(const spb_params *p, int64_t begin, int length, bool safe) {
+ * if that is `safe`. Returns false if a column repeats, which leaves a place unfilled. */
+SPB_INLINE bool rank_row(const spb_params *p, int64_t begin, int length, bool safe) {
     enum { WIDTH = sizeof(vector) / sizeof(spb_index) };
     const spb_index *cols = p->col_idx + begin;
     spb_index *restrict sorted = p->out_col_idx + begin;
     spb_ptr *restrict places = p->out_permutation + begin;
+    spb_index sum_of_ranks = 0;
     for (int first = 0; first < length; first += LANES) {
         const int count = SPB_MIN(LANES, length - first);
         vector keys[LANES / WIDTH], smaller[LANES / WIDTH] = {0};
@@ -58,8 +59,25 @@ SPB_INLINE void rank_row(const spb_params *p, int64_t begin, int length, bool sa
             const vector part = smaller[v];
             memcpy(ranks + v * WIDTH, &part, sizeof part);
         }
-        for (int l = 0; l < count; l++)
-            sorted[ranks[l]] = cols[first + l], places[ranks[l]] = (spb_ptr)(begin + first + l);
+        for (int l = 0; l < count; l++) {
+            const spb_index rank = ranks[l];
+            sorted[rank] = cols[first + l], places[rank] = (spb_ptr)(begin + first + l);
+            sum_of_ranks += rank;
+        }
+    }
+    return sum_of_ranks == length * (length - 1) / 2;
+}
+
+/* For the rare short row in which a column repeats. */
+static __attribute__((noinline)) void insert_row(const spb_params *p, int64_t begin, int length) {
+    spb_index *sorted = p->out_col_idx + begin;
+    spb_ptr *places = p->out_permutation + begin;
+    for (int k = 0; k < length; k++) {
+        const spb_index col = p->col_idx[begin + k];
+        int at = k;
+        for (; at > 0 && sorted[at - 1] > col; at--)
+            sorted[at] = sorted[at - 1], places[at] = places[at - 1];
+        sorted[at] = col, places[at] = (spb_ptr)(begin + k);
     }
 }
 
@@ -88,16 +106,19 @@ SPB_INLINE void sort_row(csrsort_job *job, int64_t row, uint64_t **scratch) {
     const spb_params *p = job->p;
     const int64_t begin = p->row_ptr[row] - p->base, length = p->row_ptr[row + 1] - p->row_ptr[row];
     const size_t scratch_bytes = 2 * SPB_MIN(GIANT_ROW, p->col_idx_size) * sizeof **scratch;
-    if (__builtin_expect(length <= RANKED_ROW && begin + length + LANES <= p->col_idx_size, 1))
-        rank_row(p, begin, (int)length, true);
-    else if (length <= RANKED_ROW)
-        rank_row(p, begin, (int)length, false);
-    else if (is_giant(job, length))
+    if (__builtin_expect(length <= RANKED_ROW, 1)) {
+        const bool distinct = __builtin_expect(begin + length + LANES <= p->col_idx_size, 1)
+                                  ? rank_row(p, begin, (int)length, true)
+                                  : rank_row(p, begin, (int)length, false);
+        if (!distinct)
+            insert_row(p, begin, (int)length);
+    } else if (is_giant(job, length)) {
         RAISE(job->giants);
-    else if (*scratch || (*scratch = malloc(scratch_bytes)))
+    } else if (*scratch || (*scratch = malloc(scratch_bytes))) {
         radix_row(job, begin, length, *scratch);
-    else
+    } else {
         RAISE(job->failed);
+    }
 }
 
 static void sort_rows(void *context, int64_t task, int worker) {
@@ -154,7 +175,7 @@ static spbench_status sort_giant(const spb_handle *handle, const spb_params *p, 
         .values = places,
         .count = length,
         .n_rows = 1,
-        .n_cols = p->n_cols,
+        .n_cols = p->cols,
         .base = p->base,
         .row_ptr = row_ptr,
         .col_idx = space + indices,
@@ -172,8 +193,8 @@ static spbench_status sort_giant(const spb_handle *handle, const spb_params *p, 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
     int workers = spb_workers(handle, p->col_idx_size * 32 + p->row_ptr_size * sizeof(spb_ptr));
-    csrsort_job job = {p, workers == 1 ? 1 : workers * TASKS_PER_WORKER, bit_length(p->n_cols),
-                       false, false};
+    csrsort_job job = {p, workers == 1 ? 1 : workers * TASKS_PER_WORKER, bit_length(p->cols), false,
+                       false};
     handle->run(workers, job.tasks, sort_rows, &job);
     spbench_status status = job.failed ? spbench_status_memory_error : spbench_status_success;
     for (int64_t row = 0; job.giants && !status && row < p->row_ptr_size - 1; row++) {

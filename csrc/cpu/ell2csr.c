@@ -14,7 +14,7 @@ SPB_INLINE void copy_slots(const spb_params *p, int64_t first, int64_t count, in
     spb_index *out_cols = p->out_col_idx, no_col;
     char *out_values = p->out_values, no_value[SPB_MAX_VALUE_BYTES];
     for (int64_t slot = 0; slot < used; slot++) {
-        const int64_t at = slot * (p->out_row_ptr_size - 1) + first;
+        const int64_t at = slot * p->rows + first;
         const spb_index *cols = p->col_idx + at;
         const char *values = (const char *)p->values + at * bytes;
         for (int64_t r = 0; r < count; r++) {
@@ -29,8 +29,7 @@ SPB_INLINE void copy_slots(const spb_params *p, int64_t first, int64_t count, in
 static void compress_tile(void *context, int64_t task, int worker) {
     ell2csr_job *job = context;
     const spb_params *p = job->p;
-    const int64_t rows = p->out_row_ptr_size - 1, first = task * TILE,
-                  count = SPB_MIN(TILE, rows - first);
+    const int64_t rows = p->rows, first = task * TILE, count = SPB_MIN(TILE, rows - first);
     spb_ptr starts[TILE];
     memset(starts, 0, count * sizeof *starts);
     int64_t used = 0, total = 0;
@@ -43,7 +42,10 @@ static void compress_tile(void *context, int64_t task, int worker) {
             break;
         total += found;
     }
-    spb_ptr end = (spb_ptr)claim(&job->order, task, total);
+    const int64_t start = claim(&job->order, task, total);
+    if (p->size_query || start + total > p->nnz)
+        return;
+    spb_ptr end = (spb_ptr)start;
     for (int64_t r = 0; r < count; r++) {
         const spb_ptr length = starts[r];
         starts[r] = end;
@@ -55,8 +57,9 @@ static void compress_tile(void *context, int64_t task, int worker) {
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
     ell2csr_job job = {.p = p};
-    p->out_row_ptr[0] = p->base;
     int workers = spb_workers(handle, p->col_idx_size * (sizeof(spb_index) + p->value_bytes));
-    handle->run_in_order(workers, (p->out_row_ptr_size - 1 + TILE - 1) / TILE, compress_tile, &job);
-    return spbench_status_success;
+    handle->run_in_order(workers, (p->rows + TILE - 1) / TILE, compress_tile, &job);
+    if (!p->size_query)
+        p->out_row_ptr[0] = p->base;
+    return report_size(&job.order, p->size_query, p->nnz);
 }

@@ -13,6 +13,8 @@ enum {
     SEGMENTS = 256,
     /* Far enough ahead to cover the latency of memory across a page boundary. */
     PREFETCH_BYTES = 2048,
+    /* Fewer values are likely to be in cache, where prefetching only takes time. */
+    CACHED_BYTES = 1 << 20,
 };
 
 static spb_value fold_block(const spb_params *p, int64_t begin, int64_t end) {
@@ -22,9 +24,10 @@ static spb_value fold_block(const spb_params *p, int64_t begin, int64_t end) {
     LANES_OF(LANES) lanes;
     for (int l = 0; l < LANES; l++)
         SET_LANE(lanes, l, identity(p));
+    const bool fetches = p->values_size * SOURCE_BYTES(p) > CACHED_BYTES;
     int64_t k = begin;
     for (; k + LANES <= end; k += LANES) {
-        for (size_t at = 0; at < LANES * SOURCE_BYTES(p); at += SPB_LINE)
+        for (size_t at = 0; fetches && at < LANES * SOURCE_BYTES(p); at += SPB_LINE)
             spb_prefetch_stream(values + k * SOURCE_BYTES(p) + at + PREFETCH_BYTES);
 #pragma omp simd
         for (int l = 0; l < LANES; l++)

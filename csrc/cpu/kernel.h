@@ -36,6 +36,7 @@ typedef struct {
 struct spb_handle {
     int threads;
     spb_isa isa;
+    bool quiet; /* Python logs its own calls, so its handles log nothing. */
     /* Runs tasks 0 to count - 1 on at most `workers` threads, the caller among them. A thread
      * starts with the same run of tasks each time, whose data its own caches may still hold. */
     void (*run)(int workers, int64_t count, spb_task task, void *context);

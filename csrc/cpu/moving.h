@@ -68,6 +68,14 @@ static inline int64_t claim(chain *order, int64_t task, int64_t count) {
     return first;
 }
 
+/* After all tasks have claimed: answers a query for the size, or checks that there was room. */
+static inline spbench_status report_size(const chain *order, int64_t *size_query, int64_t size) {
+    if (size_query)
+        *size_query = order->claimed;
+    return size_query || order->claimed <= size ? spbench_status_success
+                                                : spbench_status_invalid_size;
+}
+
 /* `array + offset` if `wanted`, and else `other`, with no branch for the CPU to guess. */
 SPB_INLINE void *either(bool wanted, const void *array, size_t offset, const void *other) {
     return (void *)((uintptr_t)other +

@@ -50,9 +50,9 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
         by_either += row_major || cols[k] <= cols[k + 1];
         duplicates += repeated;
     }
-    if (!job->row_idx && by_row == samples && copy_ordered(handle, job))
+    if (!job->keeps_duplicates && by_row == samples && copy_ordered(handle, job))
         return spbench_status_success;
-    if (by_either >= samples - 1 && (job->row_idx || duplicates <= samples / 8) &&
+    if (by_either >= samples - 1 && (job->keeps_duplicates || duplicates <= samples / 8) &&
         (job->row_idx ? scatter_and_expand : scatter_directly)(handle, job))
         return spbench_status_success;
     return sort_in_buckets(handle, job);

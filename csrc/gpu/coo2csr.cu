@@ -15,7 +15,8 @@ SPB_KERNEL(SPB_THREADS, 1) compress(const spb_params p) {
         }
 #pragma unroll
         for (int u = 0; u < SPB_IN_FLIGHT; u++)
-            start_rows(p.row_ptr, before[u], rows[u], first + u * stride + p.base);
+            start_rows(p.out_row_ptr, before[u], rows[u], first + u * stride + p.base);
     }
-    end_rows(p.row_ptr, p.row_ptr_size, count ? p.row_idx[count - 1] - p.base : -1, count + p.base);
+    end_rows(p.out_row_ptr, p.out_row_ptr_size, count ? p.row_idx[count - 1] - p.base : -1,
+             count + p.base);
 }

@@ -18,7 +18,7 @@ SPB_KERNEL(SPB_LANES_THREADS, 4) lanes(const spb_params p) {
     if (THREAD == 0)
         long_count = 0;
     for (int k = THREAD & (group - 1); !is_long && k < length; k += group)
-        p.row_idx[begin + k] = (spb_index)(row + p.base);
+        p.out_row_idx[begin + k] = (spb_index)(row + p.base);
     if (!__syncthreads_or(is_long))
         return;
     if (is_long && (THREAD & (group - 1)) == 0)
@@ -28,7 +28,7 @@ SPB_KERNEL(SPB_LANES_THREADS, 4) lanes(const spb_params p) {
         const int64_t each = first + long_rows[l], end = p.row_ptr[each + 1] - p.base;
         for (int64_t k = (int64_t)p.row_ptr[each] - p.base + THREAD; k < end;
              k += SPB_LANES_THREADS)
-            p.row_idx[k] = (spb_index)(each + p.base);
+            p.out_row_idx[k] = (spb_index)(each + p.base);
     }
 }
 
@@ -140,7 +140,7 @@ SPB_KERNEL(THREADS, SPB_RESIDENT) balanced(const spb_params p) {
         const int64_t row = wave_search(
             p.row_ptr_size - 1, [&](int64_t r) { return p.row_ptr[r] - p.base + r <= work; });
         if (LANE == 0)
-            edges[e] = {row, SPB_MIN(work - row, p.row_idx_size)};
+            edges[e] = {row, SPB_MIN(work - row, p.out_row_idx_size)};
     }
     for (int k = THREAD; k < WINDOW / 8; k += THREADS)
         window[k] = {};
@@ -154,6 +154,6 @@ SPB_KERNEL(THREADS, SPB_RESIDENT) balanced(const spb_params p) {
         uint16_t *mark = (uint16_t *)window;
         mark_rows(mark, p.row_ptr + first_row, open, last, (spb_ptr)(origin + p.base), end);
         __syncthreads();
-        write_rows(mark, p.row_idx + origin, (spb_index)(first_row + p.base), open, begin, end);
+        write_rows(mark, p.out_row_idx + origin, (spb_index)(first_row + p.base), open, begin, end);
     }
 }

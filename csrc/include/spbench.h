@@ -32,19 +32,225 @@ SPBENCH_API spbench_status spbench_create_handle(spbench_handle *handle);
 SPBENCH_API spbench_status spbench_destroy_handle(spbench_handle handle);
 SPBENCH_API spbench_status spbench_set_threads(spbench_handle handle, int threads);
 
-/* Expand m + 1 row pointers, which must ascend from base to nnz + base, into nnz row indices.
- * The names give the width of a pointer, then of an index. The checks, in order: a null handle
- * is invalid_handle; a base other than 0 or 1 is invalid_value; a negative size is invalid_size;
- * no rows or no entries is success; a null array is invalid_pointer. */
-SPBENCH_API spbench_status spbench_csr2coo_i32_i32(spbench_handle handle, const int32_t *row_ptr,
-                                                   int32_t nnz, int32_t m, int32_t *row_idx,
-                                                   int base);
-SPBENCH_API spbench_status spbench_csr2coo_i64_i32(spbench_handle handle, const int64_t *row_ptr,
-                                                   int64_t nnz, int32_t m, int32_t *row_idx,
-                                                   int base);
-SPBENCH_API spbench_status spbench_csr2coo_i64_i64(spbench_handle handle, const int64_t *row_ptr,
-                                                   int64_t nnz, int64_t m, int64_t *row_idx,
-                                                   int base);
+/* The conversions. docs/semantics.md gives their layouts. A name ends in the width of a pointer and
+ * the width of an index, and both count from `base`. Values have `value_bytes` bytes each: 1, 2, 4,
+ * 8 or 16, or 0 to leave them out. An output must not overlap another array. Where the size of the
+ * output depends on the input, the function whose name has `_size` finds it.
+ *
+ * The checks, in order:
+ *   invalid_handle   the handle is null;
+ *   invalid_value    the base is not 0 or 1;
+ *   invalid_size     a size is negative, or too large for its width;
+ *   invalid_pointer  an array is null, though it should have elements;
+ *   invalid_value    an input is not as its function says;
+ *   invalid_size     a size is less than the `_size` function finds. It may be more. */
+
+/* Begin of the part that `python -m spbench.catalog` writes. */
+/* clang-format off */
+
+/* csr2coo: Expand row pointers into a row index for each entry. With no rows or no entries it
+ * succeeds, even if the arrays are null.
+ *   row_ptr[rows + 1]
+ *   out_row_idx[nnz]
+ */
+SPBENCH_API spbench_status spbench_csr2coo_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, int32_t nnz, int32_t rows, int32_t *out_row_idx,
+    int base);
+SPBENCH_API spbench_status spbench_csr2coo_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, int64_t nnz, int32_t rows, int32_t *out_row_idx,
+    int base);
+SPBENCH_API spbench_status spbench_csr2coo_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, int64_t nnz, int64_t rows, int64_t *out_row_idx,
+    int base);
+
+/* bsr2csr: Turn BSR into CSR. The zeros of its blocks stay, and the shape is a whole number of
+ * blocks.
+ *   row_ptr[((rows + block_dim - 1) / block_dim) + 1]
+ *   col_idx[blocks]
+ *   values[blocks * block_dim * block_dim]
+ *   out_row_ptr[((rows + block_dim - 1) / block_dim) * block_dim + 1]
+ *   out_col_idx[blocks * block_dim * block_dim]
+ *   out_values[blocks * block_dim * block_dim]
+ */
+SPBENCH_API spbench_status spbench_bsr2csr_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx, const void *values,
+    int32_t blocks, int32_t rows, int32_t cols, int32_t block_dim, int value_bytes,
+    int32_t *out_row_ptr, int32_t *out_col_idx, void *out_values, int base);
+SPBENCH_API spbench_status spbench_bsr2csr_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx, const void *values,
+    int64_t blocks, int32_t rows, int32_t cols, int32_t block_dim, int value_bytes,
+    int64_t *out_row_ptr, int32_t *out_col_idx, void *out_values, int base);
+SPBENCH_API spbench_status spbench_bsr2csr_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx, const void *values,
+    int64_t blocks, int64_t rows, int64_t cols, int64_t block_dim, int value_bytes,
+    int64_t *out_row_ptr, int64_t *out_col_idx, void *out_values, int base);
+
+/* coo2csr: Compress sorted row indices into row pointers.
+ *   row_idx[nnz]
+ *   out_row_ptr[rows + 1]
+ */
+SPBENCH_API spbench_status spbench_coo2csr_i32_i32(
+    spbench_handle handle, const int32_t *row_idx, int32_t nnz, int32_t rows, int32_t *out_row_ptr,
+    int base);
+SPBENCH_API spbench_status spbench_coo2csr_i64_i32(
+    spbench_handle handle, const int32_t *row_idx, int64_t nnz, int32_t rows, int64_t *out_row_ptr,
+    int base);
+SPBENCH_API spbench_status spbench_coo2csr_i64_i64(
+    spbench_handle handle, const int64_t *row_idx, int64_t nnz, int64_t rows, int64_t *out_row_ptr,
+    int base);
+
+/* coosort: Sort tuples by row and then column, and give the permutation. Duplicates keep their
+ * order.
+ *   row_idx[nnz]
+ *   col_idx[nnz]
+ *   out_row_idx[nnz]
+ *   out_col_idx[nnz]
+ *   out_permutation[nnz]
+ */
+SPBENCH_API spbench_status spbench_coosort_i32_i32(
+    spbench_handle handle, const int32_t *row_idx, const int32_t *col_idx, int32_t nnz,
+    int32_t rows, int32_t cols, int32_t *out_row_idx, int32_t *out_col_idx,
+    int32_t *out_permutation, int base);
+SPBENCH_API spbench_status spbench_coosort_i64_i32(
+    spbench_handle handle, const int32_t *row_idx, const int32_t *col_idx, int64_t nnz,
+    int32_t rows, int32_t cols, int32_t *out_row_idx, int32_t *out_col_idx,
+    int64_t *out_permutation, int base);
+SPBENCH_API spbench_status spbench_coosort_i64_i64(
+    spbench_handle handle, const int64_t *row_idx, const int64_t *col_idx, int64_t nnz,
+    int64_t rows, int64_t cols, int64_t *out_row_idx, int64_t *out_col_idx,
+    int64_t *out_permutation, int base);
+
+/* csr2bsr: Turn CSR into BSR, whose square blocks are filled up with zeros. The columns of each row
+ * must ascend, with no duplicates. The _size function finds blocks.
+ *   row_ptr[rows + 1]
+ *   col_idx[nnz]
+ *   values[nnz]
+ *   out_row_ptr[((rows + block_dim - 1) / block_dim) + 1]
+ *   out_col_idx[blocks]
+ *   out_values[blocks * block_dim * block_dim]
+ */
+SPBENCH_API spbench_status spbench_csr2bsr_size_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx, int32_t nnz,
+    int32_t rows, int32_t cols, int32_t block_dim, int64_t *size, int base);
+SPBENCH_API spbench_status spbench_csr2bsr_size_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx, int64_t nnz,
+    int32_t rows, int32_t cols, int32_t block_dim, int64_t *size, int base);
+SPBENCH_API spbench_status spbench_csr2bsr_size_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx, int64_t nnz,
+    int64_t rows, int64_t cols, int64_t block_dim, int64_t *size, int base);
+SPBENCH_API spbench_status spbench_csr2bsr_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx, const void *values,
+    int32_t nnz, int32_t rows, int32_t cols, int32_t block_dim, int32_t blocks, int value_bytes,
+    int32_t *out_row_ptr, int32_t *out_col_idx, void *out_values, int base);
+SPBENCH_API spbench_status spbench_csr2bsr_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx, const void *values,
+    int64_t nnz, int32_t rows, int32_t cols, int32_t block_dim, int64_t blocks, int value_bytes,
+    int64_t *out_row_ptr, int32_t *out_col_idx, void *out_values, int base);
+SPBENCH_API spbench_status spbench_csr2bsr_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx, const void *values,
+    int64_t nnz, int64_t rows, int64_t cols, int64_t block_dim, int64_t blocks, int value_bytes,
+    int64_t *out_row_ptr, int64_t *out_col_idx, void *out_values, int base);
+
+/* csr2csc: Turn CSR into CSC with sorted rows, which is to transpose it. The columns of a row may
+ * be in any order, and duplicates are kept.
+ *   row_ptr[rows + 1]
+ *   col_idx[nnz]
+ *   values[nnz]
+ *   out_col_ptr[cols + 1]
+ *   out_row_idx[nnz]
+ *   out_values[nnz]
+ */
+SPBENCH_API spbench_status spbench_csr2csc_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx, const void *values,
+    int32_t nnz, int32_t rows, int32_t cols, int value_bytes, int32_t *out_col_ptr,
+    int32_t *out_row_idx, void *out_values, int base);
+SPBENCH_API spbench_status spbench_csr2csc_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx, const void *values,
+    int64_t nnz, int32_t rows, int32_t cols, int value_bytes, int64_t *out_col_ptr,
+    int32_t *out_row_idx, void *out_values, int base);
+SPBENCH_API spbench_status spbench_csr2csc_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx, const void *values,
+    int64_t nnz, int64_t rows, int64_t cols, int value_bytes, int64_t *out_col_ptr,
+    int64_t *out_row_idx, void *out_values, int base);
+
+/* csr2ell: Turn CSR into ELL, which pads each row to the length of the longest.  The _size function
+ * finds ell_width.
+ *   row_ptr[rows + 1]
+ *   col_idx[nnz]
+ *   values[nnz]
+ *   out_col_idx[rows * ell_width]
+ *   out_values[rows * ell_width]
+ */
+SPBENCH_API spbench_status spbench_csr2ell_size_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx, int32_t nnz,
+    int32_t rows, int32_t cols, int64_t *size, int base);
+SPBENCH_API spbench_status spbench_csr2ell_size_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx, int64_t nnz,
+    int32_t rows, int32_t cols, int64_t *size, int base);
+SPBENCH_API spbench_status spbench_csr2ell_size_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx, int64_t nnz,
+    int64_t rows, int64_t cols, int64_t *size, int base);
+SPBENCH_API spbench_status spbench_csr2ell_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx, const void *values,
+    int32_t nnz, int32_t rows, int32_t cols, int32_t ell_width, int value_bytes,
+    int32_t *out_col_idx, void *out_values, int base);
+SPBENCH_API spbench_status spbench_csr2ell_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx, const void *values,
+    int64_t nnz, int32_t rows, int32_t cols, int32_t ell_width, int value_bytes,
+    int32_t *out_col_idx, void *out_values, int base);
+SPBENCH_API spbench_status spbench_csr2ell_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx, const void *values,
+    int64_t nnz, int64_t rows, int64_t cols, int64_t ell_width, int value_bytes,
+    int64_t *out_col_idx, void *out_values, int base);
+
+/* csrsort: Sort the columns of each row, and give the permutation. Duplicates keep their order.
+ *   row_ptr[rows + 1]
+ *   col_idx[nnz]
+ *   out_col_idx[nnz]
+ *   out_permutation[nnz]
+ */
+SPBENCH_API spbench_status spbench_csrsort_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx, int32_t nnz,
+    int32_t rows, int32_t cols, int32_t *out_col_idx, int32_t *out_permutation, int base);
+SPBENCH_API spbench_status spbench_csrsort_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx, int64_t nnz,
+    int32_t rows, int32_t cols, int32_t *out_col_idx, int64_t *out_permutation, int base);
+SPBENCH_API spbench_status spbench_csrsort_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx, int64_t nnz,
+    int64_t rows, int64_t cols, int64_t *out_col_idx, int64_t *out_permutation, int base);
+
+/* ell2csr: Turn ELL into CSR, dropping its padding. Padding has the column -1, and follows the
+ * entries of its row. The _size function finds nnz.
+ *   col_idx[rows * ell_width]
+ *   values[rows * ell_width]
+ *   out_row_ptr[rows + 1]
+ *   out_col_idx[nnz]
+ *   out_values[nnz]
+ */
+SPBENCH_API spbench_status spbench_ell2csr_size_i32_i32(
+    spbench_handle handle, const int32_t *col_idx, int32_t rows, int32_t cols, int32_t ell_width,
+    int64_t *size, int base);
+SPBENCH_API spbench_status spbench_ell2csr_size_i64_i32(
+    spbench_handle handle, const int32_t *col_idx, int32_t rows, int32_t cols, int32_t ell_width,
+    int64_t *size, int base);
+SPBENCH_API spbench_status spbench_ell2csr_size_i64_i64(
+    spbench_handle handle, const int64_t *col_idx, int64_t rows, int64_t cols, int64_t ell_width,
+    int64_t *size, int base);
+SPBENCH_API spbench_status spbench_ell2csr_i32_i32(
+    spbench_handle handle, const int32_t *col_idx, const void *values, int32_t nnz, int32_t rows,
+    int32_t cols, int32_t ell_width, int value_bytes, int32_t *out_row_ptr, int32_t *out_col_idx,
+    void *out_values, int base);
+SPBENCH_API spbench_status spbench_ell2csr_i64_i32(
+    spbench_handle handle, const int32_t *col_idx, const void *values, int64_t nnz, int32_t rows,
+    int32_t cols, int32_t ell_width, int value_bytes, int64_t *out_row_ptr, int32_t *out_col_idx,
+    void *out_values, int base);
+SPBENCH_API spbench_status spbench_ell2csr_i64_i64(
+    spbench_handle handle, const int64_t *col_idx, const void *values, int64_t nnz, int64_t rows,
+    int64_t cols, int64_t ell_width, int value_bytes, int64_t *out_row_ptr, int64_t *out_col_idx,
+    void *out_values, int base);
+
+/* clang-format on */
+/* End of that part. */
 
 /* Plugins: a shared library that spbench loads as a back end. docs/plugins.md lists the arrays of
  * each operation. A plugin links nothing of spbench's, and exports these:

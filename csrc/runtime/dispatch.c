@@ -19,9 +19,9 @@ static const row table[] = {
 
 spb_kernel spb_prebuilt(uint64_t hash, spb_isa isa) {
     spb_kernel found = NULL;
-    for (const row *each = table; each < table + sizeof table / sizeof *table; each++) {
-        if (each->hash == hash && each->isa <= isa)
-            found = each->entry;
+    for (const row *kernel = table; kernel < table + sizeof table / sizeof *table; kernel++) {
+        if (kernel->hash == hash && kernel->isa <= isa)
+            found = kernel->entry;
         else if (found)
             break;
     }

@@ -8,10 +8,7 @@
 enum { PARTS_PER_CORE = 4 };
 
 static spbench_status sort(const spb_handle *handle, const spb_build *job) {
-    uint64_t hash = job->ptr_bytes == 4     ? HASH_sort_i32_i32
-                    : job->index_bytes == 4 ? HASH_sort_i64_i32
-                                            : HASH_sort_i64_i64;
-    return spb_prebuilt(hash, handle->isa)(handle, &job);
+    return spb_prebuilt(HASH_sort(job->ptr_bytes, job->index_bytes), handle->isa)(handle, &job);
 }
 
 spbench_status spbench_create_handle(spbench_handle *handle) {
@@ -19,7 +16,7 @@ spbench_status spbench_create_handle(spbench_handle *handle) {
         return spbench_status_invalid_pointer;
     if (!(*handle = malloc(sizeof **handle)))
         return spbench_status_memory_error;
-    **handle = (spb_handle){1, spb_best_isa(), spb_pool_run, spb_pool_run_in_order, sort};
+    **handle = (spb_handle){1, spb_best_isa(), false, spb_pool_run, spb_pool_run_in_order, sort};
     return spbench_status_success;
 }
 
@@ -41,8 +38,9 @@ spbench_status spbench_set_threads(spbench_handle handle, int threads) {
     return spbench_status_success;
 }
 
-void spb_set_isa(spb_handle *handle, spb_isa isa) {
+void spb_set_up_for_python(spb_handle *handle, spb_isa isa) {
     handle->isa = isa;
+    handle->quiet = true;
 }
 
 const char *spbench_status_name(int status) {

@@ -20,10 +20,16 @@
 #undef PLAIN_OP
 #undef PLAIN_CAST
 
+/* The map of the monoid `count`. */
+static void count_map(void *out, const void *in, int64_t i, int64_t j) {
+    *(int64_t *)out = 1;
+}
+
 static const struct {
     const char *name;
     void (*function)(void);
 } table[] = {
+    {"count_map", (void (*)(void))count_map},
 #define PLAIN_OP(name, ...) {#name, (void (*)(void))name},
 #define PLAIN_CAST PLAIN_OP
 #include "plain.def"

@@ -10,9 +10,10 @@
 
 #include "runtime/runtime.h"
 
-/* How long an idle thread stays awake: past the gap between two phases or two timed calls, and
- * far below the pause that the runner leaves between back ends. */
-enum { AWAKE_NANOSECONDS = 100000 };
+/* How long an idle thread stays awake: past the gap between two phases or two calls from Python,
+ * and below the pause that the runner leaves between back ends. On a virtual machine, waking a
+ * thread can cost its caller 100 microseconds. */
+enum { AWAKE_NANOSECONDS = 500000 };
 
 /* Its tasks are cut into shares. A worker takes its own first, and then helps with the others'. */
 typedef struct {

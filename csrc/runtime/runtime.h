@@ -5,13 +5,22 @@
 #include "cpu/kernel.h"
 
 /* The cores that the calling thread may run on. The pool never uses more threads than these. */
-int spb_usable_cores(void);
+SPBENCH_API int spb_usable_cores(void);
 
 void spb_pool_run(int workers, int64_t count, spb_task task, void *context);
 void spb_pool_run_in_order(int workers, int64_t count, spb_task task, void *context);
 
 SPBENCH_API spb_isa spb_best_isa(void);
-SPBENCH_API void spb_set_isa(spb_handle *handle, spb_isa isa);
+SPBENCH_API void spb_set_up_for_python(spb_handle *handle, spb_isa isa);
+
+/* Whether an array obeys one of the rules in cpu/rules.h. cpu/check.c says what `major` is. */
+SPBENCH_API bool spb_obeys(const spb_handle *handle, int rule, int ptr_bytes, int index_bytes,
+                           const void *array, int64_t count, int64_t limit, int base,
+                           const void *major, int64_t rows);
+
+/* For a reduce_all kernel that is not generic, and whose map reads no position. */
+SPBENCH_API spbench_status spb_total(spb_kernel kernel, const spb_handle *handle,
+                                     const void *values, int64_t count, void *result);
 
 /* The kernel with this hash for the widest path up to `isa`, or null. */
 SPBENCH_API spb_kernel spb_prebuilt(uint64_t hash, spb_isa isa);

@@ -1,35 +1,44 @@
 """Our own kernels on a GPU of either vendor."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
+from spbench.backends.implementation import Implementation
 from spbench.backends.job import Job, KernelInfo, Settings, Timer, fastest
+from spbench.compiler.families import Family
 from spbench.core.errors import UnsupportedError
 from spbench.gpu import driver
 from spbench.gpu.build import GpuBuilder
 from spbench.gpu.clock import event_timer, stream_launches
-from spbench.gpu.coo2csr import coo2csr_launch
-from spbench.gpu.csr2coo import choose_algorithm, csr2coo_launch
+from spbench.gpu.coo2csr import COO2CSR, coo2csr_launch
+from spbench.gpu.csr2coo import CSR2COO, choose_algorithm, csr2coo_launch
 from spbench.gpu.csr2csc import Transposer
 from spbench.gpu.device import Buffer, Device, Transfers, open_device
+from spbench.gpu.families import BUILD, REDUCE_ALL, REDUCE_ROWS, SORT, STREAM
 from spbench.gpu.reduce import RowReduction, ScalarReduction
 from spbench.ops.build import BuildProblem
-from spbench.ops.conversions.coo2csr import Coo2csrProblem
-from spbench.ops.conversions.csr2csc import Csr2cscProblem
-from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.reduce import ReduceProblem
-from spbench.problems.problem import Traffic
+from spbench.problems.conversion import Conversion
+from spbench.problems.problem import Problem, Traffic
+
+GPU_FAMILIES: dict[str, Family] = {
+    family.name: family
+    for family in (CSR2COO, COO2CSR, REDUCE_ALL, REDUCE_ROWS, SORT, BUILD, STREAM)
+}
 
 
 def device_job(
-    link: Transfers, call: Callable[[], object], download: Callable[[], Any], kernel: KernelInfo
+    transfers: Transfers,
+    call: Callable[[], object],
+    download: Callable[[], Any],
+    kernel: KernelInfo,
 ) -> Job:
     """`call` queues the operation on the device's stream."""
-    device = link.device
-    timer = cache(partial(event_timer, device, call))  # a Python function's call needs none
+    device = transfers.device
+    # The timer is made late, because a call from a Python function needs none.
+    timer = cache(partial(event_timer, device, call))
 
     def fetch() -> Any:
         device.enter()
@@ -37,74 +46,105 @@ def device_job(
         device.finish()
         start = perf_counter()
         output = download()
-        link.fetched = perf_counter() - start
+        transfers.fetched = perf_counter() - start
         return output
 
-    return Job(lambda count: timer()(count), fetch, kernel, link.seconds)
+    return Job(lambda count: timer()(count), fetch, kernel, transfers.seconds)
+
+
+def output_buffer(problem: Conversion, device: Device, name: str) -> Buffer:
+    """No index or pointer is -1, so an element that a kernel skips is caught."""
+    return Buffer(device, *problem.arguments.outputs[name]).fill(0xFF)
+
+
+def _job(
+    transfers: Transfers, work: ScalarReduction | RowReduction | GpuBuilder | Transposer
+) -> Job:
+    kernel = KernelInfo(work.module.spec.name, work.module.origin)
+    return device_job(transfers, work.run, work.result, kernel)
+
+
+def _build(problem: BuildProblem, transfers: Transfers) -> Job:
+    builder = GpuBuilder(transfers, problem.tuples, problem.dup, problem.target, problem.widths)
+    return _job(transfers, builder)
+
+
+def _reduce(problem: ReduceProblem, transfers: Transfers) -> Job:
+    if problem.axis == "cols":
+        raise UnsupportedError("the GPU kernels reduce to a scalar or per row, not per column")
+    reduction = ScalarReduction if problem.axis == "all" else RowReduction
+    return _job(transfers, reduction(transfers, problem.matrix, problem.monoid))
+
+
+def _csr2coo(problem: Conversion, transfers: Transfers) -> Job:
+    arguments, device = problem.arguments, transfers.device
+    algorithm = arguments.choices.get("algorithm")
+    algorithm = algorithm or choose_algorithm(arguments.shape[0], arguments.nnz)
+    row_ptr = transfers.send(arguments.inputs["row_ptr"])
+    row_idx = output_buffer(problem, device, "row_idx")
+    launch = csr2coo_launch(device, row_ptr, row_idx, arguments.base, algorithm)
+    kernel = KernelInfo(f"{launch.module.spec.name}:{algorithm}", launch.module.origin)
+    return device_job(transfers, launch, lambda: {"row_idx": row_idx.download()}, kernel)
+
+
+def _coo2csr(problem: Conversion, transfers: Transfers) -> Job:
+    arguments, device = problem.arguments, transfers.device
+    row_idx = transfers.send(arguments.inputs["row_idx"])
+    row_ptr = output_buffer(problem, device, "row_ptr")
+    launch = coo2csr_launch(device, row_idx, row_ptr, arguments.base)
+    kernel = KernelInfo(launch.module.spec.name, launch.module.origin)
+    return device_job(transfers, launch, lambda: {"row_ptr": row_ptr.download()}, kernel)
+
+
+def _csr2csc(problem: Conversion, transfers: Transfers) -> Job:
+    return _job(transfers, Transposer(transfers, problem.arguments))
+
+
+_Prepare = Callable[[Any, Transfers], Job]
+_OPERATIONS: dict[str, _Prepare] = {
+    "build": _build,
+    "reduce": _reduce,
+    "csr2coo": _csr2coo,
+    "coo2csr": _coo2csr,
+    "csr2csc": _csr2csc,
+}
 
 
 @cache
-def _evictor(device: Device) -> Callable[[], None]:
+def _device_evictor(device: Device) -> Callable[[], None]:
     return stream_launches(device, 4 * device.l2_bytes, 0)[-1]
 
 
-@dataclass(frozen=True)
-class Gpu:
-    vendor: driver.Vendor
+class Gpu(Implementation):
+    """The operations above, on one vendor's devices."""
+
+    def __init__(self, vendor: driver.Vendor) -> None:
+        super().__init__(self._probe, self._floor, self._evictor)
+        self.vendor = vendor
+        for name, prepare in _OPERATIONS.items():
+            self.implements(name)(partial(self._on_device, prepare))
 
     def device(self, settings: Settings) -> Device:
         return open_device(self.vendor, settings.device)
 
-    def probe(self, settings: Settings) -> str:
+    def _on_device(self, prepare: _Prepare, problem: Problem, settings: Settings) -> Job:
+        return prepare(problem, Transfers(self.device(settings)))
+
+    def _probe(self, settings: Settings) -> str:
         return f"{self.device(settings).name}, {self.vendor.compiler.version}"
 
-    def prepare_csr2coo(self, problem: Csr2cooProblem, settings: Settings) -> Job:
-        link, matrix, way = Transfers(self.device(settings)), problem.matrix, problem.algorithm
-        way = choose_algorithm(matrix.shape[0], matrix.nnz) if way == "auto" else way
-        out = Buffer(link.device, matrix.nnz, matrix.col_idx.dtype).fill(0xFF)
-        launch = csr2coo_launch(link.device, link.send(matrix.row_ptr), out, matrix.base, way)
-        kernel = KernelInfo(f"{launch.module.spec.name}:{way}", launch.module.origin)
-        return device_job(link, launch, out.download, kernel)
-
-    def prepare_reduce(self, problem: ReduceProblem, settings: Settings) -> Job:
-        if problem.axis == "cols":
-            raise UnsupportedError("the GPU kernels reduce to a scalar or per row, not per column")
-        link = Transfers(self.device(settings))
-        kind = ScalarReduction if problem.axis == "all" else RowReduction
-        return self._job(link, kind(link, problem.matrix, problem.monoid))
-
-    def prepare_build(self, problem: BuildProblem, settings: Settings) -> Job:
-        link = Transfers(self.device(settings))
-        task = problem.tuples, problem.dup, problem.target, problem.widths
-        return self._job(link, GpuBuilder(link, *task))
-
-    def prepare_coo2csr(self, problem: Coo2csrProblem, settings: Settings) -> Job:
-        link, signature = Transfers(self.device(settings)), problem.signature
-        out = Buffer(link.device, *signature.outputs["row_ptr"]).fill(0xFF)
-        launch = coo2csr_launch(
-            link.device, link.send(signature.inputs["row_idx"]), out, signature.base
-        )
-        kernel = KernelInfo(launch.module.spec.name, launch.module.origin)
-        return device_job(link, launch, lambda: {"row_ptr": out.download()}, kernel)
-
-    def prepare_csr2csc(self, problem: Csr2cscProblem, settings: Settings) -> Job:
-        link = Transfers(self.device(settings))
-        job = self._job(link, Transposer(link, problem.matrix, problem.numeric))
-        return replace(job, fetch=lambda: problem.from_transpose(job.fetch()))
-
-    def _job(
-        self, link: Transfers, work: ScalarReduction | RowReduction | GpuBuilder | Transposer
-    ) -> Job:
-        kernel = KernelInfo(work.module.spec.name, work.module.origin)
-        return device_job(link, work.run, work.result, kernel)
-
-    def floor(self, traffic: Traffic, settings: Settings) -> Timer:
+    def _floor(self, traffic: Traffic, settings: Settings) -> Timer:
         device = self.device(settings)
         timer = partial(event_timer, device)
         return timer(fastest(stream_launches(device, *traffic), timer))
 
-    def evictor(self, settings: Settings) -> Callable[[], None]:
-        return _evictor(self.device(settings))
+    def _evictor(self, settings: Settings) -> Callable[[], None]:
+        return _device_evictor(self.device(settings))
 
 
-CUDA, HIP = Gpu(driver.CUDA), Gpu(driver.HIP)
+CUDA = Gpu(driver.CUDA)
+HIP = Gpu(driver.HIP)
+
+
+def device_of(backend_name: str, settings: Settings) -> Device:
+    return {"cuda": CUDA, "hip": HIP}[backend_name].device(settings)

@@ -43,10 +43,30 @@ def host_timer(call: Callable[[], object]) -> Timer:
     def run(count: int) -> float:
         start = perf_counter()
         for _ in repeat(None, count):
-            _result = call()  # so that the last result is freed after the clock stops
+            _result = call()  # The last result is freed after the clock stops.
         return perf_counter() - start
 
     return run
+
+
+def threaded_job(
+    use_threads: Callable[[], object],
+    call: Callable[[], Any],
+    convert: Callable[[Any], Any],
+    kernel: KernelInfo,
+) -> Job:
+    """For a library with one thread count for the process, which another job may have changed."""
+    timer = host_timer(call)
+
+    def run(count: int) -> float:
+        use_threads()
+        return timer(count)
+
+    def fetch() -> Any:
+        use_threads()
+        return convert(call())
+
+    return Job(run, fetch, kernel)
 
 
 def restoring_job(
@@ -80,6 +100,7 @@ def fastest(choices: Sequence[T], timer: Callable[[T], Timer]) -> T:
         run = timer(choice)
         first = run(1)
         count = max(1, int(1e-4 / max(first, 1e-7)))
-        return min(first, *(run(count) / count for _ in range(1 if first > 0.1 else 3)))
+        trials = 1 if first > 0.1 else 3
+        return min(first, *(run(count) / count for _ in range(trials)))
 
     return min(choices, key=best_time) if len(choices) > 1 else choices[0]

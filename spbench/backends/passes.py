@@ -15,19 +15,19 @@ def separately(problem: Problem, prepare: Callable[[Problem], Job]) -> Job:
     def fetch() -> Vector:
         outputs = {name: job.fetch() for name, job in jobs.items()}
         first, *others = outputs.values()
-        values = np.zeros(len(first.values), problem.signature.outputs["values"].dtype)
+        values = np.zeros(len(first.values), problem.arguments.value_dtype)
         for name, output in outputs.items():
             values[name] = output.values
-        # A slot on which the passes disagree must fail the check, whichever way that is due.
-        disputed = any((each.present != first.present).any() for each in others)
+        # A slot on which the passes disagree must fail the check, whichever pass is right.
+        disputed = any((other.present != first.present).any() for other in others)
         return Vector(values, first.present[:0] if disputed else first.present)
 
     kernels = [job.kernel for job in jobs.values()]
-    origin = max((each.origin for each in kernels), key=lambda each: each != "prebuilt")
+    origin = next((kernel.origin for kernel in kernels if kernel.origin != "prebuilt"), "prebuilt")
     return Job(
         lambda count: sum(job.run(count) for job in jobs.values()),
         fetch,
-        KernelInfo(",".join(each.name for each in kernels), origin),
+        KernelInfo(",".join(kernel.name for kernel in kernels), origin),
         next(iter(jobs.values())).transfer,
         lambda: [job.close() for job in jobs.values()],
     )

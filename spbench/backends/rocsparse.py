@@ -5,13 +5,14 @@ from typing import Any
 
 import cffi
 
-from spbench.backends.gpu import HIP, device_job
+from spbench.backends.gpu import HIP, device_job, output_buffer
+from spbench.backends.implementation import Implementation
 from spbench.backends.job import Job, KernelInfo, Settings
 from spbench.compiler.rocm import open_rocm_library
 from spbench.core.errors import KernelError, UnsupportedError
 from spbench.core.matrix import Widths
-from spbench.gpu.device import Buffer, Device, Transfers
-from spbench.problems.problem import Problem
+from spbench.gpu.device import Device, Transfers
+from spbench.problems.conversion import Conversion
 
 CALLS = {
     "rocsparse_create_handle": "void **",
@@ -42,26 +43,30 @@ def _handle(device: Device) -> Any:
     return handle[0]
 
 
-def probe(settings: Settings) -> str:
+def _probe(settings: Settings) -> str:
     device, version = HIP.device(settings), ffi.new("int *")
     _call("get_version", _handle(device), version)
     return f"{device.name}, rocSPARSE {version[0] // 100000}.{version[0] // 100 % 1000}"
 
 
-def _job(problem: Problem, settings: Settings) -> Job:
+ROCSPARSE = Implementation(_probe)
+
+
+@ROCSPARSE.implements("csr2coo", "coo2csr")
+def _convert_rows(problem: Conversion, settings: Settings) -> Job:
     """Both calls take one array and give one."""
-    given, link = problem.signature, Transfers(HIP.device(settings))
-    if given.widths != Widths(4, 4):
+    arguments, transfers = problem.arguments, Transfers(HIP.device(settings))
+    if arguments.widths != Widths(4, 4):
         raise UnsupportedError(f"rocsparse_{problem.op} takes 32-bit indices only")
-    (array,), ((name, slot),) = given.inputs.values(), given.outputs.items()
-    sent, out = link.send(array), Buffer(link.device, *slot).fill(0xFF)
-    handle, sizes = _handle(link.device), (problem.nnz, given.shape[0])
+    (array,) = arguments.inputs.values()
+    (output_name,) = arguments.outputs
+    sent = transfers.send(array)
+    out = output_buffer(problem, transfers.device, output_name)
+    op, handle = problem.op, _handle(transfers.device)
+    nnz, rows, base = arguments.nnz, arguments.shape[0], arguments.base
 
     def call() -> None:
-        _call(problem.op, handle, sent.address, *sizes, out.address, given.base)
+        _call(op, handle, sent.address, nnz, rows, out.address, base)
 
-    kernel = KernelInfo(f"rocsparse_{problem.op}", "prebuilt")
-    return device_job(link, call, lambda: problem.assemble({name: out.download()}), kernel)
-
-
-prepare_csr2coo = prepare_coo2csr = _job
+    kernel = KernelInfo(f"rocsparse_{op}", "prebuilt")
+    return device_job(transfers, call, lambda: {output_name: out.download()}, kernel)

@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 from scipy.sparse import _sparsetools as tools
 
+from spbench.backends.implementation import Implementation
 from spbench.backends.job import (
     Job,
     KernelInfo,
@@ -20,40 +21,34 @@ from spbench.backends.job import (
     restoring_job,
     writing_job,
 )
+from spbench.backends.matrices import shape_in_blocks
+from spbench.core.arguments import Arrays
 from spbench.core.casts import cast
 from spbench.core.errors import UnsupportedError
 from spbench.core.matrix import Coo, Csr, Vector, Widths, is_hypersparse, rebase
 from spbench.core.types import Array
 from spbench.ops.build import BuildProblem
-from spbench.ops.conversions.bsr2csr import Bsr2csrProblem
-from spbench.ops.conversions.coo2csr import Coo2csrProblem
-from spbench.ops.conversions.coosort import CoosortProblem
-from spbench.ops.conversions.csr2bsr import Csr2bsrProblem
-from spbench.ops.conversions.csr2csc import Csr2cscProblem
-from spbench.ops.conversions.csr2ell import Csr2ellProblem
-from spbench.ops.conversions.csrsort import CsrsortProblem
-from spbench.ops.conversions.ell2csr import Ell2csrProblem
-from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.read import ReadProblem
 from spbench.ops.reduce import ReduceProblem
 from spbench.ops.write import WriteProblem
 from spbench.problems.conversion import Conversion
-from spbench.problems.problem import Arrays
 from spbench.verify.oracle import UFUNCS
 
 Calls = dict[str, Callable[[], Any]]
+"""Ways to do the same thing, by the names that a result gives them."""
+Reduction = Callable[[Array], Any]
 
 
-def probe(settings: Settings) -> str:
-    return f"SciPy {scipy.__version__}, NumPy {np.__version__}"
+SCIPY = Implementation(probe=lambda settings: f"SciPy {scipy.__version__}, NumPy {np.__version__}")
 
 
 def _job(calls: Calls, convert: Callable[[Any], Any]) -> Job:
+    """The fastest of the calls. `convert` makes the output of what that returns."""
     quietly = np.errstate(all="ignore")
-    name = fastest(list(calls), lambda each: quietly(host_timer(calls[each])))
-    call = calls[name]
+    winner = fastest(list(calls), lambda name: quietly(host_timer(calls[name])))
+    call = calls[winner]
     return Job(
-        quietly(host_timer(call)), quietly(lambda: convert(call())), KernelInfo(name, "prebuilt")
+        quietly(host_timer(call)), quietly(lambda: convert(call())), KernelInfo(winner, "prebuilt")
     )
 
 
@@ -62,28 +57,21 @@ def _preferred(matrix: Csr) -> Csr:
     return matrix.reindexed(Widths(matrix.widths.ptr, matrix.widths.ptr), 0)
 
 
-def prepare_csr2coo(problem: Csr2cooProblem, settings: Settings) -> Job:
-    given, matrix = problem.matrix, _preferred(problem.matrix)
-    out = problem.blank_output().astype(matrix.row_ptr.dtype, copy=False)
-    call = partial(tools.expandptr, matrix.shape[0], matrix.row_ptr, out)
-    return _job({"expandptr": call}, lambda _: rebase(out, 0, given.base, given.col_idx.dtype))
-
-
-def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
+@SCIPY.implements("build")
+def _build(problem: BuildProblem, settings: Settings) -> Job:
     dup, index = problem.dup, problem.widths.ptr_dtype
     if dup.name not in ("plus", "lor", "error"):
         raise UnsupportedError("SciPy can only add duplicates")
     tuples = problem.tuples.reindexed(index, 0)
-    (m, n), count, rows, cols = tuples.shape, tuples.count, tuples.rows, tuples.cols
+    m, n = tuples.shape
+    count, rows, cols = tuples.count, tuples.rows, tuples.cols
     casts = not tuples.values.dtype == dup.type.dtype == problem.target.dtype
 
     def call() -> tuple[Array, Array, Array]:
         values = cast(tuples.values, dup.type) if casts else tuples.values
-        row_ptr, col_idx, data = (
-            np.empty(m + 1, index),
-            np.empty(count, index),
-            np.empty_like(values),
-        )
+        row_ptr = np.empty(m + 1, index)
+        col_idx = np.empty(count, index)
+        data = np.empty_like(values)
         tools.coo_tocsr(m, n, count, rows, cols, values, row_ptr, col_idx, data)
         if not tools.csr_has_canonical_format(m, row_ptr, col_idx):
             if not tools.csr_has_sorted_indices(m, row_ptr, col_idx):
@@ -99,10 +87,11 @@ def prepare_build(problem: BuildProblem, settings: Settings) -> Job:
     return _job({"coo_tocsr": call}, convert)
 
 
-def _scalar_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[Array], Any]]:
-    name, of = problem.monoid.name, problem.monoid.type
+def _scalar_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Reduction]:
+    name, dtype = problem.monoid.name, problem.monoid.type.dtype
     start: dict[str, Any] = {} if problem.nnz else {"initial": problem.monoid.identity}
-    calls = {f"{ufunc.__name__}.reduce": partial(ufunc.reduce, dtype=of.dtype, **start)}
+    calls: dict[str, Reduction] = {}
+    calls[f"{ufunc.__name__}.reduce"] = partial(ufunc.reduce, dtype=dtype, **start)
     if name == "plus":
         calls["einsum"] = partial(np.einsum, "i->")
     if name in ("min", "max") and problem.nnz:
@@ -112,13 +101,14 @@ def _scalar_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable
             result = spreading.reduce(values)
             return result if result == result else ufunc.reduce(values)
 
-        return {**calls, f"{spreading.__name__}.reduce": unless_nan}
-    return {**calls}
+        calls[f"{spreading.__name__}.reduce"] = unless_nan
+    return calls
 
 
-def _row_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[Array], Any]]:
+def _row_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Reduction]:
     matrix = _preferred(problem.matrix)
-    (m, n), row_ptr, dtype = matrix.shape, matrix.row_ptr, problem.monoid.type.dtype
+    m, n = matrix.shape
+    row_ptr, dtype = matrix.row_ptr, problem.monoid.type.dtype
     starts = row_ptr.astype(np.intp)  # the type that reduceat takes
     out = np.zeros(m, dtype)
 
@@ -128,7 +118,7 @@ def _row_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[A
             ufunc.reduceat(values, starts[:used], dtype=dtype, out=out[:used])
         return Vector(out, row_ptr[1:] != row_ptr[:-1])
 
-    calls: dict[str, Callable[[Array], Any]] = {f"{ufunc.__name__}.reduceat": reduceat}
+    calls: dict[str, Reduction] = {f"{ufunc.__name__}.reduceat": reduceat}
     if ufunc is np.add and dtype.kind != "c" and n <= 16 * max(m, matrix.nnz):
         ones = np.ones(n, dtype)
 
@@ -141,7 +131,7 @@ def _row_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[A
     return calls
 
 
-def _column_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable[[Array], Any]]:
+def _column_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Reduction]:
     n, cols = problem.matrix.shape[1], _preferred(problem.matrix).col_idx.astype(np.intp)
     out = Vector(np.zeros(n, problem.monoid.type.dtype), np.zeros(n, bool))
 
@@ -155,38 +145,43 @@ def _column_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Callable
     return {f"{ufunc.__name__}.at": at}
 
 
-def prepare_reduce(problem: ReduceProblem, settings: Settings) -> Job:
+@SCIPY.implements("reduce")
+def _reduce(problem: ReduceProblem, settings: Settings) -> Job:
     monoid, values = problem.monoid, problem.matrix.values
     if monoid.name not in UFUNCS:
         raise UnsupportedError(f"NumPy has no {monoid.name}")
     make = {"all": _scalar_calls, "rows": _row_calls, "cols": _column_calls}[problem.axis]
 
-    def bind(function: Callable[[Array], Any]) -> Callable[[], Any]:
+    def bind(function: Reduction) -> Callable[[], Any]:
         if values.dtype == monoid.type.dtype:
             return partial(function, values)
         return lambda: function(cast(values, monoid.type))
 
     def convert(result: Any) -> Vector:
-        return (
-            result if isinstance(result, Vector) else Vector(np.array([result]), np.ones(1, bool))
-        )
+        if isinstance(result, Vector):
+            return result
+        return Vector(np.array([result]), np.ones(1, bool))
 
-    return _job({name: bind(f) for name, f in make(problem, UFUNCS[monoid.name]).items()}, convert)
+    reductions = make(problem, UFUNCS[monoid.name])
+    return _job({name: bind(reduction) for name, reduction in reductions.items()}, convert)
 
 
-def _arrays(problem: Conversion) -> tuple[list[Array], list[Array]]:
-    """The inputs in SciPy's form, and room for the outputs."""
-    given = problem.signature
-    index = given.widths.ptr_dtype
-    inputs = [
-        x if name == "values" else rebase(x, given.base, 0, index)
-        for name, x in given.inputs.items()
+def _inputs(problem: Conversion) -> list[Array]:
+    """In SciPy's form: zero-based, with indices as wide as the pointers."""
+    arguments = problem.arguments
+    return [
+        array if name == "values" else rebase(array, arguments.base, 0, arguments.widths.ptr_dtype)
+        for name, array in arguments.inputs.items()
     ]
-    outputs = [
-        np.full(size, 1, of if name == "values" else index)
-        for name, (size, of) in given.outputs.items()
+
+
+def _outputs(problem: Conversion) -> list[Array]:
+    """Room in SciPy's form, filled so that an element that a call skips is caught."""
+    index = problem.arguments.widths.ptr_dtype
+    return [
+        np.ones(slot.size, slot.dtype) if name == "values" else np.full(slot.size, -1, index)
+        for name, slot in problem.arguments.outputs.items()
     ]
-    return inputs, outputs
 
 
 def _conversion_job(problem: Conversion, calls: Calls, outputs: list[Array]) -> Job:
@@ -194,145 +189,184 @@ def _conversion_job(problem: Conversion, calls: Calls, outputs: list[Array]) -> 
     return _job(calls, lambda arrays: problem.from_zero_based(*(arrays or outputs)))
 
 
-def prepare_coo2csr(problem: Coo2csrProblem, settings: Settings) -> Job:
-    ((rows,), (out,)), m = _arrays(problem), problem.matrix.shape[0]
-    wide, numbers = rows.astype(np.intp), np.arange(m + 1, dtype=rows.dtype)
+@SCIPY.implements("csr2coo")
+def _csr2coo(problem: Conversion, settings: Settings) -> Job:
+    outputs = _outputs(problem)
+    call = partial(tools.expandptr, problem.arguments.shape[0], *_inputs(problem), *outputs)
+    return _conversion_job(problem, {"expandptr": call}, outputs)
+
+
+@SCIPY.implements("coo2csr")
+def _coo2csr(problem: Conversion, settings: Settings) -> Job:
+    (rows,) = _inputs(problem)
+    (row_ptr,) = _outputs(problem)
+    m = problem.arguments.shape[0]
+    wide_rows = rows.astype(np.intp)
+    row_numbers = np.arange(m + 1, dtype=rows.dtype)
 
     def bincount() -> None:
-        out[0] = 0
-        np.cumsum(np.bincount(wide, minlength=m), out=out[1:])
+        row_ptr[0] = 0
+        np.cumsum(np.bincount(wide_rows, minlength=m), out=row_ptr[1:])
 
     def flatnonzero() -> None:
         lasts = np.flatnonzero(rows[1:] != rows[:-1])
-        if len(lasts) + 1 == m and len(rows):
-            out[0], out[-1] = 0, len(rows)
-            np.add(lasts, 1, out=out[1:-1], casting="unsafe")
+        if len(lasts) + 1 == m and len(rows):  # No row is empty.
+            row_ptr[0], row_ptr[-1] = 0, len(rows)
+            np.add(lasts, 1, out=row_ptr[1:-1], casting="unsafe")
             return
-        out.fill(0)
-        out[1:][rows[lasts]], out[1:][rows[-1:]] = lasts + 1, len(rows)
-        np.maximum.accumulate(out, out=out)
+        row_ptr.fill(0)
+        row_ptr[1:][rows[lasts]] = lasts + 1
+        row_ptr[1:][rows[-1:]] = len(rows)
+        np.maximum.accumulate(row_ptr, out=row_ptr)
 
-    calls: Calls = {"bincount": bincount, "flatnonzero": flatnonzero}
-    return _conversion_job(
-        problem, calls | {"searchsorted": lambda: [rows.searchsorted(numbers)]}, [out]
-    )
+    calls: Calls = {
+        "bincount": bincount,
+        "flatnonzero": flatnonzero,
+        "searchsorted": lambda: [rows.searchsorted(row_numbers)],
+    }
+    return _conversion_job(problem, calls, [row_ptr])
 
 
-def prepare_csr2csc(problem: Csr2cscProblem, settings: Settings) -> Job:
-    inputs, outputs = _arrays(problem)
-    source, target = ([] if problem.numeric else [np.ones(problem.nnz, np.int8)] for _ in "ab")
-    call = partial(tools.csr_tocsc, *problem.matrix.shape, *inputs, *source, *outputs, *target)
+@SCIPY.implements("csr2csc")
+def _csr2csc(problem: Conversion, settings: Settings) -> Job:
+    inputs, outputs = _inputs(problem), _outputs(problem)
+    if "values" not in problem.arguments.inputs:  # SciPy always moves values, so it gets bytes.
+        inputs.append(np.ones(problem.nnz, np.int8))
+        outputs.append(np.ones(problem.nnz, np.int8))
+    call = partial(tools.csr_tocsc, *problem.arguments.shape, *inputs, *outputs)
     return _conversion_job(problem, {"csr_tocsc": call}, outputs)
 
 
-def prepare_coosort(problem: CoosortProblem, settings: Settings) -> Job:
-    ((rows, cols), outputs), (m, n) = _arrays(problem), problem.tuples.shape
-    places, bits = np.arange(len(rows), dtype=rows.dtype), n.bit_length()
+@SCIPY.implements("coosort")
+def _coosort(problem: Conversion, settings: Settings) -> Job:
+    m, n = problem.arguments.shape
+    rows, cols = _inputs(problem)
+    sorted_rows, sorted_cols, permutation = outputs = _outputs(problem)
+    places = np.arange(len(rows), dtype=rows.dtype)
+    col_bits = n.bit_length()
 
     def by_keys() -> list[Array]:
-        fits = m.bit_length() + bits < 64
-        order = (
-            np.argsort(rows.astype(np.int64) << bits | cols) if fits else np.lexsort((cols, rows))
-        )
+        if m.bit_length() + col_bits < 64:
+            order = np.argsort(rows.astype(np.int64) << col_bits | cols)
+        else:
+            order = np.lexsort((cols, rows))
         return [rows[order], cols[order], order]
 
     def through_csr() -> None:
         row_ptr = np.empty(m + 1, rows.dtype)
-        tools.coo_tocsr(m, n, len(rows), rows, cols, places, row_ptr, *outputs[1:])
-        if not tools.csr_has_sorted_indices(m, row_ptr, outputs[1]):
-            tools.csr_sort_indices(m, row_ptr, *outputs[1:])
-        tools.expandptr(m, row_ptr, outputs[0])
+        tools.coo_tocsr(m, n, len(rows), rows, cols, places, row_ptr, sorted_cols, permutation)
+        if not tools.csr_has_sorted_indices(m, row_ptr, sorted_cols):
+            tools.csr_sort_indices(m, row_ptr, sorted_cols, permutation)
+        tools.expandptr(m, row_ptr, sorted_rows)
 
-    calls: Calls = {} if is_hypersparse(problem.tuples) else {"coo_tocsr": through_csr}
-    return _conversion_job(problem, calls | {"argsort": by_keys}, outputs)
+    calls: Calls = {"coo_tocsr": through_csr, "argsort": by_keys}
+    if is_hypersparse(Coo((m, n), rows, cols, places)):
+        del calls["coo_tocsr"]
+    return _conversion_job(problem, calls, outputs)
 
 
-def prepare_csrsort(problem: CsrsortProblem, settings: Settings) -> Job:
-    (row_ptr, given), (cols, places) = _arrays(problem)
+@SCIPY.implements("csrsort")
+def _csrsort(problem: Conversion, settings: Settings) -> Job:
+    row_ptr, unsorted = _inputs(problem)
+    cols, permutation = _outputs(problem)
 
     def restore() -> None:
-        cols[:], places[:] = given, np.arange(problem.nnz, dtype=places.dtype)
+        cols[:] = unsorted
+        permutation[:] = np.arange(problem.nnz, dtype=permutation.dtype)
 
-    call = partial(tools.csr_sort_indices, len(row_ptr) - 1, row_ptr, cols, places)
+    call = partial(tools.csr_sort_indices, len(row_ptr) - 1, row_ptr, cols, permutation)
     kernel = KernelInfo("csr_sort_indices", "prebuilt")
-    return restoring_job(restore, call, lambda: problem.from_zero_based(cols, places), kernel)
+    return restoring_job(restore, call, lambda: problem.from_zero_based(cols, permutation), kernel)
 
 
-def prepare_csr2ell(problem: Csr2ellProblem, settings: Settings) -> Job:
-    """SciPy has no ELL, so this and the next are NumPy's indexing by a mask."""
-    matrix, (_, outputs) = problem.matrix, _arrays(problem)
-    cols, values = (each.reshape(problem.width, matrix.shape[0]).T for each in outputs)
+@SCIPY.implements("csr2ell")
+def _csr2ell(problem: Conversion, settings: Settings) -> Job:
+    """SciPy has no ELL, so this and ell2csr are NumPy's indexing by a mask."""
+    arguments = problem.arguments
+    m, width = arguments.shape[0], arguments.numbers["ell_width"]
+    row_ptr, col_idx, values = arguments.inputs.values()
+    ell_cols, ell_values = _outputs(problem)
+    cols_by_row = ell_cols.reshape(width, m).T
+    values_by_row = ell_values.reshape(width, m).T
 
     def call() -> None:
-        used = np.arange(problem.width) < np.diff(matrix.row_ptr)[:, None]
-        outputs[0].fill(-1)
-        outputs[1].fill(0)
-        cols[used], values[used] = matrix.col_idx, matrix.values
+        used = np.arange(width) < np.diff(row_ptr)[:, None]
+        ell_cols.fill(-1)
+        ell_values.fill(0)
+        cols_by_row[used] = col_idx
+        values_by_row[used] = values
 
-    return _job({"mask": call}, lambda _: {"col_idx": outputs[0], "values": outputs[1]})
+    return _job({"mask": call}, lambda _: {"col_idx": ell_cols, "values": ell_values})
 
 
-def prepare_ell2csr(problem: Ell2csrProblem, settings: Settings) -> Job:
-    m, base = problem.matrix.shape[0], problem.matrix.base
-    cols, values = (each.reshape(problem.width, m).T for each in problem.ell.values())
+@SCIPY.implements("ell2csr")
+def _ell2csr(problem: Conversion, settings: Settings) -> Job:
+    arguments = problem.arguments
+    m, width = arguments.shape[0], arguments.numbers["ell_width"]
+    base, ptr_dtype = arguments.base, arguments.widths.ptr_dtype
+    cols = arguments.inputs["col_idx"].reshape(width, m).T
+    values = arguments.inputs["values"].reshape(width, m).T
 
     def call() -> Arrays:
-        used, row_ptr = cols >= 0, np.full(m + 1, base)
-        row_ptr[1:] = used.sum(1, problem.matrix.row_ptr.dtype)
-        return {"row_ptr": row_ptr.cumsum(), "col_idx": cols[used], "values": values[used]}
+        used = cols >= 0
+        steps = np.full(m + 1, base)
+        steps[1:] = used.sum(1, ptr_dtype)
+        return {"row_ptr": steps.cumsum(), "col_idx": cols[used], "values": values[used]}
 
     return _job({"mask": call}, lambda arrays: arrays)
 
 
-def prepare_csr2bsr(problem: Csr2bsrProblem, settings: Settings) -> Job:
-    ((row_ptr, cols, values), outputs), dim, (m, n) = (
-        _arrays(problem),
-        problem.dim,
-        problem.block_shape,
-    )
+@SCIPY.implements("csr2bsr")
+def _csr2bsr(problem: Conversion, settings: Settings) -> Job:
+    m, n = shape_in_blocks(problem.arguments)
+    side = problem.arguments.numbers["block_dim"]
     if n > max(2**24, 16 * problem.nnz):
         raise UnsupportedError("SciPy would need a table far larger than the matrix")
-    row_ptr = np.pad(row_ptr, (0, m * dim + 1 - len(row_ptr)), "edge")
+    row_ptr, cols, values = _inputs(problem)
+    row_ptr = np.pad(row_ptr, (0, m * side + 1 - len(row_ptr)), "edge")
+    block_ptr, block_cols, block_values = outputs = _outputs(problem)
 
     def call() -> None:
-        outputs[2].fill(0)
-        tools.csr_tobsr(m * dim, n * dim, dim, dim, row_ptr, cols, values, *outputs)
-        if not tools.csr_has_sorted_indices(m, *outputs[:2]):
-            tools.bsr_sort_indices(m, n, dim, dim, *outputs)
+        block_values.fill(0)
+        tools.csr_tobsr(m * side, n * side, side, side, row_ptr, cols, values, *outputs)
+        if not tools.csr_has_sorted_indices(m, block_ptr, block_cols):
+            tools.bsr_sort_indices(m, n, side, side, *outputs)
 
     return _conversion_job(problem, {"csr_tobsr": call}, outputs)
 
 
-def prepare_bsr2csr(problem: Bsr2csrProblem, settings: Settings) -> Job:
-    (inputs, outputs), dim = _arrays(problem), problem.dim
-    call = partial(tools.bsr_tocsr, *problem.block_shape, dim, dim, *inputs, *outputs)
+@SCIPY.implements("bsr2csr")
+def _bsr2csr(problem: Conversion, settings: Settings) -> Job:
+    m, n = shape_in_blocks(problem.arguments)
+    side = problem.arguments.numbers["block_dim"]
+    outputs = _outputs(problem)
+    call = partial(tools.bsr_tocsr, m, n, side, side, *_inputs(problem), *outputs)
     return _conversion_job(problem, {"bsr_tocsr": call}, outputs)
 
 
-def _matrix_market(name: str, threads: int, *arguments: Any, **options: Any) -> Callable[[], Any]:
-    from scipy.io import _fast_matrix_market as module
+def _with_threads(threads: int, function: Callable[[], Any]) -> Callable[[], Any]:
+    """SciPy takes the threads for Matrix Market from a variable of a private module."""
+    from scipy.io import _fast_matrix_market
 
     def call() -> Any:
-        module.PARALLELISM = threads
-        return getattr(module, name)(*arguments, **options)
+        _fast_matrix_market.PARALLELISM = threads
+        return function()
 
     return call
 
 
-def prepare_read(problem: ReadProblem, settings: Settings) -> Job:
+@SCIPY.implements("read")
+def _read(problem: ReadProblem, settings: Settings) -> Job:
     stored, name = problem.stored, problem.path.name
     with problem.path.open("rb") as file:
         start = file.read(2)
-    if (
-        not stored.plain
-        or start != {"gz": b"\x1f\x8b", "bz2": b"BZ"}.get(name.rpartition(".")[2], b"%%")
-        or ".tar" in name
-    ):
+    expected_start = {"gz": b"\x1f\x8b", "bz2": b"BZ"}.get(name.rpartition(".")[2], b"%%")
+    if not stored.plain or start != expected_start or ".tar" in name:
         raise UnsupportedError(
             "SciPy is given only plain Matrix Market coordinates in the field's own type: "
             "it misreads some other files, and crashes on some"
         )
-    call = _matrix_market("mmread", settings.threads, problem.path)
+    call = _with_threads(settings.threads, partial(scipy.io.mmread, problem.path))
 
     def fetch() -> Coo:
         matrix = call()
@@ -341,8 +375,10 @@ def prepare_read(problem: ReadProblem, settings: Settings) -> Job:
     return Job(host_timer(call), fetch, KernelInfo("mmread", "prebuilt"))
 
 
-def prepare_write(problem: WriteProblem, settings: Settings) -> Job:
+@SCIPY.implements("write")
+def _write(problem: WriteProblem, settings: Settings) -> Job:
     tuples = problem.stored.tuples
     matrix = scipy.sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape)
-    call = _matrix_market("mmwrite", settings.threads, problem.path, matrix, symmetry="general")
+    write = partial(scipy.io.mmwrite, problem.path, matrix, symmetry="general")
+    call = _with_threads(settings.threads, write)
     return writing_job(problem.path, call, KernelInfo("mmwrite", "prebuilt"))

@@ -26,17 +26,18 @@ def _describe(backend: Backend, device: int) -> dict[str, str | bool]:
 @device_option
 @listing_format_option
 def command(device: int, output_format: str) -> None:
-    """List the back ends, and say why any cannot run here.
+    """List the back ends, and say which can run here and why the others cannot.
 
     \b
     Example:
       spbench backends --format json
     """
-    rows = [_describe(each, device) for each in BACKENDS.values()]
+    rows = [_describe(backend, device) for backend in BACKENDS.values()]
     if output_format == "json":
         click.echo(json.dumps(rows, indent=2))
         return
     click.echo(f"{'backend':11}{'role':9}{'available':11}detail")
     for row in rows:
-        role, available = "peer" if row["peer"] else "spbench", "yes" if row["available"] else "no"
+        role = "peer" if row["peer"] else "spbench"
+        available = "yes" if row["available"] else "no"
         click.echo(f"{row['name']:11}{role:9}{available:11}{row['detail']}")

@@ -1,4 +1,4 @@
-"""Options that several kinds of command share. It imports little, so that `info` starts soon."""
+"""Options that several commands share. This imports little, so that `info` starts quickly."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -12,7 +12,7 @@ from spbench.files.registry import FORMATS
 from spbench.files.stored import checked_columns, checked_sizes
 
 INPUT = click.Path(readable=False, allow_dash=True)
-"""For completion only: the readers say what is wrong with a file."""
+"""This type only lets a shell complete the path. The readers say what is wrong with a file."""
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
@@ -21,16 +21,18 @@ def choice(*words: str) -> "click.Choice[str]":
 
 
 def completing(words: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
-    """Completes the last of a list with commas."""
+    """Completes the last word of a list that is separated by commas."""
 
     def complete(ctx: click.Context, param: click.Parameter, text: str) -> list[str]:
         before, comma, last = text.rpartition(",")
-        return [before + comma + each for each in words if each.startswith(last)]
+        return [before + comma + word for word in words if word.startswith(last)]
 
     return complete
 
 
-def _checked_by(check: Callable[[str], Any]) -> Callable[..., Any]:
+def checked_by(check: Callable[[str], Any]) -> Callable[..., Any]:
+    """A callback that converts an option's text, and names the option if `check` refuses it."""
+
     def checked(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
         try:
             return None if text is None else check(text)
@@ -41,32 +43,41 @@ def _checked_by(check: Callable[[str], Any]) -> Callable[..., Any]:
 
 
 listing_format_option = click.option(
-    "--format", "output_format", type=choice("table", "json"), default="table"
-)
-input_format_option = click.option(
-    "--input-format", type=choice(*FORMATS), help="Where neither content nor name tells it."
-)
-input_base_option = click.option(
-    "--input-base",
-    type=click.IntRange(0, 1),
-    metavar="0|1",
-    help="An edge list's first index. Default: 0, or 1 for KONECT.",
-)
-columns_option = click.option(
-    "--columns",
-    metavar="ROW,COL[,VALUE]",
-    callback=_checked_by(checked_columns),
-    help="An edge list's columns, by heading or by number from 1.",
-)
-shape_option = click.option(
-    "--shape",
-    metavar="M,N",
-    callback=_checked_by(checked_sizes),
-    help="An edge list's shape, where the file does not state one.",
+    "--format",
+    "output_format",
+    type=choice("table", "json"),
+    default="table",
+    help="What to print. Default: table.",
 )
 threads_option = click.option(
     "--threads",
     type=click.IntRange(1, MAX_THREADS),
     metavar="N",
-    help="Default: the cores that this process may use.",
+    help="The number of threads. Default: all the cores that this process may use.",
 )
+READING_HEADING = "Reading a file"
+READING_OPTIONS = [
+    click.option(
+        "--input-format",
+        type=choice(*FORMATS),
+        help="The file's format, if neither its content nor its name shows it.",
+    ),
+    click.option(
+        "--input-base",
+        type=click.IntRange(0, 1),
+        metavar="0|1",
+        help="The number that an edge list's indices start from. Default: 0, or 1 for KONECT.",
+    ),
+    click.option(
+        "--columns",
+        metavar="ROW,COL[,VALUE]",
+        callback=checked_by(checked_columns),
+        help="The columns of an edge list to read, by heading or by number, counting from 1.",
+    ),
+    click.option(
+        "--shape",
+        metavar="M,N",
+        callback=checked_by(checked_sizes),
+        help="The shape of an edge list's matrix, if the file does not state one.",
+    ),
+]

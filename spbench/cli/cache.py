@@ -35,21 +35,24 @@ def show(output_format: str) -> None:
     if output_format == "json":
         click.echo(json.dumps({"folder": folder, "entries": entries}, indent=2))
         return
-    total = sum(each["bytes"] for each in entries)
+    total = sum(entry["bytes"] for entry in entries)
     click.echo(f"{click.format_filename(folder)}: {counted(len(entries), 'file')}, {total:,} bytes")
-    for each in entries:
-        click.echo(f"{each['bytes']:12,}  {each['name']}")
+    for entry in entries:
+        click.echo(f"{entry['bytes']:12,}  {entry['name']}")
 
 
 @command.command()
 @click.argument("names", nargs=-1)
 @define_option
-@click.option("--backend", type=choice(*kernels.OWN_BACKENDS), default="c")
+@click.option(
+    "--backend", type=choice(*kernels.OWN_BACKENDS), default="c", help="Whose kernels. Default: c."
+)
 @device_option
 def warm(names: Sequence[str], define: Sequence[str], backend: str, device: int) -> None:
     """Compile the named kernels now.
 
-    With no names, those of the definitions; with neither, min,max,plus on fp64.
+    With no names, compile the kernels of the --define files. With no such files either, compile
+    those of min,max,plus on fp64.
     """
     for name, origin in kernels.warm(names, read_definitions(define), backend, device):
         click.echo(f"{origin:10}{name}")
@@ -57,5 +60,5 @@ def warm(names: Sequence[str], define: Sequence[str], backend: str, device: int)
 
 @command.command()
 def clear() -> None:
-    """Remove the kernels and the logged inputs. Fetched matrices stay, in collection/."""
+    """Remove the kernels and the logged inputs. Fetched matrices stay in collection/."""
     click.echo(f"removed {counted(kernels.clear_cache(), 'file')}")

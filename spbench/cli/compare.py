@@ -23,12 +23,12 @@ _UNGATED_THRESHOLD = 0.1
     "output_format",
     type=choice("table", "markdown", "json", "github"),
     default="table",
-    help="github is the new run, for github-action-benchmark.",
+    help="What to print. github prints the new run alone, for github-action-benchmark.",
 )
 def command(base: Path, new: Path, fail_above: str | None, output_format: str) -> None:
     """Compare two stored runs, case by case.
 
-    Where both sides can run together, --baseline tells far smaller changes apart.
+    If both versions can run in one command, its --baseline detects far smaller changes.
 
     \b
     Example:
@@ -43,16 +43,23 @@ def command(base: Path, new: Path, fail_above: str | None, output_format: str) -
     if output_format == "github":
         click.echo(github.render(after), nl=False)
     else:
-        click.echo(getattr(comparison, f"as_{output_format}")(found), nl=False)
+        renderers = {
+            "table": comparison.as_table,
+            "markdown": comparison.as_markdown,
+            "json": comparison.as_json,
+        }
+        click.echo(renderers[output_format](found), nl=False)
     for warning in found.warnings:
         tell("warning", warning)
-    failed = [each for each in after if each.status in FAILURES and not each.bad_input]
-    for each in failed:
-        tell("error", f"{new}: {each.matrix.name}, {each.op}, {each.backend}: {each.status}")
-    if not failed and not any(each.ratio for each in found.changes):
+    failed = [result for result in after if result.status in FAILURES and not result.bad_input]
+    for result in failed:
+        tell(
+            "error", f"{new}: {result.matrix.name}, {result.op}, {result.backend}: {result.status}"
+        )
+    if not failed and not any(change.ratio for change in found.changes):
         raise InputError(
             "nothing was compared: no timed results have the same operation, matrix content, "
             "parameters, back end and threads"
         )
-    slower = fail_above and any(each.verdict == "slower" for each in found.changes)
+    slower = fail_above and any(change.verdict == "slower" for change in found.changes)
     click.get_current_context().exit(1 if failed or slower else 0)

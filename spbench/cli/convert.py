@@ -5,13 +5,12 @@ import click
 
 from spbench.cli.basics import (
     INPUT,
+    READING_HEADING,
+    READING_OPTIONS,
     choice,
-    columns_option,
-    input_base_option,
-    input_format_option,
-    shape_option,
     threads_option,
 )
+from spbench.cli.help import GroupedCommand
 from spbench.cli.streams import show_progress
 from spbench.core.definitions import BUILT_INS
 from spbench.core.matrix import Shape
@@ -20,18 +19,24 @@ from spbench.files.stored import LAYOUTS, Columns, Reading
 from spbench.workflows.convert import convert
 
 
-@click.command("convert")
+@click.command("convert", cls=GroupedCommand)
 @click.argument("source", type=INPUT, metavar="IN")
 @click.argument("destination", type=INPUT, metavar="OUT")
 @click.option(
-    "--dup", metavar="OP", default="plus", help="Combines duplicates, as in build. Default: plus."
+    "--dup",
+    metavar="OP",
+    default="plus",
+    help="The operator that combines duplicates, as in build. Default: plus.",
 )
-@click.option("--type", "type_name", metavar="T", help="The values' type. Default: the file's.")
-@click.option("--transpose", is_flag=True, help="Swap rows and columns. It does not conjugate.")
+@click.option(
+    "--type", "type_name", metavar="T", help="The type of the values. Default: the file's."
+)
+@click.option("--transpose", is_flag=True, help="Swap rows and columns. Values are not conjugated.")
 @click.option(
     "--layout",
     type=choice(*LAYOUTS),
-    help="The arrays of .npz (default: csr) and .h5 (coo), or the order of a text file's lines.",
+    help="Which arrays a .npz (default: csr) or .h5 (default: coo) holds. For a text file, the "
+    "order of its lines.",
 )
 @click.option(
     "--symmetric",
@@ -44,10 +49,6 @@ from spbench.workflows.convert import convert
     help="Compress within .npz or .h5. For other formats, add .gz, .bz2, .xz or .zst to OUT.",
 )
 @click.option("--lossy", is_flag=True, help="Allow a conversion that changes or drops values.")
-@input_format_option
-@input_base_option
-@columns_option
-@shape_option
 @threads_option
 def command(
     source: str,
@@ -65,20 +66,22 @@ def command(
 
     OUT may be .mtx, .npz, .h5 (Binsparse), .csr (rocALUTION), .smtx, or an edge list (.tsv, .csv,
     .el). IN may also be Harwell-Boeing, Rutherford-Boeing, or a .zip or .tar.gz that holds one
-    matrix. - is standard input, or Matrix Market on standard output.
+    matrix. As IN, - is standard input. As OUT, it prints Matrix Market.
 
     \b
     Examples:
       spbench convert matrices/poisson.mtx poisson.npz
       spbench convert matrices/counts.mtx counts.mtx.gz --type uint16 --transpose
     """
-    of = None if type_name is None else BUILT_INS.type(type_name)
+    value_type = None if type_name is None else BUILT_INS.type(type_name)
     if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Scripts expect exit code 130.
     reading = Reading(
         format=input_format, base=input_base, columns=columns, shape=shape, threads=flags["threads"]
     )
+    writing = Writing(dup.lower(), **flags)
     with show_progress() as progress:
-        convert(
-            source, destination, of, transpose, reading, Writing(dup.lower(), **flags), progress
-        )
+        convert(source, destination, value_type, transpose, reading, writing, progress)
+
+
+command.add_options(READING_HEADING, READING_OPTIONS)

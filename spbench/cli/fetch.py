@@ -7,11 +7,13 @@ from spbench.files.collection import SITE, fetch
 
 @click.command("fetch")
 @click.argument("names", metavar="GROUP/NAME...", nargs=-1, required=True)
-@click.option("--mirror", metavar="URL", help=f"Default: $SPBENCH_MIRROR, or else {SITE}.")
+@click.option(
+    "--mirror", metavar="URL", help=f"The server. Default: $SPBENCH_MIRROR, or else {SITE}."
+)
 def command(names: Sequence[str], mirror: str | None) -> None:
     """Download matrices of the SuiteSparse Matrix Collection, and print their paths.
 
-    They are cached. Any command takes ss:GROUP/NAME for a file, and fetches it if need be.
+    They are cached. Any command takes ss:GROUP/NAME in place of a file, and fetches it first.
 
     \b
     Example:

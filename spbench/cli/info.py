@@ -7,13 +7,12 @@ import click
 from spbench.cli.basics import (
     INPUT,
     OUTPUT,
-    columns_option,
-    input_base_option,
-    input_format_option,
+    READING_HEADING,
+    READING_OPTIONS,
     listing_format_option,
-    shape_option,
     threads_option,
 )
+from spbench.cli.help import GroupedCommand
 from spbench.core.casts import store_as
 from spbench.core.definitions import BUILT_INS
 from spbench.core.matrix import Shape
@@ -23,21 +22,17 @@ from spbench.files.stored import Columns, Reading
 from spbench.report import facts, pattern
 from spbench.workflows.info import density, describe
 
-_DOTS, _PIXELS = 96, 1024
+_DOTS, _PIXELS = 96, 1024  # along the longer side of a picture
 
 
-@click.command("info")
+@click.command("info", cls=GroupedCommand)
 @click.argument("file", type=INPUT)
 @click.option(
-    "--picture/--no-picture", default=None, help="Draw the pattern. Default: on a terminal."
+    "--picture/--no-picture", default=None, help="Draw the pattern. Default: only on a terminal."
 )
 @click.option("--png", type=OUTPUT, help="Write a picture of the pattern there.")
 @click.option("--type", "type_name", metavar="T", help="Read the values as T.")
 @listing_format_option
-@input_format_option
-@input_base_option
-@columns_option
-@shape_option
 @threads_option
 def command(
     file: str,
@@ -61,25 +56,28 @@ def command(
     if png:
         require_writable(png)
         require_not_an_input(png, [file])
-    of = None if type_name is None else BUILT_INS.type(type_name)
-    stored = read_stored(
-        file,
-        Reading(
-            of,
-            True,
-            format=input_format,
-            base=input_base,
-            columns=columns,
-            shape=shape,
-            threads=threads,
-        ),
+    value_type = None if type_name is None else BUILT_INS.type(type_name)
+    reading = Reading(
+        value_type,
+        narrow=True,
+        format=input_format,
+        base=input_base,
+        columns=columns,
+        shape=shape,
+        threads=threads,
     )
-    if of:
-        stored = stored.with_values(store_as(stored.tuples.values, of, file, ""))
+    stored = read_stored(file, reading)
+    if value_type:
+        stored = stored.with_values(store_as(stored.tuples.values, value_type, file, ""))
     found = describe(stored, threads)
     click.echo(json.dumps(found, indent=2) if output_format == "json" else facts.render(found))
-    if output_format == "table" and (sys.stdout.isatty() if picture is None else picture):
+    if picture is None:
+        picture = sys.stdout.isatty()
+    if output_format == "table" and picture:
         click.echo(pattern.as_text(density(stored.tuples, _DOTS)).encode())
     if png:
         with replacing(png) as stream:
             pattern.write_png(stream, density(stored.tuples, _PIXELS))
+
+
+command.add_options(READING_HEADING, READING_OPTIONS)

@@ -14,8 +14,13 @@ from spbench.cli.streams import show_notes, tell
 from spbench.core.errors import InputError, KernelError, UnavailableError, UnsupportedError
 from spbench.ops import OPERATIONS
 
-TOOLS = ("suite", "compare", "report", "convert", "info", "fetch", "backends", "kernels", "cache")
-COMMANDS = (*OPERATIONS, *TOOLS)
+COMMAND_GROUPS = {
+    "Work with matrix files": ("convert", "info", "fetch"),
+    "Verify and time an operation": tuple(OPERATIONS),
+    "Run many cases, and study results": ("suite", "compare", "report"),
+    "Inspect this installation": ("backends", "kernels", "cache"),
+}
+COMMANDS = tuple(name for names in COMMAND_GROUPS.values() for name in names)
 _ROCSPARSE = "rocsparse-bench"
 _EXIT_CODES: dict[type[Exception], int] = {
     KernelError: 1,
@@ -25,6 +30,7 @@ _EXIT_CODES: dict[type[Exception], int] = {
     UnsupportedError: 3,
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_FIRST_SENTENCE_LIMIT = 200  # By default click would cut a command's summary to one line.
 
 
 @contextmanager
@@ -57,15 +63,30 @@ class _Commands(click.Group):
             from spbench.cli.operation import command_for
 
             return command_for(name)
-        module = "rocsparse" if name == _ROCSPARSE else name if name in TOOLS else None
-        return import_module(f"spbench.cli.{module}").command if module else None
+        if name not in (*COMMANDS, _ROCSPARSE):
+            return None
+        module = "rocsparse" if name == _ROCSPARSE else name
+        command: click.Command = import_module(f"spbench.cli.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, names in COMMAND_GROUPS.items():
+            rows = []
+            for name in names:
+                command = self.get_command(ctx, name)
+                assert command
+                rows.append((name.ljust(width), command.get_short_help_str(_FIRST_SENTENCE_LIMIT)))
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A command line that starts with a flag that is not ours is one of rocsparse-bench."""
-        ours = {flag for each in self.get_params(ctx) for flag in each.opts}
-        theirs = args and args[0].startswith("-") and args[0] not in ours
+        """A command line that starts with an unknown flag is read as one of rocsparse-bench."""
+        our_flags = {flag for option in self.get_params(ctx) for flag in option.opts}
+        if args and args[0].startswith("-") and args[0] not in our_flags:
+            args = [_ROCSPARSE, *args]
         with _errors_as_exit_codes(ctx):  # --help and --version print from here.
-            return super().parse_args(ctx, [_ROCSPARSE, *args] if theirs else args)
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         with _errors_as_exit_codes(ctx), show_notes():
@@ -91,13 +112,14 @@ def _print_include_dir(ctx: click.Context, param: click.Parameter, given: bool) 
     help="Print the folder of spbench.h and exit.",
 )
 def main() -> None:
-    """Convert sparse matrices, and benchmark verified kernels on them beside their peers.
+    """Convert sparse matrices, and time verified kernels on them beside other libraries.
 
     \b
     Examples:
+      spbench convert matrices/poisson.mtx poisson.npz
+      spbench info matrices/poisson.mtx
       spbench csr2coo --mtx matrices/poisson.mtx
       spbench build --gen rmat:20 --backend all
       spbench reduce --monoid min --format json
-      spbench convert matrices/poisson.mtx poisson.npz
       spbench -f csr2coo --mtx matrices/poisson.mtx -i 100   (as rocsparse-bench)
     """

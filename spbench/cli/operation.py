@@ -1,15 +1,15 @@
-"""The command of an operation, made from what its module declares."""
+"""The command of an operation, made from its declaration."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from spbench.cli import outcome
-from spbench.cli.options import file_options, own_option, shared_options
+from spbench.cli import options, outcome
+from spbench.cli.basics import READING_HEADING, READING_OPTIONS
+from spbench.cli.help import GroupedCommand
 from spbench.cli.streams import show_progress
 from spbench.core.errors import InputError
 from spbench.core.matrix import Shape
@@ -18,12 +18,13 @@ from spbench.files.outputs import require_not_an_input, require_writable
 from spbench.files.stored import Columns
 from spbench.measure.result import Result
 from spbench.measure.sampling import Timing
-from spbench.ops import FILE_OPERATIONS, operation, parameters_of
+from spbench.ops import OPERATIONS, Kind, operation
+from spbench.problems.operation import Operation
 from spbench.problems.options import Options
 from spbench.report import json
 from spbench.workflows.bench import bench
-from spbench.workflows.case import Case, Contest, gate_of
-from spbench.workflows.inputs import DEFAULT_GENERATOR, Source
+from spbench.workflows.case import Case, Setup, fields_in, gate_from
+from spbench.workflows.inputs import Source
 
 
 def _cases(
@@ -37,22 +38,18 @@ def _cases(
     define: Sequence[str] = (),
     **flags: Any,
 ) -> list[Case]:
-    def take(kind: Any) -> Any:
-        return kind(**{f.name: flags.pop(f.name) for f in fields(kind) if f.name in flags})
-
+    declared, definitions = operation(op), read_definitions(define)
     sources = [Source(path, False, input_format, input_base, columns, shape) for path in mtx]
-    sources += [Source(spec, True) for spec in gen]
-    sources = sources or [Source(getattr(operation(op), "DEFAULT_INPUT", DEFAULT_GENERATOR), True)]
-    definitions = flags["definitions"] = read_definitions(define)
+    sources += [Source(spec, generated=True) for spec in gen]
+    sources = sources or [Source(declared.default_input, generated=True)]
     for name in ("type", "from_type"):
-        flags[name] = None if flags.get(name) is None else definitions.type(flags[name])
-    flags["own"] = {each.name: flags.pop(each.name) for each in parameters_of(op)}
-    flags["gate"] = gate_of(
-        flags["baseline"], flags["fail_above"], flags.pop("budget"), len(sources)
-    )
-    flags["timing"] = take(Timing)
-    options, contest = take(Options), take(Contest)
-    return [Case(op, source, options, contest) for source in sources]
+        if flags.get(name) is not None:
+            flags[name] = definitions.type(flags[name])
+    own = {parameter.name: flags.pop(parameter.name) for parameter in declared.parameters}
+    gate = gate_from(flags["baseline"], flags["fail_above"], flags.pop("budget"), len(sources))
+    chosen = Options(**fields_in(flags, Options), definitions=definitions, own=own)
+    setup = Setup(**fields_in(flags, Setup), timing=Timing(**fields_in(flags, Timing)), gate=gate)
+    return [Case(op, source, chosen, setup) for source in sources]
 
 
 def _require_safe_outputs(cases: Sequence[Case], json_path: Path | None, save: Path | None) -> None:
@@ -80,7 +77,7 @@ def run_cases(
         with show_progress() as progress:
             for result in bench(cases, progress, save):
                 results.append(result)
-    finally:  # a bad file or an interrupt does not lose what was measured before it
+    finally:  # A bad file or an interrupt must not lose what was measured before it.
         if results:
             try:
                 if json_path:
@@ -89,7 +86,21 @@ def run_cases(
                 show(results)
         outcome.tell_warnings(results)
         outcome.tell_remarks(results)
-    click.get_current_context().exit(outcome.exit_code(results, bool(cases[0].contest.gate)))
+    click.get_current_context().exit(outcome.exit_code(results, gated=bool(cases[0].setup.gate)))
+
+
+def _unused_flags(declared: Operation) -> list[str]:
+    """Scripts pass the same flags to several operations, so these are accepted but not shown."""
+    unused = []
+    if not declared.takes_order:
+        unused += ["--order"]
+    if not declared.applies_operator:
+        unused += ["--from-type", "--define", "--jit"]
+    if OPERATIONS[declared.name] is Kind.FILE:
+        unused += ["--plugin", "--timeout"]
+    elif not declared.signature.has_values:
+        unused += ["--type"]
+    return unused
 
 
 def command_for(op: str) -> click.Command:
@@ -97,9 +108,21 @@ def command_for(op: str) -> click.Command:
         show = partial(outcome.show, output_format=output_format)
         run_cases(_cases(op, **flags), show, json_path, save)
 
-    function = (file_options if op in FILE_OPERATIONS else shared_options)(run)
-    for each in reversed(parameters_of(op)):
-        function = own_option(each)(function)
-    examples = "".join(f"\n  spbench {op} {each}" for each in operation(op).EXAMPLES)
-    text = f"{(operation(op).__doc__ or '').strip()}\n\n\b\nExamples:{examples}"
-    return click.command(op, help=text)(function)
+    declared = operation(op)
+    examples = "".join(f"\n  spbench {op} {flags}" for flags in declared.examples)
+    command = GroupedCommand(op, callback=run, help=f"{declared.help}\n\n\b\nExamples:{examples}")
+    types = [options.type_option]
+    backends = [*options.BACKEND_OPTIONS, options.plugin_timeout_option]
+    if OPERATIONS[op] is not Kind.FILE:
+        types += options.KERNEL_OPTIONS
+        backends += [options.device_option]
+    command.add_options("Options", map(options.option_for, declared.parameters))
+    command.add_options("The matrix", options.MATRIX_OPTIONS)
+    command.add_options(READING_HEADING, READING_OPTIONS)
+    command.add_options("Types", types)
+    command.add_options("Back ends", backends)
+    command.add_options("Timing", options.TIMING_OPTIONS)
+    command.add_options(options.GATE_HEADING, options.GATE_OPTIONS)
+    command.add_options("Output", options.OUTPUT_OPTIONS)
+    command.hide_options(_unused_flags(declared))
+    return command

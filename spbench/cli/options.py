@@ -1,24 +1,14 @@
-"""The options that all operations share."""
+"""The options of the operations' commands, in the groups in which --help shows them."""
 
 import math
 import os
-from collections.abc import Callable, Sequence
-from functools import reduce
-from typing import Any
+from collections.abc import Sequence
 
 import click
 
 from spbench.backends import BACKENDS
-from spbench.cli.basics import (
-    INPUT,
-    OUTPUT,
-    choice,
-    columns_option,
-    completing,
-    input_base_option,
-    input_format_option,
-    shape_option,
-)
+from spbench.cli.basics import INPUT, OUTPUT, checked_by, choice, completing
+from spbench.cli.help import OptionDecorator
 from spbench.compiler.library import MAX_THREADS
 from spbench.compiler.lookup import JIT_MODES
 from spbench.core.errors import InputError
@@ -26,10 +16,8 @@ from spbench.core.types import TYPES
 from spbench.matrices.generators import FORMS
 from spbench.measure.gate import Gate
 from spbench.problems.options import ORDERS, Parameter
-from spbench.workflows.case import Contest
+from spbench.workflows.case import WIDTH_BYTES, Setup
 
-Command = Callable[..., None]
-Decorator = Callable[[Command], Command]
 FORMATS = ("table", "json", "csv", "markdown", "rocsparse", "github")
 
 
@@ -49,11 +37,11 @@ def _plugins(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -
             raise InputError(f"--plugin takes NAME=PATH, and was given {text!r}")
         if name.lower() in map(str.lower, paths):
             raise InputError(f"two plugins have the name {name!r}")
-        paths[name] = os.path.expanduser(path)  # noqa: PTH111 (a shell leaves ~ alone after =)
+        paths[name] = os.path.expanduser(path)  # noqa: PTH111 (a shell does not expand ~ here)
     return paths
 
 
-def seconds_option(name: str, text: str, default: float | None = None) -> Decorator:
+def seconds_option(name: str, text: str, default: float | None = None) -> OptionDecorator:
     def finite(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
         if value is not None and not 0 < value < math.inf:
             raise click.BadParameter("give a number of seconds above 0")
@@ -64,46 +52,51 @@ def seconds_option(name: str, text: str, default: float | None = None) -> Decora
     )
 
 
-def own_option(parameter: Parameter) -> Decorator:
-    def parsed(ctx: click.Context, param: click.Parameter, text: str | None) -> str | int | None:
-        try:
-            return parameter.default if text is None else parameter.parsed(text)
-        except InputError as error:
-            raise click.BadParameter(str(error)) from None
-
+def option_for(parameter: Parameter) -> OptionDecorator:
+    """The flag of a parameter that an operation declares."""
     default = "" if parameter.default is None else f" Default: {parameter.default}."
     return click.option(
         "--" + parameter.name.replace("_", "-"),
         type=choice(*parameter.choices) if parameter.choices else str,
         metavar=parameter.metavar,
-        callback=parsed,
+        default=parameter.default,
+        callback=checked_by(parameter.parsed),
         shell_complete=completing(parameter.choices or parameter.usual),
         help=parameter.help + default,
     )
 
 
-def _converted(convert: Callable[[str], Any]) -> Callable[..., Any]:
-    return lambda ctx, param, text: None if text is None else convert(text)
+def _width_option(name: str, what: str) -> OptionDecorator:
+    return click.option(
+        name,
+        type=choice(*WIDTH_BYTES),
+        callback=checked_by(WIDTH_BYTES.get),
+        help=f"The width of {what}. Default: the narrowest that fits.",
+    )
 
-
-_WIDTH: dict[str, Any] = {
-    "type": choice("i32", "i64"),
-    "callback": _converted({"i32": 4, "i64": 8}.get),
-}
 
 device_option = click.option(
-    "--device", type=click.IntRange(0), metavar="N", default=0, help="GPU number."
+    "--device", type=click.IntRange(0), metavar="N", default=0, help="The GPU's number. Default: 0."
 )
 define_option = click.option(
     "--define",
     type=INPUT,
     metavar="FILE",
     multiple=True,
-    help="A TOML file of types, operators and monoids. It is code, and runs with your rights. "
-    "Repeatable.",
+    help="A TOML file of your own types, operators and monoids. It is code, and runs with your "
+    "rights. Repeatable.",
+)
+type_option = click.option(
+    "--type",
+    metavar="T",
+    shell_complete=completing(TYPES),
+    help=f"The type of the values in the result: {' '.join(TYPES)}. Default: the file's.",
+)
+plugin_timeout_option = seconds_option(
+    "--timeout", f"How long one call of a plugin may take. Default: {Setup.timeout}.", Setup.timeout
 )
 
-_INPUT = [
+MATRIX_OPTIONS = [
     click.option(
         "--mtx",
         type=INPUT,
@@ -117,59 +110,63 @@ _INPUT = [
         metavar="SPEC",
         shell_complete=completing(FORMS),
         multiple=True,
-        help=f"A generated matrix: {', '.join(FORMS.values())}. Repeatable. "
-        "With no input, one of about two million entries.",
+        help=f"Generate a matrix: {', '.join(FORMS.values())}. Repeatable. "
+        "With neither --mtx nor --gen, a matrix of about two million entries is generated.",
     ),
-    input_format_option,
-    input_base_option,
-    columns_option,
-    shape_option,
     click.option(
-        "--seed", type=int, metavar="N", default=0, help="Seed of generators and shuffles."
+        "--seed",
+        type=int,
+        metavar="N",
+        default=0,
+        help="The seed for generating and shuffling. Default: 0.",
     ),
     click.option(
         "--order",
         type=choice(*ORDERS),
         default="file",
-        help="The order in which build or coosort gets its tuples. Default: as read or generated.",
-    ),
-    click.option(
-        "--type",
-        metavar="T",
-        shell_complete=completing(TYPES),
-        help=f"The operator's and the result's type: {' '.join(TYPES)}. Default: the file's.",
+        help="The order in which the operation gets the tuples. Default: as read or generated.",
     ),
 ]
-_ARRAYS = [
+KERNEL_OPTIONS = [
     click.option(
         "--from-type",
         metavar="T",
         shell_complete=completing(TYPES),
-        help="Store the input as T, and let the kernel cast it.",
+        help="Store the input's values as T, and let the kernel cast them to --type.",
+    ),
+    _width_option("--index", "row and column indices"),
+    _width_option("--ptr", "row pointers"),
+    click.option(
+        "--base",
+        type=click.IntRange(0, 1),
+        metavar="0|1",
+        default=0,
+        help="The number that the kernel's indices start from. Default: 0.",
     ),
     define_option,
     click.option(
         "--jit",
         type=choice(*JIT_MODES),
         default="on",
-        help="For a CPU kernel that is not prebuilt: compile it (on, the default), take it from "
-        "the cache only (load), or use the generic one (off).",
+        help="What to do if a CPU kernel is not prebuilt: compile it (on, the default), only load "
+        "it from the cache (load), or use the generic kernel (off).",
     ),
-    click.option("--index", **_WIDTH, help="Width of indices. Default: the narrowest that fits."),
-    click.option(
-        "--ptr", **_WIDTH, help="Width of row pointers. Default: the narrowest that fits."
-    ),
-    click.option("--base", type=click.IntRange(0, 1), metavar="0|1", default=0, help="Index base."),
-    device_option,
 ]
-_CONTEST: list[Decorator] = [
+BACKEND_OPTIONS = [
     click.option(
         "--backend",
         "backends",
         metavar="A,B",
         shell_complete=completing([*BACKENDS, "all"]),
         callback=_words,
-        help=f"Any of {', '.join(BACKENDS)}; or all that can run here. Default: c, or the plugins.",
+        help=f"Any of {', '.join(BACKENDS)}; or all, for every one that can run here. "
+        "Default: the plugins if there are any, or else c.",
+    ),
+    click.option(
+        "--threads",
+        metavar="N[,N]",
+        callback=_thread_counts,
+        help="The numbers of threads to try. Default: all the cores that this process may use.",
     ),
     click.option(
         "--plugin",
@@ -177,68 +174,57 @@ _CONTEST: list[Decorator] = [
         metavar="NAME=PATH",
         multiple=True,
         callback=_plugins,
-        help="Your own kernels as a back end: a shared library or a Python file. It is code, and "
-        "runs with your rights. Repeatable.",
-    ),
-    click.option(
-        "--baseline", metavar="BACKEND", help="Compare each other back end with it, in pairs."
-    ),
-    click.option(
-        "--fail-above",
-        metavar="P%",
-        help="Exit 1 if one is shown to be slower than the baseline by more. Default: 5%.",
-    ),
-    seconds_option("--budget", f"How long the gate may sample one case. Default: {Gate.budget}."),
-    click.option(
-        "--threads",
-        metavar="N[,N]",
-        callback=_thread_counts,
-        help="Thread counts. Default: the cores that this process may use.",
-    ),
-    click.option(
-        "--iters",
-        type=click.IntRange(1),
-        metavar="N",
-        help="Samples to take. Default: until the median is stable, within a time budget.",
+        help="Add your own kernels as a back end, from a shared library or a Python file. It is "
+        "code, and runs with your rights. Repeatable.",
     ),
 ]
-_RUN: list[Decorator] = [
-    seconds_option(
-        "--timeout",
-        f"How long one call of a plugin may take. Default: {Contest.timeout}.",
-        Contest.timeout,
-    ),
+iters_option = click.option(
+    "--iters",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The number of samples. Default: until the median is stable or a time budget is spent.",
+)
+TIMING_OPTIONS = [
+    iters_option,
     click.option(
         "--warmup",
         type=click.IntRange(0),
         metavar="N",
         default=1,
-        help="Untimed calls before sampling. Default: 1.",
+        help="The number of untimed calls before the first sample. Default: 1.",
     ),
     click.option("--cold", is_flag=True, help="Evict the caches before each timed call."),
     click.option(
-        "--verify/--no-verify", default=True, help="Check each result first. Default: on."
+        "--verify/--no-verify", default=True, help="Check a result before timing it. Default: on."
     ),
+]
+GATE_HEADING = "Failing on a slowdown"
+GATE_OPTIONS = [
+    click.option(
+        "--baseline",
+        metavar="BACKEND",
+        help="Compare every other back end with this one, by timing the two in turns.",
+    ),
+    click.option(
+        "--fail-above",
+        metavar="P%",
+        help="Exit 1 if a back end is shown to be more than P% slower than the baseline. "
+        "Default: 5%.",
+    ),
+    seconds_option("--budget", f"How long to sample one case at most. Default: {Gate.budget}."),
+]
+OUTPUT_OPTIONS = [
     click.option(
         "--format",
         "output_format",
         type=choice(*FORMATS),
         default="table",
-        help="What goes to standard output.",
+        help="What to print. Default: table.",
     ),
-    click.option("--json", "json_path", type=OUTPUT, help="Also write the JSON there."),
+    click.option("--json", "json_path", type=OUTPUT, help="Also write the results there, as JSON."),
     click.option(
         "--save",
         type=OUTPUT,
-        help="Write the first back end's result there, in the format of the extension.",
+        help="Write what the first back end computed there, in the format of the extension.",
     ),
 ]
-
-
-def _all_of(options: list[Decorator]) -> Decorator:
-    return lambda command: reduce(lambda so_far, option: option(so_far), reversed(options), command)
-
-
-contest_options = _all_of(_CONTEST)
-shared_options = _all_of([*_INPUT, *_ARRAYS, *_CONTEST, *_RUN])
-file_options = _all_of([*_INPUT, *_CONTEST, *_RUN])

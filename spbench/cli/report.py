@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,14 +8,25 @@ import click
 from spbench.cli.basics import OUTPUT
 from spbench.core.errors import InputError
 from spbench.files.outputs import replacing, require_not_an_input, require_writable
+from spbench.measure.result import Result
 from spbench.report import json
+
+
+def _case_of(result: Result) -> Hashable:
+    return result.op, result.matrix.digest, str(result.params), result.backend, result.threads
 
 
 @click.command("report")
 @click.argument(
     "files", metavar="RESULTS.json...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
-@click.option("-o", "--output", type=OUTPUT, default="report.html", help="Default: report.html.")
+@click.option(
+    "-o",
+    "--output",
+    type=OUTPUT,
+    default="report.html",
+    help="The page to write. Default: report.html.",
+)
 def command(files: Sequence[Path], output: Path) -> None:
     """Make one self-contained page of stored results, with plots.
 
@@ -27,15 +39,13 @@ def command(files: Sequence[Path], output: Path) -> None:
     require_writable(output)
     require_not_an_input(output, files)
     runs = {path: json.read(path) for path in files}
-    cases = [
-        {(r.op, r.matrix.digest, str(r.params), r.backend, r.threads) for r in results}
-        for results in runs.values()
-    ]
-    repeated = len(set().union(*cases)) < sum(map(len, cases))
+    runs_with_case = Counter(case for run in runs.values() for case in set(map(_case_of, run)))
+    # Where runs share a case, the page tells them apart by the name of their file.
+    shares_cases = any(count > 1 for count in runs_with_case.values())
     results = [
-        replace(each, backend=f"{each.backend} ({path})") if repeated else each
-        for path, found in runs.items()
-        for each in found
+        replace(result, backend=f"{result.backend} ({path})") if shares_cases else result
+        for path, run in runs.items()
+        for result in run
     ]
     if not results:
         raise InputError("the files hold no results")

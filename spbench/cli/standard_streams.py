@@ -1,4 +1,4 @@
-"""Standard input, output and error that are closed or full."""
+"""Keeps the command working when standard input, output or error is closed or full."""
 
 import io
 import os
@@ -9,7 +9,7 @@ from spbench.core.errors import InputError
 
 
 class _StandardOutput(io.FileIO):
-    """It fails once, and then drops what Python still flushes as it exits."""
+    """Reports the first failed write. It drops later ones, such as Python's flush at exit."""
 
     _failed = False
 
@@ -51,7 +51,7 @@ def _text_stream(file: io.FileIO, original: TextIO | None) -> TextIO:
 
 
 def guard_standard_streams() -> None:
-    """Leaves alone a stream that the calling program has put in the place of Python's own."""
+    """A stream that the calling program has already replaced is left alone."""
     # Input and output are opened the wrong way round, so that using them still fails.
     _open_if_closed(0, os.O_WRONLY)
     _open_if_closed(1, os.O_RDONLY)

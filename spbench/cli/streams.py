@@ -15,7 +15,7 @@ def tell(kind: str, message: str) -> None:
 
 
 class _Notes(logging.Handler):
-    """Says each thing once."""
+    """Prints each distinct note once."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,7 +57,8 @@ def show_progress() -> Iterator[Callable[[str], None]]:
 
 @contextmanager
 def show_bar() -> Iterator[Callable[[int, int, str], None]]:
-    """Takes what is done, the whole, and a label. It too is drawn only when it advances."""
+    """Yields a function of the count that is done, the total and a label. Like the line of
+    `show_progress`, the bar is drawn only when that function is called."""
     from rich import progress
     from rich.console import Console
 

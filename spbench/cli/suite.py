@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from spbench.cli import outcome
+from spbench.cli import options, outcome
 from spbench.cli.basics import INPUT, OUTPUT, choice
-from spbench.cli.options import FORMATS, contest_options, seconds_option
+from spbench.cli.help import GroupedCommand
 from spbench.cli.streams import show_bar, tell
 from spbench.core.notes import counted
 from spbench.files.outputs import require_not_an_input, require_writable
@@ -18,21 +18,19 @@ from spbench.workflows.suite.journal import journal_path
 from spbench.workflows.suite.spec import CASE_SECONDS, STANDARD, read_suite
 
 
-@click.command("suite")
+@click.command("suite", cls=GroupedCommand)
 @click.argument("suite", type=INPUT, metavar="SUITE.toml|standard")
 @click.option(
     "--json", "path", type=OUTPUT, help="The result file. Default: SUITE.results.json here."
 )
-@click.option("--resume", is_flag=True, help="Go on from what the result file holds.")
+@click.option("--resume", is_flag=True, help="Run only the cases that are not yet stored.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@contest_options
-@seconds_option("--timeout", f"How long one case may take. Default: {CASE_SECONDS}.")
 @click.option(
     "--format",
     "output_format",
-    type=choice(*FORMATS),
+    type=choice(*options.FORMATS),
     default="table",
-    help="table and markdown print the summary, and the others every result.",
+    help="table and markdown print a summary. The other formats print every result.",
 )
 def command(
     suite: str,
@@ -44,7 +42,7 @@ def command(
 ) -> None:
     """Run operations over many matrices, and store each result as it finishes.
 
-    A flag takes the place of the suite's key of its name.
+    A flag overrides the suite's key of the same name.
 
     \b
     Examples:
@@ -53,7 +51,10 @@ def command(
     """
     file = STANDARD if suite == "standard" else Path(suite)
     path = path or Path(f"{file.stem}.results.json")
-    flags["plugins"] = {name: os.path.abspath(each) for name, each in flags["plugins"].items()}  # noqa: PTH100
+    flags["plugins"] = {
+        name: os.path.abspath(plugin)  # noqa: PTH100
+        for name, plugin in flags["plugins"].items()
+    }
     matrices = read_suite(file, {key: value for key, value in flags.items() if value})
     inputs = {name for tasks in matrices for task in tasks for name in task.case.input_files}
     require_writable(path)
@@ -68,10 +69,16 @@ def command(
         outcome.show(results, output_format)
     outcome.tell_warnings(results)
     outcome.tell_failures(results)
-    cases, failed = (
-        {each.case for each in results},
-        {r.case for r in results if r.status in FAILURES},
-    )
+    cases = {result.case for result in results}
+    failed = {result.case for result in results if result.status in FAILURES}
     tell("note", f"{counted(len(cases), 'case')} in {path}; {len(failed):,} failed")
-    gated = any(task.case.contest.gate for each in matrices for task in each)
+    gated = any(task.case.setup.gate for tasks in matrices for task in tasks)
     click.get_current_context().exit(outcome.exit_code(results, gated))
+
+
+_timeout_option = options.seconds_option(
+    "--timeout", f"How long one case may take. Default: {CASE_SECONDS}."
+)
+command.add_options("Back ends", options.BACKEND_OPTIONS)
+command.add_options("Timing", [options.iters_option, _timeout_option])
+command.add_options(options.GATE_HEADING, options.GATE_OPTIONS)

@@ -120,10 +120,10 @@ def entries() -> Iterator[Entry]:
 def clear() -> int:
     """Returns the number of files removed."""
     removed = 0
-    for each in entries():
-        for path in each.files():
+    for cached in entries():
+        for path in cached.files():
             path.unlink(missing_ok=True)
             removed += 1
         with suppress(OSError):  # another process may be filling it
-            each.folder.rmdir()
+            cached.folder.rmdir()
     return removed

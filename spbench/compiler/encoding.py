@@ -2,10 +2,12 @@
 
 import hashlib
 import struct
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
-from spbench.compiler.families import FAMILIES
+from spbench.compiler.families import Family
+from spbench.compiler.params import Layout, layout
 from spbench.core.algebra import (
     OPERATOR_NAMES,
     Algebra,
@@ -24,7 +26,7 @@ BUILT_IN = 0
 NOT_COMPILABLE = 2**64 - 1
 """The hash of a problem that has no source text, and so takes the generic kernel."""
 
-_ENCODING = struct.Struct("<10B6xQ")
+_ENCODING = struct.Struct("<I9B3xQ")
 _NO_CODE = 255  # of an operator or type that enters through the hash of its text
 
 
@@ -34,8 +36,10 @@ def hash64(data: bytes) -> int:
     return digest % (NOT_COMPILABLE - 1) + 1
 
 
-def _type_code(of: ValueType | None) -> int:
-    return 0 if of is None else _NO_CODE if of.fields else 1 + list(TYPES).index(of.name)
+def _type_code(value_type: ValueType | None) -> int:
+    if value_type is None:
+        return 0
+    return _NO_CODE if value_type.fields else 1 + list(TYPES).index(value_type.name)
 
 
 def _operator_code(op: Operator | None) -> int:
@@ -48,7 +52,7 @@ def _operator_code(op: Operator | None) -> int:
 class Spec:
     """One specialisation of a kernel family. What the kernel does not depend on is None."""
 
-    family: str
+    family: Family
     algebra: Algebra | None = None
     source: ValueType | None = None
     target: ValueType | None = None
@@ -65,7 +69,9 @@ class Spec:
 
     @property
     def stages(self) -> tuple[Algebra, ...]:
-        return stages_of(self.algebra) if self.algebra else ()
+        if isinstance(self.algebra, Monoid):
+            return stages_of(self.algebra)
+        return (self.algebra,) if self.algebra else ()
 
     @property
     def fused(self) -> bool:
@@ -73,15 +79,27 @@ class Spec:
 
     @property
     def user_defined(self) -> bool:
-        return any(operator_of(each).user_defined for each in self.stages)
+        return any(operator_of(stage).user_defined for stage in self.stages)
 
     def reads(self, position: str) -> bool:
         """Whether the kernel must be able to give a map the row `i`, or the column `j`."""
         return reads(self.algebra, position) if self.algebra else self.generic
 
     @cached_property
+    def layout(self) -> Layout:
+        """The layout of the kernel's parameter block."""
+        members = list(self.family.members)
+        if self.reads("i"):
+            members += self.family.row_members
+        if self.reads("j"):
+            members += self.family.col_members
+        if self.generic:
+            members += self.family.generic_members
+        return layout(members)
+
+    @cached_property
     def text_hash(self) -> int:
-        if any(isinstance(operator_of(each).text, Symbol) for each in self.stages):
+        if any(isinstance(operator_of(stage).text, Symbol) for stage in self.stages):
             return NOT_COMPILABLE
         return hash64(repr(self.algebra).encode()) if self.user_defined or self.fused else BUILT_IN
 
@@ -89,7 +107,7 @@ class Spec:
     def encoding(self) -> bytes:
         op, widths = self.op, self.widths or Widths(0, 0)
         return _ENCODING.pack(
-            1 + list(FAMILIES).index(self.family),
+            zlib.crc32(self.family.name.encode()),
             _operator_code(op),
             _type_code(op.type if op else None),
             _type_code(self.source),
@@ -108,9 +126,11 @@ class Spec:
 
     @cached_property
     def name(self) -> str:
-        words, suffix = [self.family, "generic"] if self.generic else [self.family], []
+        words, suffix = [self.family.name], []
+        if self.generic:
+            words.append("generic")
         if op := self.op:
-            name, type_name = (each.replace(",", "+") for each in (op.name, op.type.name))
+            name, type_name = (word.replace(",", "+") for word in (op.name, op.type.name))
             if self.user_defined:
                 words, suffix = [*words, type_name], [name]
             else:

@@ -1,7 +1,6 @@
 """The short generated header that specialises a template: types, operator text and parameters."""
 
 from spbench.compiler.encoding import Spec
-from spbench.compiler.params import Layout
 from spbench.compiler.text import (
     cast_expression,
     function,
@@ -22,21 +21,21 @@ def _load(source: ValueType, stage: Algebra, tag: str = "") -> str:
 def _fused_functions(monoid: Monoid, source: ValueType) -> list[str]:
     """Each part works on its own field."""
     lines: list[str] = []
-    of, op, load, identity = monoid.type, "", "", ""
-    for (name, _), part in zip(of.fields, monoid.parts, strict=True):
+    value_type, op, load, identity = monoid.type, "", "", ""
+    for (name, _), part in zip(value_type.fields, monoid.parts, strict=True):
         lines += stage_functions(part, f"_{name}")
         op += f"z.{name} = spb_op_{name}(x.{name}, y.{name}); "
         load += f"z.{name} = {_load(source, part, f'_{name}')}; "
         identity += f"z.{name} = spb_identity_{name}(); "
     return [
         *lines,
-        function(of, "spb_op", "spb_value x, spb_value y", op),
-        function(of, "spb_load", _ENTRY, load),
-        function(of, "spb_identity", "void", identity),
+        function(value_type, "spb_op", "spb_value x, spb_value y", op),
+        function(value_type, "spb_load", _ENTRY, load),
+        function(value_type, "spb_identity", "void", identity),
     ]
 
 
-def _facts(spec: Spec, op: Operator, source: ValueType, target: ValueType) -> dict[str, object]:
+def _macros(spec: Spec, op: Operator, source: ValueType, target: ValueType) -> dict[str, object]:
     leaves = op.type.leaves
     fields = (
         f"X({leaf.c_name}, field{k}, {member(path)}, __VA_ARGS__)"
@@ -63,7 +62,7 @@ def _algebra(spec: Spec) -> list[str]:
         f"typedef {source.c_name} spb_source;",
         f"typedef {op.type.c_name} spb_value;",
         f"typedef {target.c_name} spb_target;",
-        *(f"#define {name} {value}" for name, value in _facts(spec, op, source, target).items()),
+        *(f"#define {name} {value}" for name, value in _macros(spec, op, source, target).items()),
     ]
     if isinstance(algebra, Monoid) and algebra.parts:
         return lines + _fused_functions(algebra, source)
@@ -71,7 +70,7 @@ def _algebra(spec: Spec) -> list[str]:
     return [*lines, *stage_functions(algebra), load]
 
 
-def specialise(spec: Spec, params: Layout, platform: str, **macros: object) -> str:
+def specialise(spec: Spec, platform: str, **macros: object) -> str:
     """The whole source of a kernel: the header, then the template from csrc/`platform`."""
     lines = [f"/* {spec.name} */", f'#include "{platform}/prelude.h"']
     if spec.user_defined:
@@ -92,5 +91,5 @@ def specialise(spec: Spec, params: Layout, platform: str, **macros: object) -> s
     if spec.user_defined:
         lines.append('#line 1 "kernel"')  # so that no later error is laid at the user's door
     suffix = "c" if platform == "cpu" else "cu"
-    lines += [params.declaration(), f'#include "{platform}/{spec.family}.{suffix}"', ""]
+    lines += [spec.layout.declaration(), f'#include "{platform}/{spec.family.name}.{suffix}"', ""]
     return "\n".join(lines)

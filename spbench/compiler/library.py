@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from spbench.compiler.isa import ISAS
+from spbench.core.environment import variable
 from spbench.core.errors import KernelError, UnavailableError, unknown
 
 _HOW_TO_BUILD = "Build and install spbench: pip install ."
 MAX_THREADS = 1024
-NOT_IMPLEMENTED, MEMORY_ERROR, INVALID_VALUE = 2, 5, 7
+NOT_IMPLEMENTED, INVALID_SIZE, MEMORY_ERROR, INVALID_VALUE = 2, 4, 5, 7
 
 
 def status_name(status: int) -> str:
@@ -32,8 +33,8 @@ def installed(name: str) -> Path:
     """A file that the build placed in the package. Python that is started in a clone imports the
     sources there, which have none, so then the installed package's serves."""
     path = Path(str(resources.files("spbench") / "lib" / name))
-    others = (Path(each, "spbench", "lib", name) for each in sys.path)
-    return next((each for each in chain([path], others) if each.exists()), path)
+    others = (Path(folder, "spbench", "lib", name) for folder in sys.path)
+    return next((place for place in chain([path], others) if place.exists()), path)
 
 
 try:
@@ -51,6 +52,7 @@ def library() -> Any:
         raise UnavailableError(f"{error}. {_HOW_TO_BUILD}") from None
 
 
+@cache
 def available_isas() -> tuple[str, ...]:
     return ISAS[: library().spb_best_isa() + 1]
 
@@ -58,15 +60,15 @@ def available_isas() -> tuple[str, ...]:
 def current_isa() -> str:
     """The widest path that this CPU has, unless SPBENCH_ISA names a narrower one."""
     isas = available_isas()
-    name = os.environ.get("SPBENCH_ISA") or isas[-1]
+    name = variable(b"SPBENCH_ISA") or isas[-1]
     if name not in isas:
         raise unknown("SPBENCH_ISA for this CPU", name, isas)
     return name
 
 
 def default_threads() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, MAX_THREADS)
+    cores: int = library().spb_usable_cores()
+    return cores if cores < MAX_THREADS else MAX_THREADS
 
 
 @cache
@@ -75,5 +77,5 @@ def handle(threads: int, isa: str) -> Any:
     out = ffi.new("void **")
     check(library().spbench_create_handle(out))
     check(library().spbench_set_threads(out[0], threads))
-    library().spb_set_isa(out[0], ISAS.index(isa))
+    library().spb_set_up_for_python(out[0], ISAS.index(isa))
     return out[0]

@@ -5,27 +5,19 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from spbench.compiler.cc import load_library
 from spbench.compiler.diagnostics import first_error
 from spbench.compiler.encoding import NOT_COMPILABLE, Spec
-from spbench.compiler.families import cpu_layout
 from spbench.compiler.generic import generic_arguments
 from spbench.compiler.header import specialise
 from spbench.compiler.isa import C_FLAGS, ISA_FLAGS, ISAS, USER_FLAGS
-from spbench.compiler.library import ffi, library
+from spbench.compiler.library import library
 from spbench.compiler.params import Layout, Span
 from spbench.core.errors import CompileError, UnavailableError
 from spbench.core.notes import note
 from spbench.core.types import Array
 
 JIT_MODES = ("on", "off", "load")
-Arguments = Mapping[str, int | Array | Span]
-
-
-def address(array: Array) -> int:
-    return int(ffi.cast("uintptr_t", ffi.from_buffer(array)))
 
 
 @dataclass(frozen=True)
@@ -41,16 +33,8 @@ class Kernel:
     obstacle: str | None = None
     """Why the generic kernel stands in for a compiled one that was wanted."""
 
-    def pack(self, arguments: Arguments) -> bytes:
-        """The parameter block. It holds addresses only: the caller keeps the arrays alive."""
-        return self.layout.pack(
-            {
-                name: Span(address(value), len(value), len(value))
-                if isinstance(value, np.ndarray)
-                else value
-                for name, value in {**self.bound, **arguments}.items()
-            }
-        )
+    def pack(self, arguments: Mapping[str, int | Array | Span]) -> bytes:
+        return self.layout.pack({**self.bound, **arguments} if self.bound else arguments)
 
 
 def prebuilt(spec: Spec, isa: str) -> Any:
@@ -58,13 +42,13 @@ def prebuilt(spec: Spec, isa: str) -> Any:
 
 
 def cpu_source(spec: Spec) -> str:
-    return specialise(spec, cpu_layout(spec), "cpu", SPB_ENTRY="SPBENCH_API spb_entry")
+    return specialise(spec, "cpu", SPB_ENTRY="SPBENCH_API spb_entry")
 
 
 def _generic(spec: Spec, obstacle: str | None = None) -> Kernel:
     generic = Spec(spec.family, generic=True)
     function, bound = prebuilt(generic, ISAS[0]), generic_arguments(spec)
-    return Kernel(spec.name, "generic", function, cpu_layout(generic), bound, obstacle=obstacle)
+    return Kernel(spec.name, "generic", function, generic.layout, bound, obstacle=obstacle)
 
 
 @cache
@@ -72,7 +56,7 @@ def _look_up(spec: Spec, isa: str, jit: str) -> Kernel:
     if spec.hash == NOT_COMPILABLE:
         return _generic(spec)
     if function := prebuilt(spec, isa):
-        return Kernel(spec.name, "prebuilt", function, cpu_layout(spec))
+        return Kernel(spec.name, "prebuilt", function, spec.layout)
     if jit == "off":
         return _generic(spec)
     flags = (*C_FLAGS, *ISA_FLAGS[isa], *(USER_FLAGS if spec.user_defined else ()))
@@ -83,7 +67,7 @@ def _look_up(spec: Spec, isa: str, jit: str) -> Kernel:
     except CompileError as error:
         # If a user's text is at fault, compiling it for the generic tier names its line.
         return _generic(spec, f"the C compiler failed ({first_error(error)})")
-    return Kernel(spec.name, origin, owner.spb_entry, cpu_layout(spec), owner=owner)
+    return Kernel(spec.name, origin, owner.spb_entry, spec.layout, owner=owner)
 
 
 def look_up(spec: Spec, isa: str, jit: str = "on", quiet: bool = False) -> Kernel:

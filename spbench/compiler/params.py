@@ -1,10 +1,20 @@
 """The parameter block: one layout gives the offsets, the C struct and the packed bytes."""
 
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from functools import cache, cached_property
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from spbench.compiler.library import ffi
+from spbench.core.types import Array
+
+_ADDRESS = ffi.typeof("uintptr_t")
+
+
+def address(array: Array) -> int:
+    return int(ffi.cast(_ADDRESS, ffi.from_buffer(array)))
 
 
 class Span(NamedTuple):
@@ -57,22 +67,36 @@ class Layout:
 
     def declaration(self) -> str:
         """The block as the C type `spb_params`, with every offset asserted."""
-        fields = "".join(f"    {each.c_type} {each.name};\n" for each in self.members)
+        fields = "".join(f"    {member.c_type} {member.name};\n" for member in self.members)
         checks = "".join(
-            f"SPB_ASSERT_OFFSET({each.name}, {offset});\n"
-            for each, offset in zip(self.members, self.offsets, strict=True)
+            f"SPB_ASSERT_OFFSET({member.name}, {offset});\n"
+            for member, offset in zip(self.members, self.offsets, strict=True)
         )
         return f"typedef struct {{\n{fields}}} spb_params;\n{checks}"
 
-    def pack(self, arguments: Mapping[str, int | Span]) -> bytes:
-        """The block's bytes. Arguments that this kernel does not use are left out."""
-        flat: dict[str, int] = {}
-        for name, value in arguments.items():
-            if isinstance(value, Span):
-                flat[name], flat[f"{name}_size"], flat[f"{name}_capacity"] = value
+    @cached_property
+    def _arrays(self) -> list[tuple[str, str, str]]:
+        """For each array, the names of its address, its size and its capacity."""
+        names = [member.name for member in self.members]
+        arrays = [name for name in names if f"{name}_capacity" in names]
+        return [(name, f"{name}_size", f"{name}_capacity") for name in arrays]
+
+    @cached_property
+    def _in_order(self) -> Callable[[dict[str, Any]], tuple[int, ...]]:
+        return itemgetter(*(member.name for member in self.members))
+
+    def pack(self, arguments: Mapping[str, int | Span | Array]) -> bytes:
+        """The block's bytes. Arguments that this kernel does not use are left out. The block holds
+        addresses only, so the caller keeps the arrays alive."""
+        numbers: dict[str, Any] = dict(arguments)
+        for name, size, capacity in self._arrays:
+            array = numbers[name]
+            if isinstance(array, Span):
+                numbers[name], numbers[size], numbers[capacity] = array
             else:
-                flat[name] = value
-        return self.packer.pack(*(flat[each.name] for each in self.members))
+                numbers[name] = address(array)
+                numbers[size] = numbers[capacity] = len(array)
+        return self.packer.pack(*self._in_order(numbers))
 
 
 def layout(members: Iterable[Member]) -> Layout:
@@ -82,10 +106,10 @@ def layout(members: Iterable[Member]) -> Layout:
 
 @cache
 def _layout(members: frozenset[Member]) -> Layout:
-    ordered = sorted(members, key=lambda each: (-each.size, each.bookkeeping, each.name))
+    ordered = sorted(members, key=lambda member: (-member.size, member.bookkeeping, member.name))
     offsets, end = [], 0
-    for each in ordered:
+    for member in ordered:
         offsets.append(end)
-        end += each.size
-    codes = "".join(each.code for each in ordered)
+        end += member.size
+    codes = "".join(member.code for member in ordered)
     return Layout(tuple(ordered), tuple(offsets), struct.Struct(f"={codes}{-end % 8}x"))

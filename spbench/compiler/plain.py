@@ -12,7 +12,7 @@ from spbench.compiler.diagnostics import blame, first_error
 from spbench.compiler.isa import PLAIN_FLAGS
 from spbench.compiler.library import ffi, library
 from spbench.compiler.text import codes_of, stage_functions, struct_declarations
-from spbench.core.algebra import Algebra, Monoid, operator_of
+from spbench.core.algebra import COUNT, Algebra, Monoid, operator_of
 from spbench.core.code import Code, Symbol
 from spbench.core.errors import CompileError, InputError, UnavailableError
 from spbench.core.types import Array, ValueType
@@ -29,8 +29,12 @@ class Plain:
     libraries: tuple[Any, ...]
 
 
+def _prebuilt(name: str) -> int:
+    return int(library().spb_plain(name.encode()))
+
+
 def plain_cast(source: ValueType, target: ValueType) -> int:
-    return int(library().spb_plain(f"{source.name}_to_{target.name}".encode()))
+    return _prebuilt(f"{source.name}_to_{target.name}")
 
 
 def _address(function: Any) -> int:
@@ -71,25 +75,35 @@ def _open(symbol: Symbol) -> tuple[Any, int]:
         raise InputError(f"{symbol.document.place(symbol.key)}: {error}") from None
 
 
+def _constant(value: float | Code | None, value_type: ValueType, compute: Any) -> Array | None:
+    """An identity or a terminal value. `compute` is the compiled function of a user's text."""
+    if value is None:
+        return None
+    if not isinstance(value, Code):
+        return np.array([value], value_type.dtype)
+    result = np.zeros(1, value_type.dtype)
+    compute(ffi.from_buffer(result))
+    return result
+
+
 @cache
 def plain(stage: Algebra) -> Plain:
     op = operator_of(stage)
-    compiled = _compile(stage) if codes_of(stage) or op.map else None
-
-    def constant(name: str) -> Array | None:
-        value = getattr(stage, name, None)
-        if not isinstance(value, Code):
-            return None if value is None else np.array([value], op.type.dtype)
-        out = np.zeros(1, op.type.dtype)
-        getattr(compiled, f"spb_defined_{name}")(ffi.from_buffer(out))
-        return out
-
+    has_users_text = codes_of(stage) or (op.map and op.user_defined)
+    compiled: Any = _compile(stage) if has_users_text else None
     opened = None
-    if isinstance(op.text, Symbol):
-        opened, function = _open(op.text)
-    elif compiled:
-        function = _address(compiled.spb_defined_op)
+    if stage == COUNT:
+        function, mapping = _prebuilt("plus_int64"), _prebuilt("count_map")
     else:
-        function = library().spb_plain(f"{op.name}_{op.type.name}".encode())
-    mapping = _address(compiled.spb_defined_map) if compiled and op.map else 0
-    return Plain(function, mapping, constant("identity"), constant("terminal"), (compiled, opened))
+        if isinstance(op.text, Symbol):
+            opened, function = _open(op.text)
+        elif compiled:
+            function = _address(compiled.spb_defined_op)
+        else:
+            function = _prebuilt(f"{op.name}_{op.type.name}")
+        mapping = _address(compiled.spb_defined_map) if compiled and op.map else 0
+    identity = terminal = None
+    if isinstance(stage, Monoid):
+        identity = _constant(stage.identity, op.type, lambda z: compiled.spb_defined_identity(z))
+        terminal = _constant(stage.terminal, op.type, lambda z: compiled.spb_defined_terminal(z))
+    return Plain(function, mapping, identity, terminal, (compiled, opened))

@@ -13,7 +13,7 @@ def rocm_path() -> Path:
 
 def find_rocm_library(name: str) -> Path | None:
     """The file's own name tells its version."""
-    return next((each.resolve() for each in sorted(rocm_path().glob(f"lib/lib{name}.so*"))), None)
+    return next((path.resolve() for path in sorted(rocm_path().glob(f"lib/lib{name}.so*"))), None)
 
 
 def open_rocm_library(ffi: Any, name: str) -> Any:

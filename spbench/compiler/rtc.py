@@ -11,7 +11,7 @@ import cffi
 from spbench.compiler.cache import digest, entry, templates
 from spbench.compiler.diagnostics import blame, first_error
 from spbench.compiler.encoding import NOT_COMPILABLE, Spec
-from spbench.compiler.gpu_families import gpu_source
+from spbench.compiler.header import specialise
 from spbench.compiler.rocm import find_rocm_library, open_rocm_library
 from spbench.core.errors import CompileError, KernelError, UnavailableError, UnsupportedError
 
@@ -24,6 +24,13 @@ CALLS = {
     "GetCodeSize": "void *, size_t *",
     "GetCode": "void *, char *",
     "DestroyProgram": "void **",
+}
+THREADS = 256
+"""The threads of a block, unless a family's macros say otherwise."""
+_ATOMICS = {
+    **{"min": "MIN", "max": "MAX", "plus": "ADD"},
+    **{"lor": "OR", "bor": "OR", "land": "AND", "band": "AND"},
+    **dict.fromkeys(("lxor", "eq", "bxor", "bxnor"), "XOR"),
 }
 _INCLUDE = re.compile(r'^#include "((?:gpu|include)/\w+\.\w+)"$', re.M)
 
@@ -122,6 +129,15 @@ def hip_target(device: str, wave: int, architecture: str | None = None) -> Targe
     )
 
 
+def _gpu_source(spec: Spec, hip: bool, wave: int) -> str:
+    macros = {"HIP": int(hip), "WAVE": wave, "THREADS": THREADS, **spec.family.macros}
+    op = spec.op
+    # A float sum would take its order, and so its last bits, from the race between the blocks.
+    if op and op.name in _ATOMICS and not (op.name == "plus" and op.type.kind in "fc"):
+        macros["ATOMIC"] = f"ATOMIC_{_ATOMICS[op.name]}"
+    return specialise(spec, "gpu", **{f"SPB_{name}": value for name, value in macros.items()})
+
+
 def whole_source(spec: Spec, hip: bool, wave: int) -> str:
     """With the templates written in, so that the compiler needs no files."""
     left = dict(templates("gpu"))
@@ -130,7 +146,7 @@ def whole_source(spec: Spec, hip: bool, wave: int) -> str:
         text = text.replace("#pragma once\n", "")
         return _INCLUDE.sub(lambda match: expand(left.pop(match[1], "")), text)
 
-    return expand(gpu_source(spec, hip, wave))
+    return expand(_gpu_source(spec, hip, wave))
 
 
 def gpu_binary(spec: Spec, compiler: GpuCompiler, target: Target) -> tuple[bytes, str]:

@@ -1,7 +1,6 @@
 """The built-in operators and monoids: one table behind the help text, the kernels and the tests."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 from spbench.core.code import Code, Symbol
 from spbench.core.errors import InputError, unknown
@@ -11,10 +10,10 @@ from spbench.core.types import TYPES, ValueType, struct_type
 @dataclass(frozen=True)
 class Map:
     """Makes an operator's value z of an entry x, which is first cast to `input`. With no code, x
-    is cast into each field of a struct."""
+    is cast into each field of a struct. A built-in map has its code as a plain string."""
 
     input: ValueType
-    code: Code | None = None
+    code: Code | str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,8 @@ class Operator:
 
     @property
     def user_defined(self) -> bool:
-        return not isinstance(self.text, str) or self.map is not None
+        has_users_map = self.map is not None and not isinstance(self.map.code, str)
+        return has_users_map or not isinstance(self.text, str)
 
 
 @dataclass(frozen=True)
@@ -60,26 +60,25 @@ def operator_of(algebra: Algebra) -> Operator:
     return algebra.op if isinstance(algebra, Monoid) else algebra
 
 
-Stage = TypeVar("Stage", bound=Algebra)
-
-
-def stages_of(algebra: Stage) -> tuple[Stage, ...]:
-    """The parts of a fused monoid, and otherwise the thing itself."""
-    return getattr(algebra, "parts", ()) or (algebra,)
+def stages_of(monoid: Monoid) -> tuple[Monoid, ...]:
+    """The parts of a fused monoid. Any other monoid is its own single part."""
+    return monoid.parts or (monoid,)
 
 
 def reads(algebra: Algebra, position: str) -> bool:
-    """Whether a map looks at the entry's row `i`, or its column `j`."""
-    maps = (operator_of(each).map for each in stages_of(algebra))
-    return any(each and each.code and each.code.mentions(position) for each in maps)
+    """Whether a user's map looks at the entry's row `i`, or at its column `j`."""
+    if isinstance(algebra, Monoid):
+        return any(reads(stage.op, position) for stage in stages_of(algebra))
+    code = algebra.map.code if algebra.map else None
+    return isinstance(code, Code) and code.mentions(position)
 
 
 def fuse(parts: dict[str, Monoid]) -> Monoid:
     if "any" in parts:
         raise InputError("the monoid 'any' reads one entry, so it cannot share a pass with others")
-    name = ",".join(dict.fromkeys(each.type.name for each in parts.values()))
-    of = struct_type(name, "spb_fused", {field: each.type for field, each in parts.items()})
-    return Monoid(Operator(",".join(parts), of, ""), 0, parts=tuple(parts.values()))
+    name = ",".join(dict.fromkeys(part.type.name for part in parts.values()))
+    fused_type = struct_type(name, "spb_fused", {field: part.type for field, part in parts.items()})
+    return Monoid(Operator(",".join(parts), fused_type, ""), 0, parts=tuple(parts.values()))
 
 
 @dataclass(frozen=True)
@@ -123,6 +122,10 @@ _KIND_NAMES = {"b": "bool", "i": "signed", "u": "unsigned", "f": "float", "c": "
 
 MONOID_NAMES = (*_MONOIDS, *_ALIASES)
 OPERATOR_NAMES = (*_OPERATORS, *_ALIASES)
+DERIVED_MONOID_NAMES = ("sum", "count")
+"""Monoids that are no operators. A user's definition may take these names, and then it wins."""
+
+COUNT = Monoid(Operator("count", TYPES["int64"], "z = x + y;", Map(TYPES["bool"], "z = 1;")), 0)
 
 
 def _row(what: str, table: dict[str, _Row], name: str) -> tuple[str, _Row]:
@@ -137,8 +140,8 @@ def _resolve(what: str, table: dict[str, _Row], name: str, on: ValueType) -> tup
     if on.kind == "b":
         name, row = _row(what, table, _ON_BOOL.get(name, name))
     if on.kind not in row.kinds:
-        allowed = [each for each in TYPES.values() if each.kind in row.kinds]
-        example = min(allowed, key=lambda each: abs(each.size - on.size) - (each.kind == "f"))
+        allowed = [choice for choice in TYPES.values() if choice.kind in row.kinds]
+        example = min(allowed, key=lambda choice: abs(choice.size - on.size) - (choice.kind == "f"))
         raise InputError(
             f"{what} {name!r} does not work on {on.name}: it takes "
             f"{' or '.join(_KIND_NAMES[kind] for kind in row.kinds)} values. "
@@ -166,6 +169,21 @@ def builtin_monoid(name: str, on: ValueType) -> Monoid:
 
     terminal = None if row.terminal is None or on.kind in "fc" else value(row.terminal)
     return Monoid(op, value(row.identity), terminal)
+
+
+def sum_type(stored: ValueType) -> ValueType:
+    """The type in which NumPy sums values of this one: integers widen to 64 bits."""
+    if stored.kind in "biu":
+        return TYPES["uint64" if stored.kind == "u" else "int64"]
+    return stored
+
+
+def watched_sum(value_type: ValueType) -> Monoid:
+    """`plus` on int64 or uint64, fused with the OR of the values' magnitudes. That bounds the sum,
+    and so tells in the same pass whether it may have wrapped around."""
+    magnitude = Map(value_type, "z = x ^ x >> 63;" if value_type.kind == "i" else "z = x;")
+    bound = Monoid(Operator("bound", value_type, "z = x | y;", magnitude), 0)
+    return fuse({"plus": builtin_monoid("plus", value_type), "bound": bound})
 
 
 def natural_type(name: str, stored: ValueType) -> ValueType:

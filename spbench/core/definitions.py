@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from spbench.core.algebra import (
+    COUNT,
+    DERIVED_MONOID_NAMES,
     MONOID_NAMES,
     OPERATOR_NAMES,
     Monoid,
@@ -12,6 +14,7 @@ from spbench.core.algebra import (
     builtin_operator,
     fuse,
     natural_type,
+    sum_type,
 )
 from spbench.core.code import Symbol
 from spbench.core.errors import InputError, unknown
@@ -82,8 +85,12 @@ class Definitions:
             return monoid
         if name in self.operators:
             raise InputError(f"{name!r} is an operator with no identity, so it works in --dup only")
+        if name == "count":
+            return COUNT
+        if name == "sum":
+            return builtin_monoid("plus", chosen or sum_type(given))
         if name not in MONOID_NAMES:
-            raise unknown("monoid", name, [*MONOID_NAMES, *self.monoids])
+            raise unknown("monoid", name, [*MONOID_NAMES, *DERIVED_MONOID_NAMES, *self.monoids])
         return builtin_monoid(name, chosen or natural_type(name, given))
 
 

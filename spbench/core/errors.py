@@ -12,6 +12,10 @@ class InputError(SpbenchError, ValueError):
     """Bad usage or bad input."""
 
 
+class UnsortedError(InputError):
+    """The columns of a row do not ascend, or one of them repeats."""
+
+
 class UnavailableError(SpbenchError, RuntimeError):
     """A back end cannot run on this machine."""
 

@@ -1,18 +1,19 @@
 """Logging of calls on standard error, chosen by the bit mask SPBENCH_LAYER as in rocSPARSE."""
 
-import os
 import sys
 from typing import Any
 
 import numpy as np
 
+from spbench.core.environment import variable
 from spbench.core.errors import InputError
 
 TRACE, BENCH = 1, 2
 
 
 def logs(layer: int) -> bool:
-    text = os.environ.get("SPBENCH_LAYER", "").strip() or "0"
+    if not (text := variable(b"SPBENCH_LAYER").strip()):
+        return False
     try:
         return bool(int(text, 0) & layer)
     except ValueError:

@@ -1,7 +1,7 @@
 """Sparse matrices as plain, contiguous arrays."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from spbench.core.types import Array
 Shape = tuple[int, int]
 INT32_MAX = 2**31 - 1
 LARGEST_SIZE = 2**63 - 2  # so that one-based indices fit too
+_INTEGERS: dict[int, np.dtype[Any]] = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class Widths:
 
     @property
     def ptr_dtype(self) -> np.dtype[Any]:
-        return np.dtype(f"i{self.ptr}")
+        return _INTEGERS[self.ptr]
 
     @property
     def index_dtype(self) -> np.dtype[Any]:
-        return np.dtype(f"i{self.index}")
+        return _INTEGERS[self.index]
 
 
 WIDTH_PAIRS = (Widths(4, 4), Widths(8, 4), Widths(8, 8))
@@ -74,7 +75,7 @@ class Coo:
         return Coo(self.shape, rows, cols, values, self.base)
 
     def reindexed(self, dtype: np.dtype[Any], base: int) -> "Coo":
-        rows, cols = (rebase(each, self.base, base, dtype) for each in (self.rows, self.cols))
+        rows, cols = (rebase(indices, self.base, base, dtype) for indices in (self.rows, self.cols))
         return Coo(self.shape, rows, cols, self.values, base)
 
 
@@ -109,6 +110,17 @@ class Csr:
         numbers = np.arange(self.base, self.shape[0] + self.base, dtype=self.col_idx.dtype)
         rows = np.repeat(numbers, np.diff(self.row_ptr))
         return Coo(self.shape, rows, self.col_idx, self.values, self.base)
+
+
+class Entries(NamedTuple):
+    """Zero-based CSR, CSC or COO as a caller gave it, in any order and with any duplicates."""
+
+    shape: Shape
+    rows: Array
+    cols: Array
+    values: Array
+    compressed: str | None
+    """Which of "rows" and "cols" holds pointers rather than indices."""
 
 
 @dataclass(frozen=True)

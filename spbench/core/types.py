@@ -34,7 +34,7 @@ class ValueType:
         """The numbers in a value, each with the fields that lead to it."""
         if not self.fields:
             return [((), self)]
-        return [((name, *path), leaf) for name, of in self.fields for path, leaf in of.leaves]
+        return [((name, *path), leaf) for name, inner in self.fields for path, leaf in inner.leaves]
 
     @property
     def real(self) -> "ValueType":
@@ -61,12 +61,12 @@ TYPES = {
         ("fc64", "spb_fc64", "complex128"),
     ]
 }
-_BY_DTYPE = {each.dtype: each for each in TYPES.values()}
+_BY_DTYPE = {value_type.dtype: value_type for value_type in TYPES.values()}
 
 
 def struct_type(name: str, c_name: str, fields: dict[str, ValueType]) -> ValueType:
     """Laid out as C lays it out."""
-    dtype = np.dtype([(field, of.dtype) for field, of in fields.items()], align=True)
+    dtype = np.dtype([(field, inner.dtype) for field, inner in fields.items()], align=True)
     if dtype.itemsize > MAX_VALUE_BYTES:
         raise InputError(
             f"a value of {', '.join(fields)} takes {dtype.itemsize} bytes, "

@@ -3,6 +3,7 @@
 import numpy as np
 
 from spbench.compiler.encoding import Spec
+from spbench.compiler.families import BUILD
 from spbench.compiler.library import INVALID_VALUE, check, ffi
 from spbench.compiler.params import Span
 from spbench.core.algebra import Operator
@@ -35,7 +36,7 @@ class Builder:
         # Each run puts the addresses of its own arrays in the block.
         row_ptr, col_idx, result = (Span(0, size, size) for size, _ in self._outputs)
         self.call = Call(
-            Spec("build", dup, type_of(tuples.values.dtype), target),
+            Spec(BUILD, dup, type_of(tuples.values.dtype), target),
             threads,
             jit,
             rows=tuples.rows,
@@ -54,11 +55,15 @@ class Builder:
     def run(self) -> tuple[Array, Array, Array]:
         """Row pointers, columns and values. The last two have room to spare."""
         # Written out, since a loop here would be a tenth of the time of a small build.
-        pointers, (a, b, c), (x, y, z) = self.call.pointers, self._slots, self._outputs
-        row_ptr, col_idx, result = np.empty(*x), np.empty(*y), np.empty(*z)
-        pointers[a] = ffi.from_buffer(row_ptr)
-        pointers[b] = ffi.from_buffer(col_idx)
-        pointers[c] = ffi.from_buffer(result)
+        row_ptr_room, col_idx_room, result_room = self._outputs
+        row_ptr_slot, col_idx_slot, result_slot = self._slots
+        row_ptr = np.empty(*row_ptr_room)
+        col_idx = np.empty(*col_idx_room)
+        result = np.empty(*result_room)
+        pointers = self.call.pointers
+        pointers[row_ptr_slot] = ffi.from_buffer(row_ptr)
+        pointers[col_idx_slot] = ffi.from_buffer(col_idx)
+        pointers[result_slot] = ffi.from_buffer(result)
         if status := self.call.unchecked():
             if status == INVALID_VALUE:
                 require_in_range(self._tuples)

@@ -27,4 +27,4 @@ class Call:
     def slot(self, name: str) -> int:
         """Where `pointers` holds the address of an array, for a caller that replaces it."""
         layout = self.kernel.layout
-        return layout.offsets[[each.name for each in layout.members].index(name)] // 8
+        return layout.offsets[[member.name for member in layout.members].index(name)] // 8

@@ -1,38 +1,51 @@
-"""The conversions on the CPU. A kernel's parameters are named as its operation's arrays are."""
+"""The conversions on the CPU: the bare kernel for a benchmark, or the C function that checks."""
 
-from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from spbench.compiler.encoding import Spec
-from spbench.compiler.lookup import address
-from spbench.core.matrix import Shape, Widths
+from spbench.compiler.families import conversion_family
+from spbench.compiler.library import check, current_isa, default_threads, ffi, handle, library
+from spbench.compiler.params import address
+from spbench.core.arguments import Arguments, Arrays
+from spbench.core.matrix import Csr
 from spbench.core.types import Array
 from spbench.cpu.call import Call
 
-_LINE = 64
+_LINE_BYTES = 64
+_NOTHING = np.empty(0, np.uint8)
 
 
-def blank(size: int, dtype: np.dtype[Any]) -> Array:
-    """An output that starts on a cache line. Its bytes are none that a result has, so that an
-    element that a kernel skips is caught."""
-    memory = np.full(size * dtype.itemsize + _LINE, 0xA5, np.uint8)
-    start = -address(memory) % _LINE
+def aligned_empty(size: int, dtype: np.dtype[Any]) -> Array:
+    """An array that starts on a cache line, which spares the sort a copy."""
+    memory = np.empty(size + _LINE_BYTES // dtype.itemsize, dtype).view(np.uint8)
+    start = -address(memory) % _LINE_BYTES
     return memory[start : start + size * dtype.itemsize].view(dtype)
 
 
-def conversion_call(
-    name: str,
-    shape: Shape,
-    widths: Widths,
-    inputs: Mapping[str, Array],
-    outputs: Mapping[str, Array],
-    threads: int,
-    **numbers: int,
-) -> Call:
-    nothing = np.empty(0, "V0")
-    arrays = {"values": nothing, "out_values": nothing, **inputs}
-    arrays |= {f"out_{key}": array for key, array in outputs.items()}
-    numbers |= {"n_rows": shape[0], "n_cols": shape[1], "value_bytes": arrays["values"].itemsize}
-    return Call(Spec(name, widths=widths), threads, "on", **arrays, **numbers)
+def conversion_call(arguments: Arguments, outputs: Arrays, threads: int) -> Call:
+    """The kernel itself, which trusts its arguments."""
+    signature = arguments.signature
+    block: dict[str, Any] = {"base": arguments.base, "value_bytes": arguments.value_bytes}
+    block |= {"size_query": 0, **arguments.numbers}
+    block |= {array.name: arguments.inputs.get(array.name, _NOTHING) for array in signature.inputs}
+    block |= {f"out_{array.name}": outputs.get(array.name, _NOTHING) for array in signature.outputs}
+    return Call(Spec(conversion_family(signature), widths=arguments.widths), threads, **block)
+
+
+@cache
+def c_function(name: str, ptr_bytes: int, index_bytes: int) -> Any:
+    """A function of spbench.h."""
+    return getattr(library(), f"spbench_{name}_i{8 * ptr_bytes}_i{8 * index_bytes}")
+
+
+def expand_rows(matrix: Csr) -> Array:
+    """The row of each entry."""
+    rows = np.empty(matrix.nnz, matrix.col_idx.dtype)
+    csr2coo = c_function("csr2coo", matrix.row_ptr.itemsize, rows.itemsize)
+    row_ptr, row_idx = ffi.from_buffer(matrix.row_ptr), ffi.from_buffer(rows)
+    threads = handle(default_threads(), current_isa())
+    check(csr2coo(threads, row_ptr, matrix.nnz, matrix.shape[0], row_idx, matrix.base))
+    return rows

@@ -6,25 +6,27 @@ from functools import partial
 import numpy as np
 
 from spbench.compiler.encoding import Spec
-from spbench.compiler.gpu_families import (
+from spbench.compiler.rtc import THREADS
+from spbench.core.algebra import Operator
+from spbench.core.matrix import Coo, Csr, Shape, Widths, require_in_range, require_row_pointers
+from spbench.core.types import ValueType, type_of
+from spbench.gpu.device import Buffer, Device, Transfers
+from spbench.gpu.families import (
+    BUILD,
     COUNT_THREADS,
     NOT_BY_COL,
     NOT_BY_ROW,
     OUTSIDE,
     RADIX_BITS,
     SCAN_THREADS,
+    SORT,
     SORT_TILE,
-    THREADS,
 )
-from spbench.core.algebra import Operator
-from spbench.core.matrix import Coo, Csr, Shape, Widths, require_in_range, require_row_pointers
-from spbench.core.types import ValueType, type_of
-from spbench.gpu.device import Buffer, Device, Transfers
-from spbench.gpu.module import NOTHING, Arguments, Launch, load, parts
+from spbench.gpu.module import NOTHING, BlockValues, Launch, load, parts
 
 _SORT_BLOCKS = 512
-"""For each multiprocessor, at most. Up to here a block takes one tile, which is fastest: blocks
-that run together then write next to each other."""
+"""The most blocks for each multiprocessor. Up to here a block takes one tile. That is fastest,
+because blocks that run together then write next to each other."""
 _MERGE_BLOCKS = 16  # for each multiprocessor: twice what fits, to even out their lengths
 
 
@@ -43,7 +45,7 @@ class DeviceTuples:
 
 class GpuSorter:
     """Makes CSR of tuples any number of times. Like a memory pool it keeps its buffers between
-    runs, and nothing that it learnt of the tuples."""
+    runs, but it keeps nothing that it learnt about the tuples."""
 
     def __init__(
         self, device: Device, tuples: DeviceTuples, dup: Operator, target: ValueType, widths: Widths
@@ -54,22 +56,28 @@ class GpuSorter:
         self._key_bits = row_bits + self._col_bits
         key_bytes = next(size for size in (4, 8, 16) if self._key_bits <= 8 * size)
         spec = partial(Spec, widths=widths, key_bytes=key_bytes)
-        self._sort = load(device, spec("sort", item_bytes=source.size))
-        self.module = load(device, spec("build", dup, source, target))
+        self._sort = load(device, spec(SORT, item_bytes=source.size))
+        self.module = load(device, spec(BUILD, dup, source, target))
 
         buffer = partial(Buffer, device)
         self._findings = buffer(1, np.uint32)
         self._row_ptr = buffer(tuples.shape[0] + 1, widths.ptr_dtype)
         self._col_idx, self._result = buffer(count, widths.index_dtype), buffer(count, target.dtype)
-        self._stages = [(buffer(count, f"V{key_bytes}"), buffer(count, source.dtype)) for _ in "ab"]
+        self._stages = [  # The passes of the sort write to these two in turn.
+            (buffer(count, f"V{key_bytes}"), buffer(count, source.dtype)) for _ in range(2)
+        ]
         self._tiles = max(1, parts(count, SORT_TILE * _SORT_BLOCKS * device.multiprocessors))
         self._blocks = parts(count, self._tiles * SORT_TILE)
         merge_waves = _MERGE_BLOCKS * device.multiprocessors * THREADS // device.wave
-        self._given: Arguments = {
-            **{name: getattr(tuples, name) for name in ("rows", "cols", "values")},
+        self._given: BlockValues = {
+            "rows": tuples.rows,
+            "cols": tuples.cols,
+            "values": tuples.values,
             **dict.fromkeys(("keys", "sorted_keys", "sorted_values"), NOTHING),
             **dict.fromkeys(("share", "parts", "shift", "digit_bits"), 0),
-            **{"row_ptr": self._row_ptr, "col_idx": self._col_idx, "result": self._result},
+            "row_ptr": self._row_ptr,
+            "col_idx": self._col_idx,
+            "result": self._result,
             "counts": buffer(max(self._blocks << RADIX_BITS, merge_waves), np.int64),
             "totals": buffer(1 << RADIX_BITS, np.int64),
             "findings": self._findings,
@@ -87,12 +95,12 @@ class GpuSorter:
         count, device, given = self._tuples.count, self._device, dict(self._given)
         tiles, blocks = self._tiles, self._blocks
         scan_threads = min(parts(blocks, 4 * device.wave) * device.wave, SCAN_THREADS)
-        passes = parts(self._key_bits - first_bit, RADIX_BITS)
+        bits = self._key_bits - first_bit
+        passes = parts(bits, RADIX_BITS)
         launches = []
         for k in range(passes):
-            shift, end = (
-                first_bit + (self._key_bits - first_bit) * n // passes for n in (k, k + 1)
-            )
+            shift = first_bit + bits * k // passes
+            end = first_bit + bits * (k + 1) // passes
             keys, values = self._stages[k % 2]
             given |= {"share": tiles * SORT_TILE, "parts": blocks}
             given |= {"shift": shift, "digit_bits": end - shift}
@@ -120,8 +128,14 @@ class GpuSorter:
         return int(self._findings.download()[0])
 
     def sort(self, by_row: bool, by_col: bool) -> None:
-        """Of tuples that are in these orders already."""
-        for launch in self._plans[self._key_bits if by_row else self._col_bits if by_col else 0]:
+        """Tuples that are in row order need no sort. Those in column order are sorted by row."""
+        if by_row:
+            first_bit = self._key_bits
+        elif by_col:
+            first_bit = self._col_bits
+        else:
+            first_bit = 0
+        for launch in self._plans[first_bit]:
             launch()
 
     def result(self) -> Csr:
@@ -133,12 +147,12 @@ class GpuSorter:
 
 class GpuBuilder(GpuSorter):
     def __init__(
-        self, link: Transfers, tuples: Coo, dup: Operator, target: ValueType, widths: Widths
+        self, transfers: Transfers, tuples: Coo, dup: Operator, target: ValueType, widths: Widths
     ) -> None:
         require_row_pointers(tuples.shape, widths)
-        rows, cols, values = map(link.send, (tuples.rows, tuples.cols, tuples.values))
+        rows, cols, values = map(transfers.send, (tuples.rows, tuples.cols, tuples.values))
         sent = DeviceTuples(tuples.shape, rows, cols, values, tuples.base)
-        super().__init__(link.device, sent, dup, target, widths)
+        super().__init__(transfers.device, sent, dup, target, widths)
         self._on_host = tuples
 
     def run(self) -> None:

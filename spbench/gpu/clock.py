@@ -5,9 +5,10 @@ from itertools import repeat
 from time import perf_counter
 
 from spbench.compiler.encoding import Spec
-from spbench.compiler.gpu_families import THREADS
+from spbench.compiler.rtc import THREADS
 from spbench.gpu.device import Buffer, Device
-from spbench.gpu.module import NOTHING, Arguments, Launch, load, parts
+from spbench.gpu.families import STREAM
+from spbench.gpu.module import NOTHING, BlockValues, Launch, load, parts
 
 _CYCLES_PER_SECOND = 3e9  # above any GPU's clock, so that a delay is never too short
 _LEAST_DELAY, _LONGEST_DELAY = 50e-6, 4e-3
@@ -17,14 +18,14 @@ _BLOCK_BYTES = 64 * THREADS
 def event_timer(device: Device, call: Callable[[], object]) -> Callable[[int], float]:
     """Python queues a call more slowly than a GPU runs a short one. So a kernel that only waits
     goes ahead of the first event, for as long as the host took to queue the calls last time."""
-    vendor, (start, stop), module = device.vendor, device.events, load(device, Spec("stream"))
+    vendor, (start, stop), module = device.vendor, device.events, load(device, Spec(STREAM))
     queueing = 0.0
 
     def run(count: int) -> float:
         nonlocal queueing
         device.enter()
         cycles = int(min(_LEAST_DELAY + count * queueing, _LONGEST_DELAY) * _CYCLES_PER_SECOND)
-        wait: Arguments = {"source": NOTHING, "target": NOTHING, "cycles": cycles}
+        wait: BlockValues = {"source": NOTHING, "target": NOTHING, "cycles": cycles}
         Launch(module, "delay", 1, device.wave, wait)()
         vendor.call("record", start, device.stream)
         began = perf_counter()
@@ -41,8 +42,8 @@ def event_timer(device: Device, call: Callable[[], object]) -> Callable[[int], f
 def stream_launches(device: Device, read: int, written: int) -> list[Launch]:
     """Launches that read and write so many bytes, with each kind of store and of grid."""
     source, target = (Buffer(device, parts(size, 16) * 16).fill(1) for size in (read, written))
-    given: Arguments = {"source": source, "target": target, "cycles": 0}
-    blocks, module = max(1, parts(max(read, written), _BLOCK_BYTES)), load(device, Spec("stream"))
+    given: BlockValues = {"source": source, "target": target, "cycles": 0}
+    blocks, module = max(1, parts(max(read, written), _BLOCK_BYTES)), load(device, Spec(STREAM))
     kernels = ("stream_once", "stream") if written else ("stream",)
     grids = sorted({blocks, min(blocks, 4 * device.multiprocessors)})
     return [Launch(module, name, grid, THREADS, given) for name in kernels for grid in grids]

@@ -1,17 +1,29 @@
 """csr2coo on a GPU."""
 
 from spbench.compiler.encoding import Spec
-from spbench.compiler.gpu_families import (
-    CSR2COO_RESIDENT,
-    CSR2COO_TILE,
-    LANES_THREADS,
-    MOST_TILES,
-    THREADS,
-)
+from spbench.compiler.families import Family, conversion_members
+from spbench.compiler.params import int32
+from spbench.compiler.rtc import THREADS
 from spbench.core.matrix import Widths
 from spbench.gpu.device import Buffer, Device
-from spbench.gpu.module import Arguments, Launch, load, parts
+from spbench.gpu.module import BlockValues, Launch, load, parts
+from spbench.ops.csr2coo import SIGNATURE
 
+LANES_THREADS = 512
+"""The threads of a block in the kernel of lane groups, as in rocSPARSE."""
+TILE, RESIDENT, MOST_TILES = 8192 - 32, 8, 7
+"""A block takes TILE rows and entries. Their marks leave room for RESIDENT blocks."""
+CSR2COO = Family(
+    "csr2coo",
+    conversion_members(SIGNATURE) + int32("group_bits", "tiles"),
+    macros={
+        "LANES_THREADS": LANES_THREADS,
+        "TILE": TILE,
+        "RESIDENT": RESIDENT,
+        "MOST_TILES": MOST_TILES,
+    },
+    by_widths=True,
+)
 _FEW_ENTRIES = 1 << 17
 """Up to here one block writes even the longest row sooner than the balanced kernel has searched."""
 
@@ -28,7 +40,7 @@ def choose_algorithm(rows: int, nnz: int) -> str:
 
 def tiles_per_block(device: Device, work: int) -> int:
     """Several share the wait for one search, while the blocks still fill the device often."""
-    filling = CSR2COO_TILE * CSR2COO_RESIDENT * device.multiprocessors
+    filling = TILE * RESIDENT * device.multiprocessors
     return min(max(work // (4 * filling), 1), MOST_TILES)
 
 
@@ -39,14 +51,14 @@ def csr2coo_launch(
     bits, tiles = group_bits(rows, nnz, device.wave), tiles_per_block(device, rows + nnz)
     blocks, threads = {
         "lanes": (parts(rows << bits, LANES_THREADS), LANES_THREADS),
-        "balanced": (parts(rows + nnz, tiles * CSR2COO_TILE), THREADS),
+        "balanced": (parts(rows + nnz, tiles * TILE), THREADS),
     }[algorithm]
-    module = load(
-        device, Spec("csr2coo", widths=Widths(row_ptr.dtype.itemsize, out.dtype.itemsize))
-    )
-    arguments: Arguments = {
+    module = load(device, Spec(CSR2COO, widths=Widths(row_ptr.dtype.itemsize, out.dtype.itemsize)))
+    arguments: BlockValues = {
         "row_ptr": row_ptr,
-        "row_idx": out,
+        "out_row_idx": out,
+        "rows": rows,
+        "nnz": nnz,
         "base": base,
         "group_bits": bits,
         "tiles": tiles,

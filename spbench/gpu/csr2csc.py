@@ -1,8 +1,8 @@
 """csr2csc on a GPU: csr2coo, and then build's sort by the columns alone."""
 
 from spbench.core.algebra import builtin_operator
-from spbench.core.matrix import Csr
-from spbench.core.types import TYPES, type_of
+from spbench.core.arguments import Arguments, Arrays
+from spbench.core.types import type_of
 from spbench.gpu.build import DeviceTuples, GpuSorter
 from spbench.gpu.csr2coo import choose_algorithm, csr2coo_launch
 from spbench.gpu.device import Buffer, Transfers
@@ -11,24 +11,28 @@ from spbench.gpu.device import Buffer, Transfers
 class Transposer:
     """The sort always moves a value, so a pattern gets one byte for each entry."""
 
-    def __init__(self, link: Transfers, matrix: Csr, with_values: bool) -> None:
-        device, nnz = link.device, matrix.nnz
-        of = type_of(matrix.values.dtype) if with_values else TYPES["uint8"]
-        values = link.send(matrix.values) if with_values else Buffer(device, nnz).fill(0)
-        rows, way = (
-            Buffer(device, nnz, matrix.col_idx.dtype),
-            choose_algorithm(matrix.shape[0], nnz),
-        )
-        tuples = DeviceTuples(
-            matrix.shape[::-1], link.send(matrix.col_idx), rows, values, matrix.base
-        )
-        self._expand = csr2coo_launch(device, link.send(matrix.row_ptr), rows, matrix.base, way)
-        self._sorter = GpuSorter(device, tuples, builtin_operator("first", of), of, matrix.widths)
+    def __init__(self, transfers: Transfers, arguments: Arguments) -> None:
+        device, inputs, base = transfers.device, arguments.inputs, arguments.base
+        rows, cols = arguments.shape
+        self._output_names = list(arguments.outputs)
+        row_ptr, col_idx = transfers.send(inputs["row_ptr"]), transfers.send(inputs["col_idx"])
+        row_idx = Buffer(device, arguments.nnz, col_idx.dtype)
+        if "values" in inputs:
+            values = transfers.send(inputs["values"])
+        else:
+            values = Buffer(device, arguments.nnz).fill(0)
+        algorithm = choose_algorithm(rows, arguments.nnz)
+        self._expand = csr2coo_launch(device, row_ptr, row_idx, base, algorithm)
+        transposed = DeviceTuples((cols, rows), col_idx, row_idx, values, base)
+        value_type = type_of(values.dtype)
+        first = builtin_operator("first", value_type)
+        self._sorter = GpuSorter(device, transposed, first, value_type, arguments.widths)
         self.module = self._sorter.module
 
     def run(self) -> None:
         self._expand()
         self._sorter.sort(by_row=False, by_col=True)
 
-    def result(self) -> Csr:
-        return self._sorter.result()
+    def result(self) -> Arrays:
+        arrays = self._sorter.result().arrays.values()
+        return dict(zip(self._output_names, arrays, strict=False))

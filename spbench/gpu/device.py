@@ -22,16 +22,18 @@ class Device:
         device, name = vendor.result("get", number), ffi.new("char[256]")
         vendor.call("name", name, len(name), device)
         self.name = ffi.string(name).decode(errors="replace")
-        facts = {k: vendor.result("attribute", v, device) for k, v in vendor.attributes.items()}
-        self.wave: int = facts["wave"]
-        self.multiprocessors: int = facts["multiprocessors"]
-        self.l2_bytes: int = facts["l2_bytes"]
+        attributes = {
+            key: vendor.result("attribute", code, device) for key, code in vendor.attributes.items()
+        }
+        self.wave: int = attributes["wave"]
+        self.multiprocessors: int = attributes["multiprocessors"]
+        self.l2_bytes: int = attributes["l2_bytes"]
         if self.wave not in (32, 64):
             raise UnavailableError(
                 f"arch_mismatch: {self.name} has wavefronts of {self.wave} lanes, and the kernels "
                 "need 32 or 64; choose another GPU with --device"
             )
-        version = f"{facts['major']}{facts['minor']}"
+        version = f"{attributes['major']}{attributes['minor']}"
         self.target = (
             hip_target(f"{self.name} {version}", self.wave)
             if vendor.hip

@@ -12,7 +12,7 @@ from spbench.compiler.rtc import HIPRTC, NVRTC, GpuCompiler
 from spbench.core.errors import KernelError, UnavailableError
 
 
-class Signature(NamedTuple):
+class Prototype(NamedTuple):
     cuda: str
     hip: str
     parameters: str
@@ -20,31 +20,31 @@ class Signature(NamedTuple):
 
 _SIZES = ", ".join(["unsigned"] * 7)
 CALLS = {
-    "init": Signature("cuInit", "hipInit", "unsigned"),
-    "count": Signature("cuDeviceGetCount", "hipGetDeviceCount", "int *"),
-    "get": Signature("cuDeviceGet", "hipDeviceGet", "int *, int"),
-    "name": Signature("cuDeviceGetName", "hipDeviceGetName", "char *, int, int"),
-    "attribute": Signature("cuDeviceGetAttribute", "hipDeviceGetAttribute", "int *, int, int"),
-    "retain": Signature("cuDevicePrimaryCtxRetain", "hipDevicePrimaryCtxRetain", "void **, int"),
-    "enter": Signature("cuCtxSetCurrent", "hipCtxSetCurrent", "void *"),
-    "memory": Signature("cuMemGetInfo_v2", "hipMemGetInfo", "size_t *, size_t *"),
-    "allocate": Signature("cuMemAlloc_v2", "hipMalloc", "uint64_t *, size_t"),
-    "free": Signature("cuMemFree_v2", "hipFree", "uint64_t"),
-    "upload": Signature("cuMemcpyHtoD_v2", "hipMemcpyHtoD", "uint64_t, void *, size_t"),
-    "download": Signature("cuMemcpyDtoH_v2", "hipMemcpyDtoH", "void *, uint64_t, size_t"),
-    "fill": Signature("cuMemsetD8Async", "hipMemsetD8Async", "uint64_t, uint8_t, size_t, void *"),
-    "load": Signature("cuModuleLoadData", "hipModuleLoadData", "void **, const void *"),
-    "function": Signature(
+    "init": Prototype("cuInit", "hipInit", "unsigned"),
+    "count": Prototype("cuDeviceGetCount", "hipGetDeviceCount", "int *"),
+    "get": Prototype("cuDeviceGet", "hipDeviceGet", "int *, int"),
+    "name": Prototype("cuDeviceGetName", "hipDeviceGetName", "char *, int, int"),
+    "attribute": Prototype("cuDeviceGetAttribute", "hipDeviceGetAttribute", "int *, int, int"),
+    "retain": Prototype("cuDevicePrimaryCtxRetain", "hipDevicePrimaryCtxRetain", "void **, int"),
+    "enter": Prototype("cuCtxSetCurrent", "hipCtxSetCurrent", "void *"),
+    "memory": Prototype("cuMemGetInfo_v2", "hipMemGetInfo", "size_t *, size_t *"),
+    "allocate": Prototype("cuMemAlloc_v2", "hipMalloc", "uint64_t *, size_t"),
+    "free": Prototype("cuMemFree_v2", "hipFree", "uint64_t"),
+    "upload": Prototype("cuMemcpyHtoD_v2", "hipMemcpyHtoD", "uint64_t, void *, size_t"),
+    "download": Prototype("cuMemcpyDtoH_v2", "hipMemcpyDtoH", "void *, uint64_t, size_t"),
+    "fill": Prototype("cuMemsetD8Async", "hipMemsetD8Async", "uint64_t, uint8_t, size_t, void *"),
+    "load": Prototype("cuModuleLoadData", "hipModuleLoadData", "void **, const void *"),
+    "function": Prototype(
         "cuModuleGetFunction", "hipModuleGetFunction", "void **, void *, const char *"
     ),
-    "launch": Signature(
+    "launch": Prototype(
         "cuLaunchKernel", "hipModuleLaunchKernel", f"void *, {_SIZES}, void *, void **, void **"
     ),
-    "stream": Signature("cuStreamCreate", "hipStreamCreateWithFlags", "void **, unsigned"),
-    "finish": Signature("cuStreamSynchronize", "hipStreamSynchronize", "void *"),
-    "event": Signature("cuEventCreate", "hipEventCreateWithFlags", "void **, unsigned"),
-    "record": Signature("cuEventRecord", "hipEventRecord", "void *, void *"),
-    "elapsed": Signature("cuEventElapsedTime", "hipEventElapsedTime", "float *, void *, void *"),
+    "stream": Prototype("cuStreamCreate", "hipStreamCreateWithFlags", "void **, unsigned"),
+    "finish": Prototype("cuStreamSynchronize", "hipStreamSynchronize", "void *"),
+    "event": Prototype("cuEventCreate", "hipEventCreateWithFlags", "void **, unsigned"),
+    "record": Prototype("cuEventRecord", "hipEventRecord", "void *, void *"),
+    "elapsed": Prototype("cuEventElapsedTime", "hipEventElapsedTime", "float *, void *, void *"),
 }
 OUT_OF_MEMORY, NO_DEVICE, INVALID_DEVICE = 2, 100, 101
 BUFFER_POINTER, BUFFER_SIZE = 1, 2
@@ -53,7 +53,10 @@ BUFFER_POINTER, BUFFER_SIZE = 1, 2
 ffi: Any = cffi.FFI()
 ffi.cdef(
     "int cuGetErrorName(int, const char **); const char *hipGetErrorName(int);"
-    + "".join(f"int {a}({given}); int {b}({given});" for a, b, given in CALLS.values())
+    + "".join(
+        f"int {cuda}({parameters}); int {hip}({parameters});"
+        for cuda, hip, parameters in CALLS.values()
+    )
 )
 
 
@@ -65,7 +68,7 @@ class DriverError(KernelError):
 
 @dataclass(frozen=True, eq=False)
 class Vendor:
-    """All that differs between the two."""
+    """All that differs between NVIDIA's driver and AMD's."""
 
     maker: str
     open: Callable[[], Any]

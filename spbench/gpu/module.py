@@ -4,16 +4,15 @@ from functools import cache, partial
 from typing import Any
 
 from spbench.compiler.encoding import Spec
-from spbench.compiler.gpu_families import gpu_layout
 from spbench.compiler.params import Span
 from spbench.compiler.rtc import gpu_binary
 from spbench.core.errors import UnavailableError, UnsupportedError
 from spbench.gpu.device import Buffer, Device
 from spbench.gpu.driver import BUFFER_POINTER, BUFFER_SIZE, DriverError, ffi
 
-Arguments = dict[str, int | Buffer | Span]
+BlockValues = dict[str, int | Buffer | Span]
 NOTHING = Span(0, 0, 0)
-_MOST_THREADS = 2**32 - 1  # in one launch of HIP's
+_MOST_THREADS = 2**32 - 1  # HIP takes no more in one launch.
 
 
 def parts(total: int, size: int) -> int:
@@ -40,20 +39,21 @@ class Launch:
     """One kernel with its parameter block packed, ready to be queued any number of times."""
 
     def __init__(
-        self, module: Module, kernel: str, blocks: int, threads: int, arguments: Arguments
+        self, module: Module, kernel: str, blocks: int, threads: int, arguments: BlockValues
     ) -> None:
         if blocks * threads > _MOST_THREADS:
             raise UnsupportedError(f"{kernel} cannot be launched for a matrix with so many rows")
-        self.module, self._arguments = (
-            module,
-            dict(arguments),
-        )  # the block holds their addresses only
-        spans = {k: v.span if isinstance(v, Buffer) else v for k, v in arguments.items()}
-        packed = gpu_layout(module.spec).pack(spans)
+        self.module = module
+        self._arguments = dict(arguments)  # The block holds only the addresses of the buffers.
+        spans = {
+            name: value.span if isinstance(value, Buffer) else value
+            for name, value in arguments.items()
+        }
+        packed = module.spec.layout.pack(spans)
         self._block, self._size = ffi.new("char[]", packed), ffi.new("size_t *", len(packed))
         vendor = self._vendor = module.device.vendor
         words: list[Any] = [BUFFER_POINTER, self._block, BUFFER_SIZE, self._size, vendor.launch_end]
-        extra = ffi.new("void *[]", [ffi.cast("void *", each) for each in words])
+        extra = ffi.new("void *[]", [ffi.cast("void *", word) for word in words])
         function = vendor.result("function", module.handle, kernel.encode())
         shape = blocks, 1, 1, threads, 1, 1, 0
         launch = vendor.function("launch")

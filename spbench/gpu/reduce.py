@@ -3,49 +3,56 @@
 import numpy as np
 
 from spbench.compiler.encoding import Spec
-from spbench.compiler.gpu_families import (
-    REDUCE_RESIDENT,
-    REDUCE_THREADS,
-    ROW_CHUNK,
-    STATE_BYTES,
-    THREADS,
-)
+from spbench.compiler.rtc import THREADS
 from spbench.core.algebra import Monoid, reads
 from spbench.core.matrix import Csr, Vector
 from spbench.core.types import type_of
 from spbench.gpu.csr2coo import choose_algorithm, csr2coo_launch, group_bits
 from spbench.gpu.device import Buffer, Transfers
-from spbench.gpu.module import Arguments, Launch, load, parts
+from spbench.gpu.families import (
+    REDUCE_ALL,
+    REDUCE_RESIDENT,
+    REDUCE_ROWS,
+    REDUCE_THREADS,
+    ROW_CHUNK,
+    STATE_BYTES,
+)
+from spbench.gpu.module import BlockValues, Launch, load, parts
 
-_ENTRIES_PER_LANE = 4  # in a row of the mean length: shuffles cost more than a few strided loads
+_ENTRIES_PER_LANE = 4
+"""For a row of the mean length. Shuffles cost more than a few strided loads."""
 
 
-def _inputs(link: Transfers, matrix: Csr, monoid: Monoid) -> Arguments:
-    inputs: Arguments = {"values": link.send(matrix.values), "base": matrix.base}
-    return inputs | {"col_idx": link.send(matrix.col_idx)} if reads(monoid, "j") else inputs
+def _inputs(transfers: Transfers, matrix: Csr, monoid: Monoid) -> BlockValues:
+    inputs: BlockValues = {"values": transfers.send(matrix.values), "base": matrix.base}
+    if reads(monoid, "j"):
+        inputs["col_idx"] = transfers.send(matrix.col_idx)
+    return inputs
 
 
 class ScalarReduction:
-    def __init__(self, link: Transfers, matrix: Csr, monoid: Monoid) -> None:
-        device, positions = link.device, reads(monoid, "i") or reads(monoid, "j")
-        source, widths = type_of(matrix.values.dtype), matrix.widths if positions else None
-        self.module = load(device, Spec("reduce_all", monoid, source, widths=widths))
+    def __init__(self, transfers: Transfers, matrix: Csr, monoid: Monoid) -> None:
+        device, source = transfers.device, type_of(matrix.values.dtype)
+        widths = matrix.widths if reads(monoid, "i") or reads(monoid, "j") else None
+        self.module = load(device, Spec(REDUCE_ALL, monoid, source, widths=widths))
         self._dtype, self._states = monoid.type.dtype, Buffer(device, 2 * STATE_BYTES)
         needed = 1 if monoid.name == "any" else parts(matrix.values.nbytes, 16 * REDUCE_THREADS)
         blocks = max(1, min(needed, REDUCE_RESIDENT * device.multiprocessors))
         partials = Buffer(device, blocks * parts(monoid.type.size, 4), np.uint32)
-        given = _inputs(link, matrix, monoid) | {"states": self._states, "partials": partials}
+        block = _inputs(transfers, matrix, monoid) | {"states": self._states, "partials": partials}
         self._expand = None
         if reads(monoid, "i"):
-            rows = given["row_idx"] = Buffer(device, matrix.nnz, matrix.col_idx.dtype)
-            way = choose_algorithm(matrix.shape[0], matrix.nnz)
-            self._expand = csr2coo_launch(device, link.send(matrix.row_ptr), rows, matrix.base, way)
+            rows = block["row_idx"] = Buffer(device, matrix.nnz, matrix.col_idx.dtype)
+            algorithm = choose_algorithm(matrix.shape[0], matrix.nnz)
+            self._expand = csr2coo_launch(
+                device, transfers.send(matrix.row_ptr), rows, matrix.base, algorithm
+            )
         self._launches = [
-            Launch(self.module, "reduce", blocks, REDUCE_THREADS, given | {"turn": turn})
+            Launch(self.module, "reduce", blocks, REDUCE_THREADS, block | {"turn": turn})
             for turn in (0, 1)
         ]
         self._turn = 1
-        Launch(self.module, "start", 1, device.wave, given | {"turn": 0})()
+        Launch(self.module, "start", 1, device.wave, block | {"turn": 0})()
 
     def run(self) -> None:
         if self._expand:
@@ -59,23 +66,24 @@ class ScalarReduction:
 
 
 class RowReduction:
-    def __init__(self, link: Transfers, matrix: Csr, monoid: Monoid) -> None:
-        device, rows, of = link.device, matrix.shape[0], monoid.type.dtype
-        spec = Spec("reduce_rows", monoid, type_of(matrix.values.dtype), widths=matrix.widths)
+    def __init__(self, transfers: Transfers, matrix: Csr, monoid: Monoid) -> None:
+        device, rows, dtype = transfers.device, matrix.shape[0], monoid.type.dtype
+        spec = Spec(REDUCE_ROWS, monoid, type_of(matrix.values.dtype), widths=matrix.widths)
         self.module = load(device, spec)
-        self._values, self._present = Buffer(device, rows, of).fill(0), Buffer(device, rows, bool)
+        self._values = Buffer(device, rows, dtype).fill(0)
+        self._present = Buffer(device, rows, bool)
         chunks = 0 if monoid.name == "any" else matrix.nnz // ROW_CHUNK
         bits = group_bits(rows * _ENTRIES_PER_LANE, matrix.nnz, device.wave, least=1)
-        given: Arguments = {
-            **_inputs(link, matrix, monoid),
-            "row_ptr": link.send(matrix.row_ptr),
+        block: BlockValues = {
+            **_inputs(transfers, matrix, monoid),
+            "row_ptr": transfers.send(matrix.row_ptr),
             "result": self._values,
             "present": self._present,
-            "partials": Buffer(device, chunks, of),
+            "partials": Buffer(device, chunks, dtype),
             "group_bits": bits,
         }
-        self._chunks = Launch(self.module, "chunks", chunks, THREADS, given)
-        self._rows = Launch(self.module, "rows", parts(rows << bits, THREADS), THREADS, given)
+        self._chunks = Launch(self.module, "chunks", chunks, THREADS, block)
+        self._rows = Launch(self.module, "rows", parts(rows << bits, THREADS), THREADS, block)
 
     def run(self) -> None:
         self._chunks()

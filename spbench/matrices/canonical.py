@@ -1,15 +1,18 @@
-"""Tuples sorted and merged for a file, with no room spent on a huge number of empty rows."""
+"""The way from tuples to CSR, with no room spent on a huge number of empty rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
 from spbench.compiler.library import default_threads
 from spbench.core.algebra import builtin_operator
+from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, choose_widths, compact_rows
+from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array, type_of
 from spbench.cpu.build import Builder
-from spbench.cpu.csr2coo import csr2coo_call
+from spbench.cpu.conversion import expand_rows
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,7 @@ class Canonical:
 
     def to_coo(self) -> Coo:
         csr = self.csr
-        rows = np.empty(csr.nnz, csr.col_idx.dtype)
-        csr2coo_call(csr.row_ptr, rows, 0, default_threads())()
+        rows = expand_rows(csr)
         rows = rows if self.numbers is None else self.numbers[rows]
         return Coo((self.rows, csr.shape[1]), rows, csr.col_idx, csr.values)
 
@@ -31,12 +33,29 @@ def canonical(
     tuples: Coo, dup: str = "plus", threads: int | None = None, compact: bool = True
 ) -> Canonical:
     """Without `compact`, every row gets its pointer."""
-    of, rows = type_of(tuples.values.dtype), tuples.shape[0]
+    value_type, rows = type_of(tuples.values.dtype), tuples.shape[0]
     widths = choose_widths(tuples.shape, tuples.count)
     tuples = tuples.reindexed(widths.index_dtype, 0).contiguous()
     tuples, numbers = compact_rows(tuples) if compact else (tuples, None)
-    builder = Builder(tuples, builtin_operator(dup, of), of, widths, threads or default_threads())
+    builder = Builder(
+        tuples, builtin_operator(dup, value_type), value_type, widths, threads or default_threads()
+    )
     return Canonical(builder.matrix(), rows, numbers)
+
+
+def count_entries(tuples: Coo) -> int:
+    """How many tuples are left when duplicates are merged."""
+    return canonical(replace(tuples, values=np.zeros(tuples.count, bool))).csr.nnz
+
+
+def refuse_duplicates(tuples: Coo) -> NoReturn:
+    """What the operator `error` does with tuples that have a duplicate."""
+    order = stable_order(tuples.rows, tuples.cols)
+    k = np.delete(order, run_starts(tuples.rows[order], tuples.cols[order])).min()
+    raise InputError(
+        f"tuple {k} is a duplicate, at ({tuples.rows[k]}, {tuples.cols[k]}) with indices "
+        f"from {tuples.base}, and the dup operator is error"
+    )
 
 
 def symmetry_of(entries: Coo) -> str:

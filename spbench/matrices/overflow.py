@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from spbench.core.algebra import Operator
+from spbench.core.casts import cast
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import Array, type_of
@@ -41,6 +43,15 @@ def first_overflow(tuples: Coo, dup: str, merged: Array) -> int | None:
         in_floats = canonical(replace(tuples, values=values.astype(np.float64)), dup).csr.values
         overflowed = differs_by_a_wrap(merged, in_floats)
     return int(overflowed.argmax()) if overflowed.any() else None
+
+
+def duplicates_wrapped(tuples: Coo, dup: Operator, built: Array) -> bool:
+    """Whether an integer sum wrapped around when `dup` made the values `built` of the tuples."""
+    if dup.name != "plus" or dup.type.kind not in "iu" or len(built) == tuples.count:
+        return False
+    tuples = replace(tuples, values=cast(tuples.values, dup.type))
+    sums = built if built.dtype == dup.type.dtype else canonical(tuples).csr.values
+    return first_overflow(tuples, "plus", sums) is not None
 
 
 def require_sums_fit(

@@ -1,1 +1,1 @@
-"""The runner, its statistics and the machine's description."""
+"""Verifies and times a problem on back ends, and compares the times."""

@@ -1,31 +1,28 @@
-"""Two stored runs, case by case."""
+"""Compares two stored runs, case by case."""
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy import stats
-
 from spbench.measure.gate import FALSE_ALARMS
 from spbench.measure.result import FAILURES, Result
-from spbench.measure.statistics import Seconds
+from spbench.measure.statistics import Seconds, median_interval
 
 FEW_SAMPLES = 6
 
 
 @dataclass(frozen=True)
 class Change:
-    """New over base. `drift` is the same ratio of their floors, and `ratio` has it taken out."""
-
     base: Result
     new: Result
     verdict: str
     ratio: float | None = None
+    """The new median over the base's, divided by the drift. `low` and `high` bound it."""
     low: float | None = None
     high: float | None = None
     drift: float | None = None
+    """The new floor over the base's: how much slower the machine has become."""
 
 
 @dataclass(frozen=True)
@@ -37,75 +34,88 @@ class Comparison:
     warnings: list[str]
 
 
+def _case_key(result: Result) -> str:
+    """A matrix is known by its content, so that its file may be renamed between the runs."""
+    matrix = result.matrix.digest or result.matrix.name
+    case = [result.op, matrix, result.params, result.backend, result.threads]
+    return json.dumps(case, sort_keys=True)
+
+
 def _matched(
     base: Sequence[Result], new: Sequence[Result]
 ) -> tuple[list[tuple[Result, Result]], list[Result], list[Result]]:
-    """By content, so a file may be renamed. A name only tells two copies apart."""
-
-    def key(each: Result) -> str:
-        content = each.matrix.digest or each.matrix.name
-        return json.dumps(
-            [each.op, content, each.params, each.backend, each.threads], sort_keys=True
-        )
-
-    waiting = defaultdict(list)
-    for each in base:
-        waiting[key(each)].append(each)
+    """Returns the pairs, the results that only the base has, and those that only the new has."""
+    unmatched = defaultdict(list)
+    for result in base:
+        unmatched[_case_key(result)].append(result)
     pairs, only_new = [], []
-    for each in new:
-        if twins := waiting[key(each)]:
-            names = [twin.matrix.name for twin in twins]
-            at = names.index(each.matrix.name) if each.matrix.name in names else 0
-            pairs.append((twins.pop(at), each))
+    for result in new:
+        if copies := unmatched[_case_key(result)]:
+            # Among copies of one matrix, the one with the same name is preferred.
+            names = [copy.matrix.name for copy in copies]
+            position = names.index(result.matrix.name) if result.matrix.name in names else 0
+            pairs.append((copies.pop(position), result))
         else:
-            only_new.append(each)
-    return pairs, [each for left in waiting.values() for each in left], only_new
+            only_new.append(result)
+    only_base = [result for results in unmatched.values() for result in results]
+    return pairs, only_base, only_new
 
 
-def _bounds(seconds: Seconds, confidence: float) -> tuple[float, float]:
-    """Of the median. Where the samples are too few for that confidence, their whole range."""
+def _interval(seconds: Seconds, error: float) -> tuple[float, float]:
+    """With few samples this is their whole range, and no narrower than the stored interval."""
     if len(seconds.samples) < FEW_SAMPLES:
         return min([seconds.ci_low, *seconds.samples]), max([seconds.ci_high, *seconds.samples])
-    low, high = stats.quantile_test(seconds.samples, p=0.5).confidence_interval(confidence)
-    return (min(seconds.samples), max(seconds.samples)) if math.isnan(low) else (low, high)
+    return median_interval(seconds.samples, error)
 
 
 def _floor(result: Result) -> float | None:
-    if result.floor_seconds or not (result.seconds and result.floor_fraction):
-        return result.floor_seconds
-    return result.floor_fraction * result.seconds.median
+    """A stored result may hold only the floor's fraction."""
+    if not result.floor_seconds and result.seconds and result.floor_fraction:
+        return result.floor_fraction * result.seconds.median
+    return result.floor_seconds
 
 
-def _change(base: Result, new: Result, threshold: float, confidence: float) -> Change:
+def _verdict(low: float, high: float, threshold: float) -> str:
+    limit = 1 + threshold
+    if high < 1 / limit:
+        return "faster"
+    if low > limit:
+        return "slower"
+    return "unclear" if high > limit else "pass"
+
+
+def _change(base: Result, new: Result, threshold: float, error: float) -> Change:
     if not base.seconds or not new.seconds:
         return Change(base, new, "failed" if new.status in FAILURES else "untimed")
-    floors = _floor(base), _floor(new)
-    drift = floors[1] / floors[0] if floors[0] and floors[1] else None
-    (base_low, base_high), (new_low, new_high) = (
-        _bounds(each, confidence) for each in (base.seconds, new.seconds)
-    )
+    base_floor, new_floor = _floor(base), _floor(new)
+    drift = new_floor / base_floor if base_floor and new_floor else None
+    base_low, base_high = _interval(base.seconds, error)
+    new_low, new_high = _interval(new.seconds, error)
     # A kernel may follow the floor wholly or not at all, so the interval covers both.
-    low = float(new_low / base_high / max(drift or 1, 1))
-    high = float(new_high / base_low / min(drift or 1, 1))
-    limit = 1 + threshold
-    verdict = "slower" if low > limit else "unclear" if high > limit else "pass"
+    low = new_low / base_high / max(drift or 1, 1)
+    high = new_high / base_low / min(drift or 1, 1)
     ratio = new.seconds.median / base.seconds.median / (drift or 1)
-    return Change(base, new, "faster" if high < 1 / limit else verdict, ratio, low, high, drift)
+    return Change(base, new, _verdict(low, high, threshold), ratio, low, high, drift)
+
+
+def _hardware(result: Result) -> str | None:
+    return result.device or (result.machine.kind if result.machine else None)
 
 
 def _warnings(pairs: Sequence[tuple[Result, Result]]) -> list[str]:
     found = []
     for pair in pairs:
-        before, after = (each.device or (each.machine and each.machine.kind) for each in pair)
+        before, after = map(_hardware, pair)
         if before != after:
             found.append(f"the machines differ: {before}, and then {after}")
-        if any(each.seconds and len(each.seconds.samples) < FEW_SAMPLES for each in pair):
+        if any(result.seconds and len(result.seconds.samples) < FEW_SAMPLES for result in pair):
             found.append(f"some results have under {FEW_SAMPLES} samples, too few for an interval")
     return list(dict.fromkeys(found))
 
 
 def compare(base: Sequence[Result], new: Sequence[Result], threshold: float) -> Comparison:
     pairs, only_base, only_new = _matched(base, new)
-    confidence = 1 - FALSE_ALARMS / max(len(pairs), 1)
-    changes = [_change(*pair, threshold, confidence) for pair in pairs]
+    # The chance of a false alarm is shared by all cases, and by the two ends of an interval.
+    error = FALSE_ALARMS / max(len(pairs), 1) / 2
+    changes = [_change(*pair, threshold, error) for pair in pairs]
     return Comparison(threshold, changes, only_base, only_new, _warnings(pairs))

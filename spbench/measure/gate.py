@@ -9,14 +9,13 @@ import random
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from spbench.measure.result import Verdict
-from spbench.measure.sampling import Clock, Contender, Timing, calibrate
+from spbench.measure.result import Verdict, VerdictName
+from spbench.measure.sampling import Clock, Sampler, Timing, calibrate
 from spbench.measure.statistics import median_bounds
 
 FALSE_ALARMS = 0.01
-"""For a whole command, when each of its back ends is slower by exactly the threshold."""
+"""The chance that a whole command fails when every back end is slower by exactly the threshold."""
 LOOKS = tuple(20 << k for k in range(10))
 
 
@@ -25,50 +24,65 @@ class Gate:
     baseline: str
     threshold: float = 0.05
     budget: float = 20
-    """Seconds for one case."""
+    """The seconds for which one case may be sampled."""
     cases: int = 1
-    """In the whole command."""
+    """The number of cases in the whole command. They share the chance of a false alarm."""
 
 
-def _look(base: Contender, other: Contender, gate: Gate, error: float) -> Verdict:
+Pair = tuple[Sampler, Sampler]
+"""The baseline, and the job that is compared with it."""
+
+
+def _look(base: Sampler, other: Sampler, gate: Gate, error: float) -> Verdict:
     ratios = [ours / theirs for theirs, ours in zip(base.samples, other.samples, strict=False)]
-    (low, high), limit = median_bounds(ratios, error), 1 + gate.threshold
-    verdict: Any = "slower" if low > limit else "pass" if high <= limit else "inconclusive"
+    low, high = median_bounds(ratios, error)
+    limit = 1 + gate.threshold
+    verdict: VerdictName = "inconclusive"
+    if low > limit:
+        verdict = "slower"
+    elif high <= limit:
+        verdict = "pass"
     ends = (None, None) if math.isinf(high) else (low, high)
     return Verdict(
         verdict, gate.baseline, gate.threshold, len(ratios), statistics.median(ratios), *ends
     )
 
 
+def _samplers_in(pairs: Sequence[Pair]) -> list[Sampler]:
+    return list(dict.fromkeys(sampler for pair in pairs for sampler in pair))
+
+
+def _has_failed(pair: Pair) -> bool:
+    return any(sampler.error for sampler in pair)
+
+
 def judge(
-    pairs: Sequence[tuple[Contender, Contender]],
+    pairs: Sequence[Pair],
     gate: Gate,
     timing: Timing,
     clock: Clock | None = None,
     rng: random.Random | None = None,
 ) -> list[Verdict | None]:
-    """For each pair of a baseline and another; None where either failed."""
+    """Returns a verdict for each pair, or None where either side failed."""
     clock, rng = clock or Clock(), rng or random.Random()
     looks = (timing.iters,) if timing.iters else LOOKS
     # The end of the budget is one more look.
     error = FALSE_ALARMS / (gate.cases * max(len(pairs), 1) * (len(looks) + 1))
-    calibrate(list(dict.fromkeys(each for pair in pairs for each in pair)), timing, clock)
-    verdicts: dict[tuple[Contender, Contender], Verdict] = {}
-
-    def sound(some: Sequence[tuple[Contender, Contender]]) -> list[tuple[Contender, Contender]]:
-        return [pair for pair in some if not any(each.error for each in pair)]
-
-    open_pairs, deadline = sound(pairs), clock.now() + gate.budget
+    calibrate(_samplers_in(pairs), timing, clock)
+    verdicts: dict[Pair, Verdict] = {}
+    undecided = [pair for pair in pairs if not _has_failed(pair)]
+    deadline = clock.now() + gate.budget
     for rounds in range(1, looks[-1] + 1):
-        playing = list(dict.fromkeys(each for pair in open_pairs for each in pair))
-        for each in rng.sample(playing, len(playing)):
-            with each.turn(clock):
-                each.warm()
-                each.take_sample()
-        open_pairs, over = sound(open_pairs), clock.now() >= deadline
-        if over or rounds in looks:
-            verdicts |= {pair: _look(*pair, gate, error) for pair in open_pairs}
-            open_pairs = [pair for pair in open_pairs if verdicts[pair].verdict == "inconclusive"]
-        if over or not open_pairs:
+        samplers = _samplers_in(undecided)
+        for sampler in rng.sample(samplers, len(samplers)):
+            with sampler.turn(clock):
+                sampler.warm()
+                sampler.take_sample()
+        undecided = [pair for pair in undecided if not _has_failed(pair)]
+        out_of_time = clock.now() >= deadline
+        if out_of_time or rounds in looks:
+            verdicts |= {pair: _look(*pair, gate, error) for pair in undecided}
+            undecided = [pair for pair in undecided if verdicts[pair].verdict == "inconclusive"]
+        if out_of_time or not undecided:
             break
-    return [verdicts[pair] if sound([pair]) else None for pair in pairs]
+    return [None if _has_failed(pair) else verdicts[pair] for pair in pairs]

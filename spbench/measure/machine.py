@@ -22,7 +22,7 @@ class Machine:
 
     @property
     def kind(self) -> str:
-        """All but its name, which a CI runner changes at each run."""
+        """The description without the host's name, which differs at each run in CI."""
         return ", ".join(filter(None, (self.cpu, f"{self.cores} cores", self.isa, self.system)))
 
 
@@ -39,14 +39,14 @@ def describe_machine() -> Machine:
 
 
 def cpu_quota() -> float | None:
-    """The cores' worth of time that a container, or any other control group, allows."""
+    """How many cores' worth of time a container, or any other control group, allows."""
     folders, quotas = [CGROUPS, CGROUPS / "cpu"], []
     with suppress(OSError):
         for own in re.findall(r"^0::/(.+)", OWN_CGROUP.read_text(), re.M):
-            folders += [CGROUPS / each for each in (Path(own), *Path(own).parents)]
+            folders += [CGROUPS / group for group in (Path(own), *Path(own).parents)]
     for folder in folders:
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
             with suppress(OSError, ValueError):  # no such version of cgroups, or no limit
                 quota, period = " ".join((folder / name).read_text() for name in names).split()
                 quotas.append(int(quota) / int(period))
-    return min((each for each in quotas if each > 0), default=None)
+    return min((cores for cores in quotas if cores > 0), default=None)

@@ -1,5 +1,7 @@
-"""What one back end made of one problem. These classes are also the JSON format, so a field that
-is added needs a default."""
+"""The result of one back end on one problem.
+
+These classes are also the JSON format. A new field needs a default, so that old files still open.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -12,6 +14,7 @@ from spbench.measure.statistics import Positive, Seconds
 Status = Literal[
     "success", "wrong", "not_implemented", "unavailable", "crashed", "timeout", "error"
 ]
+VerdictName = Literal["pass", "slower", "inconclusive"]
 FAILURES = ("wrong", "crashed", "timeout", "error")
 
 
@@ -38,9 +41,9 @@ class Speedup:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A back end's time over the baseline's. An end is None while too few pairs bound it."""
+    """A back end's time over the baseline's. With too few pairs, `low` and `high` are None."""
 
-    verdict: Literal["pass", "slower", "inconclusive"]
+    verdict: VerdictName
     baseline: str
     threshold: float
     pairs: int
@@ -81,7 +84,7 @@ class Result:
     case: str | None = None
     case_seconds: float | None = None
 
-    def timed(self, seconds: Seconds, floor: float | None) -> None:
+    def set_time(self, seconds: Seconds, floor: float | None) -> None:
         self.seconds, self.floor_seconds = seconds, floor
         if not self.stopped_early:
             self.gbps = self.bytes / seconds.median / 1e9

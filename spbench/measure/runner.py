@@ -1,7 +1,10 @@
-"""One problem on several back ends: prepare, verify, then time beside the floor."""
+"""Measures one problem on several back ends: prepare, verify, then time beside the floor.
+
+The floor is the time that a device takes merely to stream the bytes that the problem must move.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
@@ -14,13 +17,13 @@ from spbench.core.layer import trace
 from spbench.measure.gate import Gate, judge
 from spbench.measure.machine import describe_machine
 from spbench.measure.result import MatrixInfo, Result, Speedup, Status
-from spbench.measure.sampling import SLOW_SECONDS, Contender, Timing, sample
+from spbench.measure.sampling import SLOW_SECONDS, Sampler, Timing, sample
 from spbench.measure.warnings import warnings_for
 from spbench.problems.problem import Problem
 
 Progress = Callable[[str], None]
 
-STATUSES: dict[type[Exception], Status] = {
+_STATUSES: dict[type[Exception], Status] = {
     WrongResultError: "wrong",
     errors.UnsupportedError: "not_implemented",
     errors.UnavailableError: "unavailable",
@@ -28,56 +31,70 @@ STATUSES: dict[type[Exception], Status] = {
     errors.HangError: "timeout",
     errors.KernelError: "error",
 }
-_GATED_FLOOR_SAMPLES = 9
+_BACKEND_ERRORS = tuple(_STATUSES)
+"""These fail one back end's result. Any other error ends the whole problem."""
+_SAMPLES_BESIDE_A_GATE = 9
+"""For the floors, and for any back end that the gate did not sample."""
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Candidate:
+    """A back end with its settings. Each candidate gives one result."""
+
     backend: Backend
     settings: Settings
 
     @property
-    def home(self) -> "Entrant":
-        """Our own back end on the same device and threads."""
-        return Entrant(
-            BACKENDS[self.backend.home], Settings(self.settings.threads, self.settings.device)
-        )
+    def device_owner(self) -> "Candidate":
+        """Our own back end on the same device and threads, which measures the floor there."""
+        settings = Settings(self.settings.threads, self.settings.device)
+        return Candidate(BACKENDS[self.backend.device_owner], settings)
+
+    def sampler(self, timer: Timer, cold: bool) -> Sampler:
+        owner = self.device_owner
+        evict = owner.backend.evictor(owner.settings) if cold else None
+        return Sampler(timer, evict, self.backend.linger if self.settings.threads > 1 else 0)
 
 
-@dataclass(frozen=True)
-class Plan:
-    entrants: Sequence[Entrant]
-    timing: Timing
-    verify: bool = True
-    gate: Gate | None = None
-
-
-@dataclass
-class _Run:
-    entrant: Entrant
-    job: Job
-    result: Result
-    first_seconds: float = 0
+def status_for(error: Exception) -> Status:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), "error")
 
 
 def _fail(result: Result, error: Exception) -> None:
-    """An error that is not one back end's own ends the whole problem."""
-    if not isinstance(error, tuple(STATUSES)):
+    if not isinstance(error, _BACKEND_ERRORS):
         raise error
-    result.status = next(status for kind, status in STATUSES.items() if isinstance(error, kind))
-    result.message, result.verified = str(error), False if result.status == "wrong" else None
+    result.status, result.message = status_for(error), str(error)
+    result.verified = False if result.status == "wrong" else None
     result.seconds = result.gbps = result.floor_fraction = result.gate = None
 
 
-def _verified_output(problem: Problem, run: _Run, verify: bool) -> Any:
-    job, result = run.job, run.result
-    # So that the output that is checked comes from a repeated call, as timed ones do.
-    run.first_seconds = job.run(1)
+def _new_result(problem: Problem, matrix: MatrixInfo, candidate: Candidate) -> Result:
+    backend, threads, params = candidate.backend, candidate.settings.threads, problem.params
+    if problem.parts:
+        params["passes"] = "fused" if backend.fuses(candidate.settings) else "separate"
+    sizes = {"m": matrix.rows, "n": matrix.cols, "nnz": matrix.nnz, "tuples": matrix.tuples}
+    trace(problem.op, matrix=matrix.name, **sizes, **params, backend=backend.name, threads=threads)
+    result = Result(problem.op, backend.name, threads, matrix, params, "success")
+    result.bytes, result.padding = sum(problem.traffic), problem.padding
+    result.role, result.machine = backend.role, describe_machine()
+    return result
+
+
+def _prepare(problem: Problem, candidate: Candidate, result: Result) -> Job:
+    if candidate.backend.device_owner != "c":
+        result.device = candidate.device_owner.backend.probe(candidate.settings)
+    start = perf_counter()
+    job = candidate.backend.prepare(problem, candidate.settings)
+    result.prepare_seconds, result.kernel = perf_counter() - start, job.kernel
+    return job
+
+
+def _checked_output(problem: Problem, job: Job, result: Result, verify: bool) -> Any:
     output = job.fetch()
     result.transfer_seconds = job.transfer() if job.transfer else None
     if verify:
         try:
-            problem.check(output, strict=run.entrant.backend.is_ours)
+            problem.check(output, strict=result.role == "spbench")
             result.verified = True
         except UnverifiableError as reason:
             result.message = f"the result cannot be verified: {reason}"
@@ -88,116 +105,122 @@ def _verified_output(problem: Problem, run: _Run, verify: bool) -> Any:
     return output
 
 
-def _pairs(runs: Sequence[_Run], baseline: str) -> dict[int, int]:
-    """For each other run, the baseline's with the nearest number of threads."""
-    bases = [k for k, each in enumerate(runs) if each.result.backend == baseline]
-    return {
-        k: min(bases, key=lambda base: abs(runs[base].result.threads - each.result.threads))
-        for k, each in enumerate(runs)
-        if bases and k not in bases
-    }
-
-
-def _is_outclassed(run: _Run, runs: Sequence[_Run]) -> bool:
-    """A peer that takes far longer than another on no more threads."""
-    peers = [each for each in runs if each.result.role == "peer"]
-    return run.result.role == "peer" and any(
-        each.result.threads <= run.result.threads and 2 * each.first_seconds < run.first_seconds
-        for each in peers
+def _is_outclassed(candidate: Candidate, first_calls: Mapping[Candidate, float]) -> bool:
+    """Whether it is a peer that took over twice as long as another peer on no more threads."""
+    return candidate.backend.role == "peer" and any(
+        other.backend.role == "peer"
+        and other.settings.threads <= candidate.settings.threads
+        and 2 * seconds < first_calls[candidate]
+        for other, seconds in first_calls.items()
     )
 
 
-def _time(problem: Problem, runs: Sequence[_Run], plan: Plan) -> None:
-    def contender(entrant: Entrant, timer: Timer) -> Contender:
-        home = entrant.home
-        evict = home.backend.module.evictor(home.settings) if plan.timing.cold else None
-        return Contender(timer, evict, entrant.backend.linger * (entrant.settings.threads > 1))
+def _samplers(
+    jobs: Mapping[Candidate, Job], first_calls: Mapping[Candidate, float], cold: bool
+) -> dict[Candidate, Sampler]:
+    samplers = {}
+    for candidate, seconds in first_calls.items():
+        sampler = samplers[candidate] = candidate.sampler(jobs[candidate].run, cold)
+        sampler.slow = seconds > 2 * SLOW_SECONDS  # A first call is slower than later ones.
+        sampler.outclassed = sampler.slow and _is_outclassed(candidate, first_calls)
+    return samplers
 
-    jobs = [contender(each.entrant, each.job.run) for each in runs]
-    for run, job in zip(runs, jobs, strict=True):
-        job.slow = run.first_seconds > 2 * SLOW_SECONDS  # a first call pays for more than others
-        job.outclassed = job.slow and _is_outclassed(run, runs)
+
+def _baselines(candidates: Sequence[Candidate], name: str) -> dict[Candidate, Candidate]:
+    """Pairs each other candidate with the baseline at the nearest number of threads."""
+    baselines = [candidate for candidate in candidates if candidate.backend.name == name]
+
+    def nearest(threads: int) -> Candidate:
+        return min(baselines, key=lambda baseline: abs(baseline.settings.threads - threads))
+
+    others = [candidate for candidate in candidates if candidate not in baselines]
+    return {other: nearest(other.settings.threads) for other in others} if baselines else {}
+
+
+def _time(
+    problem: Problem,
+    samplers: Mapping[Candidate, Sampler],
+    results: Mapping[Candidate, Result],
+    timing: Timing,
+    gate: Gate | None,
+) -> None:
     floors = {
-        home: contender(home, home.backend.module.floor(problem.traffic, home.settings))
-        for home in dict.fromkeys(each.entrant.home for each in runs)
+        owner: owner.sampler(owner.backend.floor(problem.traffic, owner.settings), timing.cold)
+        for owner in dict.fromkeys(candidate.device_owner for candidate in samplers)
     }
-    if plan.gate and (pairs := _pairs(runs, plan.gate.baseline)):
-        sides = [(jobs[base], jobs[k]) for k, base in pairs.items()]
-        for k, verdict in zip(pairs, judge(sides, plan.gate, plan.timing), strict=True):
-            runs[k].result.gate = verdict
-        unsampled = [each for each in jobs if not each.samples and not each.error]
-        sample([*unsampled, *floors.values()], replace(plan.timing, iters=_GATED_FLOOR_SAMPLES))
-    else:
-        sample([*jobs, *floors.values()], plan.timing)
-    for run, job in zip(runs, jobs, strict=True):
-        floor = floors[run.entrant.home].seconds
-        if job.error:
-            _fail(run.result, job.error)
-        elif seconds := job.seconds:
-            run.result.timed(seconds, floor.median if floor else None)
+    if gate and (baselines := _baselines(list(samplers), gate.baseline)):
+        pairs = [(samplers[baseline], samplers[other]) for other, baseline in baselines.items()]
+        for other, verdict in zip(baselines, judge(pairs, gate, timing), strict=True):
+            results[other].gate = verdict
+        timing = replace(timing, iters=_SAMPLES_BESIDE_A_GATE)
+    unsampled = [sampler for sampler in samplers.values() if not (sampler.samples or sampler.error)]
+    sample([*unsampled, *floors.values()], timing)
+    for candidate, sampler in samplers.items():
+        floor = floors[candidate.device_owner].seconds
+        if sampler.error:
+            _fail(results[candidate], sampler.error)
+        elif seconds := sampler.seconds:
+            results[candidate].set_time(seconds, floor.median if floor else None)
 
 
 def _speedup(result: Result, results: Sequence[Result]) -> Speedup | None:
-    """Against peers with no more threads, and on the same device if any ran there."""
-    peers = [each for each in results if each.seconds and each.role == "peer"]
+    """Over the fastest peer on the same device with no more threads, or else over any peer."""
+    peers = [other for other in results if other.seconds and other.role == "peer"]
     threads = math.inf if result.device else result.threads
-    rivals = [each for each in peers if each.device == result.device and each.threads <= threads]
-    timed = [(each.seconds, each.backend) for each in rivals or peers if each.seconds]
+    comparable = [
+        peer for peer in peers if peer.device == result.device and peer.threads <= threads
+    ]
+    timed = [(peer.seconds, peer.backend) for peer in comparable or peers if peer.seconds]
     if not result.seconds or not timed:
         return None
-    ours, (best, name) = result.seconds, min(timed, key=lambda each: each[0].median)
+    ours = result.seconds
+    best, name = min(timed, key=lambda pair: pair[0].median)
     return Speedup(
         best.median / ours.median, best.ci_low / ours.ci_high, best.ci_high / ours.ci_low, name
     )
 
 
-def _blank(problem: Problem, matrix: MatrixInfo, entrant: Entrant) -> Result:
-    backend, threads, params = entrant.backend, entrant.settings.threads, problem.params
-    if problem.parts:
-        params["passes"] = "fused" if backend.fuses(entrant.settings) else "separate"
-    sizes = {"m": matrix.rows, "n": matrix.cols, "nnz": matrix.nnz, "tuples": matrix.tuples}
-    trace(problem.op, matrix=matrix.name, **sizes, **params, backend=backend.name, threads=threads)
-    result = Result(problem.op, backend.name, threads, matrix, params, "success")
-    result.bytes, result.padding = sum(problem.traffic), problem.padding
-    result.role, result.machine = backend.role, describe_machine()
-    return result
-
-
 def measure(
     problem: Problem,
     matrix: MatrixInfo,
-    plan: Plan,
+    candidates: Sequence[Candidate],
+    timing: Timing,
+    *,
+    verify: bool = True,
+    gate: Gate | None = None,
     progress: Progress = lambda _: None,
     on_output: Callable[[Any], None] | None = None,
 ) -> list[Result]:
-    """`on_output` gets the first output that is not wrong."""
-    results, runs = [], []
-    for entrant in plan.entrants:
-        progress(f"{'verifying' if plan.verify else 'preparing'} {entrant.backend.name}")
-        results.append(result := _blank(problem, matrix, entrant))
+    """Returns a result for each candidate. `on_output` gets the first output that is not wrong."""
+    results: dict[Candidate, Result] = {}
+    jobs: dict[Candidate, Job] = {}
+    first_calls: dict[Candidate, float] = {}  # in seconds, of the candidates that are to be timed
+    for candidate in candidates:
+        progress(f"{'verifying' if verify else 'preparing'} {candidate.backend.name}")
+        result = results[candidate] = _new_result(problem, matrix, candidate)
         try:
-            if entrant.backend.home != "c":
-                result.device = entrant.home.backend.probe(entrant.settings)
-            start = perf_counter()
-            job = entrant.backend.prepare(problem, entrant.settings)
-            result.prepare_seconds, result.kernel = perf_counter() - start, job.kernel
-            runs.append(run := _Run(entrant, job, result))
-            output = _verified_output(problem, run, plan.verify)
-        except tuple(STATUSES) as error:
+            job = jobs[candidate] = _prepare(problem, candidate, result)
+            # The timed calls are repeated calls, so the output to check must come from one too.
+            seconds = job.run(1)
+            output = _checked_output(problem, job, result, verify)
+        except _BACKEND_ERRORS as error:
             _fail(result, error)
             continue
+        first_calls[candidate] = seconds
         if on_output:
             on_output(output)
-        output = on_output = None
+            on_output = None
+        del output  # Its memory is freed before the next back end is prepared.
     progress("timing")
-    _time(problem, [each for each in runs if each.result.status == "success"], plan)
-    for run in runs:
+    _time(problem, _samplers(jobs, first_calls, timing.cold), results, timing, gate)
+    for candidate, job in jobs.items():
         try:
-            run.job.close()
-        except tuple(STATUSES) as error:
-            if run.result.status == "success":
-                _fail(run.result, error)
-    for result in results:
-        result.speedup = _speedup(result, results)
-        result.warnings += warnings_for(result, plan.timing.cold)
-    return results
+            job.close()
+        except _BACKEND_ERRORS as error:
+            if results[candidate].status == "success":
+                _fail(results[candidate], error)
+    finished = list(results.values())
+    for result in finished:
+        result.speedup = _speedup(result, finished)
+        result.warnings += warnings_for(result, timing.cold)
+    return finished

@@ -1,4 +1,4 @@
-"""Timing of several jobs in turns, so that the machine's drift hits all alike."""
+"""Times several jobs in turns, so that a drift in the machine's speed affects all alike."""
 
 import math
 import time
@@ -11,12 +11,13 @@ from spbench.core.errors import SpbenchError
 from spbench.measure.statistics import Seconds, summarise
 
 SAMPLE_SECONDS = 200e-6
-"""Calls are batched up to this, well above the resolution of host clocks and device events."""
+"""Short calls are batched to last this long, well above the resolution of any clock that we use."""
 TURN_SECONDS = 0.02
 LEAST_TURN_SAMPLES, TURN_SAMPLES = 3, 8
+"""A turn ends once it has its seconds and its least samples, or once it has its most samples."""
 SLOW_SECONDS = 0.3
 """A call this long warms its own caches and threads in a negligible share of its time."""
-ERRATIC_SPREAD, PATIENCE = 0.15, 8
+ERRATIC_SPREAD, ERRATIC_BUDGET_FACTOR = 0.15, 8
 """While one job's median is this uncertain, every job has this many times its budget."""
 
 
@@ -34,6 +35,7 @@ class Timing:
     warmup: int = 1
     cold: bool = False
     spread: float = 0.01
+    """A median is stable once it is uncertain by no more than this share."""
     budget: float = 0.5
     """Seconds for each job, beyond its first `least` samples."""
     least: int = 6
@@ -51,21 +53,26 @@ class Timing:
 
 
 @dataclass(eq=False)
-class Contender:
+class Sampler:
+    """Takes the samples of one job, and holds them."""
+
     run: Timer
     evict: Callable[[], object] | None = None
     linger: float = 0
+    """Seconds to wait after a turn, so that the job's idle threads have gone to sleep."""
     batch: int = 1
+    """The number of calls in one sample."""
     slow: bool = False
+    """Whether a call takes over SLOW_SECONDS, and so needs no warming."""
     outclassed: bool = False
-    """A slow job whose exact time decides nothing, and which so gets only a turn's samples."""
+    """Whether it is slow and its exact time decides nothing. It then gets only one turn."""
     samples: list[float] = field(default_factory=list)
     spent: float = 0.0
     error: Exception | None = None
 
     @contextmanager
     def turn(self, clock: Clock) -> Iterator[None]:
-        """A failure ends this contender's part, and no other's."""
+        """A failure stops this sampler only."""
         try:
             yield
         except (SpbenchError, MemoryError) as error:
@@ -74,7 +81,8 @@ class Contender:
             clock.sleep(self.linger)
 
     def calibrate(self, warmup: int) -> None:
-        if self.slow and warmup <= 1:  # which a first call has shown
+        """Warms the job up, and chooses its batch."""
+        if self.slow and warmup <= 1:  # The call that showed it to be slow has warmed it up.
             return
         seconds = self.run(warmup) / warmup if warmup else 0
         self.slow = seconds > SLOW_SECONDS
@@ -95,47 +103,53 @@ class Contender:
             self.evict()
         self.samples.append(self.run(self.batch) / self.batch)
 
+    def take_samples(self, timing: Timing, clock: Clock) -> None:
+        """Takes the samples of one turn."""
+        self.warm()
+        start = clock.now()
+        for taken in range(1, TURN_SAMPLES + 1):
+            self.take_sample()
+            turn_is_over = taken >= LEAST_TURN_SAMPLES and clock.now() - start >= TURN_SECONDS
+            if turn_is_over or len(self.samples) == timing.iters:
+                break
+        self.spent += clock.now() - start
+
     @property
     def seconds(self) -> Seconds | None:
         return summarise(self.samples) if self.samples and not self.error else None
 
 
-def calibrate(contenders: Sequence[Contender], timing: Timing, clock: Clock) -> None:
-    for each in contenders:
-        with each.turn(clock):
-            each.calibrate(timing.warmup)
+def calibrate(samplers: Sequence[Sampler], timing: Timing, clock: Clock) -> None:
+    for sampler in samplers:
+        with sampler.turn(clock):
+            sampler.calibrate(timing.warmup)
 
 
-def _take_turn(each: Contender, timing: Timing, clock: Clock) -> None:
-    each.warm()
-    start = clock.now()
-    for taken in range(1, TURN_SAMPLES + 1):
-        each.take_sample()
-        over = taken >= LEAST_TURN_SAMPLES and clock.now() - start >= TURN_SECONDS
-        if over or len(each.samples) == timing.iters:
-            break
-    each.spent += clock.now() - start
+def _wanting_a_turn(samplers: Sequence[Sampler], timing: Timing) -> list[Sampler]:
+    working = [sampler for sampler in samplers if not sampler.error]
+    if timing.iters is not None:
+        return [sampler for sampler in working if timing.wants(sampler.samples, sampler.spent)]
+    working = [sampler for sampler in working if not (sampler.outclassed and sampler.samples)]
+    medians = (sampler.seconds for sampler in working)
+    if any(median and median.spread > ERRATIC_SPREAD for median in medians):
+        timing = replace(timing, budget=timing.budget * ERRATIC_BUDGET_FACTOR)
+    unfinished = [sampler for sampler in working if timing.wants(sampler.samples, sampler.spent)]
+    if not unfinished:
+        return []
+    # One that has enough samples goes on while its budget lasts, so that it sees the same drift.
+    return [
+        sampler for sampler in working if sampler in unfinished or sampler.spent < timing.budget
+    ]
 
 
 def sample(
-    contenders: Sequence[Contender], timing: Timing, clock: Clock | None = None
+    samplers: Sequence[Sampler], timing: Timing, clock: Clock | None = None
 ) -> list[Seconds | None]:
-    """None for one that failed."""
+    """Returns the time of each sampler, or None for one that failed."""
     clock = clock or Clock()
-    calibrate(contenders, timing, clock)
-    while True:
-        sound = [each for each in contenders if not each.error]
-        if timing.iters is None:
-            sound = [each for each in sound if not (each.outclassed and each.samples)]
-        medians = (each.seconds for each in sound)
-        erratic = any(each and each.spread > ERRATIC_SPREAD for each in medians)
-        limits = replace(timing, budget=timing.budget * PATIENCE) if erratic else timing
-        active = [each for each in sound if limits.wants(each.samples, each.spent)]
-        if not active:
-            return [each.seconds for each in contenders]
-        # A job that has its samples goes on while its budget lasts, to see the same drift.
-        if timing.iters is None:
-            active = [each for each in sound if each in active or each.spent < limits.budget]
-        for each in active:
-            with each.turn(clock):
-                _take_turn(each, timing, clock)
+    calibrate(samplers, timing, clock)
+    while active := _wanting_a_turn(samplers, timing):
+        for sampler in active:
+            with sampler.turn(clock):
+                sampler.take_samples(timing, clock)
+    return [sampler.seconds for sampler in samplers]

@@ -9,7 +9,6 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, takewhile
 from typing import Annotated
 
 from msgspec import Meta
@@ -34,20 +33,29 @@ class Seconds:
 @cache
 def _rank(count: int, error: float) -> int:
     """The largest k for which the k-th least of `count` samples lies above the true median with a
-    chance of at most `error`. Importing SciPy's quantile for this would outlast a gate."""
-    ways = accumulate(range(count), lambda ways, k: ways * (count - k) // (k + 1), initial=1)
+    chance of at most `error`. SciPy has this, but takes longer to import than a gate to run."""
     outcomes = 2**count
-    return sum(1 for _ in takewhile(lambda tail: tail / outcomes <= error, accumulate(ways)))
+    rank, ways, tail = 0, 1, 1  # `ways` is count choose rank, and `tail` is the sum of these.
+    while rank < count and tail / outcomes <= error:
+        ways = ways * (count - rank) // (rank + 1)
+        rank, tail = rank + 1, tail + ways
+    return rank
 
 
 def median_bounds(samples: Sequence[float], error: float) -> tuple[float, float]:
-    """Each is wrong with a chance of at most `error`, and infinite if the samples are too few."""
+    """A lower and an upper bound of the true median. Each is wrong with a chance of at most
+    `error`. They are infinite if the samples are too few for that."""
     ordered, rank = sorted(samples), _rank(len(samples), error)
     return (ordered[rank - 1], ordered[-rank]) if rank else (-math.inf, math.inf)
 
 
+def median_interval(samples: Sequence[float], error: float) -> tuple[float, float]:
+    """As `median_bounds`, but too few samples give their whole range, which covers less."""
+    low, high = median_bounds(samples, error)
+    return max(low, min(samples)), min(high, max(samples))
+
+
 def summarise(samples: Sequence[float]) -> Seconds:
-    """With a 95% interval. Under six samples that is their whole range, and covers less."""
-    (low, high), least = median_bounds(samples, 0.025), min(samples)
-    median = statistics.median(samples)
-    return Seconds(median, least, max(low, least), min(high, max(samples)), tuple(samples))
+    """The interval has a confidence of 95%, if there are at least six samples."""
+    low, high = median_interval(samples, 0.025)
+    return Seconds(statistics.median(samples), min(samples), low, high, tuple(samples))

@@ -7,13 +7,14 @@ from spbench.measure.result import Result
 NOISY = 0.05
 WARNINGS = {
     "wrapped": "an integer sum does not fit its type, and wrapped around; for the true sum give "
-    "--type int64, or --type fp64 if it is beyond 64 bits",
+    "--type int64 (or to reduce, --monoid sum), or --type fp64 if it is beyond 64 bits",
     "noisy": f"the median is uncertain by more than {NOISY:.0%}; use a quieter machine, more "
     "--iters, or --baseline to compare in pairs",
     "quota": "the container's CPU quota is below the thread count, so the threads are throttled; "
     "give fewer --threads",
     "cached": "the data fits in the CPU's cache, so GB/s is not that of memory; --cold evicts it",
-    "stopped_early": "the reduction can stop early at a terminal value, so it has no GB/s",
+    "stopped_early": "the reduction need not read every value, since it only counts or can stop "
+    "at a terminal value, so it has no GB/s",
 }
 
 

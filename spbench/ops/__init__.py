@@ -1,37 +1,44 @@
-"""The operations. Each is a module, imported only when it is used, with these:
+"""The table of operations. Each is the module of its name, which declares it as `OPERATION`.
 
-- a docstring and `EXAMPLES`, which are its command's help;
-- `PARAMETERS`, if it has flags of its own;
-- `make(operand, options)`, which returns its Problem;
-- `suited(options)`, if generated values must suit an operator;
-- `TAKES_ORDER` if --order shapes it, `MOVES_VALUES` if it is a conversion that reads values, and
-  `DEFAULT_INPUT` if the usual one does not suit it.
-
-Every module in `conversions` is an operation of its name.
+A module is imported only when its operation is used, so that commands start quickly.
 """
 
-import pkgutil
-from collections.abc import Sequence
+from enum import Enum, auto
+from functools import cache
 from importlib import import_module
-from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from spbench.problems.options import Parameter
-
-CONVERSIONS = tuple(
-    each.name for each in pkgutil.iter_modules([str(Path(__file__).parent / "conversions")])
-)
-KERNEL_OPERATIONS = ("build", "reduce", "csr2coo", *CONVERSIONS)
-FILE_OPERATIONS = ("read", "write")
-"""These work on a file, and workflows/loading.py makes their problems."""
-OPERATIONS = (*KERNEL_OPERATIONS, *FILE_OPERATIONS)
+    from spbench.problems.operation import Operation
 
 
-def operation(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{'conversions.' * (name in CONVERSIONS)}{name}")
+class Kind(Enum):
+    ALGEBRA = auto()  # Its kernel is specialised by an operator and its types.
+    CONVERSION = auto()  # Its kernel moves indices and values, and its signature says all about it.
+    FILE = auto()
 
 
-def parameters_of(name: str) -> Sequence["Parameter"]:
-    return getattr(operation(name), "PARAMETERS", ())
+OPERATIONS = {
+    "build": Kind.ALGEBRA,
+    "reduce": Kind.ALGEBRA,
+    "csr2coo": Kind.CONVERSION,
+    "bsr2csr": Kind.CONVERSION,
+    "coo2csr": Kind.CONVERSION,
+    "coosort": Kind.CONVERSION,
+    "csr2bsr": Kind.CONVERSION,
+    "csr2csc": Kind.CONVERSION,
+    "csr2ell": Kind.CONVERSION,
+    "csrsort": Kind.CONVERSION,
+    "ell2csr": Kind.CONVERSION,
+    "read": Kind.FILE,
+    "write": Kind.FILE,
+}
+CONVERSIONS = tuple(name for name, kind in OPERATIONS.items() if kind is Kind.CONVERSION)
+ALL_IN_A_SUITE = tuple(OPERATIONS)[:11]
+"""What `op = "all"` means. A stored suite keeps its cases, so new operations go after these."""
+
+
+@cache
+def operation(name: str) -> "Operation":
+    declared: Operation = import_module(f"{__name__}.{name}").OPERATION
+    return declared

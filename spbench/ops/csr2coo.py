@@ -1,21 +1,37 @@
-"""Expand row pointers into a row index for each entry."""
+"""csr2coo: row pointers to row indices."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
 
-import numpy as np
+from numpy.typing import ArrayLike
 
+from spbench.api.calls import checked_base
+from spbench.api.conversion import convert
+from spbench.core.arguments import Arrays, arguments_for
+from spbench.core.layer import trace
 from spbench.core.matrix import Coo, Csr
+from spbench.core.signature import (
+    NNZ,
+    ROWS,
+    Signature,
+    indices,
+    pointers,
+)
 from spbench.core.types import Array
+from spbench.matrices.scipy_arrays import (
+    pointer_array,
+)
+from spbench.problems.conversion import Conversion
 from spbench.problems.operand import Operand
+from spbench.problems.operation import Operation
 from spbench.problems.options import Options, Parameter
-from spbench.problems.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
-from spbench.verify import oracle
 
-EXAMPLES = (
-    "--mtx matrices/poisson.mtx --backend all",
-    "--gen laplace2d:500 --index i64 --base 1 --format csv",
+SIGNATURE = Signature(
+    "csr2coo",
+    inputs=(pointers("row_ptr", "rows", "nnz"),),
+    numbers=(NNZ, ROWS),
+    outputs=(indices("row_idx", "nnz", "rows"),),
+    nothing_to_do="rows == 0 || nnz == 0",
 )
 ALGORITHM = Parameter(
     "algorithm",
@@ -23,54 +39,57 @@ ALGORITHM = Parameter(
     "On a GPU: a group of lanes for each row, or equal shares of rows and entries.",
     choices=("auto", "lanes", "balanced"),
 )
-PARAMETERS = (ALGORITHM,)
 
 
-@dataclass(frozen=True)
-class Csr2cooProblem(Problem):
-    op: ClassVar[str] = "csr2coo"
+def csr2coo(
+    row_ptr: ArrayLike,
+    *,
+    base: int = 0,
+    out: Array | None = None,
+    backend: str = "c",
+    threads: int | None = None,
+) -> Array:
+    """Expand row pointers into one row index for each entry.
 
-    matrix: Csr
-    """The kernels read its row pointers alone, and write indices as wide as its columns."""
-    algorithm: str = "auto"
+    Pointers and indices count from `base`. The result is as wide as `row_ptr`, unless it is
+    written to `out`, which may be int32 or int64.
+    """
+    trace("csr2coo", **locals())
+    base = checked_base(base)
+    row_ptr = pointer_array(row_ptr, base)
+    numbers = {"rows": len(row_ptr) - 1, "nnz": int(row_ptr[-1]) - base}
+    return convert(SIGNATURE, {"row_ptr": row_ptr}, numbers, backend, threads, base, out)["row_idx"]
+
+
+class Csr2cooProblem(Conversion):
+    def __init__(self, matrix: Csr, algorithm: str = "auto") -> None:
+        arguments = arguments_for(SIGNATURE, matrix, {"row_ptr": matrix.row_ptr})
+        choices = {} if algorithm == "auto" else {"algorithm": algorithm}
+        super().__init__(replace(arguments, choices=choices))
+        self.matrix = matrix
 
     @cached_property
-    def expected(self) -> Array:
-        return self.matrix.to_coo().rows
+    def expected(self) -> Arrays:
+        return {"row_idx": self.matrix.to_coo().rows}
 
-    @property
-    def nnz(self) -> int:
-        return self.matrix.nnz
-
-    @property
-    def params(self) -> dict[str, Any]:
-        chosen = {} if self.algorithm == "auto" else {"algorithm": self.algorithm}
-        return chosen | index_params(self.matrix.widths, self.matrix.base)
-
-    @property
-    def traffic(self) -> Traffic:
-        return Traffic(self.matrix.row_ptr.nbytes, self.nnz * self.matrix.widths.index)
-
-    def blank_output(self) -> Array:
-        """No row is -1, so an entry that a back end skips is caught."""
-        return np.full(self.nnz, -1, self.matrix.col_idx.dtype)
-
-    def check(self, output: Array, strict: bool) -> None:
-        oracle.require_equal("row_idx", output, self.expected)
-
-    @property
-    def signature(self) -> Signature:
-        matrix, outputs = self.matrix, {"row_idx": Slot(self.nnz, self.matrix.col_idx.dtype)}
-        inputs = {"row_ptr": matrix.row_ptr}
-        return Signature(matrix.shape, matrix.widths, matrix.base, inputs, outputs)
-
-    def assemble(self, outputs: Arrays) -> Array:
-        return outputs["row_idx"]
-
-    def as_matrix(self, output: Array) -> Coo:
+    def as_matrix(self, output: Arrays) -> Coo:
         matrix = self.matrix
-        return Coo(matrix.shape, output, matrix.col_idx, matrix.values, matrix.base)
+        return Coo(matrix.shape, output["row_idx"], matrix.col_idx, matrix.values, matrix.base)
 
 
 def make(operand: Operand, options: Options) -> Csr2cooProblem:
-    return Csr2cooProblem(operand.csr(options), ALGORITHM.of(options))
+    return Csr2cooProblem(operand.csr(options), ALGORITHM.value_in(options))
+
+
+OPERATION = Operation(
+    SIGNATURE,
+    "Expand row pointers into a row index for each entry.",
+    (
+        "--mtx matrices/poisson.mtx --backend all",
+        "--gen laplace2d:500 --index i64 --base 1 --format csv",
+    ),
+    csr2coo,
+    make,
+    (ALGORITHM,),
+    c_note="With no rows or no entries it succeeds, even if the arrays are null.",
+)

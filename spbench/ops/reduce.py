@@ -1,68 +1,66 @@
-"""Fold the stored entries with a monoid: all of them, or those of each row or column."""
+"""reduce: the stored entries folded with a monoid."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
+from spbench.api.reduce import reduce
 from spbench.compiler.plain import plain
-from spbench.core.algebra import MONOID_NAMES, Monoid, reads, stages_of
-from spbench.core.casts import cast
+from spbench.core.algebra import COUNT, DERIVED_MONOID_NAMES, MONOID_NAMES, Monoid, reads, stages_of
+from spbench.core.arguments import Arguments, Arrays, arguments_for
 from spbench.core.errors import InputError, UnverifiableError
 from spbench.core.matrix import Coo, Csr, Vector
-from spbench.core.ordering import run_starts, stable_order
-from spbench.core.types import TYPES, Array, type_of, value_text
-from spbench.core.wrapping import differs_by_a_wrap, sum_may_wrap
+from spbench.core.signature import (
+    COLS,
+    CSR,
+    NNZ,
+    ROWS,
+    ArraySpec,
+    Number,
+    Role,
+    Signature,
+    values,
+)
+from spbench.core.types import TYPES, type_of, value_text
 from spbench.cpu.reduce import result_length
-from spbench.cpu.sequential import mapped
-from spbench.ops.build import note_cast
 from spbench.problems.operand import Operand
+from spbench.problems.operation import GeneratorOptions, Operation
 from spbench.problems.options import Options, Parameter
-from spbench.problems.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
-from spbench.verify import defined, oracle
+from spbench.problems.problem import Problem, Traffic, index_params
+from spbench.verify import oracle
 from spbench.verify.expectation import Expectation, expectation
 from spbench.verify.laws import require_laws
-from spbench.verify.rounding import rounding_bound
+from spbench.verify.reduction import ReduceOracle
 
+SIGNATURE = Signature(
+    "reduce",
+    inputs=CSR,
+    numbers=(NNZ, ROWS, COLS, Number("slots")),
+    outputs=(values("slots"), ArraySpec("present", Role.FLAG, "slots")),
+)
 AXES = ("all", "rows", "cols")
-EXAMPLES = (
-    "--monoid min --mtx matrices/poisson.mtx --expect -1",
-    "--axis rows --gen rmat:16 --type fp32 --threads 1,2",
-    "--monoid min,max,plus",
-    "--define examples/definitions.toml --monoid argmin",
+_MONOIDS = (*MONOID_NAMES, *DERIVED_MONOID_NAMES)
+MONOID = Parameter(
+    "monoid",
+    "plus",
+    f"{' '.join(_MONOIDS)}, or one from --define. Several share one pass. sum is plus with "
+    "integers widened to 64 bits. min and max see stored entries only.",
+    "M[,M]",
+    usual=_MONOIDS,
 )
-PARAMETERS = MONOID, AXIS, EXPECT, RTOL = (
-    Parameter(
-        "monoid",
-        "plus",
-        f"{' '.join(MONOID_NAMES)}, or one from --define. Several share one pass.",
-        "M[,M]",
-        usual=tuple(MONOID_NAMES),
-    ),
-    Parameter("axis", "all", "To one value, or one per row or column.", choices=AXES),
-    Parameter("expect", None, "Exit 1 unless the result is this.", "VALUE"),
-    Parameter("rtol", None, "How far the result may be from it, as a share. Default: 0.", "R"),
-)
+AXIS = Parameter("axis", "all", "Reduce to one value, or to one per row or column.", choices=AXES)
+EXPECT = Parameter("expect", None, "Exit 1 unless the result is this.", "VALUE")
+RTOL = Parameter("rtol", None, "The relative error that --expect allows. Default: 0.", "R")
 _TERMINAL_TEST_INTERVAL = 4096  # the least BLOCK in csrc/cpu/entries.h
-
-
-def _identity(monoid: Monoid) -> Array:
-    """For a built-in monoid the oracle's own, so that a slip in the table of monoids shows."""
-    name, of = monoid.name, monoid.type
-    if monoid.op.user_defined:
-        return np.asarray(plain(monoid).identity)
-    if name in ("min", "max"):
-        return np.array([of.limits[name == "min"]], of.dtype)
-    value = np.array([name in ("times", "land", "eq")], of.dtype)
-    return ~value if name in ("band", "bxnor") else value
 
 
 @dataclass(frozen=True)
 class ReduceProblem(Problem):
-    """The output is a Vector; that of a scalar has one slot."""
+    """The output is a Vector. A scalar is a vector of one slot."""
 
-    op: ClassVar[str] = "reduce"
+    op = "reduce"
 
     matrix: Csr
     monoid: Monoid
@@ -75,21 +73,17 @@ class ReduceProblem(Problem):
         return {name: replace(self, monoid=part) for (name, _), part in pairs}
 
     @cached_property
-    def _segments(self) -> tuple[Array, Array, Array]:
-        """The values in the monoid's type, where each segment starts, and its slot."""
-        matrix, monoid = self.matrix, self.monoid
-        rows = matrix.to_coo().rows if reads(monoid, "i") else None
-        values = mapped(monoid, matrix.values, rows, matrix.col_idx if reads(monoid, "j") else None)
-        if self.axis == "all":
-            first = np.zeros(1, np.int64)
-            return values if matrix.nnz else _identity(monoid), first, first
-        if self.axis == "rows":
-            slots = np.flatnonzero(np.diff(matrix.row_ptr))
-            return values, matrix.row_ptr[slots].astype(np.int64) - matrix.base, slots
-        order = stable_order(matrix.col_idx, np.zeros(matrix.nnz, np.int8))
-        cols = matrix.col_idx[order]
-        starts = run_starts(cols)
-        return values[order], starts, cols[starts] - matrix.base
+    def _oracle(self) -> ReduceOracle:
+        return ReduceOracle(self.matrix, self.monoid, self.axis)
+
+    def _each_monoid(self, output: Vector) -> list[tuple[ReduceOracle, Vector]]:
+        """The oracle of each monoid that shares the pass, with its field of the output."""
+        if not self.parts:
+            return [(self._oracle, output)]
+        return [
+            (part._oracle, replace(output, values=output.values[name]))
+            for name, part in self.parts.items()
+        ]
 
     @property
     def nnz(self) -> int:
@@ -118,86 +112,44 @@ class ReduceProblem(Problem):
         return Traffic(read, 0 if axis == "all" else result_length(matrix, axis) * monoid.type.size)
 
     def check(self, output: Vector, strict: bool) -> None:
-        if not self.parts:
-            return self._check_one(output, strict)
         doubt = None
-        for name, part in self.parts.items():
+        for part_oracle, field in self._each_monoid(output):
             try:
-                part.check(replace(output, values=output.values[name]), strict)
-            except UnverifiableError as reason:  # which must not hide a wrong part after it
+                part_oracle.check(field, strict)
+            except UnverifiableError as reason:  # This must not hide a wrong part after it.
                 doubt = reason
         if doubt:
             raise doubt
 
-    def _check_one(self, output: Vector, strict: bool) -> None:
-        values, starts, slots = self._segments
-        present = np.zeros(result_length(self.matrix, self.axis), bool)
-        present[slots] = True
-        oracle.require_equal("present", output.present, present)
-        oracle.require_length("result", output.values, present)
-        if len(slots):
-            right, expected = self._judge(output.values[slots], values, starts, strict)
-            oracle.require_all(right, "result", output.values[slots], expected)
-
-    def _judge(self, got: Array, values: Array, starts: Array, strict: bool) -> tuple[Array, Array]:
-        """Which segments are right, and what the oracle makes of each."""
-        name, of = self.monoid.name, self.monoid.type
-        if self.user_defined:
-            return defined.judge(self.monoid, got, values, starts)
-        if name == "any":
-            hits = oracle.same(np.repeat(got, oracle.lengths(starts, len(values))), values)
-            return np.logical_or.reduceat(hits, starts), values[starts]
-        if name in ("plus", "times") and of.kind in "fc":
-            bound = rounding_bound(name, values, starts, blocked=strict and self.axis != "cols")
-            if bound.admits_anything:
-                raise UnverifiableError(f"it overflows {of.name} in some orders and not in others")
-            return bound.admits(got), bound.exact
-        if name in ("eq", "bxnor"):
-            expected = oracle.fold_in_order(name, values, starts)
-        else:
-            expected = oracle.UFUNCS[name].reduceat(values, starts, dtype=of.dtype)
-        if of.kind != "f":
-            return got == expected, expected
-        filled = np.where(np.isnan(expected), _identity(self.monoid), expected)
-        return (got == filled) | (oracle.same(got, expected) & (not strict)), filled
+    def wrapped(self, output: Vector) -> bool:
+        return any(part_oracle.wrapped(field) for part_oracle, field in self._each_monoid(output))
 
     def require_expected(self, output: Vector) -> None:
         if self.expected:
             self.expected.require(output.values)
 
     @property
-    def signature(self) -> Signature:
-        matrix, length = self.matrix, result_length(self.matrix, self.axis)
-        outputs = {"values": Slot(length, self.monoid.type.dtype)}
-        if self.axis != "all":
-            outputs["present"] = Slot(length, np.dtype(bool))
-        facts = {"monoid": self.monoid.name, "axis": self.axis}
-        return Signature(matrix.shape, matrix.widths, matrix.base, matrix.arrays, outputs, facts)
+    def arguments(self) -> Arguments:
+        matrix, slots = self.matrix, result_length(self.matrix, self.axis)
+        return replace(
+            arguments_for(SIGNATURE, matrix, matrix.arrays, slots=slots),
+            value_dtype=self.monoid.type.dtype,
+            choices={"monoid": self.monoid.name, "axis": self.axis},
+            omitted=("present",) if self.axis == "all" else (),
+        )
 
     def assemble(self, outputs: Arrays) -> Vector:
-        values, length = outputs["values"], result_length(self.matrix, self.axis)
-        oracle.require_length("result", values, np.empty(length, bool))
-        return Vector(values, outputs.get("present", np.ones(1, bool)))
+        result, length = outputs["values"], result_length(self.matrix, self.axis)
+        oracle.require_length("result", result, np.empty(length, bool))
+        return Vector(result, outputs.get("present", np.ones(1, bool)))
 
     def value(self, output: Vector) -> str | dict[str, Any] | None:
         return value_text(output.values[0]) if self.axis == "all" else None
 
-    def wrapped(self, output: Vector) -> bool:
-        if self.parts:
-            return any(
-                part.wrapped(replace(output, values=output.values[name]))
-                for name, part in self.parts.items()
-            )
-        if self.monoid.name != "plus" or self.monoid.type.kind not in "iu" or not self.nnz:
-            return False
-        values = cast(self.matrix.values, self.monoid.type)
-        if not sum_may_wrap(int(values.min()), int(values.max()), self.nnz, self.monoid.type):
-            return False
-        values, starts, slots = self._segments
-        in_floats = np.add.reduceat(values, starts, dtype=np.float64)
-        return bool(differs_by_a_wrap(output.values[slots], in_floats).any())
-
     def stops_early(self, output: Vector) -> bool:
+        """Whether the kernel may leave values unread."""
+        if self.monoid == COUNT:
+            return True
         if self.axis == "cols" or not self.nnz:
             return False
         if self.monoid.name == "any":
@@ -210,35 +162,52 @@ class ReduceProblem(Problem):
         return bool(stopped.any())
 
     def as_matrix(self, output: Vector) -> Coo:
-        """One column."""
+        """The result as one column."""
         slots = np.flatnonzero(output.present)
         return Coo((len(output.values), 1), slots, np.zeros_like(slots), output.values[slots])
 
 
-def suited(options: Options) -> tuple[Options, bool | None]:
-    """Options under which generated values suit the monoid, and the bool that they must avoid."""
-    monoid = options.definitions.monoid(MONOID.of(options), TYPES["fp64"], options.type)
+def generator_options(options: Options) -> GeneratorOptions:
+    monoid = options.definitions.monoid(MONOID.value_in(options), TYPES["fp64"], options.type)
     if monoid.type.kind == "b" and not monoid.op.user_defined:
-        avoid = None if monoid.terminal is None else bool(monoid.terminal)
-        return replace(options, type=monoid.type), avoid
-    op = stages_of(monoid)[0].op
-    if op.user_defined and not options.stored:
-        return replace(options, from_type=op.input), None
-    return options, None
+        terminal_value = None if monoid.terminal is None else bool(monoid.terminal)
+        return GeneratorOptions(replace(options, type=monoid.type), terminal_value)
+    first = stages_of(monoid)[0].op
+    if first.user_defined and not options.stored:
+        return GeneratorOptions(replace(options, from_type=first.input))
+    return GeneratorOptions(options)
 
 
 def make(operand: Operand, options: Options) -> ReduceProblem:
-    given, axis, due = type_of(operand.tuples.values.dtype), AXIS.of(options), EXPECT.of(options)
-    monoid = options.definitions.monoid(MONOID.of(options), given, options.type)
-    if due is None and RTOL.of(options) is not None:
+    stored, axis = type_of(operand.tuples.values.dtype), AXIS.value_in(options)
+    monoid = options.definitions.monoid(MONOID.value_in(options), stored, options.type)
+    expect, rtol = EXPECT.value_in(options), RTOL.value_in(options)
+    if expect is None and rtol is not None:
         raise InputError("--rtol needs --expect")
-    if due is not None and axis != "all":
+    if expect is not None and axis != "all":
         raise InputError("--expect takes one result, and so needs --axis all")
-    expected = None if due is None else expectation(due, RTOL.of(options), monoid.type)
-    for each in stages_of(monoid):
-        if each.op.user_defined:
-            require_laws(each)
+    expected = None if expect is None else expectation(expect, rtol, monoid.type)
+    stages = [stage for stage in stages_of(monoid) if stage != COUNT]
+    for stage in stages:
+        if stage.op.user_defined:
+            require_laws(stage)
     matrix = operand.csr(options, compact=axis == "all" and not reads(monoid, "i"))
-    for of in dict.fromkeys(each.op.input for each in stages_of(monoid)):
-        note_cast(matrix.values, of, operand.name)
+    for input_type in dict.fromkeys(stage.op.input for stage in stages):
+        operand.note_cast(matrix.values, input_type)
     return ReduceProblem(matrix, monoid, axis, expected)
+
+
+OPERATION = Operation(
+    SIGNATURE,
+    "Fold the stored entries with a monoid: all of them, or those of each row or column.",
+    (
+        "--monoid min --mtx matrices/poisson.mtx --expect -1",
+        "--axis rows --gen rmat:16 --type fp32 --threads 1,2",
+        "--monoid min,max,sum,count",
+        "--define examples/definitions.toml --monoid argmin",
+    ),
+    reduce,
+    make,
+    (MONOID, AXIS, EXPECT, RTOL),
+    generator_options=generator_options,
+)

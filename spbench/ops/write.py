@@ -1,27 +1,27 @@
-"""Time the writing of tuples as Matrix Market, to a file in $TMPDIR."""
+"""write: tuples to a Matrix Market file."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
 
+from spbench.api.files import write
 from spbench.core.errors import WrongResultError
 from spbench.core.matrix import Coo
+from spbench.core.signature import Signature
 from spbench.files.stored import FormatError, Reading
-from spbench.ops.read import FileProblem, reference_read, require_same_tuples
+from spbench.ops.read import FileProblem
+from spbench.problems.operation import Operation
 from spbench.problems.problem import Traffic
-
-TAKES_ORDER = True
-EXAMPLES = ("--gen rmat:14 --type int32 --backend c,scipy",)
+from spbench.verify.reading import reference_read, require_same_tuples
 
 
 @dataclass(frozen=True)
 class WriteProblem(FileProblem):
     """Each back end writes to `path`."""
 
-    op: ClassVar[str] = "write"
+    op = "write"
 
     file_bytes: int
-    """Of the file with the shortest numbers, whatever a back end writes."""
+    """The size of the file with the shortest numbers, whatever a back end writes."""
 
     @property
     def traffic(self) -> Traffic:
@@ -39,3 +39,12 @@ class WriteProblem(FileProblem):
 
     def as_matrix(self, output: Path) -> Coo:
         return self.stored.tuples
+
+
+OPERATION = Operation(
+    Signature("write"),
+    "Time the writing of tuples as Matrix Market, to a file in $TMPDIR.",
+    ("--gen rmat:14 --type int32 --backend c,scipy",),
+    write,
+    takes_order=True,
+)

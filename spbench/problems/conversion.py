@@ -1,21 +1,37 @@
-"""What the conversions share: arrays go in, and arrays of known sizes come out."""
+"""What the problems of all conversions share: arrays go in, and arrays of known sizes come out."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from spbench.core.arguments import Arguments, Arrays
 from spbench.core.matrix import Csr, rebase
 from spbench.core.memory import require_memory
+from spbench.core.signature import Role
 from spbench.core.types import Array, type_of
-from spbench.problems.problem import Arrays, Problem, Signature, Slot, Traffic, index_params
+from spbench.problems.problem import Problem, Traffic, index_params
 from spbench.verify import oracle
 
 _COPIES = 5
-"""Of a padded layout: the oracle's, the floor's, and those of a few back ends."""
+"""A padded layout is held by the oracle, by the floor and by a few back ends at once."""
 
 
 class Conversion(Problem):
-    """Its output is the arrays that its signature names."""
+    """A back end needs only the arguments. Each conversion's subclass adds the oracle."""
+
+    def __init__(self, arguments: Arguments) -> None:
+        self._arguments = arguments
+
+    @property
+    def arguments(self) -> Arguments:
+        return self._arguments
+
+    @property
+    def op(self) -> str:
+        return self.arguments.signature.name
+
+    @property
+    def nnz(self) -> int:
+        return self.arguments.nnz
 
     @cached_property
     def expected(self) -> Arrays:
@@ -23,53 +39,36 @@ class Conversion(Problem):
 
     @property
     def params(self) -> dict[str, Any]:
-        signature = self.signature
-        values = signature.inputs.get("values")
-        typed = {} if values is None else {"type": type_of(values.dtype).name}
-        return typed | index_params(signature.widths, signature.base)
+        arguments = self.arguments
+        values = arguments.inputs.get("values")
+        value_type = {} if values is None else {"type": type_of(values.dtype).name}
+        return {**arguments.choices, **value_type, **index_params(arguments.widths, arguments.base)}
 
     @property
     def traffic(self) -> Traffic:
-        sides = self.signature.inputs, self.signature.outputs
-        return Traffic(*(sum(each.nbytes for each in side.values()) for side in sides))
+        read = sum(array.nbytes for array in self.arguments.inputs.values())
+        return Traffic(read, sum(slot.nbytes for slot in self.arguments.outputs.values()))
 
     def from_zero_based(self, *arrays: Array) -> Arrays:
         """The output, from a peer's arrays in the order of the signature."""
-        signature = self.signature
-        return {
-            name: array
-            if name in ("values", "permutation")
-            else rebase(array, 0, signature.base, slot.dtype)
-            for (name, slot), array in zip(signature.outputs.items(), arrays, strict=False)
-        }
+        arguments, outputs = self.arguments, {}
+        for spec, array in zip(arguments.signature.outputs, arrays, strict=False):
+            if spec.role in (Role.POINTER, Role.INDEX):
+                outputs[spec.name] = rebase(array, 0, arguments.base, arguments.dtype_of(spec.role))
+            elif spec.name not in arguments.omitted:
+                outputs[spec.name] = array
+        return outputs
 
     def check(self, output: Arrays, strict: bool) -> None:
-        for name, due in self.expected.items():
-            oracle.require_length(name, output[name], due)
-            oracle.require_all(oracle.same(output[name], due), name, output[name], due)
+        for name, expected in self.expected.items():
+            oracle.require_length(name, output[name], expected)
+            oracle.require_all(oracle.same(output[name], expected), name, output[name], expected)
 
 
-@dataclass(frozen=True)
-class CsrConversion(Conversion):
-    """One that starts from CSR, or ends with it."""
-
-    matrix: Csr
-
-    @property
-    def nnz(self) -> int:
-        return self.matrix.nnz
-
-    def signed(self, inputs: Arrays, sizes: dict[str, int], **facts: int) -> Signature:
-        """With outputs of these sizes, each in the type that its name implies."""
-        matrix = self.matrix
-        types = {"idx": matrix.col_idx.dtype, "values": matrix.values.dtype}
-        outputs = {
-            name: Slot(size, types.get(name.rpartition("_")[2], matrix.row_ptr.dtype))
-            for name, size in sizes.items()
-        }
-        return Signature(matrix.shape, matrix.widths, matrix.base, inputs, outputs, facts)
+def require_room_for_padding(name: str, layout: str, slots: int, matrix: Csr) -> None:
+    purpose = f"{name}: {layout} has {slots:,} slots for {matrix.nnz:,} entries, and measuring it"
+    require_memory(_COPIES * slots * (matrix.widths.index + matrix.values.itemsize), purpose)
 
 
-def require_room_for_padding(name: str, layout: str, slots: int, nnz: int, slot_bytes: int) -> None:
-    purpose = f"{name}: {layout} has {slots:,} slots for {nnz:,} entries, and measuring it"
-    require_memory(_COPIES * slots * slot_bytes, purpose)
+def padding_share(nnz: int, slots: int) -> float:
+    return 1 - nnz / slots if slots else 0.0

@@ -4,15 +4,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from spbench.core.casts import store_as
+from spbench.core.algebra import builtin_operator
+from spbench.core.casts import cast, changed, store_as
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, choose_widths, compact_rows, is_hypersparse
 from spbench.core.notes import counted, note
 from spbench.core.ordering import stable_order
+from spbench.core.types import Array, ValueType, type_of
 from spbench.cpu.random import uniform
-from spbench.matrices.overflow import require_sums_fit
-from spbench.ops.build import sum_duplicates
+from spbench.matrices.canonical import canonical
+from spbench.matrices.overflow import first_overflow, require_sums_fit
 from spbench.problems.options import Options
+from spbench.verify.building import BuildOracle
 
 
 def in_order(tuples: Coo, order: str, seed: int) -> Coo:
@@ -52,15 +55,28 @@ class Operand:
             matrix = replace(matrix, values=store_as(matrix.values, options.stored, self.name))
         return matrix.reindexed(options.widths(matrix.shape, matrix.nnz), options.base)
 
-    def _summed(self, compact: bool, trusted: bool) -> Csr:
+    def note_cast(self, values: Array, target: ValueType) -> None:
+        """Tells the user how many values a cast to `target` changes."""
+        if values.dtype != target.dtype and (count := changed(values, cast(values, target)).sum()):
+            note(f"{self.name}: the cast to {target.name} changed {counted(count, 'value')}")
+
+    def _summed(self, compact: bool, by_oracle: bool) -> Csr:
+        """A matrix that results are verified against comes from the oracle, not from a kernel."""
         tuples = compact_rows(self.tuples)[0] if compact else self.tuples
-        widths = choose_widths(tuples.shape, tuples.count)
-        matrix = sum_duplicates(tuples.reindexed(widths.index_dtype, 0), widths, trusted)
-        if matrix.nnz < tuples.count:
-            note(f"{self.name}: summed {counted(tuples.count - matrix.nnz, 'duplicate')}")
+        if by_oracle:
+            widths = choose_widths(tuples.shape, tuples.count)
+            value_type = type_of(tuples.values.dtype)
+            plus = builtin_operator("plus", value_type)
+            oracle = BuildOracle(tuples.reindexed(widths.index_dtype, 0), plus)
+            matrix = oracle.csr(value_type, widths)
+        else:
+            matrix = canonical(tuples, compact=False).csr
+        if matrix.nnz == tuples.count:
+            return matrix
+        note(f"{self.name}: summed {counted(tuples.count - matrix.nnz, 'duplicate')}")
+        if not self.generated and first_overflow(tuples, "plus", matrix.values) is not None:
             try:
-                if not self.generated:
-                    require_sums_fit(self.tuples, "plus", "give a wider --type")
+                require_sums_fit(self.tuples, "plus", "give a wider --type")
             except InputError as error:
                 raise InputError(f"{self.name}: {error}") from None
         return matrix

@@ -49,11 +49,11 @@ class Parameter:
     metavar: str | None = None
     choices: tuple[str, ...] = ()
     least: int | None = None
-    """Of one that is a whole number."""
+    """The least value, for a parameter that is a whole number."""
     usual: tuple[str, ...] = ()
-    """Of one that takes any text: what a shell may offer."""
+    """What a shell offers to complete, for a parameter that takes any text."""
 
-    def of(self, options: Options) -> Any:
+    def value_in(self, options: Options) -> Any:
         return options.own.get(self.name, self.default)
 
     def parsed(self, given: object) -> str | int:

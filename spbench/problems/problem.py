@@ -1,17 +1,11 @@
 """What the runner and the back ends need to know of an operation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
+from spbench.core.arguments import Arguments, Arrays
 from spbench.core.errors import UnsupportedError
-from spbench.core.matrix import Coo, Shape, Widths
-from spbench.core.types import Array
-
-Arrays = dict[str, Array]
-"""By the names of `spbench_arrays` in spbench.h."""
+from spbench.core.matrix import Coo, Widths
 
 
 class Traffic(NamedTuple):
@@ -21,36 +15,13 @@ class Traffic(NamedTuple):
     written: int
 
 
-class Slot(NamedTuple):
-    size: int
-    dtype: np.dtype[Any]
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
-
-
-@dataclass(frozen=True)
-class Signature:
-    """A problem as plain arrays and numbers, for a kernel that knows nothing else of spbench."""
-
-    shape: Shape
-    widths: Widths
-    base: int
-    inputs: Arrays
-    outputs: Mapping[str, Slot]
-    facts: Mapping[str, int | str] = field(default_factory=dict)
-    """By the names of `spbench_problem` in spbench.h."""
-    allocates: bool = False
-    """Whether each call gets fresh outputs, inside the clock."""
-
-
 class Problem:
     """One operation on one matrix, with its arrays in the form that the kernels take."""
 
-    op: ClassVar[str]
+    if TYPE_CHECKING:  # Some problems have these as fields, and others as properties.
 
-    if TYPE_CHECKING:  # a field of some problems, and a property of others
+        @property
+        def op(self) -> str: ...
 
         @property
         def nnz(self) -> int: ...
@@ -64,19 +35,20 @@ class Problem:
         raise NotImplementedError
 
     def check(self, output: Any, strict: bool) -> None:
-        """Raise if `output` is wrong. Others' kernels, which are not `strict`, may add in any
-        order, and sort without keeping ties in theirs."""
+        """Raise if `output` is wrong. Our own kernels are checked `strict`ly. Others may add in
+        any order, and may reorder ties in a sort."""
         raise NotImplementedError
 
     def as_matrix(self, output: Any) -> Coo:
         raise NotImplementedError
 
     @property
-    def signature(self) -> Signature:
+    def arguments(self) -> Arguments:
+        """The problem as plain arrays and numbers, as a plugin gets it."""
         raise UnsupportedError(f"a plugin cannot define {self.op}")
 
     def assemble(self, outputs: Arrays) -> Any:
-        """The output, from the arrays that the signature names."""
+        """The output, from the arrays that the operation's signature names."""
         return outputs
 
     @property

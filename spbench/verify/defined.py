@@ -33,13 +33,13 @@ def judge(monoid: Monoid, got: Array, values: Array, starts: Array) -> tuple[Arr
     expected, right = totals[starts + counts - 1], np.ones(len(starts), bool)
     lawful = np.logical_and.reduceat(finite(values, monoid.type), starts)
     for path, leaf in monoid.type.leaves:
-        ours, due = field_of(got, path), field_of(expected, path)
-        near = same(ours, due)
+        got_field, expected_field = field_of(got, path), field_of(expected, path)
+        near = same(got_field, expected_field)
         if leaf.kind in "fc" and path not in selecting_fields(monoid) and not near.all():
             steps = field_of(totals, path)
             with np.errstate(all="ignore"):
                 error = _rounding_error(field_of(values, path), steps, starts, counts)
-                near |= np.isfinite(error) & (np.abs(ours - due) <= error)
+                near |= np.isfinite(error) & (np.abs(got_field - expected_field) <= error)
             vanished = (np.abs(steps) < np.finfo(leaf.dtype).tiny) & (steps != 0)
             lawful &= np.isfinite(error) & ~np.logical_or.reduceat(vanished, starts)
         right &= near

@@ -15,34 +15,39 @@ from spbench.verify import oracle
 _TRUTHS = {"true": 1, "false": 0, "1": 1, "0": 0}
 
 
-def _number(text: str, of: ValueType) -> Any:
+def _number(text: str, value_type: ValueType) -> Any:
     """Exact for an integer; a float is rounded to its type, as the result was."""
     try:
-        if of.kind == "b":
+        if value_type.kind == "b":
             return _TRUTHS[text.lower()]
-        if of.kind in "iu":
+        if value_type.kind in "iu":
             return Fraction(Decimal(text)) if abs(float(text)) < 1e30 else int(text)
         with np.errstate(over="ignore"):
-            return of.dtype.type(complex(text) if of.kind == "c" else float(text))
+            return value_type.dtype.type(complex(text) if value_type.kind == "c" else float(text))
     except (KeyError, ValueError, ArithmeticError):
-        raise InputError(f"--expect: {text!r} is not a value of the type {of.name}") from None
+        raise InputError(
+            f"--expect: {text!r} is not a value of the type {value_type.name}"
+        ) from None
 
 
 @dataclass(frozen=True)
 class Expectation:
     texts: dict[tuple[str, ...], str]
     """For each number in the result, by the fields that lead to it."""
-    of: ValueType
+    value_type: ValueType
     rtol: float
 
     def require(self, result: Array) -> None:
-        for path, leaf in self.of.leaves:
-            got, due = field_of(result, path)[0], _number(self.texts[path], leaf)
+        for path, leaf in self.value_type.leaves:
+            got, expected = field_of(result, path)[0], _number(self.texts[path], leaf)
             if leaf.kind in "biu":
-                right = abs(int(got) - due) <= Fraction(self.rtol) * abs(due)
+                right = abs(int(got) - expected) <= Fraction(self.rtol) * abs(expected)
             else:
-                gap, room = abs(complex(got) - complex(due)), self.rtol * abs(complex(due))
-                right = bool(oracle.same(np.asarray(got), np.asarray(due))) or gap <= room < inf
+                gap = abs(complex(got) - complex(expected))
+                room = self.rtol * abs(complex(expected))
+                right = (
+                    bool(oracle.same(np.asarray(got), np.asarray(expected))) or gap <= room < inf
+                )
             if not right:
                 within = f"within {self.rtol:g}" if self.rtol else "exactly; --rtol allows a margin"
                 raise WrongResultError(
@@ -51,12 +56,16 @@ class Expectation:
                 )
 
 
-def expectation(text: str, rtol: str | None, of: ValueType) -> Expectation:
-    words, leaves = [word.strip() for word in text.split(",")], of.leaves
+def expectation(text: str, rtol: str | None, value_type: ValueType) -> Expectation:
+    words, leaves = [word.strip() for word in text.split(",")], value_type.leaves
     if len(words) != len(leaves):
         names = ",".join(".".join(path) for path, _ in leaves)
-        due = f"a value for each of {names}" if of.fields else "one value, with a decimal point"
-        raise InputError(f"--expect takes {due}, and was given {text!r}")
+        wanted = (
+            f"a value for each of {names}"
+            if value_type.fields
+            else "one value, with a decimal point"
+        )
+        raise InputError(f"--expect takes {wanted}, and was given {text!r}")
     for word, (_, leaf) in zip(words, leaves, strict=True):
         _number(word, leaf)
     try:
@@ -65,4 +74,5 @@ def expectation(text: str, rtol: str | None, of: ValueType) -> Expectation:
         margin = -1
     if not 0 <= margin < inf:
         raise InputError(f"--rtol takes a share such as 1e-9, and was given {rtol!r}")
-    return Expectation({path: w for w, (path, _) in zip(words, leaves, strict=True)}, of, margin)
+    texts = {path: word for word, (path, _) in zip(words, leaves, strict=True)}
+    return Expectation(texts, value_type, margin)

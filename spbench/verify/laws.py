@@ -21,24 +21,26 @@ _ROUNDINGS = 64
 
 def _samples(monoid: Monoid) -> Array:
     """Finite values, after the map. Some share a row, and some a column."""
-    of = monoid.op.input
-    entries: Any = {"b": _NUMBERS % 2, "u": np.abs(_NUMBERS), "i": _NUMBERS}.get(of.kind)
+    value_type = monoid.op.input
+    entries: Any = {"b": _NUMBERS % 2, "u": np.abs(_NUMBERS), "i": _NUMBERS}.get(value_type.kind)
     if entries is None:
         entries = np.concatenate([_NUMBERS, _FRACTIONS])
-        entries = entries + 1j * np.roll(entries, 3) if of.kind == "c" else entries
+        entries = entries + 1j * np.roll(entries, 3) if value_type.kind == "c" else entries
     k = np.arange(len(entries))
-    values = mapped(monoid, entries.astype(of.dtype), 1 + k % 4, 1 + k * 3 % 7)
+    values = mapped(monoid, entries.astype(value_type.dtype), 1 + k % 4, 1 + k * 3 % 7)
     return np.asarray(values[finite(values, monoid.type)])
 
 
-def finite(values: Array, of: ValueType) -> Array:
-    return np.asarray(np.all([np.isfinite(field_of(values, path)) for path, _ in of.leaves], 0))
+def finite(values: Array, value_type: ValueType) -> Array:
+    return np.asarray(
+        np.all([np.isfinite(field_of(values, path)) for path, _ in value_type.leaves], 0)
+    )
 
 
-def _agree(of: ValueType, left: Array, right: Array, *steps: Array) -> Array:
+def _agree(value_type: ValueType, left: Array, right: Array, *steps: Array) -> Array:
     """Equal, but for the rounding of numbers as large as any that occurred on the way."""
     agree = np.ones(len(left), bool)
-    for path, leaf in of.leaves:
+    for path, leaf in value_type.leaves:
         x, y = field_of(left, path), field_of(right, path)
         near = same(x, y)
         if leaf.kind in "fc":
@@ -64,31 +66,35 @@ def _require(monoid: Monoid, fault: str, holds: Array, claim: str, **values: Arr
 
 
 def _combinations(values: Array, count: int) -> list[Array]:
-    return [values[each.ravel()] for each in np.indices([len(values)] * count)]
+    return [values[places.ravel()] for places in np.indices([len(values)] * count)]
 
 
 @cache
 def require_laws(monoid: Monoid) -> None:
-    of, x, constants = monoid.type, _samples(monoid), plain(monoid)
+    value_type, x, constants = monoid.type, _samples(monoid), plain(monoid)
     if not len(x):
         return
     for name, constant in (("identity", constants.identity), ("terminal", constants.terminal)):
         if constant is None:
             continue
-        due = x if name == "identity" else np.repeat(constant, len(x))
+        expected = x if name == "identity" else np.repeat(constant, len(x))
         for left, right in ((constant, x), (x, constant)):
             z = applied(monoid, left, right)
-            claim = "op({x}, {y}) is {z}, where {due} is due"
-            holds = _agree(of, z, due)
-            _require(monoid, f"has a wrong {name}", holds, claim, x=left, y=right, z=z, due=due)
+            claim = "op({x}, {y}) is {z}; expected {expected}"
+            holds = _agree(value_type, z, expected)
+            _require(
+                monoid, f"has a wrong {name}", holds, claim, x=left, y=right, z=z, expected=expected
+            )
     a, b, c = _combinations(x, 3)
     ab, bc, ba = applied(monoid, a, b), applied(monoid, b, c), applied(monoid, b, a)
     left, right = applied(monoid, ab, c), applied(monoid, a, bc)
     claim = "with a = {a}, b = {b} and c = {c}, op(op(a, b), c) is {x} but op(a, op(b, c)) is {y}"
-    holds = _agree(of, left, right, a, b, c, ab, bc)
+    holds = _agree(value_type, left, right, a, b, c, ab, bc)
     _require(monoid, "is not associative", holds, claim, a=a, b=b, c=c, x=left, y=right)
     claim = "with a = {a} and b = {b}, op(a, b) is {x} but op(b, a) is {y}"
-    _require(monoid, "is not commutative", _agree(of, ab, ba, a, b), claim, a=a, b=b, x=ab, y=ba)
+    _require(
+        monoid, "is not commutative", _agree(value_type, ab, ba, a, b), claim, a=a, b=b, x=ab, y=ba
+    )
 
 
 @cache

@@ -6,6 +6,7 @@ A fold works on segments: `starts` gives where each begins in `values`, and none
 import numpy as np
 
 from spbench.core.errors import WrongResultError
+from spbench.core.matrix import Widths
 from spbench.core.types import Array
 
 UFUNCS: dict[str, np.ufunc] = {
@@ -26,6 +27,12 @@ UFUNCS: dict[str, np.ufunc] = {
 
 def lengths(starts: Array, total: int) -> Array:
     return np.diff(starts, append=total)
+
+
+def pointers_of(indices: Array, size: int, base: int, widths: Widths) -> Array:
+    """The pointers of `size` rows, given the row of each entry."""
+    counts = np.bincount(indices + (1 - base), minlength=size + 1)
+    return (np.cumsum(counts) + base).astype(widths.ptr_dtype)
 
 
 def fold_in_order(name: str, values: Array, starts: Array) -> Array:
@@ -57,12 +64,12 @@ def require_all(right: Array, what: str, got: Array, expected: Array) -> None:
     if not right.all():
         k = right.argmin()
         place = f"{what}[{k}]" if len(right) > 1 else what
-        raise WrongResultError(f"{place} is {got[k]}, where {expected[k]} is due")
+        raise WrongResultError(f"{place} is {got[k]}; expected {expected[k]}")
 
 
 def require_length(what: str, got: Array, expected: Array) -> None:
     if got.shape != expected.shape:
-        raise WrongResultError(f"{what} has {got.size:,} elements, where {expected.size:,} are due")
+        raise WrongResultError(f"{what} has {got.size:,} elements; expected {expected.size:,}")
 
 
 def require_equal(what: str, got: Array, expected: Array) -> None:

@@ -1,1 +1,1 @@
-"""What the commands and the Python functions do."""
+"""What the commands do, apart from parsing and printing."""

@@ -1,4 +1,4 @@
-"""What the operations' commands do, and a suite for each of its cases."""
+"""Runs cases, for an operation's command or for a suite."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -20,54 +20,66 @@ from spbench.core.types import field_of
 from spbench.files.outputs import require_not_an_input
 from spbench.files.writing import target_of, write_matrix
 from spbench.measure.result import Result
-from spbench.measure.runner import Entrant, Plan, Progress, measure
+from spbench.measure.runner import Candidate, Progress, measure
 from spbench.ops import operation
 from spbench.workflows import replay
-from spbench.workflows.case import ALL_CORES, Case, Contest
+from spbench.workflows.case import ALL_CORES, Case, Setup
 from spbench.workflows.loading import Loader
 
 
-def entrants(contest: Contest, op: str = "", plugins: Plugins | None = None) -> list[Entrant]:
-    """Each back end at each thread count. One asked for by name must be able to run."""
-    names, common = contest.names, Settings(device=contest.device, jit=contest.jit)
-    used = {name: path for name, path in contest.plugins.items() if name in names}
-    known = BACKENDS | (plugins.backends(used, contest.timeout) if plugins else {})
-    threads, chosen = [each or default_threads() for each in contest.threads or [ALL_CORES]], []
-    for name in dict.fromkeys(n for each in names for n in (BACKENDS if each == "all" else [each])):
+def candidates_for(setup: Setup, op: str = "", plugins: Plugins | None = None) -> list[Candidate]:
+    """Each back end at each thread count. One that was asked for by name must be able to run."""
+    named, settings = setup.backend_names, Settings(device=setup.device, jit=setup.jit)
+    used_plugins = {name: path for name, path in setup.plugins.items() if name in named}
+    known = BACKENDS | (plugins.backends(used_plugins, setup.timeout) if plugins else {})
+    thread_counts = [count or default_threads() for count in setup.threads or [ALL_CORES]]
+    expanded: list[str] = []
+    for name in named:
+        expanded += BACKENDS if name == "all" else [name]
+    candidates = []
+    for name in dict.fromkeys(expanded):
+        backend = known[name]
         try:
-            known[name].probe(common)
+            backend.probe(settings)
         except UnavailableError as error:
-            if name in names:
+            if name in named:
                 raise UnavailableError(f"the back end {name} cannot run here: {error}") from None
             continue
-        counts = threads if known[name].is_threaded(op) else [1]
-        chosen += [Entrant(known[name], replace(common, threads=n)) for n in dict.fromkeys(counts)]
-    if contest.gate and all(each.backend.name == contest.baseline for each in chosen):
+        for threads in dict.fromkeys(thread_counts if backend.is_threaded(op) else [1]):
+            candidates.append(Candidate(backend, replace(settings, threads=threads)))
+    if setup.gate and all(candidate.backend.name == setup.baseline for candidate in candidates):
         raise InputError("the gate has nothing to compare: give a back end beside the baseline")
-    return chosen
+    return candidates
 
 
-def _with_separate_passes(chosen: Sequence[Entrant]) -> Iterator[Entrant]:
-    for each in chosen:
-        yield each
-        if each.backend.is_ours:
-            yield replace(each, settings=replace(each.settings, fuse=False))
+def _with_separate_passes(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    """Our back ends also run the monoids one by one, to show what sharing a pass gains."""
+    for candidate in candidates:
+        yield candidate
+        if candidate.backend.is_ours:
+            yield replace(candidate, settings=replace(candidate.settings, fuse=False))
+
+
+def _path_for_field(path: Path, fields: Sequence[str]) -> Path:
+    """For out.mtx.gz and the field `low`, this is out.low.mtx.gz."""
+    compression = target_of(path)[1] or ""
+    stem, _, extension = path.name[: len(path.name) - len(compression)].rpartition(".")
+    return path.with_name(".".join([stem, *fields, extension]) + compression)
 
 
 def _save(path: Path, matrix: Coo, inputs: Sequence[str], fields: tuple[str, ...] = ()) -> None:
     """No format holds a struct, so each field gets a file of its own."""
     values = field_of(matrix.values, fields)
-    for name in values.dtype.names or ():
-        _save(path, matrix, inputs, (*fields, name))
-    if not values.dtype.names:
-        codec = target_of(path)[1] or ""
-        stem, _, suffix = path.name[: len(path.name) - len(codec)].rpartition(".")
-        path = path.with_name(".".join([stem, *fields, suffix]) + codec) if fields else path
-        if fields:
-            require_not_an_input(path, inputs)
-        write_matrix(path, replace(matrix, values=np.ascontiguousarray(values)))
-        if fields:
-            note(f"saved the field {'.'.join(fields)} as {path}")
+    if values.dtype.names:
+        for name in values.dtype.names:
+            _save(path, matrix, inputs, (*fields, name))
+        return
+    if fields:
+        path = _path_for_field(path, fields)
+        require_not_an_input(path, inputs)
+    write_matrix(path, replace(matrix, values=np.ascontiguousarray(values)))
+    if fields:
+        note(f"saved the field {'.'.join(fields)} as {path}")
 
 
 class Bench:
@@ -76,19 +88,19 @@ class Bench:
     def __init__(self, loader: Loader | None = None) -> None:
         self._plugins, self._loader = Plugins(), loader or Loader()
 
-    def plan(self, case: Case) -> Plan:
-        contest = case.contest
-        chosen = entrants(contest, case.op, self._plugins)
-        if "," in case.options.own.get("monoid", "") and not contest.gate:
-            chosen = list(_with_separate_passes(chosen))
-        gate = contest.gate and replace(contest.gate, baseline=contest.baseline or "")
-        return Plan(chosen, contest.timing, case.options.verify, gate)
+    def candidates(self, case: Case) -> list[Candidate]:
+        candidates = candidates_for(case.setup, case.op, self._plugins)
+        has_several_monoids = "," in case.options.own.get("monoid", "")
+        if has_several_monoids and not case.setup.gate:
+            return list(_with_separate_passes(candidates))
+        return candidates
 
     def run(
         self, case: Case, progress: Progress = lambda _: None, save: Path | None = None
     ) -> list[Result]:
-        plan, source = self.plan(case), case.source
-        commands = [replay.of_case(case, each) for each in plan.entrants]
+        candidates, source, setup = self.candidates(case), case.source, case.setup
+        gate = setup.gate and replace(setup.gate, baseline=setup.baseline or "")
+        commands = [replay.command_for(case, candidate) for candidate in candidates]
         if logs(BENCH):
             log("\n".join(dict.fromkeys(commands)))
 
@@ -102,10 +114,19 @@ class Bench:
 
         step("generating" if source.generated else "reading")
         with self._loader.problem(case.op, source, case.options) as (problem, info):
-            results = measure(problem, info, plan, step, on_output)
+            results = measure(
+                problem,
+                info,
+                candidates,
+                setup.timing,
+                verify=case.options.verify,
+                gate=gate,
+                progress=step,
+                on_output=on_output,
+            )
         for result, command in zip(results, commands, strict=True):
-            result.params["cold"] = plan.timing.cold
-            if hasattr(operation(case.op), "TAKES_ORDER"):
+            result.params["cold"] = setup.timing.cold
+            if operation(case.op).takes_order:
                 result.params["order"] = case.options.order
             result.replay = command
         return results
@@ -120,7 +141,7 @@ def bench(
     if save:
         if len(cases) > 1:
             raise InputError("--save takes the result of one matrix, and several were given")
-        target_of(save)
+        target_of(save)  # This refuses an unknown extension before any work is done.
     with closing(Bench()) as runner:
         for case in cases:
             yield from runner.run(case, progress, save)

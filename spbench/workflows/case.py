@@ -1,7 +1,8 @@
 """What is to be measured: one operation on one matrix, by some back ends."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from spbench.backends import BACKENDS
 from spbench.core.errors import InputError, unknown
@@ -11,43 +12,50 @@ from spbench.problems.options import Options
 from spbench.workflows.inputs import Source
 
 ALL_CORES = 0
-"""As a number of threads: those of the machine that runs the case."""
+"""As a number of threads, this means all the cores of the machine that runs the case."""
+WIDTH_BYTES = {"i32": 4, "i64": 8}
 
 
 @dataclass(frozen=True)
-class Contest:
-    """Who runs, and how they are timed."""
+class Setup:
+    """Which back ends run and how they are timed, as the user chose it."""
 
     backends: Sequence[str] = ()
     plugins: Mapping[str, str] = field(default_factory=dict)
     threads: Sequence[int] = ()
-    """With none, all cores."""
+    """If this is empty, all cores are used."""
     device: int = 0
     jit: str = "on"
     timeout: float = 30
-    """For one call of a plugin."""
+    """The seconds that one call of a plugin may take."""
     timing: Timing = field(default_factory=Timing)
     gate: Gate | None = None
 
-    def spelt(self, name: str) -> str:
-        known = {each.lower(): each for each in (*BACKENDS, "all", *self.plugins)}
+    def _known_name(self, name: str) -> str:
+        """The user may type a name in any case."""
+        known = {spelling.lower(): spelling for spelling in (*BACKENDS, "all", *self.plugins)}
         if name.lower() not in known:
             raise unknown("back end", name, known.values())
         return known[name.lower()]
 
     @property
     def baseline(self) -> str | None:
-        if self.gate and self.spelt(self.gate.baseline) == "all":
+        if not self.gate:
+            return None
+        if (name := self._known_name(self.gate.baseline)) == "all":
             raise InputError("--baseline takes one back end")
-        return self.spelt(self.gate.baseline) if self.gate else None
+        return name
 
     @property
-    def names(self) -> list[str]:
-        """The back ends that were asked for. The plugins all run, unless some are named."""
-        names = [self.spelt(each) for each in self.backends]
+    def backend_names(self) -> list[str]:
+        """The back ends that were asked for. All plugins are among them, unless some are named."""
+        names = [self._known_name(name) for name in self.backends]
         if not set(names) & set(self.plugins):
             names += self.plugins
-        return list(dict.fromkeys([*(names or ["c"]), *filter(None, [self.baseline])]))
+        names = names or ["c"]
+        if self.baseline:
+            names.append(self.baseline)
+        return list(dict.fromkeys(names))
 
 
 @dataclass(frozen=True)
@@ -55,18 +63,24 @@ class Case:
     op: str
     source: Source
     options: Options = field(default_factory=Options)
-    contest: Contest = field(default_factory=Contest)
+    setup: Setup = field(default_factory=Setup)
 
     @property
     def code_files(self) -> list[str]:
-        """The plugins and definitions that it reads, with the libraries of those."""
-        return [*self.contest.plugins.values(), *self.options.definitions.files_and_libraries]
+        """The files of its plugins and definitions, and the libraries that those name."""
+        return [*self.setup.plugins.values(), *self.options.definitions.files_and_libraries]
 
     @property
     def input_files(self) -> list[str]:
         if self.source.generated:
             return self.code_files
         return [self.source.text, *self.code_files]
+
+
+def fields_in(choices: Mapping[str, Any], dataclass_type: type) -> dict[str, Any]:
+    """The flags, or keys of a suite, that are named after a field of the dataclass."""
+    names = {member.name for member in fields(dataclass_type)}
+    return {name: value for name, value in choices.items() if name in names}
 
 
 def percentage(text: str) -> float:
@@ -80,7 +94,7 @@ def percentage(text: str) -> float:
     raise InputError(f"a threshold is a percentage with its sign, such as 5%, and not {text!r}")
 
 
-def gate_of(
+def gate_from(
     baseline: str | None, fail_above: str | None, budget: float | None, cases: int
 ) -> Gate | None:
     if baseline is None:

@@ -1,14 +1,11 @@
-"""The matrices of a run: how each is named, and how its content is recognised."""
+"""Where the matrix of a case comes from."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from spbench.core.matrix import Coo, Shape, choose_widths
+from spbench.core.matrix import Shape
 from spbench.files.collection import PREFIX
 from spbench.files.stored import Columns
-
-DEFAULT_GENERATOR = "rmat:17,16"
 
 
 @dataclass(frozen=True)
@@ -16,24 +13,18 @@ class Source:
     text: str
     """A path, or a generator with its numbers."""
     generated: bool
+    # The next four say how a file is read, as the fields of a Reading do.
     format: str | None = None
     base: int | None = None
     columns: Columns | None = None
     shape: Shape | None = None
-    """These four are as in a Reading."""
     label: str | None = None
+    """The name to show, where a file's own name may not be unique."""
 
     @property
     def name(self) -> str:
-        if self.label or self.generated or self.text.startswith(PREFIX):
-            return self.label or self.text
+        if self.label:
+            return self.label
+        if self.generated or self.text.startswith(PREFIX):
+            return self.text
         return "stdin" if self.text == "-" else Path(self.text).name
-
-
-def digest(tuples: Coo) -> str:
-    """A hash of the shape, the type and the tuples as read, whatever their index width."""
-    tuples = tuples.reindexed(choose_widths(tuples.shape, 0).index_dtype, 0)
-    content = hashlib.sha256(f"{tuples.shape} {tuples.values.dtype}".encode())
-    for array in (tuples.rows, tuples.cols, tuples.values):
-        content.update(array.data)
-    return content.hexdigest()[:32]

@@ -1,14 +1,14 @@
 """What `spbench kernels` and `spbench cache` do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
-from spbench.compiler import cache, registry
+from spbench.catalog import names
+from spbench.compiler import cache
 from spbench.compiler.encoding import NOT_COMPILABLE, Spec
-from spbench.compiler.families import cpu_layout
-from spbench.compiler.gpu_families import gpu_layout
+from spbench.compiler.families import Family
 from spbench.compiler.library import current_isa
 from spbench.compiler.lookup import cpu_source, look_up, prebuilt
 from spbench.compiler.plain import plain
@@ -16,7 +16,23 @@ from spbench.compiler.rtc import gpu_binary, whole_source
 from spbench.core.definitions import Definitions
 from spbench.core.errors import InputError, UnavailableError
 
-OWN_BACKENDS = tuple(name for name, each in BACKENDS.items() if each.is_ours)
+OWN_BACKENDS = tuple(name for name, backend in BACKENDS.items() if backend.is_ours)
+
+
+def _gpu_families(backend: str) -> Mapping[str, Family] | None:
+    if backend == "c":
+        return None
+    from spbench.backends.gpu import GPU_FAMILIES
+
+    return GPU_FAMILIES
+
+
+def listed(definitions: Definitions, backend: str) -> list[Spec]:
+    return names.listed(definitions, _gpu_families(backend))
+
+
+def find(name: str, definitions: Definitions, backend: str) -> Spec:
+    return names.find(name, definitions, _gpu_families(backend))
 
 
 def summary(spec: Spec, backend: str) -> dict[str, Any]:
@@ -24,20 +40,19 @@ def summary(spec: Spec, backend: str) -> dict[str, Any]:
         tier = "generic"
     else:
         tier = "prebuilt" if backend == "c" and prebuilt(spec, current_isa()) else "jit"
-    kind = registry.kind_of(spec)
+    kind = names.kind_of(spec)
     return {"name": spec.name, "kind": kind, "tier": tier, "hash": f"{spec.hash:#018x}"}
 
 
 def details(spec: Spec, backend: str) -> dict[str, Any]:
-    running = Spec(spec.family, generic=True) if spec.hash == NOT_COMPILABLE else spec
-    block = cpu_layout(running) if backend == "c" else gpu_layout(spec)
+    runs_generic = backend == "c" and spec.hash == NOT_COMPILABLE
+    block = Spec(spec.family, generic=True).layout if runs_generic else spec.layout
     members = [
-        {"offset": offset, "size": each.size, "type": each.c_type, "name": each.name}
-        for each, offset in zip(block.members, block.offsets, strict=True)
+        {"offset": offset, "size": member.size, "type": member.c_type, "name": member.name}
+        for member, offset in zip(block.members, block.offsets, strict=True)
     ]
-    encoding = spec.encoding.hex()
     return summary(spec, backend) | {
-        "encoding": encoding,
+        "encoding": spec.encoding.hex(),
         "bytes": block.packer.size,
         "params": members,
     }
@@ -50,40 +65,44 @@ def source(spec: Spec, backend: str) -> str:
     return cpu_source(spec) if backend == "c" else whole_source(spec, hip, 64 if hip else 32)
 
 
+def _warmed_by_default(definitions: Definitions, backend: str) -> list[Spec]:
+    """The kernels of the user's definitions, or else those of min,max,plus on fp64."""
+    specs = listed(definitions, backend)
+    if user_defined := [spec for spec in specs if spec.user_defined]:
+        return user_defined
+    return [spec for spec in specs if spec.fused and "_min+max+plus_fp64" in spec.name]
+
+
 def warm(
-    names: Sequence[str], definitions: Definitions, backend: str, device: int
+    kernel_names: Sequence[str], definitions: Definitions, backend: str, device_number: int
 ) -> Iterator[tuple[str, str]]:
-    """Compiles the named kernels; with no names, those of the definitions, or else the fused ones
-    for fp64. Gives each one's name and origin."""
-    gpu = backend != "c"
-    specs = [registry.find(name, definitions, gpu) for name in names]
-    if not specs:
-        every = registry.listed(definitions, gpu)
-        usual = [
-            each
-            for each in every
-            if each.fused and each.name.startswith(f"{each.family}_min+max+plus_fp64")
-        ]
-        specs = [each for each in every if each.user_defined] or usual
-    for spec in specs:
+    """Compiles the kernels, and yields the name and the origin of each."""
+    named = [find(name, definitions, backend) for name in kernel_names]
+    for spec in named or _warmed_by_default(definitions, backend):
         for stage in spec.stages:
-            plain(stage)  # for the oracle
-        if gpu and spec.hash != NOT_COMPILABLE:
-            on = BACKENDS[backend].module.device(Settings(device=device))
-            yield spec.name, gpu_binary(spec, on.vendor.compiler, on.target)[1]
-        elif not gpu:
+            plain(stage)  # The oracle calls these plain functions, so they are compiled too.
+        if backend == "c":
             kernel = look_up(spec, current_isa(), quiet=True)
             if kernel.obstacle:
                 raise UnavailableError(f"{spec.name} cannot be compiled: {kernel.obstacle}")
             yield spec.name, kernel.origin
+        elif spec.hash != NOT_COMPILABLE:
+            from spbench.backends.gpu import device_of
+
+            device = device_of(backend, Settings(device=device_number))
+            _, origin = gpu_binary(spec, device.vendor.compiler, device.target)
+            yield spec.name, origin
 
 
 def cache_contents() -> list[dict[str, Any]]:
     try:
-        found = [(each.name, path.stat()) for each in cache.entries() for path in each.files()]
+        return [
+            {"name": entry.name, "bytes": path.stat().st_size}
+            for entry in cache.entries()
+            for path in entry.files()
+        ]
     except OSError as error:
         raise InputError(f"cannot read the cache: {error}") from None
-    return [{"name": name, "bytes": status.st_size} for name, status in found]
 
 
 def clear_cache() -> int:

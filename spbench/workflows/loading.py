@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
+from typing import NamedTuple
 
+from spbench.api.replay import digest
 from spbench.core.atomic import temporary_folder
 from spbench.core.casts import FROM_TYPE, store_as
 from spbench.core.errors import InputError
@@ -18,16 +20,16 @@ from spbench.files.reading import read_stored
 from spbench.files.stored import FormatError, Reading, Stored
 from spbench.files.streams import Input
 from spbench.files.writing import write_matrix
+from spbench.matrices.canonical import count_entries
 from spbench.matrices.generators import generate
 from spbench.measure.result import MatrixInfo
-from spbench.ops import FILE_OPERATIONS, operation
-from spbench.ops.build import count_entries
+from spbench.ops import OPERATIONS, Kind, operation
 from spbench.ops.read import ReadProblem
 from spbench.ops.write import WriteProblem
 from spbench.problems.operand import Operand, in_order
 from spbench.problems.options import Options
 from spbench.problems.problem import Problem
-from spbench.workflows.inputs import Source, digest
+from spbench.workflows.inputs import Source
 
 Loaded = tuple[Problem, MatrixInfo]
 
@@ -56,7 +58,7 @@ def _info(source: Source, tuples: Coo, seconds: float) -> MatrixInfo:
 
 
 def _as_file(source: Source, options: Options, folder: Path) -> Path:
-    """A file that can be read again and again."""
+    """A file that can be read many times. A generated matrix or a stream is written to one."""
     if source.generated:
         tuples = generate(source.text, options.stored or TYPES["fp64"], options.seed)
         write_matrix(folder / "input.mtx", tuples)
@@ -85,71 +87,90 @@ def _file_problem(op: str, source: Source, options: Options, folder: Path) -> Lo
         return ReadProblem(path, stored, info.nnz, reading), info
     if options.stored:
         stored = stored.with_values(store_as(stored.tuples.values, options.stored, source.name, ""))
-    tuples, path = in_order(stored.tuples, options.order, options.seed), folder / "output.mtx"
+    tuples = in_order(stored.tuples, options.order, options.seed)
+    path = folder / "output.mtx"
     write_matrix(path, tuples)
     return WriteProblem(path, Stored(tuples, format="mtx"), info.nnz, path.stat().st_size), info
 
 
+class _KeptFile(NamedTuple):
+    source: Source
+    content: Coo | InputError
+    read_seconds: float
+
+
+class _KeptOperand(NamedTuple):
+    key: Hashable
+    operand: Operand
+    info: MatrixInfo
+
+
 class Loader:
-    """Keeps the last matrix. With `for_all_types` a file is read once, in its own type, and then
-    converted; without, it is parsed straight into the type that is wanted."""
+    """Makes problems, and keeps the last matrix for the next one.
+
+    With `for_all_types`, a file is read once in its own type and then converted for each problem.
+    Without it, the file is parsed straight into the type that is wanted.
+    """
 
     def __init__(self, for_all_types: bool = False) -> None:
         self._for_all_types = for_all_types
-        self._last: tuple[Hashable, Operand, MatrixInfo] | None = None
-        self._file: tuple[Source, Coo | InputError, float] | None = None
+        self._file: _KeptFile | None = None
+        self._operand: _KeptOperand | None = None
 
-    def keep(self, source: Source) -> tuple[Coo | InputError, float]:
-        """Reads a file in its own type, unless it is the last one. Also gives the time it took."""
-        if not self._file or self._file[0] != source:
-            self._file = self._last = None
+    def keep(self, source: Source) -> _KeptFile:
+        """Reads a file in its own type, unless it is the one that is already kept."""
+        if not self._file or self._file.source != source:
+            self._file = self._operand = None  # The old matrix is freed before the new is read.
             try:
-                self._file = source, *_timed_read(source, _reading(source, Options()))
+                self._file = _KeptFile(source, *_timed_read(source, _reading(source, Options())))
             except InputError as error:
-                self._file = source, error, 0
-        return self._file[1:]
+                self._file = _KeptFile(source, error, 0)
+        return self._file
 
     def _read(self, source: Source, reading: Reading) -> tuple[Coo, float]:
         if not self._for_all_types:
             return _timed_read(source, reading)
-        tuples, seconds = self.keep(source)
-        if isinstance(tuples, InputError):
+        _, content, seconds = self.keep(source)
+        if isinstance(content, InputError):
             if not reading.wanted:
-                raise InputError(str(tuples))
-            return _timed_read(source, reading)  # which that type may allow
-        of = reading.type_for(type_of(tuples.values.dtype))
-        return replace(tuples, values=store_as(tuples.values, of, source.name)), seconds
+                raise InputError(str(content))
+            # A number that does not fit the file's own type may fit the wanted one.
+            return _timed_read(source, reading)
+        value_type = reading.type_for(type_of(content.values.dtype))
+        return replace(content, values=store_as(content.values, value_type, source.name)), seconds
 
-    def _operand(
-        self, source: Source, options: Options, avoid: bool | None
-    ) -> tuple[Operand, MatrixInfo]:
-        of, reading = options.stored or TYPES["fp64"], _reading(source, options)
-        key = (source, of, options.seed, avoid) if source.generated else (source, reading)
-        if not self._last or self._last[0] != key or source.text == "-":
-            self._last, start = None, perf_counter()
+    def _load(self, source: Source, options: Options, terminal_value: bool | None) -> _KeptOperand:
+        value_type, reading = options.stored or TYPES["fp64"], _reading(source, options)
+        key: Hashable = source, reading
+        if source.generated:
+            key = source, value_type, options.seed, terminal_value
+        if not self._operand or self._operand.key != key or source.text == "-":
+            self._operand = None
             if source.generated:
-                self._file, tuples = None, generate(source.text, of, options.seed, avoid)
+                self._file, start = None, perf_counter()
+                tuples = generate(source.text, value_type, options.seed, terminal_value)
                 seconds = perf_counter() - start
             else:
                 tuples, seconds = self._read(source, reading)
-            info = _info(source, tuples, seconds)
-            self._last = key, Operand(tuples, source.name, source.generated), info
-        return self._last[1:]
+            operand = Operand(tuples, source.name, source.generated)
+            self._operand = _KeptOperand(key, operand, _info(source, tuples, seconds))
+        return self._operand
 
     def _kernel_problem(self, op: str, source: Source, options: Options) -> Loaded:
-        module, avoid = operation(op), None
-        if not hasattr(module, "suited") and options.type and options.type.fields:
+        declared, terminal_value = operation(op), None
+        if not declared.applies_operator and options.type and options.type.fields:
             raise InputError(f"{op} applies no operator, so --type cannot be a struct")
-        if source.generated and hasattr(module, "suited"):
-            options, avoid = module.suited(options)
-        operand, info = self._operand(source, options, avoid)
-        problem: Problem = module.make(operand, options)
+        if source.generated and declared.generator_options:
+            options, terminal_value = declared.generator_options(options)
+        _, operand, info = self._load(source, options, terminal_value)
+        assert declared.make, "only an operation on a file has no make"
+        problem = declared.make(operand, options)
         return problem, replace(info, nnz=problem.nnz)
 
     @contextmanager
     def problem(self, op: str, source: Source, options: Options) -> Iterator[Loaded]:
         """The problem's temporary files, if it has any, last as long as the block."""
-        if op not in FILE_OPERATIONS:
+        if OPERATIONS[op] is not Kind.FILE:
             yield self._kernel_problem(op, source, options)
             return
         try:

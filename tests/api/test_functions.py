@@ -85,6 +85,7 @@ def test_csr2coo_fills_the_given_array():
 
 def corrupt(form, **parts):
     matrix = sparse.coo_array(DENSE).asformat(form)
+    matrix.has_canonical_format = False
     vars(matrix).update({name: np.array(value) for name, value in parts.items()})
     return matrix
 
@@ -116,7 +117,7 @@ def corrupt(form, **parts):
         (lambda: spbench.reduce(corrupt("csr"), backend=["c"]), "backend must be a name"),
         (lambda: spbench.reduce(corrupt("csr"), dtype="i4,,("), "cannot have type"),
         (lambda: spbench.reduce(DENSE), "expected a SciPy sparse"),
-        (lambda: spbench.reduce(corrupt("csr"), axis=0), "unknown axis"),
+        (lambda: spbench.reduce(corrupt("csr"), axis="row"), "unknown axis"),
         (lambda: spbench.reduce(corrupt("csr", indptr=[0, 2, 2, 99])), "do not match"),
         (lambda: spbench.reduce(corrupt("csc", indptr=[0, 99, 2, 4])), "must not descend"),
         (lambda: spbench.reduce(corrupt("csr", indices=[0, 2, 0, 99]), axis="cols"), "outside"),

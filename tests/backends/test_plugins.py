@@ -37,9 +37,9 @@ def test_the_examples_verify_and_only_plugins_run(results, c_plugin, base):
     for op, able in (("csr2coo", "Lib py"), ("reduce", "Lib"), ("build", "" if base else "py")):
         inputs = *SAMPLE, "--gen", "uniform:0,0,0", "--base", base
         found = results(op, *inputs, *plugins, code=0 if able else 3)
-        assert [each["backend"] for each in found] == ["Lib", "py"] * 2
-        assert [each["backend"] for each in found if each["verified"]] == able.split() * 2
-        assert {each["status"] for each in found} <= {"success", "not_implemented"}
+        assert [result["backend"] for result in found] == ["Lib", "py"] * 2
+        assert [result["backend"] for result in found if result["verified"]] == able.split() * 2
+        assert {result["status"] for result in found} <= {"success", "not_implemented"}
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_the_examples_verify_and_only_plugins_run(results, c_plugin, base):
 def test_a_plugin_is_a_back_end_of_its_name(results, backends, ran):
     plugins = f"--plugin=a={EXAMPLE}", f"--plugin=b={EXAMPLE}"
     found = results("csr2coo", *SAMPLE, *plugins, "--backend", backends)
-    assert [each["backend"] for each in found] == ran.split()
+    assert [result["backend"] for result in found] == ran.split()
 
 
 def test_builds_that_link_the_same_library_name_each_run_their_own(results, c_plugin, tmp_path):
@@ -62,13 +62,13 @@ def test_builds_that_link_the_same_library_name_each_run_their_own(results, c_pl
         flags = folder / "libkernel.so.1", f"-Wl,-rpath,{folder}"
         plugins.append(f"--plugin={name}={c_plugin(name, *changes, flags=flags)}")
     found = results("csr2coo", *SAMPLE, *plugins, code=1)
-    assert [each["status"] for each in found] == ["success", "wrong"]
+    assert [result["status"] for result in found] == ["success", "wrong"]
 
 
 @pytest.mark.parametrize(
     ("change", "status", "message"),
     [
-        (WRONG, "wrong", "row_idx[5] is 2, where 1 is due"),
+        (WRONG, "wrong", "row_idx[5] is 2; expected 1"),
         (doing("return 0;"), "wrong", "row_idx[0]"),
         (doing("static int calls; if (calls++) return 0;"), "wrong", "row_idx[0]"),
         (doing("abort();"), "crashed", "signal 6"),
@@ -92,7 +92,7 @@ def test_builds_that_link_the_same_library_name_each_run_their_own(results, c_pl
 def test_a_failing_plugin_fails_alone(results, c_plugin, change, status, message):
     plugins = f"--plugin=good={c_plugin('good')}", f"--plugin=bad={c_plugin('bad', change)}"
     found = results("csr2coo", *SAMPLE, *plugins, "--backend=c", "--timeout=2", code=1)
-    assert [each["status"] for each in found] == ["success", "success", status]
+    assert [result["status"] for result in found] == ["success", "success", status]
     assert message in found[2]["message"]
     assert found[2]["seconds"] is None
 
@@ -100,7 +100,7 @@ def test_a_failing_plugin_fails_alone(results, c_plugin, change, status, message
 def test_a_plugin_runs_again_on_the_matrix_after_a_crash(results, c_plugin):
     plugin = f"--plugin=p={c_plugin('p', doing('if (p->rows == 144) abort();'))}"
     found = results("csr2coo", *SAMPLE, "--gen=rmat:4", plugin, "--threads=1,2", code=1)
-    assert [each["status"] for each in found] == ["crashed", "crashed", "success", "success"]
+    assert [result["status"] for result in found] == ["crashed", "crashed", "success", "success"]
 
 
 def test_hooks_run_once_and_outside_the_clock_and_printing_goes_to_stderr(script):
@@ -144,6 +144,25 @@ def test_a_plugin_takes_several_monoids_in_turn(results, script):
     assert (result["verified"], result["value"]) == (True, {"min": "-1.0", "max": "4.0"})
 
 
+@pytest.mark.parametrize(
+    ("words", "own_members"),
+    [
+        ("build", "dup"),
+        ("reduce", "axis monoid"),
+        ("csr2coo --algorithm lanes", ""),
+        ("csr2csc --action symbolic", ""),
+        ("ell2csr", "ell_width"),
+        ("bsr2csr", "block_dim"),
+    ],
+)
+def test_a_python_plugin_gets_the_members_of_the_header(results, script, words, own_members):
+    op = words.split()[0]
+    plugin = script(f"def {op}(p): raise NotImplementedError(' '.join(vars(p)))")
+    (result,) = results(*words.split(), *SAMPLE, plugin, code=3)
+    members = f"op rows cols base ptr_bytes index_bytes threads input output state {own_members}"
+    assert set(result["message"].split()) == set(members.split())
+
+
 def test_an_unusable_plugin_is_bad_input(spb, c_plugin, script):
     version = "const int spbench_plugin_version = SPBENCH_PLUGIN_VERSION;"
     for plugin, message in (
@@ -161,8 +180,8 @@ def test_an_unusable_plugin_is_bad_input(spb, c_plugin, script):
 
 def test_the_header_serves_cpp(results, c_plugin):
     casts = [
-        (f"= p->{x};", f"= ({of} *)p->{x};")
-        for x, of in {
+        (f"= p->{member};", f"= ({c_type} *)p->{member};")
+        for member, c_type in {
             "input.row_ptr": "int32_t",
             "output.row_idx": "int32_t",
             "input.values": "double",

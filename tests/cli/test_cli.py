@@ -10,11 +10,11 @@ import pytest
 from rich.console import Console
 
 import spbench
-from spbench.backends import c
+from spbench.backends import BACKENDS
 from spbench.measure.sampling import Timing
 from spbench.report import terminal
 from spbench.workflows.bench import bench
-from spbench.workflows.case import Case, Contest
+from spbench.workflows.case import Case, Setup
 from spbench.workflows.inputs import Source
 
 SAMPLE = ("--mtx", "matrices/assembly.mtx", "--iters", "2")
@@ -62,33 +62,35 @@ def test_replay_repeats_the_case(results, flags):
 def test_every_back_end_verifies(results, command, flags):
     inputs = "--gen", "rmat:7", "--gen", "uniform:0,0,0", "--gen", "uniform:3,4,0", *SAMPLE
     found = results(*command.split(), *flags.split(), *inputs, "--backend", "all")
-    ran = [each for each in found if each["status"] != "not_implemented"]
-    assert {"c", "scipy"} <= {each["backend"] for each in ran}
-    assert all(each["verified"] for each in ran)
+    ran = [result for result in found if result["status"] != "not_implemented"]
+    assert {"c", "scipy"} <= {result["backend"] for result in ran}
+    assert all(result["verified"] for result in ran)
 
 
 def test_the_speed_up_is_over_the_fastest_peer(results):
     ours, *peers = results("csr2coo", *SAMPLE, "--backend", "all")
     on_cpu = ("scipy", "graphblas", "mkl")
-    best = min(each["seconds"]["median"] for each in peers if each["backend"] in on_cpu)
+    best = min(result["seconds"]["median"] for result in peers if result["backend"] in on_cpu)
     assert ours["speedup"]["ratio"] == pytest.approx(best / ours["seconds"]["median"])
 
 
 @pytest.mark.parametrize("op", ["build", "reduce", "csr2coo"])
 def test_a_wrong_back_end_exits_1_and_gets_no_time(spb, results, monkeypatch, tmp_path, op):
-    honest = getattr(c, f"prepare_{op}")
+    operations = BACKENDS["c"].implementation.operations
+    honest = operations[op]
 
     def prepare(problem, settings):
         job = honest(problem, settings)
 
         def fetch():
             output = job.fetch()
-            getattr(output, "values", output)[-1] += 1
+            array = output["row_idx"] if op == "csr2coo" else output.values
+            array[-1] += 1
             return output
 
         return replace(job, fetch=fetch)
 
-    monkeypatch.setattr(c, f"prepare_{op}", prepare)
+    monkeypatch.setitem(operations, op, prepare)
     wrong, right = results(op, *SAMPLE, "--backend", "c,scipy", code=1)
     assert (wrong["status"], wrong["verified"], wrong["seconds"]) == ("wrong", False, None)
     assert right["verified"]
@@ -142,7 +144,7 @@ def test_a_missing_peer_exits_3_by_name_and_is_left_out_of_all(spb, monkeypatch)
 
 def test_a_peer_without_the_operator_says_so(results):
     found = results("build", *SAMPLE, "--dup", "max", "--backend", "c,scipy")
-    assert [each["status"] for each in found] == ["success", "not_implemented"]
+    assert [result["status"] for result in found] == ["success", "not_implemented"]
 
 
 @pytest.mark.parametrize(
@@ -208,7 +210,7 @@ def test_a_matrix_name_stays_text(spb, results, tmp_path):
 
 def test_the_terminal_table_fits_100_columns_uncut():
     source = Source("uniform:8388608,8388608,1000", True)
-    found = list(bench([Case("reduce", source, contest=Contest(["all"], timing=Timing(2)))]))
+    found = list(bench([Case("reduce", source, setup=Setup(["all"], timing=Timing(2)))]))
     console = Console(width=200, file=io.StringIO())
     console.print(terminal.render(found))
     text = console.file.getvalue()

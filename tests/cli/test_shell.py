@@ -17,7 +17,7 @@ SPBENCH = sys.executable, "-m", "spbench"
 
 
 @pytest.mark.parametrize(
-    ("line", "due"),
+    ("line", "expected"),
     [
         ("csr2c", ["plain,csr2coo", "plain,csr2csc"]),
         ("csr2bsr --bl", ["plain,--block-dim"]),
@@ -30,10 +30,10 @@ SPBENCH = sys.executable, "-m", "spbench"
         ("-f csr2coo --prec", ["plain,--precision"]),
     ],
 )
-def test_completion(line, due):
+def test_completion(line, expected):
     words = {"COMP_WORDS": f"spbench {line}", "COMP_CWORD": str(len(line.split()))}
     environment = os.environ | words | {"_SPBENCH_COMPLETE": "bash_complete"}
-    assert subprocess.check_output(SPBENCH, env=environment, text=True).split() == due
+    assert subprocess.check_output(SPBENCH, env=environment, text=True).split() == expected
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -13,7 +13,9 @@ import pytest
 from conftest import ROOT
 
 import spbench
-from spbench.compiler import cache, cc, registry
+from spbench.backends.gpu import GPU_FAMILIES
+from spbench.catalog import names
+from spbench.compiler import cache, cc
 from spbench.compiler.library import available_isas
 from spbench.core.atomic import atomic_write
 from spbench.core.definitions import BUILT_INS
@@ -68,7 +70,7 @@ def test_the_origin_follows_the_cache_and_the_flag(box):
 
 
 def test_eight_processes_start_cold_on_one_cache(box):
-    assert "compiled" in [box.finish(each) for each in [box.start() for _ in range(8)]]
+    assert "compiled" in [box.finish(run) for run in [box.start() for _ in range(8)]]
     assert box.origin() == "cached"
     assert {path.suffix for path in box.files()} == {".so"}
 
@@ -159,8 +161,9 @@ def test_the_cache_command_warms_shows_and_clears_only_its_own(box, spb, monkeyp
 
 def test_the_registry_lists_three_kinds_in_order(spb):
     listed = json.loads(spb("kernels", "--format", "json").stdout)
-    assert list(dict.fromkeys(each["kind"] for each in listed)) == ["regular", "fused", "service"]
-    assert len({each["hash"] for each in listed}) == len(listed)
+    kinds = dict.fromkeys(kernel["kind"] for kernel in listed)
+    assert list(kinds) == ["regular", "fused", "service"]
+    assert len({kernel["hash"] for kernel in listed}) == len(listed)
     assert (
         "Did you mean 'reduce_all_min_fp64'?" in spb("kernels", "reduce_al_min_fp64", code=2).stderr
     )
@@ -181,17 +184,17 @@ def test_the_registry_lists_three_kinds_in_order(spb):
 )
 def test_any_kernel_that_a_result_names_is_found(name, gpu):
     examples = read_definitions([str(ROOT / "examples/definitions.toml")])
-    assert registry.find(name, examples, gpu).name == name
+    assert names.find(name, examples, GPU_FAMILIES if gpu else None).name == name
 
 
 def test_a_kernel_shows_its_block_and_asserts_each_offset(spb):
     name = "reduce_rows_min+max+plus_fp64"
-    assert f"{registry.find(name, BUILT_INS).hash:x}" in spb("kernels", name).stdout
-    facts = json.loads(spb("kernels", name, "--source", "--format", "json").stdout)
-    for each in facts["params"]:
-        assert f"SPB_ASSERT_OFFSET({each['name']}, {each['offset']});" in facts["source"]
+    assert f"{names.find(name, BUILT_INS).hash:x}" in spb("kernels", name).stdout
+    details = json.loads(spb("kernels", name, "--source", "--format", "json").stdout)
+    for member in details["params"]:
+        assert f"SPB_ASSERT_OFFSET({member['name']}, {member['offset']});" in details["source"]
     with pytest.raises(spbench.core.errors.CompileError, match="offset of values"):
-        cc.load_library("k", facts["source"].replace("(values, ", "(values, 8 + "), [])
+        cc.load_library("k", details["source"].replace("(values, ", "(values, 8 + "), [])
 
 
 def test_the_layer_traces_a_call_before_it_is_checked(monkeypatch, capsys):
@@ -214,7 +217,7 @@ def test_the_layer_logs_commands_that_replay_python_calls(box, spb, monkeypatch,
     monkeypatch.delenv("SPBENCH_LAYER")
     commands = [shlex.split(line) for line in capsys.readouterr().err.splitlines()]
     runs = [spb(*words[1:], "--iters", "1", "--format", "json") for words in commands]
-    built, reduced, expanded = (json.loads(each.stdout)["results"][0] for each in runs)
+    built, reduced, expanded = (json.loads(run.stdout)["results"][0] for run in runs)
     assert (built["params"]["dup"], built["params"]["from_type"], built["matrix"]["tuples"]) == (
         "max",
         "int8",

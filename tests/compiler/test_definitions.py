@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import spbench
 from spbench.compiler.encoding import NOT_COMPILABLE, Spec
+from spbench.compiler.families import REDUCE
 from spbench.compiler.library import available_isas
 from spbench.core.algebra import all_monoids, all_operators
 from spbench.core.code import Code, Document
@@ -88,7 +89,7 @@ def test_the_three_tiers_reduce_to_the_same_bits(data, monoid):
         "generic",
     ]
     first, *others = (out.values[out.present] for out in (job.fetch() for job in jobs))
-    assert all(same(first, each).all() for each in others)
+    assert all(same(first, other).all() for other in others)
 
 
 @settings(max_examples=25)
@@ -96,8 +97,8 @@ def test_the_three_tiers_reduce_to_the_same_bits(data, monoid):
 def test_the_three_tiers_build_the_same_bits(data, op):
     tuples, widths = data.draw(sp.tuples(op.type))
     problem = BuildProblem(tuples, op, op.type, widths)
-    copy, due = replace(problem, dup=as_text(op)), GENERIC.run(problem).values
-    assert all(same(engine.run(copy).values, due).all() for engine in (COMPILED[0], GENERIC))
+    copy, expected = replace(problem, dup=as_text(op)), GENERIC.run(problem).values
+    assert all(same(engine.run(copy).values, expected).all() for engine in (COMPILED[0], GENERIC))
 
 
 @settings(max_examples=15)
@@ -155,7 +156,7 @@ def test_a_fused_pass_stands_beside_the_separate_ones(spb):
     assert [r["params"]["passes"] for r in (fused, separate, peer)] == ["fused", *["separate"] * 2]
     assert fused["value"] == separate["value"]
     assert fused["kernel"]["name"] == "reduce_all_min+max+plus_fp64"
-    assert all(each["verified"] for each in (fused, separate, peer))
+    assert all(result["verified"] for result in (fused, separate, peer))
     assert "separate" in spb(*flags, "--iters", "1").stdout
 
 
@@ -167,7 +168,10 @@ def test_a_terminal_value_stops_a_users_monoid(spb):
 
 def test_peers_do_not_claim_a_users_operator(spb):
     flags = "--define", EXAMPLES, "--dup", "mean2", "--gen", "rmat:5", "--backend", "c,scipy"
-    assert [each["status"] for each in run(spb, "build", *flags)] == ["success", "not_implemented"]
+    assert [result["status"] for result in run(spb, "build", *flags)] == [
+        "success",
+        "not_implemented",
+    ]
 
 
 def test_a_symbol_runs_through_function_pointers_with_no_compiler(spb, tmp_path, monkeypatch):
@@ -180,7 +184,7 @@ def test_a_symbol_runs_through_function_pointers_with_no_compiler(spb, tmp_path,
     )
     monkeypatch.setenv("CC", "no-such-compiler")
     assert (
-        Spec("reduce_all", read_definitions([str(path)]).monoids["top"], FP64).hash
+        Spec(REDUCE["all"], read_definitions([str(path)]).monoids["top"], FP64).hash
         == NOT_COMPILABLE
     )
     for words in (("reduce", "--monoid"), ("build", "--dup")):

@@ -7,9 +7,9 @@ import pytest
 from conftest import ROOT
 
 from spbench.backends import rocsparse
+from spbench.backends.gpu import GPU_FAMILIES
 from spbench.compiler import rtc
 from spbench.compiler.encoding import Spec
-from spbench.compiler.gpu_families import GPU_FAMILIES
 from spbench.compiler.rocm import rocm_path
 from spbench.core.algebra import builtin_monoid, builtin_operator
 from spbench.core.errors import InputError, UnavailableError
@@ -17,6 +17,9 @@ from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
 from spbench.files.definitions import read_definitions
 from spbench.gpu import driver
+from spbench.gpu.coo2csr import COO2CSR
+from spbench.gpu.csr2coo import CSR2COO
+from spbench.gpu.families import BUILD, REDUCE_ALL, REDUCE_ROWS, SORT, STREAM
 
 TARGETS = {
     **{name: (rtc.NVRTC, rtc.cuda_target(name)) for name in ("sm_80", "sm_90")},
@@ -45,27 +48,29 @@ def toolchain(request):
 def specs():
     fp64, narrow, wide = TYPES["fp64"], WIDTH_PAIRS[0], WIDTH_PAIRS[2]
     examples = read_definitions([str(ROOT / "examples/definitions.toml")])
-    fused = examples.monoid("argmin,absmax,minmax,plus", fp64, None)
+    fused = examples.monoid("argmin,absmax,minmax,plus,count", fp64, None)
     monoids = "min int8", "max int64", "min uint64", "max fp32", "min fp64", "plus uint16"
     monoids += "plus fp64", "times fc32", "eq bool", "band uint64", "bor uint8", "any fc64"
-    for name, of in (each.split() for each in monoids):
-        yield Spec("reduce_all", builtin_monoid(name, TYPES[of]), TYPES[of])
-    for family in ("reduce_all", "reduce_rows"):
+    for name, type_name in map(str.split, monoids):
+        yield Spec(REDUCE_ALL, builtin_monoid(name, TYPES[type_name]), TYPES[type_name])
+    for family in (REDUCE_ALL, REDUCE_ROWS):
         yield Spec(family, fused, TYPES["fc32"], widths=narrow)
-    yield Spec("reduce_rows", builtin_monoid("min", TYPES["int16"]), fp64, widths=wide)
+    yield Spec(REDUCE_ROWS, builtin_monoid("min", TYPES["int16"]), fp64, widths=wide)
     for widths, key, item in zip(WIDTH_PAIRS, (4, 8, 16), (1, 8, 16), strict=True):
-        yield Spec("csr2coo", widths=widths)
-        yield Spec("coo2csr", widths=widths)
-        yield Spec("sort", widths=widths, key_bytes=key, item_bytes=item)
+        yield Spec(CSR2COO, widths=widths)
+        yield Spec(COO2CSR, widths=widths)
+        yield Spec(SORT, widths=widths, key_bytes=key, item_bytes=item)
     times, argmin = builtin_operator("times", TYPES["fc64"]), examples.operators["argmin"]
-    yield Spec("build", times, TYPES["int8"], TYPES["uint64"], narrow, key_bytes=8)
-    yield Spec("build", argmin, fp64, argmin.type, wide, key_bytes=16)
-    yield Spec("stream")
+    yield Spec(BUILD, times, TYPES["int8"], TYPES["uint64"], narrow, key_bytes=8)
+    yield Spec(BUILD, argmin, fp64, argmin.type, wide, key_bytes=16)
+    yield Spec(STREAM)
 
 
 @pytest.mark.parametrize("family", GPU_FAMILIES)
 def test_the_real_compiler_builds_each_family(toolchain, family):
-    binaries = [rtc.gpu_binary(spec, *toolchain)[0] for spec in specs() if spec.family == family]
+    binaries = [
+        rtc.gpu_binary(spec, *toolchain)[0] for spec in specs() if spec.family.name == family
+    ]
     assert {binary[:4] for binary in binaries} == {b"\x7fELF"}
 
 
@@ -74,7 +79,7 @@ def user_spec(tmp_path, text):
         f'[monoid.m]\ntype = "fp64"\nidentity = 0\nop = """\n{text}"""'
     )
     monoid = read_definitions([str(tmp_path / "d.toml")]).monoids["m"]
-    return Spec("reduce_all", monoid, monoid.type)
+    return Spec(REDUCE_ALL, monoid, monoid.type)
 
 
 def test_users_text_has_the_usual_names(toolchain, tmp_path):
@@ -92,7 +97,7 @@ def test_an_error_names_the_users_line(toolchain, tmp_path):
 def vendor_claims(vendor):
     """The headers, and all that the bindings assume of them."""
     hip, compiler = vendor.hip, vendor.compiler
-    calls = {vendor.symbol(name): each.parameters for name, each in driver.CALLS.items()}
+    calls = {vendor.symbol(name): call.parameters for name, call in driver.CALLS.items()}
     calls |= {compiler.symbol(name): parameters for name, parameters in rtc.CALLS.items()}
     attributes = {
         "wave": ("WARP_SIZE", "WarpSize"),

@@ -73,7 +73,7 @@ class Emulated(Backend):
     fault: tuple[str, str] | None = None
 
     @property
-    def module(self):
+    def implementation(self):
         return _machine(self)[0]
 
     @property

@@ -19,7 +19,7 @@ from spbench.core.types import TYPES
 from spbench.gpu import build, csr2coo
 from spbench.matrices.generators import generate
 from spbench.ops.build import BuildProblem
-from spbench.ops.conversions.coo2csr import Coo2csrProblem
+from spbench.ops.coo2csr import Coo2csrProblem
 from spbench.ops.csr2coo import Csr2cooProblem
 from spbench.ops.reduce import ReduceProblem
 
@@ -44,8 +44,8 @@ def test_huge_rows_among_runs_of_empty_ones(engine, monkeypatch, algorithm, tile
     monkeypatch.setattr(csr2coo, "tiles_per_block", lambda *_: tiles)
     short = np.random.default_rng(tiles).integers(5, size=30_000)
     lengths = np.concatenate([[0] * 70_000, [200_000], short, [1024] * 20, [0] * 9000, [1, 0]])
-    problem = Csr2cooProblem(sp.csr_of(lengths, np.zeros(lengths.sum(), bool), base=1))
-    problem.check(engine.run(replace(problem, algorithm=algorithm)), strict=True)
+    problem = Csr2cooProblem(sp.csr_of(lengths, np.zeros(lengths.sum(), bool), base=1), algorithm)
+    problem.check(engine.run(problem), strict=True)
 
 
 @pytest.mark.parametrize(
@@ -59,10 +59,12 @@ def test_a_row_gets_the_lanes_that_rocsparse_gives_it(mean, wave, lanes):
 @on_gpus
 @pytest.mark.parametrize("name", ["plus", "times", "min", "bxnor"])
 def test_a_reduction_can_be_repeated(engine, name):
-    of = TYPES["uint8"]
-    values = sp.random_values(np.random.default_rng(0), of, 300_000)
+    value_type = TYPES["uint8"]
+    values = sp.random_values(np.random.default_rng(0), value_type, 300_000)
     values[200_000] = 0
-    problem = ReduceProblem(sp.csr_of([len(values)], values), builtin_monoid(name, of), "all")
+    problem = ReduceProblem(
+        sp.csr_of([len(values)], values), builtin_monoid(name, value_type), "all"
+    )
     job = engine.job(problem)
     for _ in range(4):
         problem.check(job.fetch(), strict=True)
@@ -82,7 +84,7 @@ def problems():
     matrix = sp.csr_of(lengths, sp.random_values(np.random.default_rng(0), FP64, lengths.sum()))
     plus = builtin_operator("plus", FP64)
     return {
-        "csr2coo": Csr2cooProblem(matrix),
+        "csr2coo": Csr2cooProblem(matrix, "balanced"),
         "reduce": ReduceProblem(matrix, builtin_monoid("plus", FP64), "all"),
         "build": BuildProblem(generate("rmat:9", FP64), plus, FP64, WIDTH_PAIRS[0]),
     }
@@ -91,8 +93,13 @@ def problems():
 @pytest.mark.parametrize(
     ("op", "old", "new", "symptom"),
     [
-        ("reduce", "group_total(value, SPB_WAVE)", "group_total(value, 32)", "is due"),
-        ("reduce", "of_wave[WAVE] = value;\n    __syncthreads();", "of_wave[WAVE] = value;", "due"),
+        ("reduce", "group_total(value, SPB_WAVE)", "group_total(value, 32)", "expected"),
+        (
+            "reduce",
+            "of_wave[WAVE] = value;\n    __syncthreads();",
+            "of_wave[WAVE] = value;",
+            "expected",
+        ),
         (
             "reduce",
             "value = group_total(value, SPB",
@@ -100,20 +107,19 @@ def problems():
             "diverg",
         ),
         ("reduce", "if (last < p.values_size)", "if (last < p.values_size + 9)", "bad address"),
-        ("csr2coo", "window[k] = {};", ";", "is due"),
+        ("csr2coo", "window[k] = {};", ";", "expected"),
         ("csr2coo", " && mine + k + l < end", "", "bad address"),
         (
             "build",
             "EARLIER_LANES);\n    sync_wave();",
             "EARLIER_LANES);",
-            "due|address",
+            "expected|address",
         ),
     ],
     ids=["fixed 32", "no barrier", "divergence", "read", "unset", "write", "no wave barrier"],
 )
 def test_the_emulation_catches_a_planted_fault(monkeypatch, op, old, new, symptom):
     problem = problems()[op]
-    problem = replace(problem, algorithm="balanced") if op == "csr2coo" else problem
     monkeypatch.setitem(BACKENDS, "emulated", EMULATED_64)
     problem.check(Engine("emulated").run(problem), strict=True)
     monkeypatch.setitem(BACKENDS, "emulated", replace(EMULATED_64, fault=(old, new)))
@@ -124,7 +130,7 @@ def test_the_emulation_catches_a_planted_fault(monkeypatch, op, old, new, sympto
 @pytest.fixture
 def as_cuda(monkeypatch):
     def install(**changes):
-        backend = replace(EMULATED_32, name="cuda", home="cuda", **changes)
+        backend = replace(EMULATED_32, name="cuda", device_owner="cuda", **changes)
         monkeypatch.setitem(BACKENDS, "cuda", backend)
         return backend
 
@@ -150,10 +156,10 @@ def test_a_gpu_that_cannot_run_exits_3(spb, as_cuda, changes, flags, message):
 
 @pytest.mark.parametrize("name", ["cuda", "hip", "cusparse", "rocsparse"])
 def test_without_a_device_the_reason_is_given(spb, name):
-    if BACKENDS[name].home in REAL_GPUS:
+    if BACKENDS[name].device_owner in REAL_GPUS:
         pytest.skip("there is one here")
     (line,) = spb("csr2coo", "--backend", name, code=3).stderr.splitlines()
-    listed = {each["name"]: each for each in json.loads(spb("backends", "--format", "json").stdout)}
+    listed = {row["name"]: row for row in json.loads(spb("backends", "--format", "json").stdout)}
     assert not listed[name]["available"]
     assert listed[name]["detail"] in line
     assert "install" in line or "check" in line
@@ -175,12 +181,12 @@ def test_the_runner_reports_transfers_and_frees_the_memory(spb, as_cuda, command
 
 
 def test_rocsparse_is_called_as_its_header_says(monkeypatch):
-    monkeypatch.setattr(rocsparse, "HIP", EMULATED_64.module)
+    monkeypatch.setattr(rocsparse, "HIP", EMULATED_64.implementation)
     stand_in = rocsparse.ffi.dlopen(rocsparse.ffi.cast("void *", EMULATED_64.library._handle))
     monkeypatch.setattr(rocsparse, "_library", lambda: stand_in)
-    problem = Csr2cooProblem(problems()["csr2coo"].matrix.reindexed(WIDTH_PAIRS[0], 1))
-    for each in (problem, Coo2csrProblem(problem.matrix)):
-        each.check(Engine("rocsparse").run(each), strict=True)
+    matrix = problems()["csr2coo"].matrix.reindexed(WIDTH_PAIRS[0], 1)
+    for problem in (Csr2cooProblem(matrix), Coo2csrProblem(matrix)):
+        problem.check(Engine("rocsparse").run(problem), strict=True)
 
 
 @pytest.mark.skipif("cuda" not in REAL_GPUS, reason="there is no NVIDIA GPU")
@@ -193,5 +199,5 @@ def test_cuda_and_its_peer_verify(spb, command, flags):
     words = *command.split(), *flags.split(), "--gen", "rmat:12", "--gen", "laplace2d:90"
     run = spb(*words, "--backend", "cuda,cusparse", "--iters", "2", "--format", "json")
     results = json.loads(run.stdout)["results"]
-    assert {each["backend"] for each in results} == {"cuda", "cusparse"}
-    assert all(each["verified"] and each["seconds"]["median"] > 0 for each in results)
+    assert {result["backend"] for result in results} == {"cuda", "cusparse"}
+    assert all(result["verified"] and result["seconds"]["median"] > 0 for result in results)

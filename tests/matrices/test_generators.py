@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from spbench.api.replay import digest
 from spbench.core.algebra import all_monoids
 from spbench.core.types import TYPES
 from spbench.matrices.generators import generate
@@ -9,8 +10,8 @@ from spbench.measure.sampling import Timing
 from spbench.problems.operand import in_order
 from spbench.problems.options import Options
 from spbench.workflows.bench import bench
-from spbench.workflows.case import Case, Contest
-from spbench.workflows.inputs import Source, digest
+from spbench.workflows.case import Case, Setup
+from spbench.workflows.inputs import Source
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_random_values_reach_no_terminal_value_even_summed():
     for monoid in (each for each in all_monoids() if each.terminal is not None):
         options = Options(type=monoid.type, own={"monoid": monoid.name})
         (result,) = bench(
-            [Case("reduce", Source("rmat:5,400", True), options, Contest(timing=Timing(1)))]
+            [Case("reduce", Source("rmat:5,400", True), options, Setup(timing=Timing(1)))]
         )
         assert not result.stopped_early, monoid
 

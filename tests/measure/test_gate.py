@@ -8,14 +8,26 @@ from dataclasses import replace
 import pytest
 from scipy import stats
 
-from spbench.backends import c, scipy
+from spbench.backends import BACKENDS
 from spbench.core.errors import CrashError
 from spbench.measure import machine
 from spbench.measure.gate import Gate, judge
-from spbench.measure.sampling import Clock, Contender, Timing
+from spbench.measure.sampling import Clock, Sampler, Timing
 from spbench.measure.statistics import median_bounds
 
 SAMPLE = "--mtx", "matrices/poisson.mtx"
+
+
+def fake_times(monkeypatch, backend, costs):
+    """The back end's calls of csr2coo claim to take these many milliseconds, in a cycle."""
+    operations = BACKENDS[backend].implementation.operations
+    honest, milliseconds = operations["csr2coo"], itertools.cycle(costs)
+
+    def prepare(problem, settings):
+        job = honest(problem, settings)
+        return replace(job, run=lambda count: next(milliseconds) * count * 1e-3)
+
+    monkeypatch.setitem(operations, "csr2coo", prepare)
 
 
 class Machine:
@@ -35,11 +47,11 @@ class Machine:
             self.log.append(cost)
             return seconds
 
-        return Contender(run)
+        return Sampler(run)
 
     def judge(self, *others, timing=None, **gate):
         base, clock = self.job(1), Clock(lambda: self.now)
-        pairs = [(base, each if isinstance(each, Contender) else self.job(each)) for each in others]
+        pairs = [(base, job if isinstance(job, Sampler) else self.job(job)) for job in others]
         return judge(pairs, Gate("base", **gate), timing or Timing(), clock, self.rng)
 
 
@@ -54,8 +66,8 @@ def test_false_alarms_are_bounded_for_a_whole_command_of_many_cases():
     def alarms(cases):
         commands = (Machine(seed) for seed in range(60))
         return sum(
-            any(each.judge(1.05, budget=0.2, cases=cases)[0].verdict == "slower" for _ in range(50))
-            for each in commands
+            any(run.judge(1.05, budget=0.2, cases=cases)[0].verdict == "slower" for _ in range(50))
+            for run in commands
         )
 
     assert alarms(50) <= 1 < alarms(1)
@@ -88,7 +100,7 @@ def test_a_crash_ends_only_its_own_pair():
             raise CrashError("died")
         return 1e-3
 
-    crashed, sound = Machine(0).judge(Contender(crashing), 1)
+    crashed, sound = Machine(0).judge(Sampler(crashing), 1)
     assert (crashed, sound.verdict) == (None, "pass")
 
 
@@ -103,12 +115,8 @@ def test_the_bounds_are_scipys(count):
     [([1.04], 0, "pass"), ([1.06], 1, "slower"), ([0.5, 0.5, 2, 2], 4, "inconclusive")],
 )
 def test_exit_codes(results, monkeypatch, costs, code, verdict):
-    for module, each in ((scipy, [1]), (c, costs)):
-
-        def prepare(*given, honest=module.prepare_csr2coo, seconds=itertools.cycle(each)):  # noqa: B008
-            return replace(honest(*given), run=lambda count: next(seconds) * count * 1e-3)
-
-        monkeypatch.setattr(module, "prepare_csr2coo", prepare)
+    fake_times(monkeypatch, "scipy", [1])
+    fake_times(monkeypatch, "c", costs)
     ours, base = results("csr2coo", *SAMPLE, "--baseline=scipy", "--fail-above=5%", code=code)
     assert (ours["gate"]["verdict"], base["gate"]) == (verdict, None)
 
@@ -179,14 +187,11 @@ def test_a_cpu_quota_below_the_threads_is_warned_of(spb, monkeypatch, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("costs", "flags", "due"),
+    ("costs", "flags", "expected"),
     [([1], "", ["cached"]), ([1], "--cold", []), ([1, 2, 3], "--cold", ["noisy"])],
 )
-def test_warnings_of_noise_and_cache(results, monkeypatch, costs, flags, due):
-    honest, seconds = c.prepare_csr2coo, itertools.cycle(costs)
+def test_warnings_of_noise_and_cache(results, monkeypatch, costs, flags, expected):
     monkeypatch.setattr("spbench.measure.warnings.largest_cache", lambda: 1 << 20)
-    monkeypatch.setattr(
-        c, "prepare_csr2coo", lambda *x: replace(honest(*x), run=lambda _: next(seconds))
-    )
+    fake_times(monkeypatch, "c", costs)
     (result,) = results("csr2coo", *SAMPLE, "--iters=6", "--threads=1", *flags.split())
-    assert [each for each in result["warnings"] if each != "quota"] == due
+    assert [name for name in result["warnings"] if name != "quota"] == expected

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from spbench.measure.sampling import Clock, Contender, Timing, sample
+from spbench.measure.sampling import Clock, Sampler, Timing, sample
 from spbench.measure.statistics import summarise
 
 
@@ -22,11 +22,11 @@ class Bench:
             self.now += seconds
             return seconds
 
-        return Contender(run, **options)
+        return Sampler(run, **options)
 
-    def sample(self, *contenders, **timing):
+    def sample(self, *samplers, **timing):
         pause = lambda _: self.log.append(("pause", 0))  # noqa: E731
-        return sample(contenders, Timing(**timing), Clock(lambda: self.now, pause))
+        return sample(samplers, Timing(**timing), Clock(lambda: self.now, pause))
 
 
 def test_short_calls_are_batched():
@@ -54,7 +54,10 @@ def test_a_stable_job_stops_early_and_a_noisy_one_at_its_budget():
 def test_an_erratic_job_gets_more_samples_and_so_does_its_rival():
     bench = Bench()
     erratic, steady = bench.job("a", [0.1, 0.07, 0.28, 0.42, 0.15]), bench.job("b", [0.2])
-    assert [len(each.samples) for each in bench.sample(erratic, steady, budget=0.5)] == [21, 21]
+    assert [len(seconds.samples) for seconds in bench.sample(erratic, steady, budget=0.5)] == [
+        21,
+        21,
+    ]
 
 
 def test_cold_calls_are_single_and_each_follows_an_eviction():

@@ -98,11 +98,14 @@ def test_by_column_with_rows_descending(engine, spec):
     problem.check(engine.run(problem), strict=True)
 
 
-@pytest.mark.parametrize("of", ["int8", "int16", "fp32", "fc64"])
-def test_batches_of_every_value_size(engine, of):
+@pytest.mark.parametrize("type_name", ["int8", "int16", "fp32", "fc64"])
+def test_batches_of_every_value_size(engine, type_name):
     """So many tuples are staged past the cache, in whole lines."""
-    tuples = generate("uniform:9000,900000,300000", TYPES[of])
-    problem = BuildProblem(tuples, builtin_operator("second", TYPES[of]), TYPES[of], WIDTH_PAIRS[0])
+    value_type = TYPES[type_name]
+    tuples = generate("uniform:9000,900000,300000", value_type)
+    problem = BuildProblem(
+        tuples, builtin_operator("second", value_type), value_type, WIDTH_PAIRS[0]
+    )
     problem.check(engine.run(problem), strict=True)
 
 
@@ -115,7 +118,7 @@ def test_no_tuples(engine, shape):
 
 @given(data=st.data())
 def test_an_index_out_of_range_is_named(engine, data):
-    tuples, widths = data.draw(sp.tuples(FP64).filter(lambda each: each[0].count))
+    tuples, widths = data.draw(sp.tuples(FP64).filter(lambda drawn: drawn[0].count))
     axis = data.draw(st.integers(0, 1))
     k = data.draw(st.sampled_from([0, tuples.count // 3, tuples.count - 1]))
     limits = np.iinfo(widths.index_dtype)
@@ -139,7 +142,6 @@ def spbench_run(engine, problem):
     [
         ([0.6, 0.6], "fp64", "plus:fp64", "int32", 1),
         ([0.6, 0.6], "fp64", "plus", "int32", 0),
-        ([100, 100], "int8", "plus:int8", "int32", -56),
         ([100, 100], "fp64", "plus:fp64", "int8", 127),
         ([1, -1], "fp64", "plus:fp64", "bool", False),
         ([100, 10, 1], "int32", "minus", "int32", 89),
@@ -161,6 +163,13 @@ def test_folds_and_casts(engine, values, source, dup, target, expected):
     at, values = [0] * len(values), np.array(values, TYPES[source].dtype)
     result = spbench.build(at, at, values, (1, 1), dup=dup, dtype=target, backend=engine.backend)
     assert (result.data.tolist(), result.dtype) == ([expected], TYPES[target].dtype)
+
+
+def test_a_sum_wraps_in_the_operators_type_and_warns(engine):
+    arguments = [0, 0], [0, 0], np.array([100, 100], np.int8), (1, 1)
+    with pytest.warns(RuntimeWarning, match="does not fit int8"):
+        result = spbench.build(*arguments, dup="plus:int8", dtype="int32", backend=engine.backend)
+    assert (result.data.tolist(), result.dtype) == ([-56], np.int32)
 
 
 def test_error_names_the_first_duplicate(engine):

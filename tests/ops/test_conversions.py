@@ -3,59 +3,55 @@
 import numpy as np
 import pytest
 import strategies as sp
-from engines import CPU_ENGINES
+from backends.test_operations import BACKENDS_WITH
+from engines import CPU_ENGINES, ENGINES, can_run
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import spbench
-from spbench.backends import BACKENDS
 from spbench.core.errors import WrongResultError
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
-from spbench.matrices.generators import generate
-from spbench.ops import CONVERSIONS, operation
-from spbench.ops.conversions.bsr2csr import Bsr2csrProblem
-from spbench.ops.conversions.coo2csr import Coo2csrProblem
-from spbench.ops.conversions.coosort import CoosortProblem
-from spbench.ops.conversions.csr2bsr import Csr2bsrProblem
-from spbench.ops.conversions.csr2csc import Csr2cscProblem
-from spbench.ops.conversions.csr2ell import Csr2ellProblem
-from spbench.ops.conversions.csrsort import CsrsortProblem
-from spbench.ops.conversions.ell2csr import Ell2csrProblem
-from spbench.problems.operand import Operand
-from spbench.problems.options import Options
+from spbench.ops import CONVERSIONS
+from spbench.ops.bsr2csr import Bsr2csrProblem
+from spbench.ops.coo2csr import Coo2csrProblem
+from spbench.ops.coosort import CoosortProblem
+from spbench.ops.csr2bsr import Csr2bsrProblem
+from spbench.ops.csr2coo import Csr2cooProblem
+from spbench.ops.csr2csc import Csr2cscProblem
+from spbench.ops.csr2ell import Csr2ellProblem
+from spbench.ops.csrsort import CsrsortProblem
+from spbench.ops.ell2csr import Ell2csrProblem
+from spbench.verify.blocks import BlockOracle
 
 SIZED = st.sampled_from([TYPES[name] for name in ("int8", "int16", "fp32", "fp64", "fc64")])
 MATRICES = SIZED.flatmap(sp.matrices)
-DIMS = st.sampled_from([1, 2, 2, 3, 4, 7])
+BLOCKS = st.builds(BlockOracle, MATRICES, st.sampled_from([1, 2, 2, 3, 4, 7]))
 PROBLEMS = {
+    "csr2coo": st.builds(Csr2cooProblem, MATRICES),
     "coo2csr": st.builds(Coo2csrProblem, MATRICES),
-    "csr2csc": st.builds(Csr2cscProblem, MATRICES, st.booleans()),
+    "csr2csc": st.builds(Csr2cscProblem, MATRICES, st.sampled_from(["numeric", "symbolic"])),
     "coosort": sp.tuples(TYPES["bool"]).map(lambda drawn: CoosortProblem(*drawn)),
     "csrsort": st.builds(CsrsortProblem, MATRICES),
     "csr2ell": st.builds(Csr2ellProblem, MATRICES),
     "ell2csr": st.builds(Ell2csrProblem, MATRICES),
-    "csr2bsr": st.builds(Csr2bsrProblem, MATRICES, DIMS),
-    "bsr2csr": st.builds(Bsr2csrProblem, MATRICES, DIMS),
+    "csr2bsr": st.builds(Csr2bsrProblem, BLOCKS),
+    "bsr2csr": st.builds(Bsr2csrProblem, BLOCKS),
 }
 SAMPLE = "--mtx", "matrices/assembly.mtx", "--iters", "1"
 
 
-def problem_of(op, spec, **options):
-    options = Options(**options)
-    tuples = generate(spec, options.type or TYPES["fp64"])
-    return operation(op).make(Operand(tuples, spec, generated=True), options)
-
-
-@pytest.mark.parametrize("op", CONVERSIONS)
+@pytest.mark.parametrize(
+    ("engine", "op"),
+    [(engine, op) for op in CONVERSIONS for engine in ENGINES if engine.has(op)],
+    ids=str,
+    indirect=["engine"],
+)
 @settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())
 def test_matches_the_oracle(engine, op, data):
-    if not BACKENDS[engine.backend].implementation(op):
-        assert engine.backend != "c" and op not in ("coo2csr", "csr2csc")
-        return
     problem = data.draw(PROBLEMS[op])
-    assume(getattr(problem, "slots", 0) < 2_000_000)
+    assume(sum(problem.traffic) < 40_000_000)
     problem.check(engine.run(problem), strict=True)
 
 
@@ -68,8 +64,8 @@ def test_matches_the_oracle(engine, op, data):
         ("coo2csr", "rmat:11,64", {"index": 8}),
         ("csr2csc", "laplace3d:50", {"base": 1}),
         *(
-            ("csr2csc", "uniform:9000,900000,1100000", {"type": TYPES[of]})
-            for of in ("int8", "int16")
+            ("csr2csc", "uniform:9000,900000,1100000", {"type": TYPES[name]})
+            for name in ("int8", "int16")
         ),
         ("csr2csc", "rmat:16", {"ptr": 8}),
         ("csr2csc", "rmat:17,12", {"own": {"action": "symbolic"}, "base": 1}),
@@ -94,10 +90,10 @@ def test_matches_the_oracle(engine, op, data):
 )
 def test_large_and_extreme_inputs(monkeypatch, op, spec, options):
     """They take the paths that bypass the cache, partition, or cannot pack their keys."""
-    problem = problem_of(op, spec, **options)
-    for each in CPU_ENGINES:
-        monkeypatch.setenv("SPBENCH_ISA", each.isa)
-        problem.check(each.run(problem), strict=True)
+    problem = sp.problem_of(op, spec, **options)
+    for engine in CPU_ENGINES:
+        monkeypatch.setenv("SPBENCH_ISA", engine.isa)
+        problem.check(engine.run(problem), strict=True)
 
 
 @pytest.mark.parametrize("op", CONVERSIONS)
@@ -105,9 +101,12 @@ def test_large_and_extreme_inputs(monkeypatch, op, spec, options):
 def test_every_peer_verifies(results, op, flags):
     inputs = "--gen=rmat:7", "--gen=uniform:0,0,0", "--gen=uniform:3,4,0", "--gen=uniform:9,31,60"
     found = results(op, *flags.split(), *inputs, *SAMPLE, "--backend=all")
-    ran = [each for each in found if each["status"] != "not_implemented"]
-    assert {"c", "scipy"} <= {each["backend"] for each in ran}
-    assert all(each["verified"] for each in ran)
+    ran = [result for result in found if result["status"] != "not_implemented"]
+    expected = {name for name in BACKENDS_WITH[op] if can_run(name)}
+    if "i64" in flags:
+        expected -= {"cusparse", "rocsparse"}
+    assert {result["backend"] for result in ran} == expected
+    assert all(result["verified"] for result in ran)
 
 
 @pytest.mark.parametrize(
@@ -115,13 +114,16 @@ def test_every_peer_verifies(results, op, flags):
 )
 def test_peers_take_the_parameters(results, words):
     found = results(*words.split(), *SAMPLE, "--gen=rmat:7", "--backend=all")
-    assert all(each["verified"] for each in found if each["status"] != "not_implemented")
+    assert all(result["verified"] for result in found if result["status"] != "not_implemented")
     assert words in found[0]["replay"].replace("--mtx matrices/assembly.mtx ", "")
 
 
 def test_the_layouts_by_hand():
     matrix = sp.csr_of([2, 0, 3], np.arange(1.0, 6), WIDTH_PAIRS[0], base=1)
-    lists = lambda arrays: [each.tolist() for each in arrays.values()]  # noqa: E731
+
+    def lists(arrays):
+        return [array.tolist() for array in arrays.values()]
+
     assert lists(Csr2cscProblem(matrix).expected) == [
         [1, 3, 5, 6],
         [1, 3, 1, 3, 3],
@@ -131,12 +133,12 @@ def test_the_layouts_by_hand():
         [1, -1, 1, 2, -1, 2, -1, -1, 3],
         [1, 0, 3, 2, 0, 4, 0, 0, 5],
     ]
-    assert lists(Csr2bsrProblem(matrix).expected) == [
+    assert lists(Csr2bsrProblem(BlockOracle(matrix, 2)).expected) == [
         [1, 2, 4],
         [1, 1, 2],
         [1, 2, 0, 0, 3, 4, 0, 0, 5, 0, 0, 0],
     ]
-    assert lists(Bsr2csrProblem(matrix).expected) == [
+    assert lists(Bsr2csrProblem(BlockOracle(matrix, 2)).expected) == [
         [1, 3, 5, 9, 13],
         [1, 2, 1, 2, 1, 2, 3, 4, 1, 2, 3, 4],
         [1, 2, 0, 0, 3, 4, 5, 0, 0, 0, 0, 0],
@@ -146,7 +148,7 @@ def test_the_layouts_by_hand():
 @pytest.mark.parametrize("op", CONVERSIONS)
 @pytest.mark.parametrize("strict", [True, False])
 def test_the_check_sees_a_change_in_any_array(op, strict):
-    problem = problem_of(op, "rmat:5")
+    problem = sp.problem_of(op, "rmat:5")
     for name, array in problem.expected.items():
         wrong = array.copy()
         wrong[len(wrong) // 2] += 1
@@ -155,7 +157,7 @@ def test_the_check_sees_a_change_in_any_array(op, strict):
 
 
 def test_only_a_peer_may_reorder_duplicates():
-    problem = problem_of("coosort", "uniform:1,1,5")
+    problem = sp.problem_of("coosort", "uniform:1,1,5")
     output = problem.expected | {"permutation": np.arange(5)[::-1]}
     problem.check(output, strict=False)
     with pytest.raises(WrongResultError):
@@ -205,7 +207,7 @@ def test_what_would_not_fit_is_refused(spb, words, message):
     assert message in spb(*words.split(), code=2).stderr
 
 
-@pytest.mark.parametrize("op", CONVERSIONS)
+@pytest.mark.parametrize("op", [op for op in CONVERSIONS if op != "csr2coo"])
 def test_the_form_of_rocsparse_bench(spb, op):
     flags = "--dimx", 9, "--dimy", 9, "-v", 1, "--blockdim", 3, "--action", 1, "-r", "z"
     *_, headings, cells = spb("-f", op, *flags).stdout.splitlines()

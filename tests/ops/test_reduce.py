@@ -4,19 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import strategies as sp
-from engines import GRAPHBLAS, Engine
+from engines import ENGINES, GRAPHBLAS, Engine, skip_unless_available
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spbench.core.algebra import all_monoids, builtin_monoid
-from spbench.core.errors import UnverifiableError, WrongResultError
+from spbench.core.algebra import COUNT, all_monoids, builtin_monoid
+from spbench.core.definitions import BUILT_INS
+from spbench.core.errors import UnsupportedError, UnverifiableError, WrongResultError
 from spbench.core.matrix import Vector
 from spbench.core.types import TYPES, type_of
-from spbench.matrices.generators import generate
-from spbench.ops import operation
 from spbench.ops.reduce import AXES, ReduceProblem
-from spbench.problems.operand import Operand
-from spbench.problems.options import Options
 
 ROUNDING = [m for m in all_monoids() if m.name in ("plus", "times") and m.type.kind in "fc"]
 EXACT = [m for m in all_monoids() if m not in ROUNDING and m.name != "any"]
@@ -34,13 +31,21 @@ def problem_of(name, values, lengths=None, axis="all"):
     return ReduceProblem(matrix, builtin_monoid(name, type_of(values.dtype)), axis)
 
 
-def fitted(engine, problem):
+def has_axis(engine, axis):
     """A GPU has no reduction per column."""
-    return (
-        replace(problem, axis="rows")
-        if engine.backend != "c" and problem.axis == "cols"
-        else problem
-    )
+    return engine.backend == "c" or axis != "cols"
+
+
+def fitted(engine, problem):
+    return problem if has_axis(engine, problem.axis) else replace(problem, axis="rows")
+
+
+on_each_axis = pytest.mark.parametrize(
+    ("engine", "axis"),
+    [(engine, axis) for axis in AXES for engine in ENGINES if has_axis(engine, axis)],
+    ids=str,
+    indirect=["engine"],
+)
 
 
 def assert_right(engine, problem):
@@ -50,7 +55,7 @@ def assert_right(engine, problem):
 
 
 def test_there_are_77_monoids():
-    assert (len(all_monoids()), len({each.name for each in all_monoids()})) == (77, 13)
+    assert (len(all_monoids()), len({monoid.name for monoid in all_monoids()})) == (77, 13)
 
 
 @given(problem=problems())
@@ -79,7 +84,7 @@ def test_rounding_repeats_exactly(engine, problem):
     np.testing.assert_array_equal(ours.values[ours.present], again.values[again.present])
 
 
-@pytest.mark.parametrize("axis", AXES)
+@on_each_axis
 def test_every_monoid(engine, axis):
     rng = np.random.default_rng(1)
     lengths = [0, *range(35), 0, 300, 600, 5000, 1, 0]
@@ -89,25 +94,50 @@ def test_every_monoid(engine, axis):
         assert_right(engine, problem)
 
 
+@on_each_axis
+@pytest.mark.parametrize("type_name", ["bool", "int8", "uint16", "fp64"])
+@pytest.mark.parametrize("names", ["sum", "count", "sum,count"])
+def test_sum_does_not_wrap_and_count_counts_zeros(engine, axis, type_name, names):
+    value_type, lengths = TYPES[type_name], [0, 3, 40_000, 0, 700]
+    values = np.tile(np.array([0, 100, 127], value_type.dtype), 20_000)[: sum(lengths)]
+    matrix = sp.csr_of(lengths, values)
+    slots = {"all": np.zeros(matrix.nnz, int), "rows": matrix.to_coo().rows, "cols": matrix.col_idx}
+    counts = np.bincount(slots[axis])
+    expected = {"count": counts, "sum": np.bincount(slots[axis], values)}
+    problem = ReduceProblem(matrix, BUILT_INS.monoid(names, value_type, None), axis)
+    result = engine.run(problem)
+    problem.check(result, strict=True)
+    for name in names.split(","):
+        got = result.values[name] if problem.parts else result.values
+        np.testing.assert_array_equal(got[result.present], expected[name][counts > 0])
+
+
+@pytest.mark.parametrize("peer", ["scipy", "graphblas", "mkl", "cusparse"])
+@pytest.mark.parametrize("axis", AXES)
+def test_a_peer_declines_count(peer, axis):
+    skip_unless_available(peer)
+    with pytest.raises(UnsupportedError):
+        Engine(peer).run(ReduceProblem(sp.csr_of([2], np.array([5, 7])), COUNT, axis))
+
+
 def test_no_entries_give_the_identity(engine):
     for monoid in all_monoids():
         problem = ReduceProblem(sp.csr_of([0, 0], np.zeros(0, monoid.type.dtype)), monoid, "all")
         problem.check(engine.run(problem), strict=True)
 
 
-@pytest.mark.parametrize("axis", AXES)
+@on_each_axis
 @pytest.mark.parametrize("lengths", [[], [0, 0], [3, 600_000, 0, 2, 270_000], [40] * 9000])
 def test_extreme_rows(engine, axis, lengths):
     values = sp.random_values(np.random.default_rng(2), TYPES["fp64"], sum(lengths))
-    problem = fitted(engine, problem_of("plus", values, np.array(lengths, int), axis))
+    problem = problem_of("plus", values, np.array(lengths, int), axis)
     problem.check(engine.run(problem), strict=True)
 
 
 @pytest.mark.parametrize("spec", ["laplace2d:750", "uniform:900,1200000,300000"])
 @pytest.mark.parametrize("index", [4, 8])
 def test_threads_share_the_columns_of_a_wide_matrix(spec, index):
-    operand = Operand(generate(spec, TYPES["fp64"]), spec, generated=True)
-    problem = operation("reduce").make(operand, Options(index=index, base=1, own={"axis": "cols"}))
+    problem = sp.problem_of("reduce", spec, index=index, base=1, own={"axis": "cols"})
     assert problem.axis == "cols"
     problem.check(Engine("c", threads=3).run(problem), strict=True)
 
@@ -141,7 +171,7 @@ def test_known_values(engine, name, values, expected):
 
 
 @pytest.mark.parametrize(
-    ("name", "of", "count"),
+    ("name", "type_name", "count"),
     [
         ("plus", "fp64", 2_000_000),
         ("plus", "fp32", 5000),
@@ -149,8 +179,8 @@ def test_known_values(engine, name, values, expected):
         ("times", "fp64", 500),
     ],
 )
-def test_the_bound_catches_one_dropped_entry(name, of, count):
-    values = sp.random_values(np.random.default_rng(3), TYPES[of], count)
+def test_the_bound_catches_one_dropped_entry(name, type_name, count):
+    values = sp.random_values(np.random.default_rng(3), TYPES[type_name], count)
     problem = problem_of(name, values)
     problem.check(Engine("c").run(problem), strict=True)
     with pytest.raises(WrongResultError):

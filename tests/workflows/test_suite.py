@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 from conftest import ROOT
 
-from spbench.ops import KERNEL_OPERATIONS
+from spbench.ops import ALL_IN_A_SUITE
 from spbench.workflows import loading
 from spbench.workflows.suite.spec import STANDARD, read_suite
 from spbench.workflows.suite.supervisor import Runner
@@ -48,7 +48,10 @@ class Suite:
 
     @property
     def rows(self):
-        return [(each["matrix"]["name"], each["backend"], each["status"]) for each in self.results]
+        return [
+            (result["matrix"]["name"], result["backend"], result["status"])
+            for result in self.results
+        ]
 
     @property
     def log(self):
@@ -72,8 +75,8 @@ def test_the_example_gives_a_summary_and_a_file_that_compare_and_report_read(spb
         "suite", "examples/suite.toml", "--json", out, "--threads=1"
     ).stdout.splitlines()
     results = json.loads(out.read_text())["results"]
-    assert len({each["case"] for each in results}) == 3 * 9
-    assert all(each["verified"] and each["machine"]["host"] for each in results)
+    assert len({result["case"] for result in results}) == 3 * 9
+    assert all(result["verified"] and result["machine"]["host"] for result in results)
     ratios = [r["speedup"]["ratio"] for r in results if (r["op"], r["backend"]) == ("csr2coo", "c")]
     cells = dict(
         zip(heading.split(), next(x for x in lines if "csr2coo" in x).split(), strict=False)
@@ -83,7 +86,7 @@ def test_the_example_gives_a_summary_and_a_file_that_compare_and_report_read(spb
     )
     assert spb("compare", out, out).stdout.count("1.00x 1.00x") == 54
     spb("report", out, "-o", tmp_path / "r.html")
-    assert sorted(each.name for each in tmp_path.iterdir()) == ["r.html", "r.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["r.html", "r.json"]
 
 
 def test_folders_globs_and_parameters_multiply(suite):
@@ -92,13 +95,13 @@ def test_folders_globs_and_parameters_multiply(suite):
         '[[run]]\nop = ["build", "csr2bsr"]\nblock-dim = [2, 3, 4]\n[[run]]\nmatrices = "rmat:3"'
     )
     matrices = read_suite(suite.file, {})
-    assert [each[0].case.source.name for each in matrices][-3:] == [
+    assert [tasks[0].case.source.name for tasks in matrices][-3:] == [
         "rotation.mtx",
         "spin.mtx",
         "rmat:3",
     ]
     assert Counter(task.case.op for task in matrices[0]) == {"build": 4, "csr2bsr": 6}
-    assert {task.case.op for task in matrices[-1]} == set(KERNEL_OPERATIONS)
+    assert {task.case.op for task in matrices[-1]} == set(ALL_IN_A_SUITE)
 
 
 def test_each_matrix_is_read_once_and_is_the_matrix_of_a_single_command(
@@ -164,7 +167,7 @@ def test_resume_goes_on_after_a_kill(spb, suite, number):
         (f"uniform:{k},9,20", name, "success") for k in range(1, 9) for name in "cp"
     ]
     spb(*words, "--resume")
-    assert [int(each) for each in suite.log if each[0] == "+"] == [1, 2, 3, 4, 5, 5, 6, 7, 8]
+    assert [int(line) for line in suite.log if line[0] == "+"] == [1, 2, 3, 4, 5, 5, 6, 7, 8]
     assert not (suite.folder / "out.json.journal").exists()
 
 
@@ -219,8 +222,8 @@ def test_a_bad_suite_is_refused_before_anything_runs(spb, suite, text, message):
 
 
 def test_the_standard_suite_has_every_operation():
-    assert {task.case.op for each in read_suite(STANDARD, {}) for task in each} == set(
-        KERNEL_OPERATIONS
+    assert {task.case.op for tasks in read_suite(STANDARD, {}) for task in tasks} == set(
+        ALL_IN_A_SUITE
     )
 
 
@@ -247,9 +250,9 @@ def cluster():
             local.wait_for_workers(2, timeout=120)
             yield local.scheduler_address, workers
         finally:
-            for each in workers:
-                each.kill()
-                each.wait()
+            for worker in workers:
+                worker.kill()
+                worker.wait()
 
 
 def test_a_killed_worker_loses_and_doubles_nothing(suite, cluster):
@@ -265,11 +268,11 @@ def test_a_killed_worker_loses_and_doubles_nothing(suite, cluster):
     )
     assert done.returncode == 0, done.stderr
     assert "lost the worker" in done.stderr
-    assert sorted(each.poll() or 0 for each in workers) == [-signal.SIGKILL, 0]
+    assert sorted(worker.poll() or 0 for worker in workers) == [-signal.SIGKILL, 0]
     assert suite.rows == [
         (f"uniform:{k},9,20", name, "success") for k in range(1, 9) for name in "cp"
     ]
-    assert all(each["machine"]["host"] for each in suite.results)
+    assert all(result["machine"]["host"] for result in suite.results)
     one_at_a_time = [sign + str(k) for k in range(1, 9) for sign in ("++-" if k == 4 else "+-")]
     assert suite.log == one_at_a_time
 
@@ -279,6 +282,8 @@ def test_a_cluster_runs_the_cases_that_one_machine_does(spb, suite, cluster):
     found = []
     for where in ((), ("--scheduler", cluster[0])):
         spb(*words, *where, code=2)
-        found.append([(each["case"], each["backend"], each["status"]) for each in suite.results])
+        found.append(
+            [(result["case"], result["backend"], result["status"]) for result in suite.results]
+        )
     assert found[0] == found[1]
-    assert len(found[0]) == 3 * 2 * len(KERNEL_OPERATIONS)
+    assert len(found[0]) == 3 * 2 * len(ALL_IN_A_SUITE)

@@ -115,13 +115,15 @@ static void fold_cell(bucket_job *state, int64_t index) {
     const tuples in = tuples_of(&state->list, box);
     if (!all_equal(in.cols, box->count, box->col_low))
         RAISE(state->invalid);
-    if (job->row_idx) {
-        int64_t first = claim_entries(state, index, box->count);
-        for (int64_t k = first; k < first + box->count; k++)
-            ((spb_index *)job->row_idx)[k] = box->row_low,
-                        ((spb_index *)job->col_idx)[k] = box->col_low;
+    if (job->keeps_duplicates) {
+        const int64_t first = claim_entries(state, index, box->count), end = first + box->count;
+        for (int64_t k = first; job->row_idx && k < end; k++)
+            ((spb_index *)job->row_idx)[k] = box->row_low;
+        for (int64_t k = first; k < end; k++)
+            ((spb_index *)job->col_idx)[k] = box->col_low;
         memmove((char *)job->result + first * job->source_bytes, in.values,
                 box->count * job->source_bytes);
+        write_row_ends(job, box, NULL, 0, 0, end);
         return;
     }
     _Alignas(16) char value[SPB_MAX_VALUE_BYTES];
@@ -186,7 +188,7 @@ static void sort_bucket(void *context, int64_t index, int worker) {
     int low = format.cols_ascend ? format.row_shift : format.col_shift;
     uint64_t *items = sort_items(one, other, count, low, high, &state->clustered[worker]);
     uint32_t *order = (uint32_t *)(items == one ? other : one);
-    int64_t entries = mark_repeats(items, count, format.col_shift, !job->row_idx, order);
+    int64_t entries = mark_repeats(items, count, format.col_shift, !job->keeps_duplicates, order);
     if (box->moved)
         in.values = memcpy(other + state->largest, in.values, count * job->source_bytes);
 

@@ -289,7 +289,7 @@ static bool scatter_directly(const spb_handle *handle, const spb_build *job) {
         handle->run(state.parts, state.parts, place_part, &state);
     if (state.values && (state.unproven || job->casts))
         handle->run(state.parts, state.parts, finish_rows, &state);
-    if (state.duplicates && !state.failed && !job->row_idx)
+    if (state.duplicates && !state.failed && !job->keeps_duplicates)
         merge_in_place(job);
     if (memory != job->row_ptr)
         free(memory);

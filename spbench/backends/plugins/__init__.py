@@ -6,16 +6,18 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
 from spbench.backends import BACKENDS, Backend, Role
+from spbench.backends.implementation import Implementation
 from spbench.backends.job import Job, KernelInfo, Settings
 from spbench.backends.plugins.shared import SharedArrays
 from spbench.core.errors import CrashError, HangError, InputError
 from spbench.core.worker import Worker
+from spbench.ops import OPERATIONS
 from spbench.problems.problem import Problem
 
 _LOAD_SECONDS = 10
@@ -23,10 +25,17 @@ _LOAD_SECONDS = 10
 _current_core = getattr(ctypes.CDLL(None), "sched_getcpu", lambda: -1)
 
 
-class Plugin:
-    """Its worker starts at once, and again after a crash."""
+_Shared = WeakValueDictionary[int, SharedArrays]
+"""The arrays of the problems that are being measured, by the id of each problem."""
 
-    def __init__(self, path: str, timeout: float, shared: "_Shared") -> None:
+
+class Plugin(Implementation):
+    """Its worker starts at once, and again after a crash. It is offered every operation, since
+    only the worker knows which ones it defines."""
+
+    def __init__(self, path: str, timeout: float, shared: _Shared) -> None:
+        super().__init__(self._probe)
+        self.implements(*OPERATIONS)(self._prepare)
         self.path, self._timeout, self._shared = path, timeout, shared
         self._keys = count()
         self._start()
@@ -36,16 +45,21 @@ class Plugin:
         self._loaded = False
         self._failure: CrashError | HangError | None = None
 
-    def load(self) -> None:
+    def _load(self) -> None:
         if not self.worker.alive:
             self._start()
         if not self._loaded:
             self.worker.call("load", self.path, timeout=max(self._timeout, _LOAD_SECONDS))
             self._loaded = True
 
-    def prepare(self, problem: Problem, settings: Settings) -> Job:
-        signature = problem.signature
-        self.load()
+    def _probe(self, settings: Settings) -> str:
+        with suppress(CrashError, HangError):  # Its results will show these.
+            self._load()
+        return self.path
+
+    def _prepare(self, problem: Problem, settings: Settings) -> Job:
+        without_arrays = replace(problem.arguments, inputs={})  # They go by shared memory.
+        self._load()
         shared = self._shared.get(id(problem)) or SharedArrays(problem)
         self._shared[id(problem)] = shared
         worker, key = self.worker, next(self._keys)
@@ -63,7 +77,7 @@ class Plugin:
             if worker.alive:
                 call("free")
 
-        task = problem.op, replace(signature, inputs={}), shared.places, settings.threads
+        task = without_arrays, shared.places, settings.threads
         kernel = KernelInfo(call("prepare", *task, file=shared.file.fileno()), "prebuilt")
         return Job(
             lambda calls: call("run", calls, _current_core()),
@@ -73,24 +87,17 @@ class Plugin:
         )
 
 
-_Shared = WeakValueDictionary[int, SharedArrays]
-
-
 @dataclass(frozen=True)
 class PluginBackend(Backend):
-    plugin: Any = None
+    plugin: Plugin = field(kw_only=True)
 
     @property
     def role(self) -> Role:
         return "plugin"
 
-    def probe(self, settings: Settings) -> str:
-        with suppress(CrashError, HangError):  # which its results will show
-            self.plugin.load()
-        return str(self.plugin.path)
-
-    def implementation(self, op: str) -> Any:
-        return self.plugin.prepare
+    @property
+    def implementation(self) -> Implementation:
+        return self.plugin
 
 
 class Plugins:
@@ -106,15 +113,15 @@ class Plugins:
             if (name, path) not in self._backends:
                 require_usable(name, path)
                 plugin = Plugin(path, timeout, self._shared)
-                self._backends[name, path] = PluginBackend(name, "c", True, plugin=plugin)
+                self._backends[name, path] = PluginBackend(name, "c", threaded=True, plugin=plugin)
         return {name: self._backends[name, path] for name, path in paths.items()}
 
     def close(self) -> None:
-        workers = [each.plugin.worker for each in self._backends.values()]
-        for each in workers:
-            each.dismiss()
-        for each in workers:
-            each.close()
+        workers = [backend.plugin.worker for backend in self._backends.values()]
+        for worker in workers:
+            worker.dismiss()
+        for worker in workers:
+            worker.close()
 
 
 def require_usable(name: str, path: str) -> None:

@@ -1,6 +1,7 @@
 """What a plugin's process does: it holds the arrays, calls the plugin and reads the clock."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -11,34 +12,39 @@ from spbench.backends.job import host_timer
 from spbench.backends.plugins.library import Library
 from spbench.backends.plugins.script import Script
 from spbench.backends.plugins.shared import Place
+from spbench.core.arguments import Arguments, Arrays, Slot
 from spbench.core.errors import KernelError, UnsupportedError
 from spbench.core.types import Array, type_of
-from spbench.problems.problem import Arrays, Signature
 
 _POISON = 0xA5
 """Fills the outputs before the call that is verified: another plugin has left its result there."""
+_NUMBERS = "ell_width", "block_dim"
+_CHOICES = "dup", "monoid", "axis"
+"""The numbers and choices that are members of `spbench_problem` under their own names."""
 
 
-def _described(op: str, signature: Signature, outputs: Arrays, threads: int) -> SimpleNamespace:
+def _described_arrays(arrays: Arrays, slots: Mapping[str, Slot | Array]) -> SimpleNamespace:
+    """The members of `spbench_arrays` in spbench.h."""
+    counted = [slots[name] for name in ("values", "col_idx", "row_idx") if name in slots]
+    type_name = type_of(slots["values"].dtype).name if "values" in slots else None
+    return SimpleNamespace(**arrays, count=counted[0].size if counted else 0, type=type_name)
+
+
+def _described(arguments: Arguments, outputs: Arrays, threads: int) -> SimpleNamespace:
     """The members of `spbench_problem` in spbench.h."""
-
-    def side(arrays: Arrays, slots: dict[str, Any]) -> SimpleNamespace:
-        counted = [slots[name] for name in ("values", "col_idx", "row_idx") if name in slots]
-        of = type_of(slots["values"].dtype).name if "values" in slots else None
-        return SimpleNamespace(**arrays, count=counted[0].size if counted else 0, type=of)
-
     return SimpleNamespace(
-        op=op,
-        rows=signature.shape[0],
-        cols=signature.shape[1],
-        base=signature.base,
-        ptr_bytes=signature.widths.ptr,
-        index_bytes=signature.widths.index,
+        op=arguments.signature.name,
+        rows=arguments.shape[0],
+        cols=arguments.shape[1],
+        base=arguments.base,
+        ptr_bytes=arguments.widths.ptr,
+        index_bytes=arguments.widths.index,
         threads=threads,
-        input=side(signature.inputs, signature.inputs),
-        output=side(outputs, dict(signature.outputs)),
+        input=_described_arrays(arguments.inputs, arguments.inputs),
+        output=_described_arrays(outputs, arguments.outputs),
         state=None,
-        **signature.facts,
+        **{name: number for name, number in arguments.numbers.items() if name in _NUMBERS},
+        **{name: choice for name, choice in arguments.choices.items() if name in _CHOICES},
     )
 
 
@@ -64,32 +70,30 @@ class Host:
         self._plugin = Script(path) if path.lower().endswith(".py") else Library(path)
 
     def prepare(
-        self, key: int, op: str, signature: Signature, places: list[Place], threads: int, file: int
+        self, key: int, arguments: Arguments, places: list[Place], threads: int, file: int
     ) -> str:
         try:
-            memory = {each: each.mapped(file) for each in places}
+            memory = {place: place.mapped(file) for place in places}
         finally:
             os.close(file)
+        op = arguments.signature.name
         if not (name := self._plugin.function_name(op)):
             raise UnsupportedError(f"the plugin does not define {op}")
-        inputs, outputs = (
-            {
-                each.name: raw[: each.slot.nbytes].view(each.slot.dtype)
-                for each, raw in memory.items()
-                if each.is_output == wanted
-            }
-            for wanted in (False, True)
-        )
-        signature = replace(signature, inputs=inputs)
-        bound = self._plugin.bind(_described(op, signature, outputs, threads), signature)
-        self._jobs[key] = bound, {each: raw for each, raw in memory.items() if each.is_output}
+        inputs: Arrays = {}
+        outputs: Arrays = {}
+        for place, raw in memory.items():
+            arrays = outputs if place.is_output else inputs
+            arrays[place.name] = raw[: place.slot.nbytes].view(place.slot.dtype)
+        arguments = replace(arguments, inputs=inputs)
+        bound = self._plugin.bind(_described(arguments, outputs, threads), arguments)
+        self._jobs[key] = bound, {place: raw for place, raw in memory.items() if place.is_output}
         return name
 
     def run(self, key: int, count: int, core: int) -> float:
         """Starts on the `core` that the caller has just left free."""
         timer = host_timer(self._jobs[key][0].call)
         _move_to(core)
-        if count > 1:  # a batch of short calls, whose first would pay for this process's waking
+        if count > 1:  # The first of a batch of short calls would pay for waking this process.
             timer(1 + count // 4)
         return timer(count)
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from spbench.compiler.library import NOT_IMPLEMENTED, ffi, library, status_name
+from spbench.core.arguments import Arguments, Arrays
 from spbench.core.errors import InputError, KernelError, UnsupportedError
-from spbench.problems.problem import Arrays, Signature
 
 _PREFIX = "spbench_plugin_"
 
@@ -43,8 +43,8 @@ class Library:
         address = ctypes.cast(self._library[_PREFIX + name], ctypes.c_void_p).value
         return ffi.cast(f"{result}(*)(spbench_problem *)", address)
 
-    def bind(self, described: SimpleNamespace, signature: Signature) -> "_Bound":
-        return _Bound(self, described, signature)
+    def bind(self, described: SimpleNamespace, arguments: Arguments) -> "_Bound":
+        return _Bound(self, described, arguments)
 
 
 def _refuse(what: str, status: int) -> None:
@@ -53,13 +53,13 @@ def _refuse(what: str, status: int) -> None:
 
 
 class _Bound:
-    def __init__(self, plugin: Library, described: SimpleNamespace, signature: Signature) -> None:
+    def __init__(self, plugin: Library, described: SimpleNamespace, arguments: Arguments) -> None:
         self._described, self._kept = described, list[Any]()
         self._problem = ffi.new("spbench_problem *")
         self._fill(self._problem, described)
         self._function, self._free = plugin.function(described.op), plugin.function("free", "void")
-        self._slots = signature.outputs
-        self.call = self._allocate_and_call if signature.allocates else self._call
+        self._slots = arguments.outputs
+        self.call = self._allocate_and_call if arguments.signature.allocates else self._call
         if status := plugin.function("prepare")(self._problem):
             _refuse("prepare", status)
 

@@ -9,23 +9,27 @@ from typing import Any
 
 import numpy as np
 
+from spbench.core.arguments import Arguments, Arrays
 from spbench.core.errors import InputError, KernelError, UnsupportedError
 from spbench.core.types import Array
-from spbench.problems.problem import Arrays, Signature
 
 
 def _explained(error: BaseException, path: str) -> str:
     lines = [
-        each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == path
+        frame.lineno
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename == path
     ]
-    return f"{path}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}"
+    place = f"{path}, line {lines[-1]}" if lines else path
+    return f"{place}: {type(error).__name__}: {error}"
 
 
 class Script:
     def __init__(self, path: str) -> None:
         """The text is compiled afresh: a cached copy can outlive an edit made within a second."""
         self.path, self.module = path, ModuleType("spbench_plugin")
-        self.module.__file__, sys.modules["spbench_plugin"] = path, self.module
+        self.module.__file__ = path
+        sys.modules["spbench_plugin"] = self.module
         sys.path.insert(0, str(Path(path).absolute().parent))
         try:
             exec(compile(Path(path).read_bytes(), path, "exec"), vars(self.module))
@@ -35,12 +39,12 @@ class Script:
     def function_name(self, op: str) -> str | None:
         return op if callable(getattr(self.module, op, None)) else None
 
-    def bind(self, described: SimpleNamespace, signature: Signature) -> "_Bound":
-        return _Bound(self, described, signature)
+    def bind(self, described: SimpleNamespace, arguments: Arguments) -> "_Bound":
+        return _Bound(self, described, arguments)
 
 
 def _as_output(name: str, given: Any, dtype: np.dtype[Any]) -> Array:
-    """In the type that is due. Only floats may round on the way."""
+    """What a plugin returned, in the output's type. Only floats may round on the way."""
     try:
         array = np.asarray(given)
         with np.errstate(all="ignore"):
@@ -54,8 +58,8 @@ def _as_output(name: str, given: Any, dtype: np.dtype[Any]) -> Array:
 
 
 class _Bound:
-    def __init__(self, plugin: Script, problem: SimpleNamespace, signature: Signature) -> None:
-        self._plugin, self._problem, self._signature = plugin, problem, signature
+    def __init__(self, plugin: Script, problem: SimpleNamespace, arguments: Arguments) -> None:
+        self._plugin, self._problem, self._arguments = plugin, problem, arguments
         self.call = self._guarded(problem.op)
         self.free = self._guarded("free")
         self._guarded("prepare")()
@@ -74,11 +78,11 @@ class _Bound:
         return call
 
     def fetch(self) -> Arrays:
-        slots, result = self._signature.outputs, self.call()
-        if result is None and not self._signature.allocates:
+        slots, result = self._arguments.outputs, self.call()
+        if result is None and not self._arguments.signature.allocates:
             return {name: getattr(self._problem.output, name) for name in slots}
         given = result if isinstance(result, tuple) else (result,)
         if len(given) != len(slots) or result is None:
             raise KernelError(f"{self._problem.op} must return {', '.join(slots)}")
         pairs = zip(slots.items(), given, strict=True)
-        return {name: _as_output(name, each, slot.dtype) for (name, slot), each in pairs}
+        return {name: _as_output(name, array, slot.dtype) for (name, slot), array in pairs}

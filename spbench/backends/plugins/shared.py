@@ -8,8 +8,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from spbench.core.arguments import Slot
 from spbench.core.types import Array
-from spbench.problems.problem import Problem, Slot
+from spbench.problems.problem import Problem
 
 GUARD_BYTES = 64
 """After each array. Those after an output show whether a kernel wrote past its end."""
@@ -37,18 +38,21 @@ def _memory_file() -> IO[bytes]:
 
 class SharedArrays:
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem  # so that no other takes its id, by which this is found
-        self.file, self.places = _memory_file(), list[Place]()
+        self._problem = problem  # This is found by the problem's id, which no other may take.
+        self.file = _memory_file()
+        self.places: list[Place] = []
         weakref.finalize(self, self.file.close)
-        signature, end = problem.signature, 0
-        arrays = [(name, Slot(len(x), x.dtype), False) for name, x in signature.inputs.items()]
-        if not signature.allocates:
-            arrays += [(name, slot, True) for name, slot in signature.outputs.items()]
-        for name, slot, is_output in arrays:
+        arguments, end = problem.arguments, 0
+        slots = [
+            (name, Slot(len(array), array.dtype), False) for name, array in arguments.inputs.items()
+        ]
+        if not arguments.signature.allocates:
+            slots += [(name, slot, True) for name, slot in arguments.outputs.items()]
+        for name, slot, is_output in slots:
             self.places.append(Place(name, slot, end, is_output))
             if not is_output:
                 self.file.seek(end)
-                self.file.write(np.ascontiguousarray(signature.inputs[name]).data)
+                self.file.write(np.ascontiguousarray(arguments.inputs[name]).data)
             end += slot.nbytes + GUARD_BYTES
             end += -end % mmap.ALLOCATIONGRANULARITY
         self.file.truncate(end)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from spbench.core.notes import note
@@ -11,13 +12,14 @@ from spbench.workflows.suite.spec import Task
 from spbench.workflows.suite.supervisor import Outcome, Supervisor
 
 Advance = Callable[[int, int, str], None]
-"""Takes the cases that are done, all of them, and the matrix that is being worked on."""
+"""Takes the number of cases that are done, the total, and the name of the current matrix."""
 
 
 def _on_this_machine(matrices: Sequence[Sequence[Task]]) -> Generator[tuple[Task, Outcome]]:
-    tasks = [task for each in matrices for task in each]
+    tasks = list(chain.from_iterable(matrices))
     with closing(Supervisor()) as supervisor:
-        for task in {repr(each.case.contest): each for each in tasks}.values():
+        one_per_setup = {repr(task.case.setup): task for task in tasks}
+        for task in one_per_setup.values():
             supervisor.check(task)
         for task in tasks:
             yield task, supervisor.run(task)
@@ -30,11 +32,10 @@ def run_suite(
     scheduler: str | None = None,
     advance: Advance = lambda *_: None,
 ) -> list[Result]:
-    ids = [task.id for each in matrices for task in each]
+    ids = [task.id for tasks in matrices for task in tasks]
     with journal_at(path, ids, resume) as journal:
-        left = [
-            rest for each in matrices if (rest := [t for t in each if t.id not in journal.done])
-        ]
+        left = [[task for task in tasks if task.id not in journal.done] for tasks in matrices]
+        left = [tasks for tasks in left if tasks]
         if scheduler is None:
             outcomes = _on_this_machine(left)
         else:
@@ -44,8 +45,8 @@ def run_suite(
         advance(len(journal.done), len(ids), "")
         with closing(outcomes):
             for task, (results, notes) in outcomes:
-                for each in results:
-                    each.case = task.id
+                for result in results:
+                    result.case = task.id
                 journal.add(task.id, results)
                 for text in notes:
                     note(text)

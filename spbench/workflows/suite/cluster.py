@@ -34,30 +34,34 @@ except ImportError:
 _CONNECT_SECONDS, _POLL_SECONDS, _IDLE_SECONDS = 15, 1, 300
 _ATTEMPTS = 3
 _supervisors: dict[str, Supervisor] = {}
-"""On a worker: that of the run which it last served."""
+"""On a worker, this holds the supervisor of the run that it last served."""
 
 
 @contextmanager
 def _whole_host() -> Iterator[None]:
-    """Against another suite, and against workers that reach the scheduler by other addresses."""
+    """Waits until no other case of this user runs on this host. One could come from another suite,
+    or from a worker that reaches the scheduler by another address."""
     with Path(tempfile.gettempdir(), f"spbench-{os.getuid()}.lock").open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
 def _serve(run: str, version: str, task: Task | None) -> Outcome | None:
-    """On a worker. With no task, the run is over."""
+    """Runs a task on a worker. A call with no task says that the run is over."""
     if version != __version__:
         raise UnavailableError(f"it has spbench {__version__}, and the client has {version}")
-    os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's, which would slow what allocates
+    # Dask sets this, and it would slow down the kernels that allocate.
+    os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)
     with _whole_host():
-        for other in [each for each in _supervisors if each != run or not task]:
-            _supervisors.pop(other).close()
+        for finished in [other for other in _supervisors if other != run or not task]:
+            _supervisors.pop(finished).close()
         return _supervisors.setdefault(run, Supervisor()).run(task) if task else None
 
 
 @dataclass
 class _Lane:
+    """The tasks that are left of one matrix, and the worker that runs them."""
+
     worker: str
     tasks: deque[Task]
     future: Any = None
@@ -66,7 +70,7 @@ class _Lane:
 class _Dispatch:
     def __init__(self, client: Any, matrices: Sequence[Sequence[Task]]) -> None:
         self._client, self._run = client, uuid.uuid4().hex
-        self._waiting = deque(deque(each) for each in matrices)
+        self._waiting = deque(deque(tasks) for tasks in matrices)
         self._lanes: dict[str, _Lane] = {}
         self._uses, self._losses = Counter[str](), Counter[str]()
 
@@ -76,7 +80,7 @@ class _Dispatch:
         )
 
     def _hand_out(self, workers: Sequence[str]) -> None:
-        for worker in sorted(workers, key=lambda each: self._uses[each]):
+        for worker in sorted(workers, key=lambda worker: self._uses[worker]):
             if self._waiting and (host := get_address_host(worker)) not in self._lanes:
                 self._lanes[host] = _Lane(worker, self._waiting.popleft())
                 self._uses[worker] += 1
@@ -124,7 +128,7 @@ class _Dispatch:
             workers = list(self._client.nthreads())
             yield from self._collect(workers)
             self._hand_out(workers)
-            if futures := [each.future for each in self._lanes.values()]:
+            if futures := [lane.future for lane in self._lanes.values()]:
                 with suppress(TimeoutError, CancelledError):
                     distributed.wait(futures, _POLL_SECONDS, "FIRST_COMPLETED")
                 last_busy = time.monotonic()
@@ -134,7 +138,7 @@ class _Dispatch:
                 note("waiting for a worker")
                 time.sleep(_POLL_SECONDS)
         farewells = [
-            self._submit(each, None) for each in self._client.nthreads() if self._uses[each]
+            self._submit(worker, None) for worker in self._client.nthreads() if self._uses[worker]
         ]
         with suppress(TimeoutError, CancelledError):
             distributed.wait(farewells, _CONNECT_SECONDS)

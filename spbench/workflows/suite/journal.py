@@ -1,4 +1,4 @@
-"""A suite's results on disk, so that a kill loses only the case that was running.
+"""A suite's results on disk, so that killing the run loses only the case that was running.
 
 Each case is appended to FILE.journal as one line. FILE itself is rewritten as often as that is
 cheap, and the journal goes once FILE is complete.
@@ -23,7 +23,7 @@ from spbench.measure.result import Result
 from spbench.report import json as stored
 
 _REWRITE_SHARE = 0.01
-"""Of the run's time."""
+"""The share of the run's time that may go into rewriting the result file."""
 
 
 class Journal:
@@ -33,12 +33,14 @@ class Journal:
         self.done: dict[str, list[Result]] = {}
 
     def resume(self) -> None:
-        for each in stored.read(self._path) if self._path.exists() else ():
-            self.done.setdefault(each.case or "", []).append(each)
+        if self._path.exists():
+            for result in stored.read(self._path):
+                self.done.setdefault(result.case or "", []).append(result)
         self._file.seek(0)
-        whole, end, _torn = self._file.read().rpartition(b"\n")
-        self._file.truncate(len(whole + end))
-        for number, line in enumerate(whole.splitlines(), 1):
+        # A kill may have left half a line at the end.
+        lines, newline, _ = self._file.read().rpartition(b"\n")
+        self._file.truncate(len(lines + newline))
+        for number, line in enumerate(lines.splitlines(), 1):
             try:
                 results = msgspec.convert(parse_json(line), list[Result])
                 self.done[results[0].case or ""] = results
@@ -46,8 +48,8 @@ class Journal:
                 note(f"{self._file.name}, line {number}: damaged, so its case runs again")
         if stale := self.done.keys() - set(self._ids):
             names = (self._path.with_suffix(f".{k}{self._path.suffix}") for k in count(1))
-            aside = next(each for each in names if not each.exists())
-            stored.write(aside, [each for key in stale for each in self.done.pop(key)])
+            aside = next(path for path in names if not path.exists())
+            stored.write(aside, [result for key in stale for result in self.done.pop(key)])
             stored.write(self._path, self.results)
             self._file.truncate(0)
             moved = counted(len(stale), "case")
@@ -55,7 +57,7 @@ class Journal:
 
     @property
     def results(self) -> list[Result]:
-        return [each for key in self._ids for each in self.done.get(key, ())]
+        return [result for key in self._ids for result in self.done.get(key, ())]
 
     def add(self, key: str, results: list[Result]) -> None:
         self.done[key] = results

@@ -1,4 +1,4 @@
-"""Runs cases in another process, so that a crash, a hang or a lack of memory fails one alone."""
+"""Runs cases in another process, so that a crash, a hang or lack of memory fails only one."""
 
 import logging
 from logging.handlers import BufferingHandler
@@ -10,8 +10,8 @@ from spbench.core.errors import InputError, SpbenchError
 from spbench.core.notes import LOGGER
 from spbench.core.worker import Worker
 from spbench.measure.machine import describe_machine
-from spbench.measure.result import MatrixInfo, Result, Status
-from spbench.measure.runner import STATUSES
+from spbench.measure.result import MatrixInfo, Result
+from spbench.measure.runner import status_for
 from spbench.workflows.bench import Bench
 from spbench.workflows.case import Case
 from spbench.workflows.inputs import Source
@@ -25,31 +25,33 @@ class Outcome(NamedTuple):
 
 
 class Runner:
-    """What the other process does."""
+    """Lives in the other process, and runs the cases there."""
 
     def __init__(self) -> None:
         self._loader = Loader(for_all_types=True)
         self._bench, self._notes = Bench(self._loader), BufferingHandler(1000)
-        self._reading = 0.0
+        self._read_seconds = 0.0
         LOGGER.setLevel(logging.INFO)
         LOGGER.addHandler(self._notes)
 
     def check(self, case: Case) -> None:
-        self._bench.plan(case)
+        self._bench.candidates(case)
 
     def read(self, source: Source) -> None:
         start = perf_counter()
         if not source.generated:
             self._loader.keep(source)
-        self._reading = perf_counter() - start
+        self._read_seconds = perf_counter() - start
 
     def run(self, case: Case) -> Outcome:
-        start, self._reading = perf_counter() - self._reading, 0
-        results, notes = self._bench.run(case), [each.getMessage() for each in self._notes.buffer]
+        start = perf_counter() - self._read_seconds  # The case's time includes reading its file.
+        self._read_seconds = 0
+        results = self._bench.run(case)
+        notes = [record.getMessage() for record in self._notes.buffer]
         self._notes.flush()
         seconds = perf_counter() - start
-        for each in results:
-            each.case_seconds = seconds
+        for result in results:
+            result.case_seconds = seconds
         return Outcome(results, notes)
 
     def close(self) -> None:
@@ -57,22 +59,19 @@ class Runner:
 
 
 def failure(case: Case, error: Exception) -> Outcome:
-    """A row for each back end that was asked for."""
-    status: Status = next(
-        (name for kind, name in STATUSES.items() if isinstance(error, kind)), "error"
-    )
+    """The outcome of a case that failed as a whole: one result for each of its back ends."""
     message = f"out of memory: {error}" if isinstance(error, MemoryError) else str(error)
     options, matrix = case.options, MatrixInfo(case.source.name, 0, 0, 0, 0, "")
     params = {name: value for name, value in options.own.items() if value not in (None, "auto")}
     params |= {"type": options.type.name} if options.type else {}
-    rows = [
-        Result(case.op, name, default_threads(), matrix, params, status)
-        for name in case.contest.names
+    results = [
+        Result(case.op, name, default_threads(), matrix, params, status_for(error))
+        for name in case.setup.backend_names
     ]
-    for each in rows:
-        each.message, each.machine = message, describe_machine()
-        each.bad_input = isinstance(error, InputError | MemoryError)
-    return Outcome(rows, [])
+    for result in results:
+        result.message, result.machine = message, describe_machine()
+        result.bad_input = isinstance(error, InputError | MemoryError)
+    return Outcome(results, [])
 
 
 class Supervisor:
@@ -87,12 +86,12 @@ class Supervisor:
         return self._worker
 
     def check(self, task: Task) -> None:
-        """Raises if its back ends cannot run here."""
+        """Raises if the task's back ends cannot run here."""
         self._runner.call("check", task.case, timeout=max(task.timeout, 60))
 
     def run(self, task: Task) -> Outcome:
         case = task.case
-        if self._unreadable and self._unreadable[0] == case.source:  # which would only fail again
+        if self._unreadable and self._unreadable[0] == case.source:  # It would only fail again.
             return failure(case, self._unreadable[1])
         try:
             self._runner.call("read", case.source, timeout=task.timeout)

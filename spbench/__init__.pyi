@@ -1,0 +1,16 @@
+# `python -m spbench.catalog` writes this file.
+from spbench.api.build import build as build
+from spbench.api.files import read as read
+from spbench.api.files import write as write
+from spbench.api.reduce import reduce as reduce
+from spbench.ops.bsr2csr import bsr2csr as bsr2csr
+from spbench.ops.coo2csr import coo2csr as coo2csr
+from spbench.ops.coosort import coosort as coosort
+from spbench.ops.csr2bsr import csr2bsr as csr2bsr
+from spbench.ops.csr2coo import csr2coo as csr2coo
+from spbench.ops.csr2csc import csr2csc as csr2csc
+from spbench.ops.csr2ell import csr2ell as csr2ell
+from spbench.ops.csrsort import csrsort as csrsort
+from spbench.ops.ell2csr import ell2csr as ell2csr
+
+__version__: str

@@ -1,0 +1,213 @@
+"""`spbench.reduce`, which works on CSR, CSC and COO as they lie."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from spbench.api import replay, scipy_results
+from spbench.api.calls import checked_threads, handle_for, require_name, warn_of_wrap
+from spbench.api.integer_sums import IntegerSum
+from spbench.core.algebra import COUNT, Monoid, stages_of
+from spbench.core.definitions import BUILT_INS
+from spbench.core.errors import InputError, unknown
+from spbench.core.layer import BENCH, TRACE, logs, trace
+from spbench.core.matrix import Csr, Entries, Vector, compact_rows, require_in_range
+from spbench.core.types import Array, ValueType, type_of
+from spbench.cpu.reduce import Reducer
+from spbench.matrices.canonical import canonical
+from spbench.matrices.overflow import first_overflow
+from spbench.matrices.scipy_arrays import (
+    canonical_values,
+    entries_of,
+    is_canonical,
+    is_flagged_canonical,
+    tuples_of,
+    widths_of,
+)
+
+_AXES: dict[Any, str] = {
+    "all": "all",
+    "rows": "rows",
+    "cols": "cols",
+    None: "all",
+    1: "rows",
+    0: "cols",
+}
+_AXES |= {-1: "rows", -2: "cols"}
+_AXIS_TYPES = (str, int, np.integer, type(None))
+_WORTH_WAKING = 2 << 20
+"""One thread reduces so many bytes before a sleeping one would have started."""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """All that follows from the monoid's name and the types. It is worked out once."""
+
+    monoid: Monoid
+    reducer: Reducer
+    integer_sum: IntegerSum | None
+    """Where the monoid is an integer sum, or has one among its parts."""
+    adds_only: bool
+    """Whether duplicates may be added like any other entries, with no merge first."""
+    needs_row_order: bool
+    """A float product would round differently in another order."""
+
+
+@lru_cache(256)
+def _plan(name: str, stored_dtype: np.dtype[Any], chosen_name: str | None) -> _Plan:
+    stored = type_of(stored_dtype)
+    monoid = BUILT_INS.monoid(name, stored, None if chosen_name is None else type_of(chosen_name))
+    stages = stages_of(monoid)
+    sums = [stage.type for stage in stages if stage.name == "plus" and stage.type.kind in "iu"]
+    keeps_values = stored.kind != "b" and np.can_cast(stored.dtype, monoid.type.dtype)
+    return _Plan(
+        monoid,
+        Reducer(monoid, stored),
+        IntegerSum(sums[0], stored) if sums else None,
+        adds_only=monoid.name == "plus" and keeps_values,
+        needs_row_order=any(stage.name == "times" and stage.type.kind in "fc" for stage in stages),
+    )
+
+
+def _axis_name(axis: Any) -> str:
+    if not isinstance(axis, _AXIS_TYPES) or axis not in _AXES:
+        raise unknown("axis", axis, ["all", "rows", "cols", "None", "0", "1"])
+    return _AXES[axis]
+
+
+def _can_stay(entries: Entries, plan: _Plan, axis: str, is_flagged: bool, handle: Any) -> bool:
+    """Whether the kernel can take the entries as they lie, with no sort and no merge."""
+    is_csr = entries.compressed == "rows"
+    if plan.needs_row_order and not is_csr:
+        return False
+    # The float sums of CSR are defined to the last bit, with the duplicates merged first.
+    takes_duplicates = plan.adds_only and (not is_csr or plan.integer_sum is not None)
+    if is_flagged or (takes_duplicates and axis != "all"):
+        return True
+    return is_canonical(entries, handle) or takes_duplicates
+
+
+def _merged(
+    entries: Entries, axis: str, wanted: ValueType | None, threads: int
+) -> tuple[Csr, bool]:
+    """CSR with the duplicates summed in their own type, and whether such a sum wrapped around.
+    If the caller wants another type, sums that overflow are made again in a wide one."""
+    tuples, stored = tuples_of(entries, handle_for(threads)), type_of(entries.values.dtype)
+    require_in_range(tuples)
+    if axis == "all":
+        tuples = compact_rows(tuples)[0]
+    matrix = canonical(tuples, threads=threads, compact=False).csr
+    if first_overflow(tuples, "plus", matrix.values) is None:
+        return matrix, False
+    if wanted not in (None, stored) and (stored.size < 8 or wanted.kind in "fc"):
+        wide = np.int64 if stored.kind in "iu" and stored.size < 8 else np.float64
+        tuples = replace(tuples, values=tuples.values.astype(np.result_type(wide, stored.dtype)))
+        return canonical(tuples, threads=threads, compact=False).csr, False
+    return matrix, stored.kind in "iu"
+
+
+def _is_number(fill: Any) -> bool:
+    return (
+        isinstance(fill, (int, float, complex, np.generic))
+        and np.asarray(fill).dtype.kind in "biufc"
+    )
+
+
+def _filled(result: Vector, fill: Any) -> Array:
+    """The result's type widens if it cannot hold `fill`, as an integer cannot hold NaN."""
+    values, filler = result.values, np.asarray(fill)
+    with np.errstate(all="ignore"):
+        if values.dtype.kind in "fc":
+            fits = np.can_cast(filler.dtype, values.dtype, "same_kind")
+        else:
+            fits = filler.dtype.kind != "c" and filler.astype(values.dtype).item() == filler.item()
+    if not fits:
+        values = values.astype(np.promote_types(values.dtype, filler.dtype))
+    if not result.present.all():
+        np.copyto(values, filler, "unsafe", where=~result.present)
+    return values
+
+
+def reduce(
+    matrix: Any,
+    monoid: str = "plus",
+    *,
+    axis: str | int | None = "all",
+    dtype: DTypeLike | None = None,
+    fill: Any = None,
+    backend: str = "c",
+    threads: int | None = None,
+) -> Any:
+    """Fold the stored entries of a SciPy sparse matrix. Duplicates count as their sum.
+
+    "min" and "max" see stored entries only. Unlike SciPy's, they ignore the implicit zeros.
+
+    monoid: "plus", "sum", "count", "min", "max", "times", "any", or a logical or bitwise one.
+        "plus" keeps the values' type, and "sum" widens integers as NumPy does. Several, as in
+        "min,max", share one pass and give a record with a field for each.
+    axis: None or "all" gives a NumPy scalar. 1 or "rows" gives a value for each row, and 0 or
+        "cols" one for each column, as a 1-D coo_array with no entry where nothing is stored.
+    dtype: the type that the values are cast to first.
+    fill: makes the result an ndarray, which holds `fill` where nothing is stored.
+    """
+    if is_logged := logs(TRACE | BENCH):
+        keywords = {"axis": axis, "dtype": dtype, "fill": fill, "backend": backend}
+        trace("reduce", matrix=matrix, monoid=monoid, **keywords, threads=threads)
+    require_name("monoid", monoid)
+    axis = _axis_name(axis)
+    chosen = None if dtype is None else type_of(dtype)
+    # The commonest call needs nothing but the values, and is over in microseconds.
+    is_plain = axis == "all" and fill is None and backend == "c" and not is_logged
+    if is_plain and (values := canonical_values(matrix)) is not None:
+        plan = _plan(monoid, values.dtype, chosen and chosen.name)
+        handle = handle_for(1 if threads is None and values.nbytes < _WORTH_WAKING else threads)
+        if not plan.needs_row_order and not plan.integer_sum:
+            return plan.reducer.total(values, handle)[0]
+        if plan.integer_sum and not plan.monoid.parts:
+            total, wrapped = plan.integer_sum.total(values, handle)
+            if wrapped:
+                warn_of_wrap(plan.monoid.type)
+            return total
+    entries, handle = entries_of(matrix), handle_for(threads)
+    if fill is not None and not _is_number(fill):
+        raise InputError(f"fill must be a number, and is {fill!r}")
+    plan = _plan(monoid, entries.values.dtype, chosen and chosen.name)
+    if plan.monoid.parts and axis != "all":
+        raise InputError("an array holds one value for each row or column, so give one monoid")
+    if backend != "c" or not _can_stay(entries, plan, axis, is_flagged_canonical(matrix), handle):
+        is_sum = plan.monoid.name == "plus"
+        wanted = plan.monoid.type if is_sum else chosen
+        csr, wrapped = _merged(entries, axis, wanted, checked_threads(threads))
+        if wrapped and plan.monoid != COUNT:
+            warn_of_wrap(type_of(csr.values.dtype))
+        entries = Entries(csr.shape, csr.row_ptr, csr.col_idx, csr.values, "rows")
+        plan = _plan(monoid, csr.values.dtype, wanted and wanted.name)
+    if logs(BENCH):
+        flags = {"monoid": monoid, "axis": axis, "type": chosen}
+        tuples = tuples_of(entries, handle)
+        flags |= {"from_type": type_of(tuples.values.dtype), **vars(widths_of(tuples))}
+        replay.log_call("reduce", tuples, **flags, backend=backend, threads=threads)
+    # The kernel leaves a sum's identity, 0, wherever nothing is stored.
+    fills_itself = type(fill) is int and fill == 0 and plan.monoid.name in ("plus", "count")
+    result = None
+    if plan.integer_sum:
+        result, wrapped = plan.integer_sum.run(entries, axis, handle, fills_itself)
+        if wrapped:
+            warn_of_wrap(plan.integer_sum.value_type)
+    if backend != "c":
+        from spbench.backends import once
+
+        require_name("backend", backend)
+        result = once.reduce(csr, plan.monoid, axis, backend, checked_threads(threads))
+    elif result is None or plan.monoid.parts:
+        result = plan.reducer.run(entries, axis, handle, fills_itself)
+    if axis != "all":
+        if fill is None:
+            return scipy_results.sparse_vector(result)
+        return result.values if fills_itself and backend == "c" else _filled(result, fill)
+    if fill is not None and not len(entries.values) and not plan.monoid.parts:
+        return _filled(Vector(result.values, np.zeros(1, bool)), fill)[0]
+    return result.values[0]

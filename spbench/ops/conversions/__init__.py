@@ -1,1 +1,0 @@
-"""One module for each conversion between layouts. problems/conversion.py has what they share."""

@@ -1,0 +1,105 @@
+"""The oracle of reduce, for a monoid that is not fused."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spbench.compiler.plain import plain
+from spbench.core.algebra import COUNT, Monoid, reads
+from spbench.core.casts import cast
+from spbench.core.errors import UnverifiableError
+from spbench.core.matrix import Csr, Vector
+from spbench.core.ordering import run_starts, stable_order
+from spbench.core.types import Array
+from spbench.core.wrapping import differs_by_a_wrap, sum_may_wrap
+from spbench.cpu.reduce import result_length
+from spbench.cpu.sequential import mapped
+from spbench.verify import defined, oracle
+from spbench.verify.rounding import rounding_bound
+
+
+def _identity(monoid: Monoid) -> Array:
+    """A built-in monoid's is worked out here, so that a slip in the table of monoids shows."""
+    name, value_type = monoid.name, monoid.type
+    if monoid.op.user_defined:
+        return np.asarray(plain(monoid).identity)
+    if name in ("min", "max"):
+        return np.array([value_type.limits[name == "min"]], value_type.dtype)
+    value = np.array([name in ("times", "land", "eq")], value_type.dtype)
+    return ~value if name in ("band", "bxnor") else value
+
+
+@dataclass(frozen=True)
+class ReduceOracle:
+    matrix: Csr
+    monoid: Monoid
+    axis: str
+
+    @cached_property
+    def _segments(self) -> tuple[Array, Array, Array]:
+        """The values in the monoid's type, where each segment starts, and its slot."""
+        matrix, monoid = self.matrix, self.monoid
+        if monoid == COUNT:
+            values = np.ones(matrix.nnz, np.int64)
+        else:
+            rows = matrix.to_coo().rows if reads(monoid, "i") else None
+            cols = matrix.col_idx if reads(monoid, "j") else None
+            values = mapped(monoid, matrix.values, rows, cols)
+        if self.axis == "all":
+            first = np.zeros(1, np.int64)
+            return values if matrix.nnz else _identity(monoid), first, first
+        if self.axis == "rows":
+            slots = np.flatnonzero(np.diff(matrix.row_ptr))
+            return values, matrix.row_ptr[slots].astype(np.int64) - matrix.base, slots
+        order = stable_order(matrix.col_idx, np.zeros(matrix.nnz, np.int8))
+        cols = matrix.col_idx[order]
+        starts = run_starts(cols)
+        return values[order], starts, cols[starts] - matrix.base
+
+    def check(self, output: Vector, strict: bool) -> None:
+        values, starts, slots = self._segments
+        present = np.zeros(result_length(self.matrix, self.axis), bool)
+        present[slots] = True
+        oracle.require_equal("present", output.present, present)
+        oracle.require_length("result", output.values, present)
+        if len(slots):
+            right, expected = self._judge(output.values[slots], values, starts, strict)
+            oracle.require_all(right, "result", output.values[slots], expected)
+
+    def _judge(self, got: Array, values: Array, starts: Array, strict: bool) -> tuple[Array, Array]:
+        """Which segments are right, and what the oracle makes of each."""
+        name = "plus" if self.monoid == COUNT else self.monoid.name
+        value_type = self.monoid.type
+        if self.monoid.op.user_defined:
+            return defined.judge(self.monoid, got, values, starts)
+        if name == "any":
+            hits = oracle.same(np.repeat(got, oracle.lengths(starts, len(values))), values)
+            return np.logical_or.reduceat(hits, starts), values[starts]
+        if name in ("plus", "times") and value_type.kind in "fc":
+            bound = rounding_bound(name, values, starts, blocked=strict and self.axis != "cols")
+            if bound.admits_anything:
+                raise UnverifiableError(
+                    f"it overflows {value_type.name} in some orders and not in others"
+                )
+            return bound.admits(got), bound.exact
+        if name in ("eq", "bxnor"):
+            expected = oracle.fold_in_order(name, values, starts)
+        else:
+            expected = oracle.UFUNCS[name].reduceat(values, starts, dtype=value_type.dtype)
+        if value_type.kind != "f":
+            return got == expected, expected
+        filled = np.where(np.isnan(expected), _identity(self.monoid), expected)
+        return (got == filled) | (oracle.same(got, expected) & (not strict)), filled
+
+    def wrapped(self, output: Vector) -> bool:
+        """Whether an integer sum in the output did not fit its type."""
+        value_type, nnz = self.monoid.type, self.matrix.nnz
+        if self.monoid.name != "plus" or value_type.kind not in "iu" or not nnz:
+            return False
+        values = cast(self.matrix.values, value_type)
+        if not sum_may_wrap(int(values.min()), int(values.max()), nnz, value_type):
+            return False
+        values, starts, slots = self._segments
+        in_floats = np.add.reduceat(values, starts, dtype=np.float64)
+        return bool(differs_by_a_wrap(output.values[slots], in_floats).any())
