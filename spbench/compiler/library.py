@@ -4,7 +4,6 @@ import os
 import runpy
 import sys
 from functools import cache
-from importlib import resources
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -32,7 +31,7 @@ def check(status: int) -> None:
 def installed(name: str) -> Path:
     """A file that the build placed in the package. Python that is started in a clone imports the
     sources there, which have none, so then the installed package's serves."""
-    path = Path(str(resources.files("spbench") / "lib" / name))
+    path = Path(__file__).parents[1] / "lib" / name
     others = (Path(folder, "spbench", "lib", name) for folder in sys.path)
     return next((place for place in chain([path], others) if place.exists()), path)
 
