@@ -13,10 +13,13 @@ from spbench.core.memory import require_memory
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import TYPES, Array, ValueType
 from spbench.cpu.random import rmat_edges, uniform
+from spbench.matrices.structured import CORNERS, MAX_GENES, expressed_genes, hexahedra
 
 FORMS = {
     "laplace2d": "laplace2d:N[,NY]",
     "laplace3d": "laplace3d:N[,NY,NZ]",
+    "fem3d": "fem3d:N[,DOFS]",
+    "counts": "counts:GENES,CELLS,PER_CELL",
     "rmat": "rmat:SCALE[,EDGES_PER_ROW]",
     "uniform": "uniform:ROWS,COLS,TUPLES",
     "distinct": "distinct:ROWS,COLS,ENTRIES",
@@ -54,7 +57,7 @@ def _random_tuples(shape: Shape, rows: Array, cols: Array, value_type: ValueType
         firsts = order[starts]
         sums = np.add.reduceat(values[order], starts, dtype=value_type.dtype)
         values[firsts] += values[firsts] - sums
-    return Coo(shape, rows.astype(index), cols.astype(index), values)
+    return Coo(shape, rows.astype(index, copy=False), cols.astype(index, copy=False), values)
 
 
 def _laplace(sides: tuple[int, ...], value_type: ValueType) -> Coo:
@@ -78,6 +81,33 @@ def _laplace(sides: tuple[int, ...], value_type: ValueType) -> Coo:
         (rows[:, None] + offsets)[inside],
         np.broadcast_to(weights, inside.shape)[inside],
     )
+
+
+def _no_tuples(shape: Shape, value_type: ValueType) -> Coo:
+    return _random_tuples(shape, np.empty(0, np.int64), np.empty(0, np.int64), value_type, seed=0)
+
+
+def _fem3d(value_type: ValueType, seed: int, side: int, dofs: int = 1) -> Coo:
+    size = (side + 1) ** 3 * dofs
+    count = side**3 * (CORNERS * dofs) ** 2
+    if not count:
+        return _no_tuples((size, size), value_type)
+    _require_room(count)
+    return _random_tuples((size, size), *hexahedra(side, dofs), value_type, seed)
+
+
+def _counts(value_type: ValueType, seed: int, genes: int, cells: int, per_cell: int) -> Coo:
+    if per_cell > genes:
+        raise InputError(f"a cell cannot hold {per_cell} distinct genes out of {genes}")
+    if genes > MAX_GENES:
+        raise InputError(f"counts has at most {MAX_GENES:,} genes")
+    count = cells * per_cell
+    if not count:
+        return _no_tuples((genes, cells), value_type)
+    _require_room(count)
+    require_memory(genes * _BYTES_PER_TUPLE, f"ranking {genes:,} genes")
+    rows, cols = expressed_genes(seed, genes, cells, per_cell)
+    return Coo((genes, cells), rows, cols, _random_values(count, value_type, seed, "values"))
 
 
 def _rmat(value_type: ValueType, seed: int, scale: int, edges_per_row: int = 16) -> Coo:
@@ -127,6 +157,8 @@ def _require_room(count: int) -> None:
 _GENERATORS: dict[str, tuple[tuple[int, ...], Callable[..., Coo]]] = {
     "laplace2d": ((1, 2), lambda value_type, seed, *sides: _laplace((sides * 2)[:2], value_type)),
     "laplace3d": ((1, 3), lambda value_type, seed, *sides: _laplace((sides * 3)[:3], value_type)),
+    "fem3d": ((1, 2), _fem3d),
+    "counts": ((3,), _counts),
     "rmat": ((1, 2), _rmat),
     "uniform": ((3,), _uniform),
     "distinct": ((3,), _distinct),
