@@ -1,66 +1,101 @@
 /* The memory floor: reads all of `source` and writes all of `target`, interleaved, and does
- * nothing else. With `bypass` the stores go past the cache. */
+ * nothing else. Both are whole cache lines. With `bypass` the stores go past the cache.
+ *
+ * A thread walks `streams` parts of each array side by side, which is 1 or MANY_STREAMS. Hardware
+ * fetches only so far ahead in one stream, so on many CPUs it takes several to keep memory busy.
+ * One stream is for data in cache, where prefetching only takes time. */
 #include "cpu/bypass.h"
 
 enum {
     WORDS = SPB_LINE / sizeof(uint64_t),
-    /* Bytes read and written together before the next read. */
-    STEP_BYTES = 4096,
-    PREFETCH_WORDS = 256,
+    MANY_STREAMS = 4,
+    /* Lines of one stream that are read and written together before the next read. */
+    STEP_LINES = 16,
+    PREFETCH_LINES = 16,
+    /* Fewer bytes are likely to be in cache, where interleaving only takes time. */
+    CACHED_BYTES = 1 << 20,
 };
 
-SPB_INLINE uint64_t read_words(const uint64_t *source, int64_t k, int64_t end) {
-    uint64_t lanes[2 * WORDS] = {0}, sum = 0;
-    for (; k + 2 * WORDS <= end; k += 2 * WORDS) {
-        spb_prefetch_stream(source + k + PREFETCH_WORDS);
-        spb_prefetch_stream(source + k + PREFETCH_WORDS + WORDS);
-#pragma omp simd
-        for (int l = 0; l < 2 * WORDS; l++)
-            lanes[l] ^= source[k + l];
-    }
-    for (; k < end; k++)
-        sum ^= source[k];
-    for (int l = 0; l < 2 * WORDS; l++)
-        sum ^= lanes[l];
-    return sum;
+/* As wide as a register, since a wider vector would be kept in memory. */
+#if defined(__AVX512F__)
+typedef uint64_t vector __attribute__((vector_size(64)));
+#elif defined(__AVX2__)
+typedef uint64_t vector __attribute__((vector_size(32)));
+#else
+typedef uint64_t vector __attribute__((vector_size(16)));
+#endif
+enum { VECTORS = SPB_LINE / sizeof(vector) };
+
+/* Reads lines [line, end) of each stream. A stream starts `stride` lines after the one before. */
+SPB_INLINE void read_lines(const uint64_t *source, int64_t line, int64_t end, int streams,
+                           int64_t stride) {
+#pragma GCC unroll 4
+    for (; line < end; line++)
+        for (int stream = 0; stream < streams; stream++) {
+            const uint64_t *words = source + (stream * stride + line) * WORDS;
+            if (streams > 1)
+                spb_prefetch_stream(words + PREFETCH_LINES * WORDS);
+            for (int k = 0; k < VECTORS; k++)
+                (void)((const volatile vector *)words)[k];
+        }
 }
 
-SPB_INLINE void write_words(uint64_t *target, int64_t k, int64_t end, uint64_t word, bool bypass) {
-    if (bypass) {
-        const uint64_t line[WORDS] = {word, word, word, word, word, word, word, word};
-        for (; k < end && bytes_to_line(target + k); k++)
-            target[k] = word;
-        for (; k + WORDS <= end; k += WORDS)
-            bypass_line(target + k, line);
+SPB_INLINE void write_lines(uint64_t *target, int64_t line, int64_t end, int streams,
+                            int64_t stride, bool bypass) {
+    const vector content = (vector){0} + (uint64_t)end;
+    vector whole_line[VECTORS];
+    for (int k = 0; k < VECTORS; k++)
+        whole_line[k] = content;
+    for (; line < end; line++)
+        for (int stream = 0; stream < streams; stream++) {
+            uint64_t *words = target + (stream * stride + line) * WORDS;
+            if (bypass)
+                bypass_line(words, whole_line);
+            else
+                for (int k = 0; k < VECTORS; k++)
+                    ((vector *)words)[k] = content;
+        }
+}
+
+SPB_INLINE void move_lines(const uint64_t *source, int64_t source_lines, uint64_t *target,
+                           int64_t target_lines, int streams, bool bypass) {
+    const int64_t reads = source_lines / streams, writes = target_lines / streams;
+    const int64_t steps = 1 + (reads + writes) / STEP_LINES;
+    const double reads_per_step = (double)reads / steps, writes_per_step = (double)writes / steps;
+    int64_t read = 0, written = 0;
+    for (int64_t step = 1; step <= steps; step++) {
+        const int64_t read_end = step == steps ? reads : (int64_t)(step * reads_per_step);
+        const int64_t write_end = step == steps ? writes : (int64_t)(step * writes_per_step);
+        read_lines(source, read, read_end, streams, reads);
+        write_lines(target, written, write_end, streams, writes, bypass);
+        read = read_end, written = write_end;
     }
-    for (; k < end; k++)
-        target[k] = word;
+    read_lines(source, reads * streams, source_lines, 1, 0);
+    write_lines(target, writes * streams, target_lines, 1, 0, bypass);
 }
 
 typedef struct {
     const spb_params *p;
-    int64_t tasks, steps;
+    int64_t tasks;
+    bool cached;
 } stream_job;
-
-/* Where a step begins in an array: at a whole number of line pairs. */
-SPB_INLINE int64_t step_start(int64_t size, int64_t steps, int64_t step) {
-    return step == steps ? size : spb_split(size / (2 * WORDS), steps, step) * 2 * WORDS;
-}
 
 static void stream_task(void *context, int64_t task, int worker) {
     const stream_job *job = context;
     const spb_params *p = job->p;
-    int64_t step = spb_split(job->steps, job->tasks, task);
-    int64_t last = spb_split(job->steps, job->tasks, task + 1);
-    int64_t read = step_start(p->source_size, job->steps, step);
-    int64_t written = step_start(p->target_size, job->steps, step);
-    for (; step < last; step++) {
-        int64_t read_end = step_start(p->source_size, job->steps, step + 1);
-        int64_t write_end = step_start(p->target_size, job->steps, step + 1);
-        volatile uint64_t sum = read_words(p->source, read, read_end);
-        (void)sum;
-        write_words(p->target, written, write_end, step, p->bypass);
-        read = read_end, written = write_end;
+    const int64_t first_read = spb_split(p->source_size / WORDS, job->tasks, task);
+    const int64_t first_write = spb_split(p->target_size / WORDS, job->tasks, task);
+    const int64_t reads = spb_split(p->source_size / WORDS, job->tasks, task + 1) - first_read;
+    const int64_t writes = spb_split(p->target_size / WORDS, job->tasks, task + 1) - first_write;
+    const uint64_t *source = p->source + first_read * WORDS;
+    uint64_t *target = p->target + first_write * WORDS;
+    if (job->cached && p->streams == 1 && !p->bypass) {
+        read_lines(source, 0, reads, 1, 0);
+        write_lines(target, 0, writes, 1, 0, false);
+    } else if (p->streams == 1) {
+        move_lines(source, reads, target, writes, 1, p->bypass);
+    } else {
+        move_lines(source, reads, target, writes, MANY_STREAMS, p->bypass);
     }
     if (p->bypass)
         bypass_fence();
@@ -70,9 +105,7 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
     int64_t bytes = (p->source_size + p->target_size) * sizeof(uint64_t);
     int workers = spb_workers(handle, bytes);
-    stream_job job = {p, workers == 1 ? 1 : 4 * workers, 1 + bytes / STEP_BYTES};
-    if (p->source_size == 0 || p->target_size == 0)
-        job.steps = job.tasks;
+    stream_job job = {p, workers == 1 ? 1 : 4 * workers, bytes / workers <= CACHED_BYTES};
     handle->run(workers, job.tasks, stream_task, &job);
     return spbench_status_success;
 }

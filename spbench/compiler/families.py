@@ -100,6 +100,6 @@ CHECK = Family(
 )
 STREAM = Family(
     "stream",
-    arrays("const uint64_t", "source") + arrays("uint64_t", "target") + int32("bypass"),
+    arrays("const uint64_t", "source") + arrays("uint64_t", "target") + int32("bypass", "streams"),
     service=True,
 )

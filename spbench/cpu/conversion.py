@@ -14,14 +14,14 @@ from spbench.core.matrix import Csr
 from spbench.core.types import Array
 from spbench.cpu.call import Call
 
-_LINE_BYTES = 64
+LINE_BYTES = 64
 _NOTHING = np.empty(0, np.uint8)
 
 
 def aligned_empty(size: int, dtype: np.dtype[Any]) -> Array:
     """An array that starts on a cache line, which spares the sort a copy."""
-    memory = np.empty(size + _LINE_BYTES // dtype.itemsize, dtype).view(np.uint8)
-    start = -address(memory) % _LINE_BYTES
+    memory = np.empty(size + LINE_BYTES // dtype.itemsize, dtype).view(np.uint8)
+    start = -address(memory) % LINE_BYTES
     return memory[start : start + size * dtype.itemsize].view(dtype)
 
 

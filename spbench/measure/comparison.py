@@ -75,6 +75,13 @@ def _floor(result: Result) -> float | None:
     return result.floor_seconds
 
 
+def _drift(base: Result, new: Result) -> float | None:
+    base_floor, new_floor = _floor(base), _floor(new)
+    if base_floor and new_floor and base.floor_version == new.floor_version:
+        return new_floor / base_floor
+    return None
+
+
 def _verdict(low: float, high: float, threshold: float) -> str:
     limit = 1 + threshold
     if high < 1 / limit:
@@ -87,8 +94,7 @@ def _verdict(low: float, high: float, threshold: float) -> str:
 def _change(base: Result, new: Result, threshold: float, error: float) -> Change:
     if not base.seconds or not new.seconds:
         return Change(base, new, "failed" if new.status in FAILURES else "untimed")
-    base_floor, new_floor = _floor(base), _floor(new)
-    drift = new_floor / base_floor if base_floor and new_floor else None
+    drift = _drift(base, new)
     base_low, base_high = _interval(base.seconds, error)
     new_low, new_high = _interval(new.seconds, error)
     # A kernel may follow the floor wholly or not at all, so the interval covers both.
@@ -108,6 +114,11 @@ def _warnings(pairs: Sequence[tuple[Result, Result]]) -> list[str]:
         before, after = map(_hardware, pair)
         if before != after:
             found.append(f"the machines differ: {before}, and then {after}")
+        base, new = pair
+        if _floor(base) and _floor(new) and base.floor_version != new.floor_version:
+            found.append(
+                "the runs measured memory speed in different ways, so no drift is inferred"
+            )
         if any(result.seconds and len(result.seconds.samples) < FEW_SAMPLES for result in pair):
             found.append(f"some results have under {FEW_SAMPLES} samples, too few for an interval")
     return list(dict.fromkeys(found))

@@ -16,6 +16,9 @@ Status = Literal[
 ]
 VerdictName = Literal["pass", "slower", "inconclusive"]
 FAILURES = ("wrong", "crashed", "timeout", "error")
+FLOOR_VERSION = 2
+"""Floors of different versions are not comparable. Version 1 streamed a result's `bytes`, in one
+stream for each thread."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,13 @@ class Result:
     kernel: KernelInfo | None = None
     value: str | dict[str, Any] | None = None
     stopped_early: bool = False
+    skips_input: bool = False
     padding: float | None = None
     prepare_seconds: float | None = None
     seconds: Seconds | None = None
     transfer_seconds: float | None = None
+    floor_version: int = 1
+    floor_bytes: int | None = None
     floor_seconds: Positive | None = None
     gbps: float | None = None
     floor_fraction: Positive | None = None
@@ -84,8 +90,17 @@ class Result:
     case: str | None = None
     case_seconds: float | None = None
 
-    def set_time(self, seconds: Seconds, floor: float | None) -> None:
-        self.seconds, self.floor_seconds = seconds, floor
-        if not self.stopped_early:
+    @property
+    def has_bandwidth(self) -> bool:
+        """Where input may stay unread, neither GB/s nor a floor is claimed."""
+        return not (self.stopped_early or self.skips_input)
+
+    def set_time(self, seconds: Seconds) -> None:
+        self.seconds = seconds
+        if self.has_bandwidth:
             self.gbps = self.bytes / seconds.median / 1e9
-            self.floor_fraction = floor and floor / seconds.median
+
+    def set_floor(self, size: int, floor: Seconds | None) -> None:
+        if self.seconds and floor:
+            self.floor_bytes, self.floor_seconds = size, floor.median
+            self.floor_fraction = floor.median / self.seconds.median

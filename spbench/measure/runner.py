@@ -16,7 +16,7 @@ from spbench.core.errors import UnverifiableError, WrongResultError
 from spbench.core.layer import trace
 from spbench.measure.gate import Gate, judge
 from spbench.measure.machine import describe_machine
-from spbench.measure.result import MatrixInfo, Result, Speedup, Status
+from spbench.measure.result import FLOOR_VERSION, MatrixInfo, Result, Speedup, Status
 from spbench.measure.sampling import SLOW_SECONDS, Sampler, Timing, sample
 from spbench.measure.warnings import warnings_for
 from spbench.problems.problem import Problem
@@ -75,7 +75,8 @@ def _new_result(problem: Problem, matrix: MatrixInfo, candidate: Candidate) -> R
     sizes = {"m": matrix.rows, "n": matrix.cols, "nnz": matrix.nnz, "tuples": matrix.tuples}
     trace(problem.op, matrix=matrix.name, **sizes, **params, backend=backend.name, threads=threads)
     result = Result(problem.op, backend.name, threads, matrix, params, "success")
-    result.bytes, result.padding = sum(problem.traffic), problem.padding
+    result.bytes, result.padding = problem.nominal_bytes, problem.padding
+    result.skips_input, result.floor_version = problem.skips_input, FLOOR_VERSION
     result.role, result.machine = backend.role, describe_machine()
     return result
 
@@ -144,9 +145,11 @@ def _time(
     timing: Timing,
     gate: Gate | None,
 ) -> None:
+    traffic = problem.traffic
+    with_floor = [candidate for candidate in samplers if results[candidate].has_bandwidth]
     floors = {
-        owner: owner.sampler(owner.backend.floor(problem.traffic, owner.settings), timing.cold)
-        for owner in dict.fromkeys(candidate.device_owner for candidate in samplers)
+        owner: owner.sampler(owner.backend.floor(traffic, owner.settings), timing.cold)
+        for owner in dict.fromkeys(candidate.device_owner for candidate in with_floor)
     }
     if gate and (baselines := _baselines(list(samplers), gate.baseline)):
         pairs = [(samplers[baseline], samplers[other]) for other, baseline in baselines.items()]
@@ -156,11 +159,12 @@ def _time(
     unsampled = [sampler for sampler in samplers.values() if not (sampler.samples or sampler.error)]
     sample([*unsampled, *floors.values()], timing)
     for candidate, sampler in samplers.items():
-        floor = floors[candidate.device_owner].seconds
         if sampler.error:
             _fail(results[candidate], sampler.error)
         elif seconds := sampler.seconds:
-            results[candidate].set_time(seconds, floor.median if floor else None)
+            results[candidate].set_time(seconds)
+    for candidate in with_floor:
+        results[candidate].set_floor(sum(traffic), floors[candidate.device_owner].seconds)
 
 
 def _speedup(result: Result, results: Sequence[Result]) -> Speedup | None:

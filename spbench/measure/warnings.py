@@ -15,6 +15,8 @@ WARNINGS = {
     "cached": "the data fits in the CPU's cache, so GB/s is not that of memory; --cold evicts it",
     "stopped_early": "the reduction need not read every value, since it only counts or can stop "
     "at a terminal value, so it has no GB/s",
+    "skips_input": "the conversion need not read much of its input, since a search can pass over "
+    "it, so it has no GB/s",
 }
 
 
@@ -22,10 +24,12 @@ def warnings_for(result: Result, cold: bool) -> list[str]:
     if not result.seconds:
         return []
     on_cpu = result.device is None
+    moved = result.floor_bytes or result.bytes
     found = {
         "noisy": result.seconds.spread > NOISY and not result.gate,
         "quota": on_cpu and (cpu_quota() or result.threads) < result.threads,
-        "cached": on_cpu and not cold and result.bytes <= largest_cache(),
+        "cached": on_cpu and not cold and moved <= largest_cache(),
         "stopped_early": result.stopped_early,
+        "skips_input": result.skips_input,
     }
     return [name for name, applies in found.items() if applies]

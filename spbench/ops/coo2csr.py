@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from spbench.api.calls import checked_base, checked_size
@@ -31,6 +32,8 @@ SIGNATURE = Signature(
     numbers=(NNZ, ROWS),
     outputs=(pointers("row_ptr", "rows", "nnz"),),
 )
+_LONG_ROW = 256  # LONG_ROW in csrc/cpu/coo2csr.c
+_PIECE = 1024  # COMPRESS_PIECE in csrc/cpu/compress.h
 
 
 def coo2csr(
@@ -61,6 +64,16 @@ class Coo2csrProblem(Conversion):
     @cached_property
     def expected(self) -> Arrays:
         return {"row_ptr": self.matrix.row_ptr}
+
+    @cached_property
+    def skippable_bytes(self) -> int:
+        """Where rows are long on average, their starts are found by search. Otherwise a piece of
+        the input is passed over if it lies within one row."""
+        row_ptr = self.matrix.row_ptr
+        if self.nnz >= _LONG_ROW * len(row_ptr):
+            return self.input_bytes
+        skipped = np.maximum(np.diff(row_ptr) - _PIECE, 0).sum()
+        return int(skipped) * self.matrix.widths.index
 
     def as_matrix(self, output: Arrays) -> Coo:
         return replace(self.matrix, row_ptr=output["row_ptr"]).to_coo()

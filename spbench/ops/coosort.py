@@ -19,7 +19,6 @@ from spbench.problems.conversion import Conversion
 from spbench.problems.operand import Operand
 from spbench.problems.operation import Operation
 from spbench.problems.options import Options
-from spbench.problems.problem import Traffic
 from spbench.verify import oracle
 
 SIGNATURE = Signature(
@@ -76,10 +75,9 @@ class CoosortProblem(Conversion):
         return {"row_idx": rows[order], "col_idx": cols[order], "permutation": order}
 
     @property
-    def traffic(self) -> Traffic:
+    def nominal_bytes(self) -> int:
         """As rocSPARSE counts it, which sorts all three arrays in place."""
-        written = super().traffic.written
-        return Traffic(written, written)
+        return 2 * self.output_bytes
 
     def check(self, output: Arrays, strict: bool) -> None:
         order, expected = output["permutation"], self.expected

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from spbench.api.calls import checked_base
@@ -71,6 +72,15 @@ class Csr2cooProblem(Conversion):
     @cached_property
     def expected(self) -> Arrays:
         return {"row_idx": self.matrix.to_coo().rows}
+
+    @cached_property
+    def skippable_bytes(self) -> int:
+        """The pointers of the empty rows before the first entry and after the last."""
+        row_ptr = self.matrix.row_ptr
+        first = int(np.searchsorted(row_ptr, row_ptr[0], "right")) - 1
+        last = int(np.searchsorted(row_ptr, row_ptr[-1]))
+        needed = max(last - first, 0) + 1
+        return (len(row_ptr) - needed) * row_ptr.itemsize
 
     def as_matrix(self, output: Arrays) -> Coo:
         matrix = self.matrix

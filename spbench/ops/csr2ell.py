@@ -17,7 +17,6 @@ from spbench.problems.conversion import Conversion, padding_share, require_room_
 from spbench.problems.operand import Operand
 from spbench.problems.operation import Operation
 from spbench.problems.options import Options
-from spbench.problems.problem import Traffic
 
 ELL_WIDTH = Number("ell_width")
 ELL = indices("col_idx", "rows * ell_width", "cols", Rule.PADDED), values("rows * ell_width")
@@ -93,10 +92,9 @@ class Csr2ellProblem(EllProblem):
         return ell_arrays(self.matrix)
 
     @property
-    def traffic(self) -> Traffic:
+    def nominal_bytes(self) -> int:
         """As rocSPARSE counts it, which leaves out the input's columns."""
-        read, written = super().traffic
-        return Traffic(read - self.matrix.col_idx.nbytes, written)
+        return super().nominal_bytes - self.matrix.col_idx.nbytes
 
     def as_matrix(self, output: Arrays) -> Coo:
         matrix, used = self.matrix, np.flatnonzero(output["col_idx"] >= 0)

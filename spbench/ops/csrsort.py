@@ -30,7 +30,6 @@ from spbench.matrices.scipy_arrays import (
 )
 from spbench.problems.conversion import Conversion
 from spbench.problems.operation import Operation
-from spbench.problems.problem import Traffic
 
 SIGNATURE = Signature(
     "csrsort",
@@ -76,10 +75,9 @@ class CsrsortProblem(Conversion):
         return {"col_idx": self.matrix.col_idx, "permutation": places}
 
     @property
-    def traffic(self) -> Traffic:
+    def nominal_bytes(self) -> int:
         """As rocSPARSE counts it: each of the three arrays twice."""
-        one_way = self.matrix.row_ptr.nbytes + super().traffic.written
-        return Traffic(one_way, one_way)
+        return 2 * (self.matrix.row_ptr.nbytes + self.output_bytes)
 
     def as_matrix(self, output: Arrays) -> Coo:
         moved = self.matrix.values[self._shuffle][output["permutation"]]

@@ -19,6 +19,7 @@ from spbench.matrices.scipy_arrays import (
 )
 from spbench.ops.csr2ell import ELL, ELL_WIDTH, Ell, EllProblem, ell_arrays, matrix_for_ell
 from spbench.problems.operation import Operation
+from spbench.problems.problem import Traffic
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -65,6 +66,14 @@ class Ell2csrProblem(EllProblem):
     @cached_property
     def expected(self) -> Arrays:
         return self.matrix.arrays
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        """Of the padding, only the column that ends each short row must be read."""
+        matrix = self.matrix
+        short_rows = int((np.diff(matrix.row_ptr) < self.arguments.numbers["ell_width"]).sum())
+        read = matrix.col_idx.nbytes + matrix.values.nbytes + short_rows * matrix.widths.index
+        return Traffic(read, self.output_bytes)
 
     def as_matrix(self, output: Arrays) -> Coo:
         return Csr(self.matrix.shape, **output, base=self.matrix.base).to_coo()

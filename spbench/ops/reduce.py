@@ -104,12 +104,22 @@ class ReduceProblem(Problem):
         }
 
     @property
+    def _slots(self) -> int:
+        """The slots of the result that go to memory, which a scalar need not."""
+        return 0 if self.axis == "all" else result_length(self.matrix, self.axis)
+
+    @property
     def traffic(self) -> Traffic:
         matrix, monoid, axis = self.matrix, self.monoid, self.axis
         read = matrix.values.nbytes
         read += matrix.row_ptr.nbytes if axis == "rows" or reads(monoid, "i") else 0
         read += matrix.col_idx.nbytes if axis == "cols" or reads(monoid, "j") else 0
-        return Traffic(read, 0 if axis == "all" else result_length(matrix, axis) * monoid.type.size)
+        return Traffic(read, self._slots * (monoid.type.size + 1))  # a value and its `present`
+
+    @property
+    def nominal_bytes(self) -> int:
+        """It leaves out `present`."""
+        return self.traffic.read + self._slots * self.monoid.type.size
 
     def check(self, output: Vector, strict: bool) -> None:
         doubt = None

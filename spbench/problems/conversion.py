@@ -13,6 +13,8 @@ from spbench.verify import oracle
 
 _COPIES = 5
 """A padded layout is held by the oracle, by the floor and by a few back ends at once."""
+_MOST_SKIPPED = 1 / 3
+"""GB/s counts skipped bytes too. Beyond this share of them, it is not worth showing."""
 
 
 class Conversion(Problem):
@@ -45,9 +47,29 @@ class Conversion(Problem):
         return {**arguments.choices, **value_type, **index_params(arguments.widths, arguments.base)}
 
     @property
+    def input_bytes(self) -> int:
+        return sum(array.nbytes for array in self.arguments.inputs.values())
+
+    @property
+    def output_bytes(self) -> int:
+        return sum(slot.nbytes for slot in self.arguments.outputs.values())
+
+    @cached_property
+    def skippable_bytes(self) -> int:
+        """The input that a search can pass over, because it is sorted."""
+        return 0
+
+    @property
     def traffic(self) -> Traffic:
-        read = sum(array.nbytes for array in self.arguments.inputs.values())
-        return Traffic(read, sum(slot.nbytes for slot in self.arguments.outputs.values()))
+        return Traffic(self.input_bytes - self.skippable_bytes, self.output_bytes)
+
+    @property
+    def nominal_bytes(self) -> int:
+        return self.input_bytes + self.output_bytes
+
+    @property
+    def skips_input(self) -> bool:
+        return self.skippable_bytes > _MOST_SKIPPED * self.nominal_bytes
 
     def from_zero_based(self, *arrays: Array) -> Arrays:
         """The output, from a peer's arrays in the order of the signature."""

@@ -9,7 +9,8 @@ from spbench.core.matrix import Coo, Widths
 
 
 class Traffic(NamedTuple):
-    """Compulsory bytes: each needed input array once, and each output array once."""
+    """The bytes that must really move, which the floor streams: the input that a kernel cannot
+    skip, and all of the output."""
 
     read: int
     written: int
@@ -33,6 +34,16 @@ class Problem:
     @property
     def traffic(self) -> Traffic:
         raise NotImplementedError
+
+    @property
+    def nominal_bytes(self) -> int:
+        """The bytes behind GB/s. Its formulas are released, and some are those of rocSPARSE."""
+        return sum(self.traffic)
+
+    @property
+    def skips_input(self) -> bool:
+        """Whether so much input can stay unread that GB/s and the floor would mean nothing."""
+        return False
 
     def check(self, output: Any, strict: bool) -> None:
         """Raise if `output` is wrong. Our own kernels are checked `strict`ly. Others may add in

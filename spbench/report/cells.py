@@ -79,6 +79,8 @@ def _verdict(result: Result) -> str:
 def _bandwidth(result: Result) -> str | None:
     if result.seconds and result.stopped_early:
         return "early"
+    if result.seconds and result.skips_input:
+        return "skips"
     return None if result.gbps is None else three_digits(result.gbps)
 
 

@@ -119,6 +119,13 @@ def speedups(
     return _svg(out)
 
 
+def _memory_speed(result: Result) -> float:
+    """Returns the floor's own GB/s. The first version of the floor moved the result's `bytes`."""
+    assert result.gbps and result.floor_fraction
+    share_moved = result.floor_bytes / result.bytes if result.floor_bytes and result.bytes else 1
+    return share_moved * result.gbps / result.floor_fraction
+
+
 def bandwidth(results: Sequence[Result]) -> str | None:
     """Plots GB/s against size, beside memory speed at the most threads used on each device."""
     timed = sorted((result for result in results if result.gbps), key=lambda result: result.bytes)
@@ -134,7 +141,7 @@ def bandwidth(results: Sequence[Result]) -> str | None:
         for device, members in grouped(timed, lambda result: result.device).items():
             most = max(result.threads for result in members)
             floors = {
-                result.bytes: result.gbps / result.floor_fraction
+                result.bytes: _memory_speed(result)
                 for result in members
                 if result.threads == most and result.gbps and result.floor_fraction
             }

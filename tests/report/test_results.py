@@ -55,12 +55,22 @@ def compare(spb, tmp_path):
         (record(scale=1.4, floor=1.4), 0, "unclear", 1),
         (record(scale=2, floor=1.25), 1, "slower", 1.6),
         (record(floor=0.5), 0, "unclear", 2),
+        (record(floor=0.5, floor_version=2), 0, "pass", 1),
+        (record(scale=1.4, floor=1.4, floor_version=2), 1, "slower", 1.4),
         (record(status="wrong", seconds=None), 1, "failed", None),
     ],
 )
 def test_verdicts(compare, new, code, verdict, ratio):
     (change,) = json.loads(compare([record()], [new], "--format=json", code=code).stdout)["changes"]
     assert (change["verdict"], change["ratio"]) == (verdict, pytest.approx(ratio))
+
+
+def test_drift_is_inferred_only_between_floors_of_one_version(compare):
+    new = record(floor=2, floor_version=2)
+    for base, drift in (record(), None), (record(floor_version=2), pytest.approx(2)):
+        done = compare([base], [new], "--format=json")
+        assert json.loads(done.stdout)["changes"][0]["drift"] == drift
+        assert ("no drift is inferred" in done.stderr) == (drift is None)
 
 
 def test_cases_match_by_content_and_missing_ones_are_listed(compare):
