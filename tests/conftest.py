@@ -24,6 +24,28 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
+SLOW_FILES = {
+    "test_cache.py",
+    "test_definitions.py",
+    "test_docs.py",
+    "test_forking_plugins.py",
+    "test_fuzz.py",
+    "test_gate.py",
+    "test_gpu_toolchains.py",
+    "test_interrupted_writes.py",
+    "test_outputs.py",
+    "test_plugins.py",
+    "test_shell.py",
+    "test_suite.py",
+}
+"""They start many processes or compilers, or work on large inputs."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.name not in SLOW_FILES and "emulated" not in item.name:
+            item.add_marker("quick")
 
 
 @pytest.fixture(params=CPU_ENGINES + GPU_ENGINES, ids=str)

@@ -64,6 +64,30 @@ static void fold(const void *params, const void *values, const uint32_t *order, 
     }
 }
 
+static void fold_into(const void *params, const void *values, const spb_duplicate *duplicates,
+                      int64_t count, void *out) {
+    const spb_params *p = params;
+    int64_t k = 0;
+    /* A group is loaded before any of it is stored, so that no load waits for a store. */
+    for (; k + GROUP <= count; k += GROUP) {
+        uint32_t entries[GROUP];
+        spb_value loaded[GROUP];
+#pragma GCC unroll 4
+        for (int g = 0; g < GROUP; g++) {
+            entries[g] = duplicates[k + g].entry;
+            loaded[g] = read_tuple(p, values, duplicates[k + g].number);
+        }
+#pragma GCC unroll 4
+        for (int g = 0; g < GROUP; g++)
+            write_value(p, out, entries[g], combine(p, read_value(p, out, entries[g]), loaded[g]));
+    }
+    for (; k < count; k++) {
+        const spb_value total = read_value(p, out, duplicates[k].entry);
+        const spb_value value = read_tuple(p, values, duplicates[k].number);
+        write_value(p, out, duplicates[k].entry, combine(p, total, value));
+    }
+}
+
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
     if (SPB_MIN(p->col_idx_capacity, p->result_capacity) < p->values_size + SPB_LINE)
@@ -85,6 +109,7 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
         .target_bytes = TARGET_BYTES(p),
         .casts = SPB_CASTS,
         .fold = fold,
+        .fold_into = SPB_CASTS ? NULL : fold_into,
         .params = p,
     };
     if (!has_positions(p) || job.count == 0)

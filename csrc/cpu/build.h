@@ -12,6 +12,15 @@
 typedef void (*spb_fold)(const void *params, const void *values, const uint32_t *order,
                          int64_t count, bool one_entry, void *out);
 
+/* A tuple that belongs to an entry which already has a value. */
+typedef struct {
+    uint32_t entry, number;
+} spb_duplicate;
+
+/* Folds each duplicate's source value into its entry at `out`, in turn. It casts nothing. */
+typedef void (*spb_fold_into)(const void *params, const void *values,
+                              const spb_duplicate *duplicates, int64_t count, void *out);
+
 struct spb_build {
     const void *rows, *cols, *values;
     /* In place of `cols`, for tuples that are in range and in column order. */
@@ -26,5 +35,6 @@ struct spb_build {
     size_t source_bytes, target_bytes;
     bool casts; /* whether a value that has no duplicate still needs the fold */
     spb_fold fold;
+    spb_fold_into fold_into; /* unless it casts, or keeps duplicates */
     const void *params;
 };

@@ -1,10 +1,10 @@
 /* Sorts the columns of each row stably, and gives the place in the input of each. */
 #include "cpu/network.h"
+#include "cpu/ranks.h"
 #include "cpu/sort/radix.h"
 #include "cpu/sorting.h"
 
 enum {
-    LANES = 16,
     /* Up to here, comparing every column with every other beats a sort, since nothing branches. */
     RANKED_ROW = 128,
     /* A longer row does not sort in cache, and goes to build's sort with all threads. */
@@ -21,44 +21,20 @@ typedef struct {
     bool giants, failed;
 } csrsort_job;
 
-/* As wide as a register, since a wider vector would be kept in memory. */
-#if defined(__AVX512F__)
-typedef spb_index vector __attribute__((vector_size(64)));
-#elif defined(__AVX2__)
-typedef spb_index vector __attribute__((vector_size(32)));
-#else
-typedef spb_index vector __attribute__((vector_size(16)));
-#endif
-
-/* An entry's place in its row is the number of smaller columns. It reads up to LANES past the row,
- * if that is `safe`. Returns false if a column repeats, which leaves a place unfilled. */
+/* An entry's place in its row is the number of smaller columns. It reads up to RANK_LANES past the
+ * row, if that is `safe`. Returns false if a column repeats, which leaves a place unfilled. */
 SPB_INLINE bool rank_row(const spb_params *p, int64_t begin, int length, bool safe) {
-    enum { WIDTH = sizeof(vector) / sizeof(spb_index) };
     const spb_index *cols = p->col_idx + begin;
     spb_index *restrict sorted = p->out_col_idx + begin;
     spb_ptr *restrict places = p->out_permutation + begin;
     spb_index sum_of_ranks = 0;
-    for (int first = 0; first < length; first += LANES) {
-        const int count = SPB_MIN(LANES, length - first);
-        vector keys[LANES / WIDTH], smaller[LANES / WIDTH] = {0};
-        spb_index padded[LANES] = {0};
+    for (int first = 0; first < length; first += RANK_LANES) {
+        const int count = SPB_MIN(RANK_LANES, length - first);
+        spb_index padded[RANK_LANES] = {0};
         const spb_index *from =
             safe ? cols + first : memcpy(padded, cols + first, count * sizeof *cols);
-#pragma GCC unroll 8
-        for (int v = 0; v < LANES / WIDTH; v++)
-            memcpy(&keys[v], from + v * WIDTH, sizeof(vector));
-#pragma GCC unroll 2
-        for (int k = 0; k < length; k++) {
-#pragma GCC unroll 8
-            for (int v = 0; v < LANES / WIDTH; v++)
-                smaller[v] -= cols[k] < keys[v];
-        }
-        spb_index ranks[LANES];
-#pragma GCC unroll 8
-        for (int v = 0; v < LANES / WIDTH; v++) {
-            const vector part = smaller[v];
-            memcpy(ranks + v * WIDTH, &part, sizeof part);
-        }
+        spb_index ranks[RANK_LANES];
+        rank_keys(from, cols, length, ranks);
         for (int l = 0; l < count; l++) {
             const spb_index rank = ranks[l];
             sorted[rank] = cols[first + l], places[rank] = (spb_ptr)(begin + first + l);
@@ -107,7 +83,7 @@ SPB_INLINE void sort_row(csrsort_job *job, int64_t row, uint64_t **scratch) {
     const int64_t begin = p->row_ptr[row] - p->base, length = p->row_ptr[row + 1] - p->row_ptr[row];
     const size_t scratch_bytes = 2 * SPB_MIN(GIANT_ROW, p->col_idx_size) * sizeof **scratch;
     if (__builtin_expect(length <= RANKED_ROW, 1)) {
-        const bool distinct = __builtin_expect(begin + length + LANES <= p->col_idx_size, 1)
+        const bool distinct = __builtin_expect(begin + length + RANK_LANES <= p->col_idx_size, 1)
                                   ? rank_row(p, begin, (int)length, true)
                                   : rank_row(p, begin, (int)length, false);
         if (!distinct)

@@ -20,7 +20,7 @@ typedef struct {
     spb_task task;
     void *context;
     int64_t count;
-    int shares;
+    int shares, helpers;
 } batch;
 
 /* A thread's mailbox. The caller offers a batch, and may take back an offer that is still open. */
@@ -82,12 +82,30 @@ static void await_offer(mailbox *box) {
     pthread_mutex_unlock(&box->lock);
 }
 
+static void wake(mailbox *box) {
+    if (!box->asleep)
+        return;
+    pthread_mutex_lock(&box->lock);
+    pthread_cond_signal(&box->wake);
+    pthread_mutex_unlock(&box->lock);
+}
+
+/* Waking a thread is slow, so each one wakes a few more, as in a tree. */
+static void wake_children(int parent, int helpers) {
+    enum { CHILDREN = 4 };
+    for (int child = CHILDREN * parent + 1; child <= SPB_MIN(CHILDREN * (parent + 1), helpers);
+         child++)
+        wake(&pool.boxes[child]);
+}
+
 static void *serve(void *argument) {
     mailbox *box = argument;
+    const int worker = (int)(box - pool.boxes);
     for (;;) {
         await_offer(box);
         if (atomic_compare_exchange_strong(&box->state, &(int){OFFERED}, WORKING)) {
-            drain(pool.work, (int)(box - pool.boxes));
+            wake_children(worker, pool.work->helpers);
+            drain(pool.work, worker);
             box->state = IDLE;
         }
     }
@@ -147,19 +165,15 @@ static void run(int workers, int64_t count, spb_task task, void *context, bool i
     if (pool.threads < helpers)
         grow(helpers);
     helpers = SPB_MIN(helpers, pool.threads);
-    batch work = {task, context, count, in_order ? 1 : helpers + 1};
+    batch work = {task, context, count, in_order ? 1 : helpers + 1, helpers};
     for (int share = 0; share < work.shares; share++)
         atomic_store_explicit(&pool.boxes[share].next, spb_split(count, work.shares, share),
                               memory_order_relaxed);
     pool.work = &work;
-    for (mailbox *box = pool.boxes + 1; box <= pool.boxes + helpers; box++) {
+    /* Backwards, so that no thread starts before its children have their offers. */
+    for (mailbox *box = pool.boxes + helpers; box > pool.boxes; box--)
         box->state = OFFERED;
-        if (box->asleep) {
-            pthread_mutex_lock(&box->lock);
-            pthread_cond_signal(&box->wake);
-            pthread_mutex_unlock(&box->lock);
-        }
-    }
+    wake_children(0, helpers);
     drain(&work, 0);
     for (mailbox *box = pool.boxes + 1; box <= pool.boxes + helpers; box++) {
         atomic_compare_exchange_strong(&box->state, &(int){OFFERED}, IDLE);

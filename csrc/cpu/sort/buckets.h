@@ -8,7 +8,7 @@
 #include "cpu/sort/partition.h"
 #include "cpu/sort/radix.h"
 
-enum { TINY_BUCKET = 256 };
+enum { TINY_BUCKET = 256, BUCKETS_PER_THREAD = 8 };
 
 typedef struct {
     bucket_list list;
@@ -244,7 +244,8 @@ static spbench_status sort_in_buckets(const spb_handle *handle, const spb_build 
     list->staged.cols = first_line(job->col_idx);
     list->staged.values =
         stage_in_result ? first_line(job->result) : allocate(job->count * job->source_bytes);
-    list->target = SPB_MAX(BUCKET, SPB_MIN(LARGE_BUCKET, job->count / FAN_OUT));
+    const int buckets = SPB_MAX(FAN_OUT, BUCKETS_PER_THREAD * handle->threads);
+    list->target = SPB_MAX(BUCKET, SPB_MIN(LARGE_BUCKET, job->count / buckets));
     if (job->row_ptr)
         *(spb_ptr *)job->row_ptr = job->base;
 

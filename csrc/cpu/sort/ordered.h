@@ -78,6 +78,27 @@ static void merge_piece(const spb_build *job, int64_t begin, int64_t count, int6
               (char *)job->result + entry * job->target_bytes);
 }
 
+/* Sends the values of tuples [begin, end) past the cache, and meanwhile fetches the next piece. */
+static void stream_values(const spb_build *job, int64_t begin, int64_t end, int64_t entry) {
+    enum { STEP = 64, AHEAD_BYTES = 2048 };
+    const size_t bytes = job->source_bytes, size = (end - begin) * bytes;
+    const char *from = (const char *)job->values + begin * bytes;
+    char *to = (char *)job->result + entry * bytes;
+    size_t at = SPB_MIN(size, bytes_to_line(to));
+    memcpy(to, from, at);
+    for (int64_t k = 0; k < end - begin; k += STEP) {
+        for (size_t line = 0; line < STEP * sizeof(spb_index); line += SPB_LINE) {
+            spb_prefetch_stream((const char *)((const spb_index *)job->rows + end + k) + line);
+            spb_prefetch_stream((const char *)((const spb_index *)job->cols + end + k) + line);
+        }
+        for (; at + SPB_LINE <= SPB_MIN(size, (k + STEP) * bytes); at += SPB_LINE) {
+            spb_prefetch_stream(from + at + AHEAD_BYTES);
+            bypass_line(to + at, from + at);
+        }
+    }
+    memcpy(to + at, from + at, size - at);
+}
+
 /* Each piece is checked and then copied while it is in L1. */
 static void copy_part(void *context, int64_t part, int worker) {
     ordered_job *state = context;
@@ -85,6 +106,7 @@ static void copy_part(void *context, int64_t part, int worker) {
     const int64_t stop = entry_start(job, spb_split(job->count, state->parts, part + 1));
     int64_t begin = entry_start(job, spb_split(job->count, state->parts, part));
     int64_t entry = state->first ? state->first[part] : begin;
+    const bool bypass = job->count * (sizeof(spb_index) + job->target_bytes) >= BYPASS_BYTES;
     for (int64_t end; begin < stop; begin = end) {
         end = SPB_MIN(begin + COMPRESS_PIECE, stop);
         while (end > begin && end < stop && repeats(job, end))
@@ -97,21 +119,25 @@ static void copy_part(void *context, int64_t part, int worker) {
         else if ((duplicates || long_entry) && !state->first)
             RAISE(state->duplicates);
         if (RAISED(state->failed) || (!state->first && RAISED(state->duplicates)))
-            return;
+            break;
         if (duplicates || long_entry) {
             merge_piece(job, begin, end - begin, entry);
             entry += long_entry ? 1 : end - begin - duplicates;
             continue;
         }
         const int before = begin > 0;
-        memcpy((spb_index *)job->col_idx + entry, (const spb_index *)job->cols + begin,
-               (end - begin) * sizeof(spb_index));
+        copy_out((spb_index *)job->col_idx + entry, (const spb_index *)job->cols + begin,
+                 (end - begin) * sizeof(spb_index), bypass);
         compress((const spb_index *)job->rows + begin - before, (int)(end - begin) + before - 1,
                  entry + 1 - before, job->base, job->row_ptr, false);
-        job->fold(job->params, (const char *)job->values + begin * job->source_bytes, NULL,
-                  end - begin, false, (char *)job->result + entry * job->target_bytes);
+        if (bypass && !job->casts)
+            stream_values(job, begin, end, entry);
+        else
+            job->fold(job->params, (const char *)job->values + begin * job->source_bytes, NULL,
+                      end - begin, false, (char *)job->result + entry * job->target_bytes);
         entry += end - begin;
     }
+    bypass_fence();
     if (part == state->parts - 1)
         state->entries = entry;
 }

@@ -328,7 +328,9 @@ static spbench_status partition(bucket_list *list, const bucket *box) {
     state.keys = state.by_row ? state.from.rows : state.from.cols;
     state.low = state.by_row ? box->row_low : box->col_low;
     state.span = distance(state.by_row ? box->row_high : box->col_high, state.low);
-    int bits = SPB_MAX(4, SPB_MIN(BIN_BITS, bit_length(box->count) - 8));
+    /* One thread sums the histograms of all parts, so many parts get coarser ones. */
+    const int most_bits = BIN_BITS - SPB_MIN(3, bit_length((state.parts - 1) / 16));
+    int bits = SPB_MAX(4, SPB_MIN(most_bits, bit_length(box->count) - 8));
     state.shift = SPB_MAX(0, bit_length(state.span) - bits);
     state.bins = (state.span >> state.shift) + 1;
     state.places = calloc(2 * state.parts * state.bins, sizeof *state.places);
