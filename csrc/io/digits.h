@@ -28,9 +28,11 @@ static const struct {
 #include "powers_of_ten.def"
 };
 
+enum { LOG2_OF_TEN = 1741647 }; /* times 2^19 */
+
 /* floor(log2(10^k)), for every power in the table. */
 SPB_INLINE int binary_exponent(int k) {
-    return (k * 1741647) >> 19;
+    return (k * LOG2_OF_TEN) >> 19;
 }
 
 SPB_INLINE bool is_digit(char c) {

@@ -1,7 +1,9 @@
-/* Parses lines of numbers. A fast parser takes the usual line, and hands any other to a careful
- * one. Neither says what is wrong with a line: spbench/files/text/faults.py does. */
+/* Parses lines of numbers. The wide parser takes runs of the plainest lines, a fast one the usual
+ * line, and a careful one any other. None says what is wrong with a line:
+ * spbench/files/text/faults.py does. */
 #include "io/numbers.h"
 #include "io/text.h"
+#include "io/wide.h"
 
 SPB_INLINE bool is_blank(char c) {
     return c == ' ' || c == '\t';
@@ -144,12 +146,6 @@ SPB_INLINE const char *fast_records(const spb_grammar g, const char *p, const ch
     return p;
 }
 
-/* The commonest grammars get a loop each, compiled with their shape as constants. */
-SPB_INLINE spb_grammar shaped(spb_grammar g, int numbers, char kind) {
-    g.indices = 2, g.index_bytes = 4, g.numbers = numbers, g.kind = kind;
-    return g;
-}
-
 static const char *fast(const spb_grammar *g, const char *p, const char *end, spb_records *out) {
     if (g->indices != 2 || g->index_bytes != 4 || g->numbers == 2)
         return fast_records(*g, p, end, out);
@@ -224,15 +220,30 @@ static const char *careful(const spb_grammar *g, const char *p, int64_t offset, 
     return out->lines++, skip_line_end(p);
 }
 
+/* Parses the records that begin before `stop`. Returns where the next begins, or null at a fault.
+ */
+static const char *one_by_one(const spb_grammar *g, const char *text, const char *p,
+                              const char *stop, spb_records *out) {
+    while (p && (p = fast(g, p, stop, out)) < stop) {
+        const int64_t offset = p - text;
+        if (!(p = careful(g, p, offset, out)))
+            out->fault = offset;
+    }
+    return p;
+}
+
 void spb_parse(const spb_grammar *g, const char *text, int64_t length, spb_records *out) {
     out->count = out->lines = out->skipped = 0;
     out->fault = out->overflow = -1;
     out->unusual = false;
-    for (const char *p = text, *end = text + length; (p = fast(g, p, end, out)) < end;) {
-        int64_t offset = p - text;
-        if (!(p = careful(g, p, offset, out))) {
-            out->fault = offset;
-            return;
-        }
+    const char *p = text, *end = text + length;
+    /* Each time that the wide parser gives up early, it pauses for twice as many bytes. */
+    enum { LEAST_PAUSE = 256 };
+    _Static_assert(+LEAST_PAUSE >= +WIDE_LOOKS_BACK, "the first pause keeps it inside the text");
+    int64_t pause = wide_takes(g) ? LEAST_PAUSE : length;
+    while ((p = one_by_one(g, text, p, p + SPB_MIN(pause, end - p), out)) && p < end) {
+        const char *start = p;
+        p = wide(g, p, end, out);
+        pause = p - start < WIDE_SPAN / 2 ? 2 * pause : LEAST_PAUSE;
     }
 }

@@ -16,6 +16,12 @@ typedef struct {
     uint64_t sizes[2], most_negative, most_positive;
 } spb_grammar;
 
+/* The commonest grammars get a loop each, compiled with their shape as constants. */
+SPB_INLINE spb_grammar shaped(spb_grammar g, int numbers, char kind) {
+    g.indices = 2, g.index_bytes = 4, g.numbers = numbers, g.kind = kind;
+    return g;
+}
+
 typedef struct {
     void *indices[2], *values;
     uint32_t *skips; /* for each line without a record, how many records came before it */

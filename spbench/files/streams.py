@@ -1,8 +1,9 @@
 """Files and pipes as streams of bytes: looking ahead, and lines."""
 
 import io
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from spbench.files.stored import FormatError
@@ -60,6 +61,27 @@ class Input(io.RawIOBase):
         view[: len(held)] = held
         self._position += len(held)
         return len(held) + self._read(view[len(held) :])
+
+    def read_later(self, view: memoryview) -> Callable[[], None] | None:
+        """Skips as many bytes as `view` holds, and returns a function that reads them into it, on
+        any thread. Only a regular file that has so many bytes left can do that."""
+        is_file = self.size is not None and isinstance(self._stream, io.BufferedReader)
+        if not is_file or self._position < len(self._buffer):
+            return None
+        offset = self._stream.tell()
+        if offset + len(view) > self.size:
+            return None
+        self._stream.seek(offset + len(view))
+
+        def read() -> None:
+            filled = 0
+            while filled < len(view):
+                count = os.preadv(self._stream.fileno(), [view[filled:]], offset + filled)
+                if not count:
+                    raise FormatError("the file became shorter while it was read")
+                filled += count
+
+        return read
 
     def _read_ahead(self) -> bool:
         block = bytearray(_BLOCK)

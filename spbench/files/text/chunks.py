@@ -16,6 +16,7 @@ from spbench.files.text.relay import relay
 
 CHUNK_BYTES = 1 << 20
 """A chunk and its records fit in a core's cache, and parsing it takes longer than its Python."""
+_TAIL_BYTES = 4096
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _COMMENT = re.compile(rb"[%#][^\r\n]*")
 
@@ -30,15 +31,22 @@ class Chunk:
         self._parsers = [Parser(grammar, room) for grammar in shared.grammars]
         self.parser = self._parsers[0]
         self._length = self.first_line = 0
+        self._deferred_read: Callable[[], None] | None = None
         self._picker = Picker(shared.table, room) if shared.table else None
 
     def take(self) -> bool:
         shared, text = self._shared, self._text.data
         end = len(shared.unfinished)
         text[:end] = shared.unfinished
-        count = shared.source.readinto(text[end : end + CHUNK_BYTES])
+        # Only the tail is needed to find the cut, so a file's threads read the rest in parallel.
+        body_bytes = max(CHUNK_BYTES - _TAIL_BYTES, 0)
+        self._deferred_read = shared.source.read_later(text[end : end + body_bytes])
+        count = body_bytes if self._deferred_read else 0
+        count += shared.source.readinto(text[end + count : end + CHUNK_BYTES])
         end += count
         more = count == CHUNK_BYTES
+        if not more:
+            self._read_body()
         self._length = self._cut(end) if more else end
         shared.unfinished = bytes(text[self._length : end])
         self._too_long = len(shared.unfinished) > LONGEST_LINE
@@ -49,17 +57,24 @@ class Chunk:
         text[self._length : self._length + 1 + PADDING] = ending + bytes(PADDING)
         return more and not self._too_long
 
+    def _read_body(self) -> None:
+        if self._deferred_read:
+            self._deferred_read()
+            self._deferred_read = None
+
     def _cut(self, end: int) -> int:
         """Returns the offset after the last line end. A final CR may be half of a CRLF."""
         marks = b"\n\r \t" if self.parser.grammar.flowing else b"\n\r"
-        for start in (max(end - 4096, 0), 0):
+        for start in (max(end - _TAIL_BYTES, 0), 0):
             tail = self._text[start : end - 1].tobytes()
             if cut := max(map(tail.rfind, marks)) + 1:
                 cut += start
                 return cut + 1 if bytes(self._text[cut - 1 : cut + 1]) == b"\r\n" else cut
+            self._read_body()
         return 0
 
     def work(self) -> None:
+        self._read_body()
         text, length = self._text, self._length + self._ends_within
         if self._picker:
             text, length = self._picker.text, self._picker.pick(text, length)

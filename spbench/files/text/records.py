@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spbench.core.memory import require_memory
+from spbench.compiler.library import default_threads
+from spbench.core.memory import map_pages_ahead, require_memory
 from spbench.core.types import Array
 from spbench.cpu.text import Grammar
 from spbench.files.stored import FormatError, Reading
@@ -30,6 +31,8 @@ class Records:
     ) -> None:
         self._count = count
         self._room_factor = room_factor
+        # Two threads seldom touch a fresh page at the same time.
+        self._many_threads = (reading.threads or default_threads()) > 2
         self.columns: list[Array] = [np.empty(0, f"i{grammar.index_bytes}") for _ in grammar.sizes]
         if grammar.numbers:
             self.columns.append(np.empty(0, grammar.type.dtype))
@@ -81,6 +84,8 @@ class Records:
         def copy() -> None:
             for column, part in zip(self.columns, parsed, strict=True):
                 column[begin:end] = part
+                if self._many_threads:
+                    map_pages_ahead(column[: self._room], begin, end)
 
         if is_kept and self._room < self._count:
             copy()  # This cannot wait, because the arrays will move again.

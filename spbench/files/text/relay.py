@@ -9,7 +9,7 @@ from typing import Protocol
 from spbench.compiler.library import default_threads
 
 MOST_THREADS = 16
-"""More would only wait for the one that reads or writes, and each holds a few megabytes."""
+"""More would only wait for Python's lock or for the stream, and each holds a few megabytes."""
 
 
 class Worker(Protocol):
@@ -24,7 +24,9 @@ class Worker(Protocol):
 
 class _Relay:
     def __init__(self) -> None:
-        self.taking, self.turn = threading.Lock(), threading.Condition()
+        self.taking, self.turn = threading.Lock(), threading.RLock()
+        # Chunk k waits on number k % MOST_THREADS, so that a delivery wakes one thread, not all.
+        self.waiting = [threading.Condition(self.turn) for _ in range(MOST_THREADS)]
         self.taken = self.delivered = 0
         self.more = True
         self.error: BaseException | None = None
@@ -39,7 +41,8 @@ class _Relay:
         except BaseException as error:
             with self.turn:
                 self.error = self.error or error
-                self.turn.notify_all()
+                for condition in self.waiting:
+                    condition.notify_all()
 
     def _one_chunk(self, worker: Worker, on_more: Callable[[], None]) -> bool:
         failure = None
@@ -58,7 +61,9 @@ class _Relay:
         if not failure:
             worker.work()
         with self.turn:
-            self.turn.wait_for(lambda: self.delivered == number or self.error)
+            self.waiting[number % MOST_THREADS].wait_for(
+                lambda: self.delivered == number or self.error
+            )
         if self.error:
             return False
         if failure:
@@ -66,7 +71,7 @@ class _Relay:
         rest = worker.deliver()
         with self.turn:
             self.delivered += 1
-            self.turn.notify_all()
+            self.waiting[self.delivered % MOST_THREADS].notify_all()
         if rest:
             rest()
         return True
