@@ -64,7 +64,7 @@ class Coo:
     def count(self) -> int:
         return len(self.values)
 
-    def take(self, order: Array) -> "Coo":
+    def take(self, order: Array | slice) -> "Coo":
         return Coo(self.shape, self.rows[order], self.cols[order], self.values[order], self.base)
 
     def transposed(self) -> "Coo":

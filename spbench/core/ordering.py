@@ -1,8 +1,38 @@
 """Stable sorting of tuples in NumPy, for oracles and for preparing inputs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from spbench.core.types import Array
+
+BLOCK = 1 << 16
+"""The temporary arrays of so many tuples stay in cache, and need no fresh memory."""
+
+
+def blocks(count: int) -> Iterator[slice]:
+    return (slice(begin, min(begin + BLOCK, count)) for begin in range(0, count, BLOCK))
+
+
+def _bits(indices: Array) -> int:
+    return int(indices.max(initial=0)).bit_length()
+
+
+def _is_sorted(major: Array, minor: Array, ties: bool) -> bool:
+    rises = np.greater_equal if ties else np.greater
+    for block in blocks(len(major) - 1):
+        earlier, later = major[block], major[1:][block]
+        minor_rises = rises(minor[1:][block], minor[block])
+        if not ((later > earlier) | ((later == earlier) & minor_rises)).all():
+            return False
+    return True
+
+
+def _keys(major: Array, minor: Array, minor_bits: int) -> Array:
+    keys = major.astype(np.int64)
+    keys <<= minor_bits
+    keys |= minor
+    return keys
 
 
 def stable_order(major: Array, minor: Array) -> Array:
@@ -12,26 +42,44 @@ def stable_order(major: Array, minor: Array) -> Array:
     a slice of the key above the tuple's position.
     """
     count = len(major)
-    minor_bits = int(minor.max(initial=0)).bit_length()
-    key_bits = minor_bits + int(major.max(initial=0)).bit_length()
+    if _is_sorted(major, minor, ties=True):
+        return np.arange(count)
+    minor_bits = _bits(minor)
+    key_bits = minor_bits + _bits(major)
     if key_bits > 63:
         return np.lexsort((minor, major))
-    keys = major.astype(np.int64) << minor_bits
-    keys |= minor
-    order = positions = np.arange(count)
-    if (keys[1:] >= keys[:-1]).all():
-        return order
     position_bits = count.bit_length()
     slice_bits = 63 - position_bits
+    order = np.empty(0, np.int64)
     for shift in range(0, key_bits, slice_bits):
-        items = (keys[order] if shift else keys) >> shift
-        items &= (1 << slice_bits) - 1
-        items <<= position_bits
-        items |= positions
+        items = np.empty(count, np.int64)
+        for block in blocks(count):
+            chosen = order[block] if shift else block
+            keys = _keys(major[chosen], minor[chosen], minor_bits)
+            keys >>= shift
+            keys &= (1 << slice_bits) - 1
+            keys <<= position_bits
+            np.bitwise_or(keys, np.arange(block.start, block.stop), out=items[block])
         items.sort()
         items &= (1 << position_bits) - 1
         order = order[items] if shift else items
     return order
+
+
+def has_duplicates(rows: Array, cols: Array) -> bool:
+    """Whether a pair of non-negative indices occurs twice."""
+    if _is_sorted(rows, cols, ties=False) or _is_sorted(cols, rows, ties=False):
+        return False
+    col_bits = _bits(cols)
+    key_bits = col_bits + _bits(rows)
+    if key_bits > 63:
+        order = stable_order(rows, cols)
+        return not _is_sorted(rows[order], cols[order], ties=False)
+    keys = np.empty(len(rows), np.uint32 if key_bits <= 32 else np.int64)
+    for block in blocks(len(rows)):
+        keys[block] = _keys(rows[block], cols[block], col_bits)
+    keys.sort()
+    return bool((keys[1:] == keys[:-1]).any())
 
 
 def run_starts(*keys: Array) -> Array:

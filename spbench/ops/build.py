@@ -53,10 +53,6 @@ class BuildProblem(Problem):
         return BuildOracle(self.tuples, self.dup)
 
     @cached_property
-    def expected(self) -> Csr:
-        return self.oracle.csr(self.target, self.widths)
-
-    @cached_property
     def nnz(self) -> int:
         require_row_pointers(self.tuples.shape, self.widths)
         return count_entries(self.tuples)
@@ -84,7 +80,7 @@ class BuildProblem(Problem):
         )
 
     def check(self, output: Csr, strict: bool) -> None:
-        self.oracle.check(output, self.expected, strict)
+        self.oracle.check(output, self.target, self.widths, strict)
 
     def wrapped(self, output: Csr) -> bool:
         return duplicates_wrapped(self.tuples, self.dup, output.values)
@@ -124,7 +120,7 @@ def make(operand: Operand, options: Options) -> BuildProblem:
         refuse_duplicates(tuples)
     operand.note_cast(tuples.values, dup.input)
     if dup.type != target:
-        operand.note_cast(problem.oracle.folded, target)
+        operand.note_cast(problem.oracle.csr(dup.type, problem.widths).values, target)
     return problem
 
 

@@ -1,7 +1,8 @@
 """csr2coo: row pointers to row indices."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,11 +64,14 @@ def csr2coo(
 
 
 class Csr2cooProblem(Conversion):
-    def __init__(self, matrix: Csr, algorithm: str = "auto") -> None:
+    def __init__(
+        self, matrix: Csr, algorithm: str = "auto", whole: Callable[[], Csr] | None = None
+    ) -> None:
+        """If `matrix` is only an outline, `whole` gives it with its columns and values."""
         arguments = arguments_for(SIGNATURE, matrix, {"row_ptr": matrix.row_ptr})
         choices = {} if algorithm == "auto" else {"algorithm": algorithm}
         super().__init__(replace(arguments, choices=choices))
-        self.matrix = matrix
+        self.matrix, self._whole = matrix, whole
 
     @cached_property
     def expected(self) -> Arrays:
@@ -83,12 +87,13 @@ class Csr2cooProblem(Conversion):
         return (len(row_ptr) - needed) * row_ptr.itemsize
 
     def as_matrix(self, output: Arrays) -> Coo:
-        matrix = self.matrix
+        matrix = self._whole() if self._whole else self.matrix
         return Coo(matrix.shape, output["row_idx"], matrix.col_idx, matrix.values, matrix.base)
 
 
 def make(operand: Operand, options: Options) -> Csr2cooProblem:
-    return Csr2cooProblem(operand.csr(options), ALGORITHM.value_in(options))
+    whole = partial(operand.csr, options)
+    return Csr2cooProblem(operand.outline(options), ALGORITHM.value_in(options), whole)
 
 
 OPERATION = Operation(

@@ -7,15 +7,23 @@ import numpy as np
 from spbench.core.algebra import builtin_operator
 from spbench.core.casts import cast, changed, store_as
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Csr, choose_widths, compact_rows, is_hypersparse
+from spbench.core.matrix import (
+    Coo,
+    Csr,
+    choose_widths,
+    compact_rows,
+    is_hypersparse,
+    require_row_pointers,
+)
 from spbench.core.notes import counted, note
-from spbench.core.ordering import stable_order
+from spbench.core.ordering import has_duplicates, stable_order
 from spbench.core.types import Array, ValueType, type_of
 from spbench.cpu.random import uniform
 from spbench.matrices.canonical import canonical
 from spbench.matrices.overflow import first_overflow, require_sums_fit
 from spbench.problems.options import Options
 from spbench.verify.building import BuildOracle
+from spbench.verify.oracle import pointers_of
 
 
 def in_order(tuples: Coo, order: str, seed: int) -> Coo:
@@ -54,6 +62,21 @@ class Operand:
         if options.stored:
             matrix = replace(matrix, values=store_as(matrix.values, options.stored, self.name))
         return matrix.reindexed(options.widths(matrix.shape, matrix.nnz), options.base)
+
+    def outline(self, options: Options) -> Csr:
+        """Like `csr`, for an operation that reads only the row pointers. Where they can be found
+        without sorting the entries, the columns and values are zeros that take no memory."""
+        tuples = self.tuples
+        is_cast = options.stored and options.stored.dtype != tuples.values.dtype
+        if is_cast or has_duplicates(tuples.rows, tuples.cols):
+            return self.csr(options)
+        widths = options.widths(tuples.shape, tuples.count)
+        require_row_pointers(tuples.shape, widths)
+        row_ptr = pointers_of(tuples.rows, tuples.shape[0], tuples.base, widths)
+        row_ptr += options.base - tuples.base
+        col_idx = np.broadcast_to(np.zeros(1, widths.index_dtype), tuples.count)
+        values = np.broadcast_to(np.zeros(1, tuples.values.dtype), tuples.count)
+        return Csr(tuples.shape, row_ptr, col_idx, values, options.base)
 
     def note_cast(self, values: Array, target: ValueType) -> None:
         """Tells the user how many values a cast to `target` changes."""

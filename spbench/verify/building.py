@@ -1,18 +1,33 @@
-"""The oracle of build."""
+"""The oracle of build. It works piece by piece, so that it never holds a sorted copy."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from spbench.core import ordering
 from spbench.core.algebra import Operator
 from spbench.core.casts import cast
-from spbench.core.matrix import Coo, Csr, Widths, require_row_pointers
-from spbench.core.ordering import run_starts, stable_order
+from spbench.core.errors import WrongResultError
+from spbench.core.matrix import INT32_MAX, Coo, Csr, Widths, require_row_pointers
 from spbench.core.types import Array, ValueType
 from spbench.cpu.sequential import mapped
 from spbench.verify import defined, oracle
 from spbench.verify.rounding import rounding_bound
+
+
+class _Piece(NamedTuple):
+    """Consecutive entries of the result."""
+
+    place: slice
+    rows: Array
+    cols: Array
+    values: Array
+    """Those of the entries' tuples, in the operator's type."""
+    starts: Array
+    """Where each entry begins in `values`."""
 
 
 @dataclass(frozen=True)
@@ -21,35 +36,84 @@ class BuildOracle:
     dup: Operator
 
     @cached_property
-    def _groups(self) -> tuple[Coo, Array]:
-        """The tuples in CSR order and in the operator's type, and where each entry's begin."""
-        ordered = self.tuples.take(stable_order(self.tuples.rows, self.tuples.cols))
-        values = mapped(self.dup, ordered.values, ordered.rows, ordered.cols)
-        return replace(ordered, values=values), run_starts(ordered.rows, ordered.cols)
+    def _order(self) -> Array:
+        order = ordering.stable_order(self.tuples.rows, self.tuples.cols)
+        return order.astype(np.int32) if len(order) <= INT32_MAX else order
 
-    @cached_property
-    def folded(self) -> Array:
-        """The value of each entry, in the operator's type."""
-        ordered, starts = self._groups
+    def _whole_entries(self, begin: int) -> tuple[Coo, Array]:
+        """About a block of the sorted tuples, and where each entry's begin."""
+        size = ordering.BLOCK
+        while True:
+            ordered = self.tuples.take(self._order[begin : begin + size].astype(np.intp))
+            starts = ordering.run_starts(ordered.rows, ordered.cols)
+            if begin + size >= self.tuples.count:
+                return ordered, starts
+            if len(starts) > 1:  # The last entry may go on, so it is left for the next piece.
+                return ordered.take(slice(starts[-1])), starts[:-1]
+            size *= 2
+
+    def _pieces(self) -> Iterator[_Piece]:
+        begin = entries = 0
+        while begin < self.tuples.count:
+            ordered, starts = self._whole_entries(begin)
+            rows, cols = ordered.rows, ordered.cols
+            values = mapped(self.dup, ordered.values, rows, cols)
+            if len(starts) < ordered.count:
+                rows, cols = rows[starts], cols[starts]
+            yield _Piece(slice(entries, entries + len(starts)), rows, cols, values, starts)
+            begin += ordered.count
+            entries += len(starts)
+
+    def _fold(self, piece: _Piece) -> Array:
         if self.dup.user_defined:
-            return defined.fold_in_order(self.dup, ordered.values, starts)
-        return oracle.fold_in_order(self.dup.name, ordered.values, starts)
+            return defined.fold_in_order(self.dup, piece.values, piece.starts)
+        return oracle.fold_in_order(self.dup.name, piece.values, piece.starts)
+
+    def _no_counts(self, widths: Widths) -> Array:
+        require_row_pointers(self.tuples.shape, widths)
+        return np.zeros(self.tuples.shape[0] + 1, widths.ptr_dtype)
 
     def csr(self, target: ValueType, widths: Widths) -> Csr:
-        (ordered, starts), base = self._groups, self.tuples.base
-        require_row_pointers(ordered.shape, widths)
-        row_ptr = oracle.pointers_of(ordered.rows[starts], ordered.shape[0], base, widths)
-        return Csr(ordered.shape, row_ptr, ordered.cols[starts], cast(self.folded, target), base)
+        tuples, counts, nnz = self.tuples, self._no_counts(widths), 0
+        col_idx = np.empty(tuples.count, tuples.cols.dtype)
+        values = np.empty(tuples.count, target.dtype)
+        for piece in self._pieces():
+            oracle.count_rows(counts, piece.rows, self.tuples.base)
+            col_idx[piece.place] = piece.cols
+            values[piece.place] = cast(self._fold(piece), target)
+            nnz = piece.place.stop
+        row_ptr = oracle.pointers_from(counts, tuples.base)
+        return Csr(tuples.shape, row_ptr, col_idx[:nnz], values[:nnz], tuples.base)
 
-    def check(self, output: Csr, expected: Csr, strict: bool) -> None:
-        oracle.require_equal("row_ptr", output.row_ptr, expected.row_ptr)
-        oracle.require_equal("col_idx", output.col_idx, expected.col_idx)
-        oracle.require_length("values", output.values, expected.values)
-        right = oracle.same(output.values, expected.values)
+    def _fault_in(
+        self, piece: _Piece, output: Csr, target: ValueType, strict: bool
+    ) -> WrongResultError | None:
+        cols, values = output.col_idx[piece.place], output.values[piece.place]
+        expected, first = cast(self._fold(piece), target), piece.place.start
+        right = oracle.same(values, expected)
         # NumPy may fuse the steps of a complex product, so there the oracle itself is inexact.
         inexact = not strict or (self.dup.name, self.dup.type.kind) == ("times", "c")
         rounds = self.dup.name in ("plus", "times") and self.dup.type.kind in "fc"
-        if inexact and rounds and not np.all(right):
-            ordered, starts = self._groups
-            right |= rounding_bound(self.dup.name, ordered.values, starts).admits(output.values)
-        oracle.require_all(right, "values", output.values, expected.values)
+        if inexact and rounds and not right.all():
+            right |= rounding_bound(self.dup.name, piece.values, piece.starts).admits(values)
+        try:
+            oracle.require_all(cols == piece.cols, "col_idx", cols, piece.cols, first)
+            oracle.require_all(right, "values", values, expected, first)
+        except WrongResultError as fault:
+            return fault
+        return None
+
+    def check(self, output: Csr, target: ValueType, widths: Widths, strict: bool) -> None:
+        """The pointers come first, since a wrong one shifts every entry after it."""
+        counts, nnz, fault = self._no_counts(widths), 0, None
+        for piece in self._pieces():
+            oracle.count_rows(counts, piece.rows, self.tuples.base)
+            nnz = piece.place.stop
+            if not fault and nnz <= min(len(output.col_idx), len(output.values)):
+                fault = self._fault_in(piece, output, target, strict)
+        row_ptr = oracle.pointers_from(counts, self.tuples.base)
+        oracle.require_equal("row_ptr", output.row_ptr, row_ptr)
+        oracle.require_count("col_idx", output.col_idx, nnz)
+        oracle.require_count("values", output.values, nnz)
+        if fault:
+            raise fault

@@ -7,6 +7,7 @@ import numpy as np
 
 from spbench.core.errors import WrongResultError
 from spbench.core.matrix import Widths
+from spbench.core.ordering import blocks
 from spbench.core.types import Array
 
 UFUNCS: dict[str, np.ufunc] = {
@@ -29,19 +30,33 @@ def lengths(starts: Array, total: int) -> Array:
     return np.diff(starts, append=total)
 
 
+def count_rows(counts: Array, rows: Array, base: int) -> None:
+    """Adds each row's entries to the count after its own, so that the first count stays 0."""
+    one = counts.dtype.type(1)  # With any other type, np.add.at is many times slower.
+    for block in blocks(len(rows)):
+        np.add.at(counts, rows[block] + (1 - base), one)
+
+
+def pointers_from(counts: Array, base: int) -> Array:
+    return np.asarray(np.cumsum(counts, dtype=counts.dtype) + base)
+
+
 def pointers_of(indices: Array, size: int, base: int, widths: Widths) -> Array:
     """The pointers of `size` rows, given the row of each entry."""
-    counts = np.bincount(indices + (1 - base), minlength=size + 1)
-    return (np.cumsum(counts) + base).astype(widths.ptr_dtype)
+    counts = np.zeros(size + 1, widths.ptr_dtype)
+    count_rows(counts, indices, base)
+    return pointers_from(counts, base)
 
 
 def fold_in_order(name: str, values: Array, starts: Array) -> Array:
     """Each segment from its first value, strictly left to right."""
+    if len(starts) == len(values):
+        return values
     counts = lengths(starts, len(values))
     if name in ("second", "any"):
         return np.asarray(values[starts + counts - 1])
     totals: Array = values[starts]
-    if name in ("first", "error") or len(starts) == len(values):
+    if name in ("first", "error"):
         return totals
     later = np.delete(values, starts)
     if name == "bxnor":
@@ -57,19 +72,27 @@ def same(got: Array, expected: Array) -> Array:
         return np.asarray(np.all([same(got[name], expected[name]) for name in got.dtype.names], 0))
     if got.dtype.kind == "c":
         return np.asarray(same(got.real, expected.real) & same(got.imag, expected.imag))
-    return np.asarray((got == expected) | ((got != got) & (expected != expected)))
+    equal = np.asarray(got == expected)
+    if equal.all():
+        return equal
+    return np.asarray(equal | ((got != got) & (expected != expected)))
 
 
-def require_all(right: Array, what: str, got: Array, expected: Array) -> None:
+def require_all(right: Array, what: str, got: Array, expected: Array, first: int = 0) -> None:
+    """The arrays may be the part of `what` that begins at its element `first`."""
     if not right.all():
         k = right.argmin()
-        place = f"{what}[{k}]" if len(right) > 1 else what
+        place = f"{what}[{first + k}]" if first + len(right) > 1 else what
         raise WrongResultError(f"{place} is {got[k]}; expected {expected[k]}")
 
 
+def require_count(what: str, got: Array, count: int) -> None:
+    if got.shape != (count,):
+        raise WrongResultError(f"{what} has {got.size:,} elements; expected {count:,}")
+
+
 def require_length(what: str, got: Array, expected: Array) -> None:
-    if got.shape != expected.shape:
-        raise WrongResultError(f"{what} has {got.size:,} elements; expected {expected.size:,}")
+    require_count(what, got, len(expected))
 
 
 def require_equal(what: str, got: Array, expected: Array) -> None:
