@@ -10,8 +10,9 @@ BLOCK = 1 << 16
 """The temporary arrays of so many tuples stay in cache, and need no fresh memory."""
 
 
-def blocks(count: int) -> Iterator[slice]:
-    return (slice(begin, min(begin + BLOCK, count)) for begin in range(0, count, BLOCK))
+def blocks(count: int, size: int | None = None) -> Iterator[slice]:
+    size = size or BLOCK
+    return (slice(begin, min(begin + size, count)) for begin in range(0, count, size))
 
 
 def _bits(indices: Array) -> int:
@@ -35,6 +36,24 @@ def _keys(major: Array, minor: Array, minor_bits: int) -> Array:
     return keys
 
 
+def _counting_order(digits: Array) -> Array:
+    """The stable order of 16-bit numbers. NumPy's own takes several times as long on a large
+    array as on its blocks, so each block is sorted alone and then dealt out."""
+    size = int(digits.max()) + 1
+    totals = np.zeros(size, np.int64)
+    for block in blocks(len(digits)):
+        np.add.at(totals, digits[block], 1)
+    next_places = np.cumsum(totals) - totals
+    order = np.empty(len(digits), np.int64)
+    for block in blocks(len(digits), 4 * BLOCK):  # Each block costs a pass over all the counts.
+        counts = np.bincount(digits[block], minlength=size)
+        next_places += counts
+        places = np.repeat(next_places - np.cumsum(counts), counts)
+        places += np.arange(len(places))
+        order[places] = digits[block].argsort(kind="stable") + block.start
+    return order
+
+
 def stable_order(major: Array, minor: Array) -> Array:
     """Returns the order that sorts non-negative (major, minor) pairs, keeping ties in order.
 
@@ -44,8 +63,10 @@ def stable_order(major: Array, minor: Array) -> Array:
     count = len(major)
     if _is_sorted(major, minor, ties=True):
         return np.arange(count)
-    minor_bits = _bits(minor)
-    key_bits = minor_bits + _bits(major)
+    major_bits, minor_bits = _bits(major), _bits(minor)
+    if count > BLOCK and major_bits <= 16 and (minor[1:] >= minor[:-1]).all():
+        return _counting_order(major.astype(np.uint16))
+    key_bits = major_bits + minor_bits
     if key_bits > 63:
         return np.lexsort((minor, major))
     position_bits = count.bit_length()

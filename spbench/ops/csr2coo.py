@@ -86,6 +86,12 @@ class Csr2cooProblem(Conversion):
         needed = max(last - first, 0) + 1
         return (len(row_ptr) - needed) * row_ptr.itemsize
 
+    def check(self, output: Arrays, strict: bool) -> None:
+        try:
+            super().check(output, strict)
+        finally:
+            del self.expected  # It is as large as the output, and quick to make again.
+
     def as_matrix(self, output: Arrays) -> Coo:
         matrix = self._whole() if self._whole else self.matrix
         return Coo(matrix.shape, output["row_idx"], matrix.col_idx, matrix.values, matrix.base)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from spbench.core import ordering
 from spbench.core.algebra import Operator
 from spbench.core.casts import cast
 from spbench.core.errors import WrongResultError
-from spbench.core.matrix import INT32_MAX, Coo, Csr, Widths, require_row_pointers
+from spbench.core.matrix import Coo, Csr, Widths, require_row_pointers
 from spbench.core.types import Array, ValueType
 from spbench.cpu.sequential import mapped
 from spbench.verify import defined, oracle
@@ -35,16 +34,11 @@ class BuildOracle:
     tuples: Coo
     dup: Operator
 
-    @cached_property
-    def _order(self) -> Array:
-        order = ordering.stable_order(self.tuples.rows, self.tuples.cols)
-        return order.astype(np.int32) if len(order) <= INT32_MAX else order
-
-    def _whole_entries(self, begin: int) -> tuple[Coo, Array]:
+    def _whole_entries(self, order: Array, begin: int) -> tuple[Coo, Array]:
         """About a block of the sorted tuples, and where each entry's begin."""
         size = ordering.BLOCK
         while True:
-            ordered = self.tuples.take(self._order[begin : begin + size].astype(np.intp))
+            ordered = self.tuples.take(order[begin : begin + size])
             starts = ordering.run_starts(ordered.rows, ordered.cols)
             if begin + size >= self.tuples.count:
                 return ordered, starts
@@ -53,9 +47,10 @@ class BuildOracle:
             size *= 2
 
     def _pieces(self) -> Iterator[_Piece]:
+        order = ordering.stable_order(self.tuples.rows, self.tuples.cols)
         begin = entries = 0
         while begin < self.tuples.count:
-            ordered, starts = self._whole_entries(begin)
+            ordered, starts = self._whole_entries(order, begin)
             rows, cols = ordered.rows, ordered.cols
             values = mapped(self.dup, ordered.values, rows, cols)
             if len(starts) < ordered.count:
