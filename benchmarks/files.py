@@ -1,13 +1,20 @@
-"""Prints the tables of docs/performance.md on files: `python benchmarks/files.py [TABLE...]`.
-It needs about 2 GB in $TMPDIR."""
+"""Prints the tables of docs/performance.md on files:
 
+    python benchmarks/files.py [TABLE...] [--released COMMAND]
+
+COMMAND is the `spbench` of an earlier release, which the table `counts` compares with.
+It needs about 3 GB in $TMPDIR."""
+
+import argparse
 import gzip
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -19,8 +26,10 @@ from standard import STANDARD, heading, median, ratio, row, run, tuples_of
 
 from spbench.backends.job import host_timer
 from spbench.compiler.library import default_threads
+from spbench.core.types import TYPES
 from spbench.files.reading import read_stored
 from spbench.files.stored import Reading, Stored
+from spbench.matrices.generators import generate
 from spbench.measure.sampling import Sampler, Timing, sample
 from spbench.ops.read import ReadProblem
 from spbench.ops.write import WriteProblem
@@ -40,6 +49,13 @@ PEAK = """
 import atexit, pathlib, re
 status = pathlib.Path("/proc/self/status")
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]))
+"""
+# For the same reason, a small process launches the commands whose code cannot be added to.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -157,10 +173,69 @@ def memory() -> None:
         row(name, f"{peak / 1e6:.0f} MB", f"{size / 1e6:.0f} MB", f"{peak / size:.2f}")
 
 
+@cache
+def counts_file(kind: str) -> Path:
+    """A single-cell count matrix: "integer" or "real" in column order, or "shuffled" and real."""
+    tuples = generate("counts:30000,9000,1500", TYPES["int64"])
+    if kind != "integer":  # Normalised by cell, as such files are, which gives all 17 digits.
+        sums = np.bincount(tuples.cols, np.abs(tuples.values))
+        tuples = replace(tuples, values=np.log1p(1e4 * np.abs(tuples.values) / sums[tuples.cols]))
+    if kind == "shuffled":
+        tuples = tuples.take(np.random.default_rng(0).permutation(tuples.count))
+    path = FOLDER / f"counts-{kind}.mtx"
+    matrix = sparse.coo_array((tuples.values, (tuples.rows, tuples.cols)), tuples.shape)
+    scipy.io.mmwrite(path, matrix)
+    return path
+
+
+def time_and_peak(*commands: Sequence[object], rounds: int) -> list[tuple[float, float]]:
+    """Each command's median seconds and peak megabytes, from runs in turns."""
+    runs: list[list[list[float]]] = [[] for _ in commands]
+    for _ in range(rounds):
+        for command, figures in zip(commands, runs, strict=True):
+            (FOLDER / "out.npz").unlink(missing_ok=True)
+            words = [sys.executable, "-c", LAUNCHER, *map(str, command)]
+            output = subprocess.run(words, check=True, capture_output=True).stdout
+            figures.append([float(word) for word in output.split()])
+    medians = (map(statistics.median, zip(*figures, strict=True)) for figures in runs)
+    return [(seconds, kilobytes * 1024 / 1e6) for seconds, kilobytes in medians]
+
+
+def counts(released: str | None, kinds: Sequence[str]) -> None:
+    columns = ["Task", "File", "Beside", "spbench", "The other", "Speed-up", "Share of memory"]
+    heading("A count matrix of 30,000 by 9,000", columns)
+
+    def compare(
+        task: str, kind: str, beside: str, ours: list[object], other: list[object], rounds: int
+    ) -> None:
+        figures = time_and_peak([*SPBENCH, *ours], other, rounds=rounds)
+        cells = [f"{duration(seconds)}, {peak:.0f} MB" for seconds, peak in figures]
+        (our_time, our_peak), (other_time, other_peak) = figures
+        ratios = f"{other_time / our_time:.2f}x", f"{our_peak / other_peak:.2f}"
+        row(task, kind, beside, *cells, *ratios)
+
+    for kind in kinds:
+        path = counts_file(kind)
+        ours, peer = in_turns(partial(read_stored, path), partial(scipy.io.mmread, path))
+        row("read", kind, "`mmread`", duration(ours), duration(peer), f"{peer / ours:.2f}x", "")
+        paths = [path, FOLDER / "out.npz"]
+        script = [sys.executable, "-c", SCIPY_SCRIPT, *paths]
+        compare("`convert` to .npz", kind, "a SciPy script", ["convert", *paths], script, rounds=5)
+        for op in ("csr2coo", "build") if released else ():
+            words = [op, "--mtx", path]
+            compare(f"`{op} --mtx`", kind, "the release", words, [released, *words], rounds=3)
+
+
 TABLES = {"rates": read_and_write, "gz": compressed, "processes": processes, "memory": memory}
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)} and counts")
+    parser.add_argument("--released", metavar="COMMAND")
+    parser.add_argument("--kinds", default="integer,real,shuffled", help="the files of counts")
+    arguments = parser.parse_args()
+    tables = TABLES | {"counts": partial(counts, arguments.released, arguments.kinds.split(","))}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile its modules
     with SCRATCH:
-        for table in sys.argv[1:] or TABLES:
-            TABLES[table]()
+        for table in arguments.tables or tables:
+            tables[table]()
