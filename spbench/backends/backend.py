@@ -1,6 +1,6 @@
 """A back end as the runner sees it. Its code is imported only when it is used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Literal
@@ -9,6 +9,7 @@ from spbench.backends.implementation import Implementation
 from spbench.backends.job import Job, Settings, Timer
 from spbench.backends.passes import separately
 from spbench.core.errors import UnsupportedError
+from spbench.core.types import Array
 from spbench.problems.problem import Problem, Traffic
 
 Role = Literal["spbench", "peer", "plugin"]
@@ -62,10 +63,10 @@ class Backend:
             raise UnsupportedError(f"{self.name} takes built-in types and operators only")
         return prepare(problem, settings)
 
-    def floor(self, traffic: Traffic, settings: Settings) -> Timer:
+    def floor(self, traffic: Traffic, settings: Settings, inputs: Sequence[Array] = ()) -> Timer:
         floor = self.implementation.floor
         assert floor, "only our own back ends have a floor"
-        return floor(traffic, settings)
+        return floor(traffic, settings, inputs)
 
     def evictor(self, settings: Settings) -> Callable[[], None]:
         evictor = self.implementation.evictor

@@ -1,6 +1,6 @@
 """Our own kernels on the CPU."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import repeat
@@ -14,11 +14,12 @@ from spbench.backends.implementation import Implementation
 from spbench.backends.job import Job, KernelInfo, Settings, Timer, fastest, host_timer, writing_job
 from spbench.compiler.library import check, current_isa
 from spbench.core.matrix import Coo
+from spbench.core.types import Array
 from spbench.cpu.build import Builder
 from spbench.cpu.call import Call
 from spbench.cpu.conversion import aligned_empty, conversion_call
 from spbench.cpu.reduce import empty_result, reduce_call, result_length
-from spbench.cpu.stream import stream_calls
+from spbench.cpu.stream import stream_calls, stream_calls_on
 from spbench.files.reading import read_stored
 from spbench.files.writing import write_matrix
 from spbench.ops import CONVERSIONS
@@ -29,6 +30,9 @@ from spbench.ops.write import WriteProblem
 from spbench.problems.conversion import Conversion
 from spbench.problems.problem import Traffic
 
+_LARGE_INPUT = 1 << 27
+"""From so many bytes on the floor reads the input itself, in a call for each array. A copy would
+take much memory, and the further calls take no time to speak of."""
 _POISON = 0xA5
 """Fills a conversion's outputs, so that an element that its kernel skips is caught."""
 
@@ -50,8 +54,20 @@ def _timer(call: Call) -> Timer:
     return run
 
 
-def _floor(traffic: Traffic, settings: Settings) -> Timer:
-    return _timer(fastest(stream_calls(*traffic, settings.threads), _timer))
+def _joint_timer(calls: Sequence[Call]) -> Timer:
+    def call_all() -> None:
+        for call in calls:
+            call()
+
+    return host_timer(call_all)
+
+
+def _floor(traffic: Traffic, settings: Settings, inputs: Sequence[Array]) -> Timer:
+    if not inputs or traffic.read < _LARGE_INPUT:
+        return _timer(fastest(stream_calls(*traffic, settings.threads), _timer))
+    return _joint_timer(
+        fastest(stream_calls_on(inputs, traffic.written, settings.threads), _joint_timer)
+    )
 
 
 @cache

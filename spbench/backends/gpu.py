@@ -1,6 +1,6 @@
 """Our own kernels on a GPU of either vendor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from time import perf_counter
 from typing import Any
@@ -9,6 +9,7 @@ from spbench.backends.implementation import Implementation
 from spbench.backends.job import Job, KernelInfo, Settings, Timer, fastest
 from spbench.compiler.families import Family
 from spbench.core.errors import UnsupportedError
+from spbench.core.types import Array
 from spbench.gpu import driver
 from spbench.gpu.build import GpuBuilder
 from spbench.gpu.clock import event_timer, stream_launches
@@ -133,7 +134,7 @@ class Gpu(Implementation):
     def _probe(self, settings: Settings) -> str:
         return f"{self.device(settings).name}, {self.vendor.compiler.version}"
 
-    def _floor(self, traffic: Traffic, settings: Settings) -> Timer:
+    def _floor(self, traffic: Traffic, settings: Settings, inputs: Sequence[Array]) -> Timer:
         device = self.device(settings)
         timer = partial(event_timer, device)
         return timer(fastest(stream_launches(device, *traffic), timer))

@@ -1,9 +1,10 @@
 """What a back end's module declares: how to probe it, and a function for each operation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from spbench.backends.job import Job, Settings, Timer
+from spbench.core.types import Array
 from spbench.ops import OPERATIONS
 from spbench.problems.problem import Traffic
 
@@ -22,7 +23,7 @@ class Implementation:
     def __init__(
         self,
         probe: Callable[[Settings], str],
-        floor: Callable[[Traffic, Settings], Timer] | None = None,
+        floor: Callable[[Traffic, Settings, Sequence[Array]], Timer] | None = None,
         evictor: Callable[[Settings], Callable[[], None]] | None = None,
     ) -> None:
         self.probe = probe

@@ -145,10 +145,10 @@ def _time(
     timing: Timing,
     gate: Gate | None,
 ) -> None:
-    traffic = problem.traffic
+    traffic, inputs = problem.traffic, problem.read_arrays
     with_floor = [candidate for candidate in samplers if results[candidate].has_bandwidth]
     floors = {
-        owner: owner.sampler(owner.backend.floor(traffic, owner.settings), timing.cold)
+        owner: owner.sampler(owner.backend.floor(traffic, owner.settings, inputs), timing.cold)
         for owner in dict.fromkeys(candidate.device_owner for candidate in with_floor)
     }
     if gate and (baselines := _baselines(list(samplers), gate.baseline)):

@@ -17,7 +17,7 @@ from spbench.core.signature import (
     Signature,
     values,
 )
-from spbench.core.types import TYPES, ValueType, type_of
+from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.matrices.canonical import count_entries, refuse_duplicates
 from spbench.matrices.overflow import duplicates_wrapped
 from spbench.problems.operand import Operand
@@ -78,6 +78,10 @@ class BuildProblem(Problem):
             tuples.count * (2 * widths.index + tuples.values.itemsize),
             (tuples.shape[0] + 1) * widths.ptr + self.nnz * (widths.index + self.target.size),
         )
+
+    @property
+    def read_arrays(self) -> tuple[Array, Array, Array]:
+        return self.tuples.rows, self.tuples.cols, self.tuples.values
 
     def check(self, output: Csr, strict: bool) -> None:
         self.oracle.check(output, self.target, self.widths, strict)

@@ -1,11 +1,12 @@
 """What the runner and the back ends need to know of an operation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spbench.core.arguments import Arguments, Arrays
 from spbench.core.errors import UnsupportedError
 from spbench.core.matrix import Coo, Widths
+from spbench.core.types import Array
 
 
 class Traffic(NamedTuple):
@@ -34,6 +35,11 @@ class Problem:
     @property
     def traffic(self) -> Traffic:
         raise NotImplementedError
+
+    @property
+    def read_arrays(self) -> Sequence[Array]:
+        """If given, these hold just the bytes of `traffic.read`, so the floor needs no copy."""
+        return ()
 
     @property
     def nominal_bytes(self) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spbench.cpu.stream import stream_calls
+from spbench.cpu.stream import stream_calls, stream_calls_on
 
 # Four rows of 2, 3, 3 and 2 entries: 20 bytes of pointers, 40 of indices and 80 of values.
 LINE = "--gen", "laplace2d:4,1", "--iters", "1"
@@ -78,3 +78,15 @@ def test_every_way_to_stream_writes_its_whole_target(read, written, threads):
         arrays["target"].fill(unwritten)
         call()
         assert unwritten not in arrays["target"]
+
+
+def test_the_floor_of_a_large_input_reads_its_own_arrays():
+    inputs = np.ones(10_001, np.int32)[1:], np.ones(10_000, np.float64)
+    for calls in stream_calls_on(inputs, 60_000, 2):
+        arrays = [call.unchecked.arguments for call in calls]
+        for array, given in zip(inputs, arrays, strict=True):
+            assert np.shares_memory(array, given["source"])
+            assert 0 <= array.nbytes - given["source"].nbytes < 128
+        assert 0 <= sum(given["target"].nbytes for given in arrays) - 60_000 <= 128
+        for call in calls:
+            call()
