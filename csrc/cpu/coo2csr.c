@@ -1,5 +1,6 @@
 /* Compresses ascending row indices into row pointers. Both count from `base`. */
 #include "cpu/compress.h"
+#include "cpu/short_rows.h"
 
 enum {
     /* From this mean length on, searching for each row's start costs less than reading its entries.
@@ -19,9 +20,15 @@ static void compress_task(void *context, int64_t task, int worker) {
     const spb_params *p = job->p;
     const int64_t pairs = p->row_idx_size - 1, end = spb_split(pairs, job->tasks, task + 1);
     const bool bypass = p->out_row_ptr_size * sizeof(spb_ptr) >= BYPASS_BYTES;
-    for (int64_t k = spb_split(pairs, job->tasks, task); k < end; k += COMPRESS_PIECE)
+    for (int64_t k = spb_split(pairs, job->tasks, task); k < end; k += COMPRESS_PIECE) {
+#if HAS_SHORT_ROWS
+        const int32_t *rows = (const int32_t *)p->row_idx;
+        if (sizeof(spb_ptr) == 4 && has_short_rows(rows, k, end))
+            k = compress_short_rows(rows, k, end, p->base, (int32_t *)p->out_row_ptr, bypass);
+#endif
         compress(p->row_idx + k, (int)SPB_MIN(COMPRESS_PIECE, end - k), k + 1, p->base,
                  p->out_row_ptr, bypass);
+    }
     if (bypass)
         bypass_fence();
 }

@@ -59,6 +59,7 @@ def test_matches_the_oracle(engine, op, data):
     ("op", "spec", "options"),
     [
         ("coo2csr", "uniform:3000000,9000,4000000", {"base": 1}),
+        ("coo2csr", "uniform:6400000,9000,6400000", {}),
         ("coo2csr", "heavy:900,9000000,7000000", {}),
         ("coo2csr", "heavy:9000,90000,200000", {}),
         ("coo2csr", "rmat:11,64", {"index": 8}),
@@ -94,6 +95,21 @@ def test_large_and_extreme_inputs(monkeypatch, op, spec, options):
     for engine in CPU_ENGINES:
         monkeypatch.setenv("SPBENCH_ISA", engine.isa)
         problem.check(engine.run(problem), strict=True)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_short_rows_among_long_and_empty_ones(seed):
+    """The search over short rows starts and stops anywhere in a cache line of its output."""
+    rng = np.random.default_rng(seed)
+    stretches = []
+    for _ in range(60):
+        stretches.append(rng.poisson(rng.choice([1, 2, 3.5]), rng.integers(1, 2500)))
+        stretches.append([rng.choice([0, 70, 900])])
+        stretches.append(np.zeros(rng.choice([0, 40, 600, 65540]), int))
+    lengths, base = np.concatenate(stretches), seed % 2
+    row_idx = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths) + base
+    row_ptr = spbench.coo2csr(row_idx, len(lengths), base=base)
+    np.testing.assert_array_equal(row_ptr, np.append(0, np.cumsum(lengths)) + base)
 
 
 @pytest.mark.parametrize("op", CONVERSIONS)
