@@ -33,6 +33,9 @@ from spbench.problems.problem import Traffic
 _LARGE_INPUT = 1 << 27
 """From so many bytes on the floor reads the input itself, in a call for each array. A copy would
 take much memory, and the further calls take no time to speak of."""
+_LARGE_SINGLE_INPUT = 1 << 23
+"""One array takes only one call, and so is read from fewer bytes on. A copy may lie in slower or
+faster memory than the input does."""
 _POISON = 0xA5
 """Fills a conversion's outputs, so that an element that its kernel skips is caught."""
 
@@ -63,7 +66,8 @@ def _joint_timer(calls: Sequence[Call]) -> Timer:
 
 
 def _floor(traffic: Traffic, settings: Settings, inputs: Sequence[Array]) -> Timer:
-    if not inputs or traffic.read < _LARGE_INPUT:
+    large = _LARGE_SINGLE_INPUT if len(inputs) == 1 else _LARGE_INPUT
+    if not inputs or traffic.read < large:
         return _timer(fastest(stream_calls(*traffic, settings.threads), _timer))
     return _joint_timer(
         fastest(stream_calls_on(inputs, traffic.written, settings.threads), _joint_timer)

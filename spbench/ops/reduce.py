@@ -23,7 +23,7 @@ from spbench.core.signature import (
     Signature,
     values,
 )
-from spbench.core.types import TYPES, type_of, value_text
+from spbench.core.types import TYPES, Array, type_of, value_text
 from spbench.cpu.reduce import result_length
 from spbench.problems.operand import Operand
 from spbench.problems.operation import GeneratorOptions, Operation
@@ -115,6 +115,11 @@ class ReduceProblem(Problem):
         read += matrix.row_ptr.nbytes if axis == "rows" or reads(monoid, "i") else 0
         read += matrix.col_idx.nbytes if axis == "cols" or reads(monoid, "j") else 0
         return Traffic(read, self._slots * (monoid.type.size + 1))  # a value and its `present`
+
+    @property
+    def read_arrays(self) -> list[Array]:
+        stored = self.matrix.values
+        return [stored] if self.traffic.read == stored.nbytes else []
 
     @property
     def nominal_bytes(self) -> int:
