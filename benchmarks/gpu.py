@@ -1,4 +1,4 @@
-"""Prints the GPU tables of docs/performance.md: `python benchmarks/gpu.py [standard] [tenfold]`.
+"""Measures the GPU kernels beside their peers: `python benchmarks/gpu.py [standard] [tenfold]`.
 
 At ten times the size the oracle would take minutes for each case, so there each result is checked
 against the C back end's, which the oracle checks in the other table.

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md on compiled kernels: `python benchmarks/jit.py`."""
+"""Measures compiled kernels beside built-in and generic ones: `python benchmarks/jit.py`."""
 
 import os
 import statistics

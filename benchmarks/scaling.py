@@ -1,4 +1,4 @@
-"""Prints the table of build's scaling and memory in docs/performance.md.
+"""Measures build's time and memory at the standard size, and at ten times that.
 
 It is unverified: the oracle would take minutes and most of the memory at the larger size.
 """

@@ -15,7 +15,7 @@ from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, unknown
 from spbench.core.layer import BENCH, TRACE, logs, trace
 from spbench.core.matrix import Csr, Entries, Vector, compact_rows, require_in_range
-from spbench.core.types import Array, ValueType, type_of
+from spbench.core.types import ValueType, type_of
 from spbench.cpu.reduce import Reducer
 from spbench.matrices.canonical import canonical
 from spbench.matrices.overflow import first_overflow
@@ -28,15 +28,8 @@ from spbench.matrices.scipy_arrays import (
     widths_of,
 )
 
-_AXES: dict[Any, str] = {
-    "all": "all",
-    "rows": "rows",
-    "cols": "cols",
-    None: "all",
-    1: "rows",
-    0: "cols",
-}
-_AXES |= {-1: "rows", -2: "cols"}
+_AXES: dict[Any, str] = {"all": "all", "rows": "rows", "cols": "cols"}
+_AXES |= {None: "all", 1: "rows", -1: "rows", 0: "cols", -2: "cols"}
 _AXIS_TYPES = (str, int, np.integer, type(None))
 _WORTH_WAKING = 2 << 20
 """One thread reduces so many bytes before a sleeping one would have started."""
@@ -109,26 +102,28 @@ def _merged(
     return matrix, stored.kind in "iu"
 
 
-def _is_number(fill: Any) -> bool:
-    return (
-        isinstance(fill, (int, float, complex, np.generic))
-        and np.asarray(fill).dtype.kind in "biufc"
-    )
+def _log(entries: Entries, handle: Any, **flags: Any) -> None:
+    tuples = tuples_of(entries, handle)
+    stored = type_of(tuples.values.dtype)
+    replay.log_call("reduce", tuples, **flags, from_type=stored, **vars(widths_of(tuples)))
 
 
-def _filled(result: Vector, fill: Any) -> Array:
-    """The result's type widens if it cannot hold `fill`, as an integer cannot hold NaN."""
-    values, filler = result.values, np.asarray(fill)
-    with np.errstate(all="ignore"):
-        if values.dtype.kind in "fc":
-            fits = np.can_cast(filler.dtype, values.dtype, "same_kind")
-        else:
-            fits = filler.dtype.kind != "c" and filler.astype(values.dtype).item() == filler.item()
-    if not fits:
-        values = values.astype(np.promote_types(values.dtype, filler.dtype))
-    if not result.present.all():
-        np.copyto(values, filler, "unsafe", where=~result.present)
-    return values
+def _fold(
+    entries: Entries, plan: _Plan, axis: str, dense: bool, backend: str, threads: int | None
+) -> tuple[Vector, bool]:
+    """The result, and whether an integer sum in it wrapped around. Another back end gets CSR."""
+    handle, wrapped = handle_for(threads), False
+    if plan.integer_sum:
+        sums, wrapped = plan.integer_sum.run(entries, axis, handle, dense)
+        if backend == "c" and not plan.monoid.parts:
+            return sums, wrapped
+    if backend == "c":
+        return plan.reducer.run(entries, axis, handle, dense), wrapped
+    from spbench.backends import once
+
+    require_name("backend", backend)
+    csr = Csr(*entries[:4])
+    return once.reduce(csr, plan.monoid, axis, backend, checked_threads(threads)), wrapped
 
 
 def reduce(
@@ -172,8 +167,7 @@ def reduce(
                 warn_of_wrap(plan.monoid.type)
             return total
     entries, handle = entries_of(matrix), handle_for(threads)
-    if fill is not None and not _is_number(fill):
-        raise InputError(f"fill must be a number, and is {fill!r}")
+    scipy_results.require_usable_fill(fill)
     plan = _plan(monoid, entries.values.dtype, chosen and chosen.name)
     if plan.monoid.parts and axis != "all":
         raise InputError("an array holds one value for each row or column, so give one monoid")
@@ -186,28 +180,18 @@ def reduce(
         entries = Entries(csr.shape, csr.row_ptr, csr.col_idx, csr.values, "rows")
         plan = _plan(monoid, csr.values.dtype, wanted and wanted.name)
     if logs(BENCH):
-        flags = {"monoid": monoid, "axis": axis, "type": chosen}
-        tuples = tuples_of(entries, handle)
-        flags |= {"from_type": type_of(tuples.values.dtype), **vars(widths_of(tuples))}
-        replay.log_call("reduce", tuples, **flags, backend=backend, threads=threads)
-    # The kernel leaves a sum's identity, 0, wherever nothing is stored.
-    fills_itself = type(fill) is int and fill == 0 and plan.monoid.name in ("plus", "count")
-    result = None
-    if plan.integer_sum:
-        result, wrapped = plan.integer_sum.run(entries, axis, handle, fills_itself)
-        if wrapped:
-            warn_of_wrap(plan.integer_sum.value_type)
-    if backend != "c":
-        from spbench.backends import once
-
-        require_name("backend", backend)
-        result = once.reduce(csr, plan.monoid, axis, backend, checked_threads(threads))
-    elif result is None or plan.monoid.parts:
-        result = plan.reducer.run(entries, axis, handle, fills_itself)
-    if axis != "all":
-        if fill is None:
-            return scipy_results.sparse_vector(result)
-        return result.values if fills_itself and backend == "c" else _filled(result, fill)
-    if fill is not None and not len(entries.values) and not plan.monoid.parts:
-        return _filled(Vector(result.values, np.zeros(1, bool)), fill)[0]
-    return result.values[0]
+        flags = {"monoid": monoid, "axis": axis, "type": chosen, "backend": backend}
+        _log(entries, handle, **flags, threads=threads)
+    # Our kernels leave a sum's identity, 0, wherever nothing is stored.
+    starts_at_zero = backend == "c" and plan.monoid.name in ("plus", "count")
+    is_filled = starts_at_zero and type(fill) is int and fill == 0
+    result, wrapped = _fold(entries, plan, axis, is_filled, backend, threads)
+    if wrapped and plan.integer_sum:
+        warn_of_wrap(plan.integer_sum.value_type)
+    if axis == "all":
+        if fill is None or len(entries.values) or plan.monoid.parts:
+            return result.values[0]
+        return scipy_results.dense_vector(Vector(result.values, np.zeros(1, bool)), fill)[0]
+    if fill is None:
+        return scipy_results.sparse_vector(result)
+    return result.values if is_filled else scipy_results.dense_vector(result, fill)
