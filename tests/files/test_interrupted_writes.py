@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 
 import numpy as np
 import pytest
@@ -99,6 +100,47 @@ def test_every_writer_and_codec_fails_cleanly(output, fault, code, medium, tmp_p
     errors = [line for line in done.stderr.splitlines() if not line.startswith("note:")]
     full = f"error: cannot write {output.split()[0]}: File too large"
     assert errors == ([full] * 5 if fault == "full" else [])
+
+
+class InterruptAtLine:
+    """A tracer that sends Ctrl-C when zipfile first reaches the line `target`."""
+
+    def __init__(self, target):
+        self.target = target
+        self.lines_run = set()
+
+    def __call__(self, frame, event, argument):
+        # Python ignores an exception in a finalizer, so no code can act on a Ctrl-C there.
+        if frame.f_code.co_filename != zipfile.__file__ or frame.f_code.co_name == "__del__":
+            return None
+        if event == "line" and frame.f_lineno not in self.lines_run:
+            self.lines_run.add(frame.f_lineno)
+            if frame.f_lineno == self.target:
+                signal.raise_signal(signal.SIGINT)
+        return self
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_ctrl_c_at_any_line_of_zipfile_ends_the_writing_of_npz(spb, tmp_path):
+    source = random_matrix(tmp_path / "source.mtx", 3)
+    output = tmp_path / "m.npz"
+
+    def convert(tracer, code):
+        previous = sys.gettrace()
+        sys.settrace(tracer)
+        try:
+            return spb("convert", source, output, "--compress", code=code)
+        finally:
+            sys.settrace(previous)
+
+    uninterrupted = InterruptAtLine(None)
+    convert(uninterrupted, code=0)
+    assert len(uninterrupted.lines_run) > 100
+    output.write_bytes(b"old")
+    for target in uninterrupted.lines_run:
+        assert convert(InterruptAtLine(target), code=130).stderr == ""
+        assert output.read_bytes() == b"old"
+        assert set(tmp_path.iterdir()) == {source, output}
 
 
 def signalled_while_writing(command, folder, number):

@@ -1,5 +1,9 @@
 """The one way in which matrices are written."""
 
+import gc
+import signal
+import zipfile
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -55,3 +59,27 @@ def test_one_triangle_is_merged_once(name, layout, expected_sorts, sorts, tmp_pa
     found = read_stored(tmp_path / name).tuples
     entries = sorted(zip(found.rows, found.cols, found.values, strict=True))
     assert (entries, sorts) == ([(0, 2, 2), (2, 0, 2), (2, 2, 2)], expected_sorts)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("owner", "method"),
+    [
+        (zipfile._ZipWriteFile, "__init__"),
+        (zipfile._ZipWriteFile, "close"),
+        (zipfile.ZipFile, "close"),
+    ],
+)
+def test_ctrl_c_as_zipfile_opens_or_closes_a_member(owner, method, tmp_path, monkeypatch):
+    original = getattr(owner, method)
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(owner, method, original)
+        signal.raise_signal(signal.SIGINT)
+        original(*arguments)
+
+    monkeypatch.setattr(owner, method, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_matrix(tmp_path / "m.npz", tuples([0], [1]))
+    gc.collect()  # A ZipFile that was left open would complain now.
+    assert not list(tmp_path.iterdir())

@@ -1,7 +1,8 @@
 """SciPy's .npz."""
 
-import io
 import zlib
+from collections.abc import Callable
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from spbench.core.errors import InputError
 from spbench.core.matrix import Csr
 from spbench.core.memory import require_memory
+from spbench.files.signals import handlers_wrapped
 from spbench.files.stored import FormatError, Output, Reading, Stored
 from spbench.files.streams import Input
-from spbench.files.zip_writing import Content, write_zip
 from spbench.matrices.scipy_arrays import as_tuples
 
 
@@ -47,12 +48,26 @@ def read(source: Input, reading: Reading) -> Stored:
         raise FormatError(f"this is not a whole file from scipy.sparse.save_npz: {cause}") from None
 
 
-def _npy(item: Any) -> Content:
-    array, header = np.asarray(item), io.BytesIO()
-    flat = np.ascontiguousarray(array)
-    fields = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
-    np.lib.format.write_array_header_1_0(header, fields)
-    return header.getvalue(), flat.view(np.uint8).data
+class _InterruptibleAtWrites:
+    """A stream that holds signals back until its next write. zipfile cleans up after an error in a
+    write, but a Ctrl-C just as it opens or closes a member leaves it unable to close."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._held: list[Callable[[], object]] = []
+        self.read, self.seek = stream.read, stream.seek
+        self.tell, self.flush = stream.tell, stream.flush
+
+    def hold(self, handler: Callable[..., object], *arguments: object) -> None:
+        self._held.append(partial(handler, *arguments))
+
+    def run_handlers(self) -> None:
+        while self._held:
+            self._held.pop(0)()
+
+    def write(self, content: bytes) -> int:
+        self.run_handlers()
+        return self._stream.write(content)
 
 
 def write(stream: IO[bytes], output: Output) -> None:
@@ -68,6 +83,10 @@ def write(stream: IO[bytes], output: Output) -> None:
     else:
         arrays = {"row": matrix.rows, "col": matrix.cols}
     arrays |= {"format": output.layout.encode(), "shape": output.shape, "data": matrix.values}
-    arrays["_is_array"] = True
-    members = {f"{name}.npy": _npy(item) for name, item in arrays.items()}
-    write_zip(stream, members, output.compress)
+    save: Callable[..., None] = np.savez_compressed if output.compress else np.savez
+    file = _InterruptibleAtWrites(stream)
+    try:
+        with handlers_wrapped(file.hold):
+            save(file, **arrays, _is_array=True)
+    finally:
+        file.run_handlers()
