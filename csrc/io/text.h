@@ -13,6 +13,7 @@ typedef struct {
     uint64_t base;
     /* Only for parsing. */
     bool digits_only; /* a whole number in another spelling, such as 3.0, is a fault */
+    bool avx512;      /* whether the parser may use it */
     uint64_t sizes[2], most_negative, most_positive;
 } spb_grammar;
 

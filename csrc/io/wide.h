@@ -26,7 +26,8 @@ typedef uint64_t lanes __attribute__((vector_size(64)));
 static bool wide_takes(const spb_grammar *g) {
     const bool has_plain_value = g->numbers == 1 && g->number_bytes == 8;
     return g->indices == 2 && g->index_bytes == 4 && !g->flowing &&
-           (g->numbers == 0 || has_plain_value) && __builtin_cpu_supports("avx512vbmi2");
+           (g->numbers == 0 || has_plain_value) && g->avx512 &&
+           __builtin_cpu_supports("avx512vbmi2");
 }
 
 WIDE lanes all(uint64_t x) {

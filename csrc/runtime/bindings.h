@@ -24,7 +24,7 @@ typedef struct {
     char kind, separator;
     bool flowing;
     uint64_t base;
-    bool digits_only;
+    bool digits_only, avx512;
     uint64_t sizes[2], most_negative, most_positive;
 } spb_grammar;
 typedef struct {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spbench.compiler.library import ffi, library
+from spbench.compiler.library import current_isa, ffi, library
 from spbench.core.types import TYPES, Array, ValueType
 
 PADDING = 64
@@ -53,6 +53,7 @@ def _c_grammar(grammar: Grammar) -> Any:
         "flowing": grammar.flowing,
         "base": grammar.base,
         "digits_only": grammar.digits_only,
+        "avx512": current_isa() == "avx512",
         "sizes": grammar.sizes,
         "most_negative": -low,
         "most_positive": high,
