@@ -26,6 +26,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 ROOT = Path(__file__).parent.parent
 SLOW_FILES = {
     "test_cache.py",
+    "test_check.py",
     "test_definitions.py",
     "test_docs.py",
     "test_forking_plugins.py",

@@ -17,6 +17,7 @@ from spbench.ops import OPERATIONS
 COMMAND_GROUPS = {
     "Work with matrix files": ("convert", "info", "fetch"),
     "Verify and time an operation": tuple(OPERATIONS),
+    "Test your own kernels": ("check",),
     "Run many cases, and study results": ("suite", "compare", "report"),
     "Inspect this installation": ("backends", "kernels", "cache"),
 }

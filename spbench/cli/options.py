@@ -29,7 +29,9 @@ def _thread_counts(ctx: click.Context, param: click.Parameter, text: str | None)
     return [click.IntRange(1, MAX_THREADS)(word, param, ctx) for word in _words(ctx, param, text)]
 
 
-def _plugins(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+def parsed_plugins(
+    ctx: click.Context, param: click.Parameter, texts: Sequence[str]
+) -> dict[str, str]:
     paths: dict[str, str] = {}
     for text in texts:
         name, _, path = text.partition("=")
@@ -173,7 +175,7 @@ BACKEND_OPTIONS = [
         "plugins",
         metavar="NAME=PATH",
         multiple=True,
-        callback=_plugins,
+        callback=parsed_plugins,
         help="Add your own kernels as a back end, from a shared library or a Python file. It is "
         "code, and runs with your rights. Repeatable.",
     ),

@@ -94,8 +94,9 @@ def _checked_output(problem: Problem, job: Job, result: Result, verify: bool) ->
     output = job.fetch()
     result.transfer_seconds = job.transfer() if job.transfer else None
     if verify:
+        strict = problem.is_strict_for_plugins if result.role == "plugin" else result.role != "peer"
         try:
-            problem.check(output, strict=result.role == "spbench")
+            problem.check(output, strict)
             result.verified = True
         except UnverifiableError as reason:
             result.message = f"the result cannot be verified: {reason}"

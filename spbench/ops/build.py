@@ -36,6 +36,7 @@ DUP = Parameter(
     f"How duplicates are combined, in input order: {' '.join(OPERATOR_NAMES)}.",
     "OP[:TYPE]",
     usual=tuple(OPERATOR_NAMES),
+    tried=("plus", "max", "first", "minus"),
 )
 
 

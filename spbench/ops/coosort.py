@@ -58,6 +58,8 @@ def coosort(
 
 
 class CoosortProblem(Conversion):
+    is_strict_for_plugins = True
+
     def __init__(self, tuples: Coo, widths: Widths) -> None:
         inputs = {"row_idx": tuples.rows, "col_idx": tuples.cols}
         numbers = {"rows": tuples.shape[0], "cols": tuples.shape[1], "nnz": tuples.count}

@@ -36,7 +36,7 @@ from spbench.verify.blocks import BlockOracle
 if TYPE_CHECKING:
     from scipy.sparse import bsr_array
 
-BLOCK_DIM = Parameter("block_dim", 2, "The side of a block.", "N", least=1)
+BLOCK_DIM = Parameter("block_dim", 2, "The side of a block.", "N", least=1, tried=(2, 1, 3, 4, 7))
 LARGEST_SIDE = 65536  # One such block already takes gigabytes.
 _SMALL_SIDE, _SPARE_BYTES = 4, 1 << 30
 """Within these, there is room for a block for each entry, which spares the pass that counts the

@@ -48,6 +48,7 @@ ACTION = Parameter(
     "numeric",
     "numeric moves the values too, and symbolic moves only the pattern.",
     choices=("numeric", "symbolic"),
+    tried=("numeric", "symbolic"),
 )
 
 

@@ -49,8 +49,11 @@ MONOID = Parameter(
     "integers widened to 64 bits. min and max see stored entries only.",
     "M[,M]",
     usual=_MONOIDS,
+    tried=("plus", "min", "max"),
 )
-AXIS = Parameter("axis", "all", "Reduce to one value, or to one per row or column.", choices=AXES)
+AXIS = Parameter(
+    "axis", "all", "Reduce to one value, or to one per row or column.", choices=AXES, tried=AXES
+)
 EXPECT = Parameter("expect", None, "Exit 1 unless the result is this.", "VALUE")
 RTOL = Parameter("rtol", None, "The relative error that --expect allows. Default: 0.", "R")
 _TERMINAL_TEST_INTERVAL = 4096  # the least BLOCK in csrc/cpu/entries.h

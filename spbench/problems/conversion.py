@@ -84,7 +84,8 @@ class Conversion(Problem):
     def check(self, output: Arrays, strict: bool) -> None:
         for name, expected in self.expected.items():
             oracle.require_length(name, output[name], expected)
-            oracle.require_all(oracle.same(output[name], expected), name, output[name], expected)
+            right = oracle.same(output[name], expected)
+            oracle.require_all(right, name, output[name], expected, counts=True)
 
 
 def require_room_for_padding(name: str, layout: str, slots: int, matrix: Csr) -> None:

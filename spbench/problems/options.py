@@ -52,6 +52,8 @@ class Parameter:
     """The least value, for a parameter that is a whole number."""
     usual: tuple[str, ...] = ()
     """What a shell offers to complete, for a parameter that takes any text."""
+    tried: tuple[str | int, ...] = ()
+    """The values that `spbench check` gives a plugin."""
 
     def value_in(self, options: Options) -> Any:
         return options.own.get(self.name, self.default)

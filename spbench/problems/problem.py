@@ -20,6 +20,9 @@ class Traffic(NamedTuple):
 class Problem:
     """One operation on one matrix, with its arrays in the form that the kernels take."""
 
+    is_strict_for_plugins = False
+    """Whether a plugin is checked as strictly as our own kernels, which a peer never is."""
+
     if TYPE_CHECKING:  # Some problems have these as fields, and others as properties.
 
         @property

@@ -78,12 +78,19 @@ def same(got: Array, expected: Array) -> Array:
     return np.asarray(equal | ((got != got) & (expected != expected)))
 
 
-def require_all(right: Array, what: str, got: Array, expected: Array, first: int = 0) -> None:
-    """The arrays may be the part of `what` that begins at its element `first`."""
+def require_all(
+    right: Array, what: str, got: Array, expected: Array, first: int = 0, counts: bool = False
+) -> None:
+    """The arrays may be the part of `what` that begins at its element `first`.
+
+    With `counts`, the message also says how many elements differ.
+    """
     if not right.all():
         k = right.argmin()
         place = f"{what}[{first + k}]" if first + len(right) > 1 else what
-        raise WrongResultError(f"{place} is {got[k]}; expected {expected[k]}")
+        wrong = len(right) - np.count_nonzero(right)
+        count = f" ({wrong:,} of {len(right):,} elements differ)" if counts and wrong > 1 else ""
+        raise WrongResultError(f"{place} is {got[k]}; expected {expected[k]}{count}")
 
 
 def require_count(what: str, got: Array, count: int) -> None:

@@ -15,6 +15,7 @@ from spbench.backends import BACKENDS, Backend, Role
 from spbench.backends.implementation import Implementation
 from spbench.backends.job import Job, KernelInfo, Settings
 from spbench.backends.plugins.shared import SharedArrays
+from spbench.core.arguments import Arguments, Arrays
 from spbench.core.errors import CrashError, HangError, InputError
 from spbench.core.worker import Worker
 from spbench.ops import OPERATIONS
@@ -56,6 +57,14 @@ class Plugin(Implementation):
         with suppress(CrashError, HangError):  # Its results will show these.
             self._load()
         return self.path
+
+    def defines(self, op: str) -> bool:
+        self._load()
+        return bool(self.worker.call("defines", op, timeout=_LOAD_SECONDS))
+
+    def examine(self, arguments: Arguments, threads: int) -> list[Arrays]:
+        self._load()
+        return list(self.worker.call("examine", arguments, threads, timeout=self._timeout))
 
     def _prepare(self, problem: Problem, settings: Settings) -> Job:
         without_arrays = replace(problem.arguments, inputs={})  # They go by shared memory.
@@ -108,12 +117,16 @@ class Plugins:
         self._backends: dict[tuple[str, str], PluginBackend] = {}
         self._shared: _Shared = WeakValueDictionary()
 
+    def plugin(self, name: str, path: str, timeout: float) -> Plugin:
+        if (name, path) not in self._backends:
+            require_usable(name, path)
+            plugin = Plugin(path, timeout, self._shared)
+            self._backends[name, path] = PluginBackend(name, "c", threaded=True, plugin=plugin)
+        return self._backends[name, path].plugin
+
     def backends(self, paths: Mapping[str, str], timeout: float) -> dict[str, Backend]:
         for name, path in paths.items():
-            if (name, path) not in self._backends:
-                require_usable(name, path)
-                plugin = Plugin(path, timeout, self._shared)
-                self._backends[name, path] = PluginBackend(name, "c", threaded=True, plugin=plugin)
+            self.plugin(name, path, timeout)
         return {name: self._backends[name, path] for name, path in paths.items()}
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """What a plugin's process does: it holds the arrays, calls the plugin and reads the clock."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from spbench.backends.job import host_timer
+from spbench.backends.plugins.guarded import guarded
 from spbench.backends.plugins.library import Library
 from spbench.backends.plugins.script import Script
 from spbench.backends.plugins.shared import Place
@@ -18,6 +19,8 @@ from spbench.core.types import Array, type_of
 
 _POISON = 0xA5
 """Fills the outputs before the call that is verified: another plugin has left its result there."""
+_GARBAGE = (_POISON, 0xFF, 0x00, 0x3C, _POISON, 0xFF)
+"""What the outputs hold before each call of a check."""
 _NUMBERS = "ell_width", "block_dim"
 _CHOICES = "dup", "monoid", "axis"
 """The numbers and choices that are members of `spbench_problem` under their own names."""
@@ -68,6 +71,42 @@ class Host:
 
     def load(self, path: str) -> None:
         self._plugin = Script(path) if path.lower().endswith(".py") else Library(path)
+
+    @classmethod
+    def loaded(cls, path: str) -> "Host":
+        host = cls()
+        host.load(path)
+        return host
+
+    def defines(self, op: str) -> bool:
+        return self._plugin.function_name(op) is not None
+
+    def examine(self, arguments: Arguments, threads: int) -> list[Arrays]:
+        """The outputs of several calls whose arrays end at guard pages, and of one more whose
+        arrays start at them."""
+        at_the_end = self._guarded_calls(arguments, threads, True, _GARBAGE)
+        return at_the_end + self._guarded_calls(arguments, threads, False, _GARBAGE[:1])
+
+    def _guarded_calls(
+        self, arguments: Arguments, threads: int, at_end: bool, garbage: Sequence[int]
+    ) -> list[Arrays]:
+        inputs = {
+            name: guarded(Slot(len(array), array.dtype), at_end, array)
+            for name, array in arguments.inputs.items()
+        }
+        outputs = {name: guarded(slot, at_end) for name, slot in arguments.outputs.items()}
+        signature = replace(arguments.signature, allocates=False)
+        arguments = replace(arguments, signature=signature, inputs=inputs)
+        bound, results = self._plugin.bind(_described(arguments, outputs, threads), arguments), []
+        try:
+            for byte in garbage:
+                for array in outputs.values():
+                    array.view(np.uint8).fill(byte)
+                arrays = bound.fetch().items()
+                results.append({name: _checkable(array).copy() for name, array in arrays})
+        finally:
+            bound.free()
+        return results
 
     def prepare(
         self, key: int, arguments: Arguments, places: list[Place], threads: int, file: int

@@ -35,7 +35,12 @@ class Library:
             )
 
     def function_name(self, op: str) -> str | None:
-        return _PREFIX + op if hasattr(self._library, _PREFIX + op) else None
+        name = _PREFIX + op
+        if hasattr(self._library, name):
+            return name
+        if hasattr(self._library, f"_Z{len(name)}{name}P15spbench_problem"):  # as C++ spells it
+            raise UnsupportedError(f'{name} lacks extern "C"; put SPBENCH_EXPORT before it')
+        return None
 
     def function(self, name: str, result: str = "int") -> Any:
         if not self.function_name(name):

@@ -1,0 +1,128 @@
+"""`spbench check`."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from spbench.backends.plugins import Plugin, Plugins, require_usable
+from spbench.backends.plugins.host import Host
+from spbench.cli.basics import INPUT
+from spbench.cli.options import parsed_plugins, plugin_timeout_option
+from spbench.cli.streams import tell
+from spbench.core.errors import CrashError, InputError, UnsupportedError, unknown
+from spbench.core.matrix import Coo
+from spbench.core.notes import counted
+from spbench.files.reading import read_stored
+from spbench.files.stored import Reading
+from spbench.files.writing import write_matrix
+from spbench.ops import OPERATIONS, Kind
+from spbench.workflows.check import Checker, Fault
+
+_CHECKABLE = [name for name, kind in OPERATIONS.items() if kind is not Kind.FILE]
+_FOLDER = Path("spbench-check")
+
+
+def _operations(text: str | None) -> list[str]:
+    names = _CHECKABLE if text is None else [word.strip().lower() for word in text.split(",")]
+    for name in names:
+        if name not in _CHECKABLE:
+            raise unknown("operation", name, _CHECKABLE)
+    return list(dict.fromkeys(names))
+
+
+def _defines(plugin: Host | Plugin, name: str, op: str, was_named: bool) -> bool:
+    try:
+        is_defined = plugin.defines(op)
+    except UnsupportedError as error:
+        raise InputError(f"{name}: {error}") from None
+    if was_named and not is_defined:
+        tell("note", f"{name} does not define {op}")
+    return is_defined
+
+
+def _save(matrix: Coo, path: Path) -> None:
+    try:
+        path.parent.mkdir(exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {path.parent}: {error.strerror}") from None
+    write_matrix(path, matrix)
+
+
+def _report_fault(fault: Fault, name: str, path: str, op: str) -> None:
+    (rows, cols), saved = fault.matrix.shape, _FOLDER / f"{name}-{op}.mtx"
+    kind = "crashed" if isinstance(fault.error, CrashError) else "failed"
+    size = f"{rows} by {cols}, with {counted(fault.matrix.count, 'tuple')}"
+    click.echo(f"{name}, {op}: {kind} on {fault.matrix_name}, shrunk to {size}")
+    click.echo(f"  {fault.error}\n  with {fault.variant}")
+    _save(fault.matrix, saved)
+    replay = ["spbench", "check", "--plugin", f"{name}={path}", "--op", op, "--mtx", str(saved)]
+    click.echo(f"  replay: {shlex.join(replay)}")
+
+
+@click.command("check")
+@click.option(
+    "--plugin",
+    "paths",
+    metavar="NAME=PATH",
+    multiple=True,
+    required=True,
+    callback=parsed_plugins,
+    help="A shared library or a Python file. It is code, and runs with your rights. Repeatable.",
+)
+@click.option("--op", metavar="A,B", help="The operations to check. Default: all that it defines.")
+@click.option(
+    "--mtx",
+    type=INPUT,
+    metavar="FILE",
+    multiple=True,
+    help="Check on this small matrix instead of the built-in ones. Repeatable.",
+)
+@click.option("--seed", type=int, metavar="N", default=0, help="The seed of the random matrices.")
+@plugin_timeout_option
+@click.option("--in-process", is_flag=True, help="Run the plugin in this process, for a debugger.")
+def command(
+    paths: Mapping[str, str],
+    op: str | None,
+    mtx: Sequence[str],
+    seed: int,
+    timeout: float,
+    in_process: bool,
+) -> None:
+    """Look for faults in your own kernels, without timing them.
+
+    A matrix on which one fails is shrunk, and saved in the folder spbench-check. The exit code is 0
+    if all was right, 1 if a fault was found, and 2 if a plugin ran nothing.
+
+    \b
+    Example:
+      spbench check --plugin mine=examples/plugins/kernels.py --op csr2coo
+    """
+    wanted, given = _operations(op), [(file, read_stored(file, Reading()).tuples) for file in mtx]
+    any_fault = any_idle = False
+    with closing(Plugins()) as plugins:
+        for name, path in paths.items():
+            require_usable(name, path)
+            plugin = Host.loaded(path) if in_process else plugins.plugin(name, path, timeout)
+            ran = False
+            for op_name in wanted:
+                if not _defines(plugin, name, op_name, was_named=op is not None):
+                    continue
+                checker = Checker(op_name, plugin.examine)
+                fault = checker.on_given(given) if given else checker.on_trial_matrices(seed)
+                if fault:
+                    _report_fault(fault, name, path, op_name)
+                else:
+                    right = counted(checker.passed, "case")
+                    click.echo(f"{name}, {op_name}: {right} right, {checker.declined:,} declined")
+                any_fault |= bool(fault)
+                ran |= bool(fault or checker.passed)
+            if not ran:
+                tell(
+                    "error",
+                    f"{name} ran nothing: it declined every case, or defines no such kernel",
+                )
+                any_idle = True
+    click.get_current_context().exit(1 if any_fault else 2 if any_idle else 0)
