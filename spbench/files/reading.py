@@ -1,9 +1,10 @@
 """Reads a matrix from a file in any format."""
 
 import os
+import select
 import stat
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -48,6 +49,15 @@ def _read_format(source: Input, name: str, reading: Reading) -> Stored:
     return replace(found.read(source, reading), format=found.name)
 
 
+def _awaited_input() -> IO[bytes]:
+    """Standard input, once it has bytes or has ended. It waits in short steps, since Python would
+    not see a Ctrl-C that came just before a blocking read until that read ended."""
+    with suppress(OSError, ValueError):  # A stream need not have a descriptor.
+        while not select.select([sys.stdin.buffer], [], [], 0.1)[0]:
+            pass
+    return sys.stdin.buffer
+
+
 def _read_stream(stream: IO[bytes], size: int | None, name: str, reading: Reading) -> Stored:
     file = Input(stream, size)
     source = decompressed(file)
@@ -70,7 +80,11 @@ def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> S
     try:
         if not isinstance(path, str | os.PathLike):
             return _read_stream(path, None, name, reading)
-        with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:
+        with (
+            nullcontext(_awaited(sys.stdin.buffer))
+            if name == "-"
+            else Path(name).open("rb") as stream
+        ):
             status = None if name == "-" else os.fstat(stream.fileno())
             size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
             return _read_stream(stream, size, name, reading)
