@@ -80,11 +80,7 @@ def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> S
     try:
         if not isinstance(path, str | os.PathLike):
             return _read_stream(path, None, name, reading)
-        with (
-            nullcontext(_awaited(sys.stdin.buffer))
-            if name == "-"
-            else Path(name).open("rb") as stream
-        ):
+        with nullcontext(_awaited_input()) if name == "-" else Path(name).open("rb") as stream:
             status = None if name == "-" else os.fstat(stream.fileno())
             size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
             return _read_stream(stream, size, name, reading)
