@@ -21,14 +21,13 @@ _WORTH_ALIGNING = 1 << 15
 """For an output of fewer bytes, aligning it costs more than the copy that the sort would make."""
 
 
-def _least_bytes(array: ArraySpec, numbers: dict[str, int], base: int) -> int:
-    return 4 if evaluate(array.limit, numbers) + base <= INT32_MAX else 8
+def _least_bytes(array: ArraySpec, arguments: Arguments) -> int:
+    return 4 if evaluate(array.limit, arguments.numbers) + arguments.base <= INT32_MAX else 8
 
 
-def _widths(
-    signature: Signature, inputs: Arrays, numbers: dict[str, int], base: int, out: Array | None
-) -> Widths:
+def _widths(arguments: Arguments, out: Array | None) -> Widths:
     """As wide as the inputs, and wide enough for the outputs."""
+    signature, inputs = arguments.signature, arguments.inputs
     ptr = index = 0
     for array in signature.inputs:
         if array.role is Role.INDEX:
@@ -36,20 +35,20 @@ def _widths(
         elif array.role is Role.POINTER:
             ptr = inputs[array.name].itemsize
     index = index or (ptr if out is None else out.itemsize)
-    if max(numbers["rows"], numbers["cols"]) + base > INT32_MAX:
+    if max(arguments.shape) + arguments.base > INT32_MAX:
         index = 8
     for array in signature.outputs:
         if array.role is Role.INDEX:
-            index = max(index, _least_bytes(array, numbers, base))
+            index = max(index, _least_bytes(array, arguments))
         elif array.role is not Role.VALUE:
-            ptr = max(ptr, _least_bytes(array, numbers, base))
+            ptr = max(ptr, _least_bytes(array, arguments))
     return Widths(max(ptr, index), index)
 
 
-def _fit_widths(arguments: Arguments, numbers: dict[str, int], out: Array | None) -> None:
+def _fit_widths(arguments: Arguments, out: Array | None) -> None:
     """Chooses the widths, and widens the inputs that are narrower."""
     signature, inputs = arguments.signature, arguments.inputs
-    arguments.widths = _widths(signature, inputs, numbers, arguments.base, out)
+    arguments.widths = _widths(arguments, out)
     for array in signature.inputs:
         inputs[array.name] = inputs[array.name].astype(arguments.dtype_of(array.role), copy=False)
 
@@ -97,21 +96,25 @@ def _find_size(arguments: Arguments, handle: Any) -> int:
     return int(size[0])
 
 
-def _require_usable(out: Array, arguments: Arguments, numbers: dict[str, int]) -> None:
+def _require_usable(out: Array, arguments: Arguments) -> None:
     (spec,), (slot,) = arguments.signature.outputs, arguments.outputs.values()
     if out.shape != (slot.size,):
         raise InputError(f"out must be an array of {slot.size} elements")
-    if out.itemsize < _least_bytes(spec, numbers, arguments.base):
+    if out.itemsize < _least_bytes(spec, arguments):
         raise InputError("out must be int64 here, because the result does not fit int32")
     for name, array in arguments.inputs.items():
         if not out.flags.carray or np.may_share_memory(out, array):
             raise InputError(f"out must be contiguous, aligned, writable and apart from {name}")
 
 
+def _require_room(name: str, slot: Slot) -> None:
+    require_memory(slot.nbytes, f"{name}, with {slot.size:,} elements,")
+
+
 def _allocate(name: str, slot: Slot) -> Array:
     if slot.nbytes < _WORTH_ALIGNING:
         return np.empty(*slot)
-    require_memory(slot.nbytes, f"{name}, with {slot.size:,} elements,")
+    _require_room(name, slot)
     return aligned_empty(*slot)
 
 
@@ -135,7 +138,7 @@ def _run_elsewhere(arguments: Arguments, backend: str, threads: int | None) -> A
     require_name("backend", backend)
     _require_rules(arguments, handle_for(threads))
     for name, slot in arguments.outputs.items():
-        require_memory(slot.nbytes, f"{name}, with {slot.size:,} elements,")
+        _require_room(name, slot)
     return once.convert(arguments, backend, checked_threads(threads))
 
 
@@ -163,13 +166,13 @@ def convert(
     value_dtype = inputs["values"].dtype if "values" in inputs else None
     arguments = Arguments(signature, Widths(4, 4), base, dict(inputs), numbers, value_dtype)
     _require_lengths(arguments)
-    _fit_widths(arguments, numbers, out)
+    _fit_widths(arguments, out)
     if unknown:
         numbers[unknown] = _find_size(arguments, handle)
         if numbers[unknown] > INT32_MAX - base:
-            _fit_widths(arguments, numbers, out)
+            _fit_widths(arguments, out)
     if out is not None:
-        _require_usable(out, arguments, numbers)
+        _require_usable(out, arguments)
     if backend == "c":
         outputs = _run_in_c(arguments, handle, out)
     else:

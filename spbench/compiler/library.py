@@ -78,3 +78,8 @@ def handle(threads: int, isa: str) -> Any:
     check(library().spbench_set_threads(out[0], threads))
     library().spb_set_up_for_python(out[0], ISAS.index(isa))
     return out[0]
+
+
+def default_handle() -> Any:
+    """For all usable cores, on the current instruction-set path."""
+    return handle(default_threads(), current_isa())

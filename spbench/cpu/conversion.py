@@ -7,7 +7,12 @@ import numpy as np
 
 from spbench.compiler.encoding import Spec
 from spbench.compiler.families import conversion_family
-from spbench.compiler.library import check, current_isa, default_threads, ffi, handle, library
+from spbench.compiler.library import (
+    check,
+    default_handle,
+    ffi,
+    library,
+)
 from spbench.compiler.params import address
 from spbench.core.arguments import Arguments, Arrays
 from spbench.core.matrix import Csr
@@ -46,6 +51,6 @@ def expand_rows(matrix: Csr) -> Array:
     rows = np.empty(matrix.nnz, matrix.col_idx.dtype)
     csr2coo = c_function("csr2coo", matrix.row_ptr.itemsize, rows.itemsize)
     row_ptr, row_idx = ffi.from_buffer(matrix.row_ptr), ffi.from_buffer(rows)
-    threads = handle(default_threads(), current_isa())
+    threads = default_handle()
     check(csr2coo(threads, row_ptr, matrix.nnz, matrix.shape[0], row_idx, matrix.base))
     return rows

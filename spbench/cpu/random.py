@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from spbench.compiler.library import current_isa, default_threads, ffi, handle, library
+from spbench.compiler.library import (
+    default_handle,
+    ffi,
+    library,
+)
 from spbench.core.types import Array
 
 
 def _stream(seed: int, purpose: str) -> tuple[Any, int]:
     digest = hashlib.sha256(f"{seed}:{purpose}".encode()).digest()
-    return handle(default_threads(), current_isa()), int.from_bytes(digest[:8], "little")
+    return default_handle(), int.from_bytes(digest[:8], "little")
 
 
 def uniform(seed: int, purpose: str, limit: int, count: int) -> Array:

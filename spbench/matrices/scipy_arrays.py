@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spbench.compiler.library import current_isa, default_threads, handle
+from spbench.compiler.library import default_handle
 from spbench.core.errors import InputError
 from spbench.core.matrix import (
     INT32_MAX,
@@ -226,7 +226,7 @@ def tuples_of(entries: Entries, handle: Any) -> Coo:
 
 def as_tuples(matrix: Any) -> Coo:
     """Any SciPy sparse matrix as tuples, all of which lie inside it."""
-    tuples = tuples_of(entries_of(matrix), handle(default_threads(), current_isa()))
+    tuples = tuples_of(entries_of(matrix), default_handle())
     require_in_range(tuples)
     return tuples
 
