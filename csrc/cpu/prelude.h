@@ -12,6 +12,8 @@ typedef double _Complex spb_fc64;
 #define INFINITY __builtin_inff()
 #endif
 
+#define SPB_NAN __builtin_nanf("")
+
 #define SPB_REAL(x) (__real__(x))
 #define SPB_IMAG(x) (__imag__(x))
 

@@ -22,6 +22,14 @@ SPB_INLINE unsigned_word widened(spb_value x) {
     return word;
 }
 
+/* A float's min or max starts from the NaN whose bits lose to every number in atomic_extreme. */
+SPB_INLINE unsigned_word starting_word() {
+    const spb_value identity = spb_identity();
+    if (identity == identity)
+        return widened(identity);
+    return ~(unsigned_word)0 >> (SPB_ATOMIC == ATOMIC_MIN);
+}
+
 /* Floats other than NaN order as their bits do, but backwards among the negative ones. */
 SPB_INLINE void atomic_extreme(unsigned_word *total, unsigned_word x, bool least) {
     const bool is_signed = (spb_value)-1 < (spb_value)1;

@@ -23,6 +23,7 @@ typedef uint8_t spb_bool;
 
 #undef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
+#define SPB_NAN __int_as_float(0x7fc00000)
 
 #define SPB_INLINE static __device__ __forceinline__
 /* A kernel that is launched with so many threads a block, and keeps so many blocks resident. */

@@ -24,7 +24,7 @@ struct alignas(SPB_STATE_BYTES) state {
 
 SPB_INLINE void make_ready(state *next) {
 #ifdef SPB_ATOMIC
-    *(unsigned_word *)next->result = widened(spb_identity());
+    *(unsigned_word *)next->result = starting_word();
 #endif
     next->stop = next->finished = 0;
 }
@@ -120,7 +120,7 @@ SPB_KERNEL(THREADS, SPB_RESIDENT) reduce(const spb_params p) {
     }
     const spb_value total = block_total(thread_total(p, &mine->stop));
 #ifdef SPB_ATOMIC
-    if (THREAD == 0)
+    if (THREAD == 0 && total == total)
         atomic_combine((unsigned_word *)mine->result, widened(total));
 #else
     second_pass(p, mine, total);

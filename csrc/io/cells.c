@@ -26,6 +26,10 @@ SPB_INLINE const char *skip_padding(const char *p, char separator) {
     return p;
 }
 
+SPB_INLINE bool starts_name(const spb_table *table, const char *p) {
+    return table->hashtags && skip_padding(p + 1, table->separator) == p + 1 && !is_line_end(p[1]);
+}
+
 static const char *line_end(const char *p) {
     while (!is_line_end(*p))
         p++;
@@ -54,7 +58,9 @@ SPB_INLINE const char *find_cells(const spb_table *table, const char *p, span *p
     const bool by_blanks = table->separator == ' ';
     for (int cell = 0;; cell++) {
         const char *begin = skip_padding(p, table->separator);
-        if (by_blanks && (is_line_end(*begin) || starts_comment(*begin)))
+        const bool is_comment =
+            starts_comment(*begin) && (cell >= table->cells || !starts_name(table, begin));
+        if (by_blanks && (is_line_end(*begin) || is_comment))
             return cell == table->cells ? line_end(begin) : NULL;
         if (!(p = cell_end(table, begin)) || (cell >= table->cells && p > begin))
             return NULL;
@@ -200,6 +206,16 @@ SPB_INLINE char *copy_record(spb_table *table, const span *picked, const char *t
     return out;
 }
 
+/* Whether a line that begins like a comment has all the cells of an edge. */
+static bool is_edge(const spb_table *table, const char *line) {
+    span picked[3] = {0};
+    if (!find_cells(table, line, picked))
+        return false;
+    const span weight = trimmed(picked[2]);
+    return table->picks < 3 ||
+           (weight.begin < weight.end && strchr("0123456789+-.{", *weight.begin));
+}
+
 int64_t spb_pick_cells(spb_table *table, const char *text, int64_t length, char *out) {
     char *written = out;
     table->fault = -1, table->nodes = 0;
@@ -211,8 +227,10 @@ int64_t spb_pick_cells(spb_table *table, const char *text, int64_t length, char 
         while (is_blank(*first) || *first == '"' || *first == table->separator)
             first++;
         /* A # after an empty cell is a cell's text. */
-        const bool is_comment = starts_comment(*first) && (table->separator == ' ' ||
-                                                           !memchr(p, table->separator, first - p));
+        const bool is_comment =
+            starts_comment(*first) &&
+            (table->separator == ' ' || !memchr(p, table->separator, first - p)) &&
+            !(starts_name(table, first) && is_edge(table, p));
         if (is_comment || is_line_end(*first)) {
             end = line_end(first);
             memcpy(written, first, end - first);

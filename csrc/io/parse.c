@@ -172,12 +172,12 @@ static bool careful_item(const spb_grammar *g, decimal *d, int item, int64_t off
     uint64_t whole;
     if (item >= g->indices && g->kind == 'f') {
         double magnitude = real_of(d, g->number_bytes == 4);
-        bool overflows = isinf(magnitude) && !d->is_special;
-        if (overflows && out->overflow < 0)
-            out->overflow = offset;
+        const bool is_lost = !d->is_special && (isinf(magnitude) || (magnitude == 0 && d->count));
+        if (is_lost && out->out_of_range < 0)
+            out->out_of_range = offset;
         store_real(g, out, item - g->indices, d->negative, magnitude);
-        out->unusual |= overflows;
-        return !overflows || g->number_bytes == 8;
+        out->unusual |= is_lost;
+        return true;
     }
     out->unusual |= !d->digits_only;
     if (!magnitude_of(d, &whole))
@@ -234,7 +234,7 @@ static const char *one_by_one(const spb_grammar *g, const char *text, const char
 
 void spb_parse(const spb_grammar *g, const char *text, int64_t length, spb_records *out) {
     out->count = out->lines = out->skipped = 0;
-    out->fault = out->overflow = -1;
+    out->fault = out->out_of_range = -1;
     out->unusual = false;
     const char *p = text, *end = text + length;
     /* Each time that the wide parser gives up early, it pauses for twice as many bytes. */

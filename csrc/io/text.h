@@ -28,9 +28,9 @@ typedef struct {
     void *indices[2], *values;
     uint32_t *skips; /* for each line without a record, how many records came before it */
     int64_t count, lines, skipped;
-    int64_t fault;    /* the offset of the record that could not be read, or -1 */
-    int64_t overflow; /* the offset of the first record with a number beyond fp64, or -1 */
-    bool unusual;     /* some line was not in the form that all programs read alike */
+    int64_t fault;        /* the offset of the record that could not be read, or -1 */
+    int64_t out_of_range; /* likewise of the first whose float became infinite or zero */
+    bool unusual;         /* some line was not in the form that all programs read alike */
 } spb_records;
 
 /* A line has `cells` cells, of which those numbered `picked`, from 0, make a record. */
@@ -38,6 +38,7 @@ typedef struct {
     int cells, picks, picked[3];
     char separator;    /* a blank stands for any run of blanks and tabs */
     bool dictionary;   /* a cell that begins with { is NetworkX's, and ends the line */
+    bool hashtags;     /* a node's name may begin with # or %, if no blank follows that */
     bool found_weight; /* set once a third picked cell is anything but an empty dictionary */
     int64_t fault;     /* the offset of the line whose cells could not be picked, or -1 */
     /* If `keys` is not null, the first two picked cells are nodes of any spelling. They go here,

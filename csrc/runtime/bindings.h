@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     void *indices[2], *values;
     uint32_t *skips;
-    int64_t count, lines, skipped, fault, overflow;
+    int64_t count, lines, skipped, fault, out_of_range;
     bool unusual;
 } spb_records;
 typedef struct {
@@ -49,7 +49,7 @@ void spb_rehash_ids(spb_numbering *numbering, const void *old, int64_t count);
 typedef struct {
     int cells, picks, picked[3];
     char separator;
-    bool dictionary, found_weight;
+    bool dictionary, hashtags, found_weight;
     int64_t fault;
     void *keys, *names;
     int64_t nodes;

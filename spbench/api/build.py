@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike, DTypeLike
 
 from spbench.api import replay, scipy_results
-from spbench.api.calls import checked_threads, device_call, require_name, warn_of_wrap
+from spbench.api.calls import (
+    checked_threads,
+    device_call,
+    report_overflow,
+    require_in_type,
+    require_name,
+)
 from spbench.core.algebra import Operator
 from spbench.core.definitions import BUILT_INS
 from spbench.core.layer import BENCH, logs, trace
@@ -15,7 +21,7 @@ from spbench.core.residence import is_on_device
 from spbench.core.types import ValueType, type_of
 from spbench.cpu.build import Builder
 from spbench.matrices.canonical import refuse_duplicates
-from spbench.matrices.overflow import duplicates_wrapped
+from spbench.matrices.overflow import build_overflow
 from spbench.matrices.scipy_arrays import checked_shape, checked_tuples, widths_of
 
 if TYPE_CHECKING:
@@ -24,7 +30,7 @@ if TYPE_CHECKING:
 
 @lru_cache(256)
 def _operator_and_target(
-    dup: str, stored: ValueType, chosen: ValueType | None
+    dup: str | None, stored: ValueType, chosen: ValueType | None
 ) -> tuple[Operator, ValueType]:
     return BUILT_INS.dup(dup, stored, chosen)
 
@@ -35,18 +41,20 @@ def build(
     values: ArrayLike,
     shape: tuple[int, int],
     *,
-    dup: str = "plus",
+    dup: str | None = None,
     dtype: DTypeLike | None = None,
     backend: str = "c",
     threads: int | None = None,
 ) -> "csr_array":
     """Turn zero-based tuples into CSR with sorted columns.
 
-    Duplicates are combined in input order by the operator `dup`, such as "plus", "max" or "first".
-    With "error" they raise ValueError. The values are cast to `dtype`, if that is given.
+    Duplicates are summed in input order, and an integer sum that does not fit raises ValueError.
+    `dup` names another operator, such as "max", "first", or "plus", which wraps around. With
+    "error" a duplicate raises ValueError. The values are cast to `dtype`, if that is given.
     """
     trace("build", **locals())
-    require_name("dup", dup)
+    if dup is not None:
+        require_name("dup", dup)
     chosen = None if dtype is None else type_of(dtype)
     if is_on_device(rows):
         call = device_call(backend, threads)
@@ -68,8 +76,11 @@ def build(
         matrix = once.build(tuples, operator, target, widths, backend, thread_count)
     if operator.name == "error" and matrix.nnz < tuples.count:
         refuse_duplicates(tuples)
-    if duplicates_wrapped(tuples, operator, matrix.values, thread_count):
-        warn_of_wrap(operator.type)
+    if chosen:
+        require_in_type(tuples.values, operator, "dup")
+    may_wrap = matrix.nnz < tuples.count and operator.is_integer_sum
+    if may_wrap and (cause := build_overflow(tuples, operator, matrix.values, thread_count)):
+        report_overflow(cause, operator, "dup")
     result = scipy_results.compressed("csr", matrix.shape, *matrix.arrays.values())
     result.has_canonical_format = True
     return result

@@ -1,14 +1,17 @@
 """The arguments that the public functions share."""
 
 import operator
+import sys
 import warnings
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from spbench.compiler.library import MAX_THREADS, default_threads, handle_of
+from spbench.core.algebra import Operator
+from spbench.core.casts import range_fault
 from spbench.core.errors import InputError
 from spbench.core.matrix import LARGEST_SIZE
-from spbench.core.types import ValueType
+from spbench.core.types import Array
 from spbench.core.wrapping import wider_type_name
 
 if TYPE_CHECKING:
@@ -53,11 +56,19 @@ def require_name(keyword: str, value: object) -> None:
         raise InputError(f"{keyword} must be a name, given as a string, and is {value!r}")
 
 
-def warn_of_wrap(value_type: ValueType) -> None:
-    """Call it from the public function itself, so that the warning names the user's line."""
-    warnings.warn(
-        f"an integer sum does not fit {value_type.name}, and wrapped around; "
-        f"for the true sum give dtype={wider_type_name(value_type)!r}",
-        RuntimeWarning,
-        stacklevel=3,
-    )
+def report_overflow(cause: str, op: Operator, keyword: str) -> None:
+    """Refuses the default sum, and warns of `plus`, which the argument `keyword` asks for."""
+    wider = f"for the true sum give dtype={wider_type_name(op.type)!r}"
+    if op.is_checked:
+        raise InputError(f"{cause}; {wider}, or to let it overflow give {keyword}='plus'")
+    # The warning names the first line outside this package.
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("spbench."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(f"{cause}, and wrapped around; {wider}", RuntimeWarning, stacklevel=level)
+
+
+def require_in_type(values: Array, op: Operator, keyword: str) -> None:
+    """The default sum takes no value that its type cannot hold."""
+    if op.is_checked and (cause := range_fault(values, op.type)):
+        raise InputError(f"{cause}; give a wider dtype=, or to cast it give {keyword}='plus'")

@@ -3,14 +3,17 @@
 import os
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from spbench.api.keywords import reading_of, require_path_or_binary_file, with_keywords
 from spbench.core.errors import InputError
 from spbench.core.layer import trace
+from spbench.core.loss import losses
 from spbench.core.notes import held_notes, note
 from spbench.files.collection import located
 from spbench.files.reading import read_stored
+from spbench.files.rest import require_only_a_matrix_at
 from spbench.files.writing import write_matrix
 from spbench.matrices.scipy_arrays import as_tuples, scipy_sparse
 
@@ -50,7 +53,13 @@ def read(
     return scipy_sparse().coo_array(arrays, tuples.shape, copy=False)
 
 
-def write(path: str | os.PathLike[str], matrix: Any) -> None:
-    """Write a SciPy sparse matrix in the format of the path's extension."""
+def write(path: str | os.PathLike[str], matrix: Any, *, lossy: bool = False) -> None:
+    """Write a SciPy sparse matrix in the format of the path's extension.
+
+    It raises ValueError if the format would change a value, or if the path is a file that holds
+    more than a matrix, such as a processed .h5ad. `lossy=True` allows both.
+    """
     trace("write", path=path, matrix=matrix)
-    write_matrix(path, as_tuples(matrix))
+    with losses(lossy, "lossy=True"):
+        require_only_a_matrix_at(Path(path))
+        write_matrix(path, as_tuples(matrix))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from numbers import Integral
 from typing import Any
 
@@ -14,16 +15,19 @@ _KEYWORDS = {
     "--input-base": "base=",
     "--input-format": "format=",
     "--columns ROW,COL[,VALUE]": "columns=(row, col[, value])",
-    "--columns 1,2": "columns=(1, 2)",
     "--columns": "columns=",
     "--shape": "shape=",
     "--member": "member=",
+    "give --type fc32": "use `spbench convert --type fc32`",
     "give --type fp64": "use `spbench convert --type fp64`",
 }
 
 
 def with_keywords(message: str) -> str:
     """The readers name the command's flags, which a caller of the function cannot give."""
+    message = re.sub(
+        r"--columns (\d[\d,]*\d)", lambda found: f"columns=({found[1].replace(',', ', ')})", message
+    )
     for flag, keyword in _KEYWORDS.items():
         message = message.replace(flag, keyword)
     return message

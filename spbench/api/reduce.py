@@ -8,18 +8,25 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from spbench.api import replay, scipy_results
-from spbench.api.calls import checked_threads, device_call, handle_for, require_name, warn_of_wrap
-from spbench.api.integer_sums import IntegerSum
+from spbench.api.calls import (
+    checked_threads,
+    device_call,
+    handle_for,
+    report_overflow,
+    require_name,
+)
+from spbench.api.sums import Sum, sums_in
 from spbench.core.algebra import COUNT, Monoid, stages_of
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, unknown
 from spbench.core.layer import BENCH, TRACE, logs, trace
-from spbench.core.matrix import Csr, Entries, Vector, compact_rows, require_in_range
+from spbench.core.matrix import Csr, Entries, Vector, require_in_range
 from spbench.core.residence import has_device_values
 from spbench.core.types import ValueType, type_of
+from spbench.core.wrapping import wider_type_name
 from spbench.cpu.reduce import Reducer
 from spbench.matrices.canonical import canonical
-from spbench.matrices.overflow import first_overflow
+from spbench.matrices.overflow import overflow_in, summed
 from spbench.matrices.scipy_arrays import (
     canonical_values,
     entries_of,
@@ -42,8 +49,8 @@ class _Plan:
 
     monoid: Monoid
     reducer: Reducer
-    integer_sum: IntegerSum | None
-    """Where the monoid is an integer sum, or has one among its parts."""
+    sums: tuple[Sum, ...]
+    """For each part of the monoid that is a sum whose overflow is reported."""
     adds_only: bool
     """Whether duplicates may be added like any other entries, with no merge first."""
     needs_row_order: bool
@@ -55,12 +62,11 @@ def _plan(name: str, stored_dtype: np.dtype[Any], chosen_name: str | None) -> _P
     stored = type_of(stored_dtype)
     monoid = BUILT_INS.monoid(name, stored, None if chosen_name is None else type_of(chosen_name))
     stages = stages_of(monoid)
-    sums = [stage.type for stage in stages if stage.name == "plus" and stage.type.kind in "iu"]
     keeps_values = stored.kind != "b" and np.can_cast(stored.dtype, monoid.type.dtype)
     return _Plan(
         monoid,
         Reducer(monoid, stored),
-        IntegerSum(sums[0], stored) if sums else None,
+        sums_in(monoid, stored),
         adds_only=monoid.name == "plus" and keeps_values,
         needs_row_order=any(stage.name == "times" and stage.type.kind in "fc" for stage in stages),
     )
@@ -78,29 +84,32 @@ def _can_stay(entries: Entries, plan: _Plan, axis: str, is_flagged: bool, handle
     if plan.needs_row_order and not is_csr:
         return False
     # The float sums of CSR are defined to the last bit, with the duplicates merged first.
-    takes_duplicates = plan.adds_only and (not is_csr or plan.integer_sum is not None)
+    takes_duplicates = plan.adds_only and (not is_csr or plan.monoid.op.is_integer_sum)
     if is_flagged or (takes_duplicates and axis != "all"):
         return True
     return is_canonical(entries, handle) or takes_duplicates
 
 
 def _merged(
-    entries: Entries, axis: str, wanted: ValueType | None, threads: int
-) -> tuple[Csr, bool]:
-    """CSR with the duplicates summed in their own type, and whether such a sum wrapped around.
-    If the caller wants another type, sums that overflow are made again in a wide one."""
+    entries: Entries, axis: str, monoid: Monoid, wanted: ValueType | None, threads: int
+) -> Csr:
+    """CSR with the duplicates summed in their own type. If the caller wants another type, sums
+    that overflow are made again in a wide one."""
     tuples, stored = tuples_of(entries, handle_for(threads)), type_of(entries.values.dtype)
     require_in_range(tuples)
-    if axis == "all":
-        tuples = compact_rows(tuples)[0]
-    matrix = canonical(tuples, threads=threads, compact=False).csr
-    if first_overflow(tuples, "plus", matrix.values, threads) is None:
-        return matrix, False
+    merged = canonical(tuples, threads=threads, compact=axis == "all")
+    cause = None if monoid == COUNT else overflow_in(tuples, "plus", merged)
+    if not cause:
+        return merged.csr
     if wanted not in (None, stored) and (stored.size < 8 or wanted.kind in "fc"):
         wide = np.int64 if stored.kind in "iu" and stored.size < 8 else np.float64
         tuples = replace(tuples, values=tuples.values.astype(np.result_type(wide, stored.dtype)))
-        return canonical(tuples, threads=threads, compact=False).csr, False
-    return matrix, stored.kind in "iu"
+        return summed(tuples, threads, compact=axis == "all").csr
+    if monoid.name != "plus":
+        raise InputError(f"{cause}; give dtype={wider_type_name(stored)!r}")
+    if monoid.op.is_checked or stored.kind in "iu":
+        report_overflow(cause, monoid.op, "monoid")
+    return merged.csr
 
 
 def _log(entries: Entries, handle: Any, **flags: Any) -> None:
@@ -111,25 +120,22 @@ def _log(entries: Entries, handle: Any, **flags: Any) -> None:
 
 def _fold(
     entries: Entries, plan: _Plan, axis: str, dense: bool, backend: str, threads: int | None
-) -> tuple[Vector, bool]:
-    """The result, and whether an integer sum in it wrapped around. Another back end gets CSR."""
-    handle, wrapped = handle_for(threads), False
-    if plan.integer_sum:
-        sums, wrapped = plan.integer_sum.run(entries, axis, handle, dense)
-        if backend == "c" and not plan.monoid.parts:
-            return sums, wrapped
+) -> Vector:
+    """Another back end gets CSR, and our own kernels tell whether its sums overflow."""
+    handle = handle_for(threads)
+    sums = [each.run(entries, axis, handle, dense) for each in plan.sums]
     if backend == "c":
-        return plan.reducer.run(entries, axis, handle, dense), wrapped
+        is_done = sums and not plan.monoid.parts
+        return sums[0] if is_done else plan.reducer.run(entries, axis, handle, dense)
     from spbench.backends import once
 
     require_name("backend", backend)
-    csr = Csr(*entries[:4])
-    return once.reduce(csr, plan.monoid, axis, backend, checked_threads(threads)), wrapped
+    return once.reduce(Csr(*entries[:4]), plan.monoid, axis, backend, checked_threads(threads))
 
 
 def reduce(
     matrix: Any,
-    monoid: str = "plus",
+    monoid: str = "sum",
     *,
     axis: str | int | None = "all",
     dtype: DTypeLike | None = None,
@@ -141,9 +147,10 @@ def reduce(
 
     "min" and "max" see stored entries only. Unlike SciPy's, they ignore the implicit zeros.
 
-    monoid: "plus", "sum", "count", "min", "max", "times", "any", or a logical or bitwise one.
-        "plus" keeps the values' type, and "sum" widens integers as NumPy does. Several, as in
-        "min,max", share one pass and give a record with a field for each.
+    monoid: "sum", "plus", "count", "min", "max", "times", "any", or a logical or bitwise one.
+        "sum" widens integers as NumPy does, and raises ValueError if it overflows. "plus" keeps
+        the values' type, and wraps around. Several, as in "min,max", share one pass and give a
+        record with a field for each.
     axis: None or "all" gives a NumPy scalar. 1 or "rows" gives a value for each row, and 0 or
         "cols" one for each column, as a 1-D coo_array with no entry where nothing is stored.
     dtype: the type that the values are cast to first.
@@ -160,13 +167,10 @@ def reduce(
     if is_plain and (values := canonical_values(matrix)) is not None:
         plan = _plan(monoid, values.dtype, chosen and chosen.name)
         handle = handle_for(1 if threads is None and values.nbytes < _WORTH_WAKING else threads)
-        if not plan.needs_row_order and not plan.integer_sum:
+        if not plan.needs_row_order and not plan.sums:
             return plan.reducer.total(values, handle)[0]
-        if plan.integer_sum and not plan.monoid.parts:
-            total, wrapped = plan.integer_sum.total(values, handle)
-            if wrapped:
-                warn_of_wrap(plan.monoid.type)
-            return total
+        if plan.sums and not plan.monoid.parts:
+            return plan.sums[0].total(values, handle)
     if has_device_values(matrix):
         return device_call(backend, threads).reduce(matrix, monoid, axis, chosen, fill)
     entries, handle = entries_of(matrix), handle_for(threads)
@@ -177,9 +181,7 @@ def reduce(
     if backend != "c" or not _can_stay(entries, plan, axis, is_flagged_canonical(matrix), handle):
         is_sum = plan.monoid.name == "plus"
         wanted = plan.monoid.type if is_sum else chosen
-        csr, wrapped = _merged(entries, axis, wanted, checked_threads(threads))
-        if wrapped and plan.monoid != COUNT:
-            warn_of_wrap(type_of(csr.values.dtype))
+        csr = _merged(entries, axis, plan.monoid, wanted, checked_threads(threads))
         entries = Entries(csr.shape, csr.row_ptr, csr.col_idx, csr.values, "rows")
         plan = _plan(monoid, csr.values.dtype, wanted and wanted.name)
     if logs(BENCH):
@@ -188,9 +190,7 @@ def reduce(
     # Our kernels leave a sum's identity, 0, wherever nothing is stored.
     starts_at_zero = backend == "c" and plan.monoid.name in ("plus", "count")
     is_filled = starts_at_zero and type(fill) is int and fill == 0
-    result, wrapped = _fold(entries, plan, axis, is_filled, backend, threads)
-    if wrapped and plan.integer_sum:
-        warn_of_wrap(plan.integer_sum.value_type)
+    result = _fold(entries, plan, axis, is_filled, backend, threads)
     if axis == "all":
         is_empty = not len(entries.values) and not plan.monoid.parts
         return scipy_results.scalar(result, fill if is_empty else None)

@@ -23,7 +23,8 @@ from spbench.backends.job import (
     writing_job,
 )
 from spbench.compiler.library import check, current_isa
-from spbench.core.matrix import Coo
+from spbench.core.algebra import set_empty_total
+from spbench.core.matrix import Coo, Vector
 from spbench.core.types import Array
 from spbench.cpu.build import Builder
 from spbench.cpu.call import Call
@@ -117,7 +118,15 @@ def _job(call: Call, output: Any) -> Job:
 def _reduce(problem: ReduceProblem, settings: Settings) -> Job:
     matrix, monoid, axis = problem.matrix, problem.monoid, problem.axis
     out = empty_result(result_length(matrix, axis), monoid)
-    return _job(reduce_call(matrix, monoid, axis, out, settings.threads, settings.jit), out)
+    call = reduce_call(matrix, monoid, axis, out, settings.threads, settings.jit)
+
+    def fetch() -> Vector:
+        call()
+        if axis == "all" and not matrix.nnz:
+            set_empty_total(out.values, monoid)
+        return out
+
+    return Job(_timer(call), fetch, _kernel_info(call))
 
 
 @C.implements("build")

@@ -13,6 +13,7 @@ from spbench.backends.gpu import device_job
 from spbench.backends.job import Job, KernelInfo
 from spbench.compiler.library import installed
 from spbench.compiler.nvcc import load_cuda_library
+from spbench.core.algebra import empty_total
 from spbench.core.errors import KernelError, UnavailableError
 from spbench.core.matrix import Csr, Vector
 from spbench.core.types import ValueType
@@ -96,7 +97,7 @@ def rows_job(problem: ReduceProblem, transfers: Transfers) -> Job:
     device, monoid, matrix = transfers.device, problem.monoid, problem.matrix
     source = source_for(monoid.name, monoid.type, POINTER=f"{matrix.row_ptr.dtype.name}_t")
     library, origin = load_cuda_library(ffi, "cub_rows", source, device.target.architecture)
-    identity = ffi.from_buffer(np.array([monoid.identity], monoid.type.dtype))
+    identity = ffi.from_buffer(np.array([empty_total(monoid)], monoid.type.dtype))
     row_ptr, values = transfers.send(matrix.row_ptr - matrix.base), transfers.send(matrix.values)
     result = Buffer(device, matrix.shape[0], monoid.type.dtype).fill(0xFF)
     call = _bound(device, library.spb_cub_rows, (result.size, identity, row_ptr, values, result))

@@ -17,7 +17,7 @@ from spbench.compiler.nvcc import find_nvcc
 from spbench.core.arguments import Arrays
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
 from spbench.core.matrix import Coo, Csr, Vector, Widths
-from spbench.core.notes import note
+from spbench.core.notes import warn
 from spbench.gpu.device import Buffer, Device, Transfers
 from spbench.gpu.driver import ffi
 from spbench.matrices.canonical import canonical
@@ -179,7 +179,7 @@ def _reduce_rows(problem: ReduceProblem, settings: Settings) -> Job:
     try:
         jobs.append(cub.rows_job(problem, transfers))
     except UnavailableError as reason:
-        note(f"cusparse runs without CUB's DeviceSegmentedReduce: {reason}")
+        warn(f"cusparse runs without CUB's DeviceSegmentedReduce: {reason}")
     with suppress(UnsupportedError):  # Only a sum of floats is a product with ones.
         jobs.append(row_sums_job(problem, settings))
     if not jobs:
@@ -276,5 +276,5 @@ def _build(problem: BuildProblem, settings: Settings) -> Job:
     try:
         jobs.append(cub.build_job(problem, transfers, buffers))
     except UnavailableError as reason:
-        note(f"cusparse runs without CUB's DeviceRadixSort, which may be faster: {reason}")
+        warn(f"cusparse runs without CUB's DeviceRadixSort, which may be faster: {reason}")
     return fastest(jobs, lambda job: job.run)

@@ -18,6 +18,7 @@ _GENERAL = 20
 _EXPECTED_PRODUCTS = 100_000
 ROW_MAJOR = 101
 _ZERO_BASED = 0
+_ILP64 = 1
 _OUT_OF_MEMORY, _NOT_SUPPORTED = 2, 6
 
 # A function's name has a letter for the type of its values, and a suffix for 64-bit indices.
@@ -29,6 +30,8 @@ struct matrix_descr { int type, mode, diag; };
 struct complex8 { float real, imag; };
 struct complex16 { double real, imag; };
 void MKL_Set_Num_Threads(int threads);
+void MKL_Set_Dynamic(int may_use_fewer);
+int MKL_Set_Interface_Layer(int layer);
 """
 _FOR_EACH_WIDTH = """
 int mkl_sparse_destroy{suffix}(matrix a);
@@ -90,6 +93,10 @@ def _library() -> Any:
             "pip install '.[mkl]'"
         ) from None
     ffi.cdef(_prototypes(), override=True)  # Two threads may get here at once.
+    # This outranks MKL_INTERFACE_LAYER, but only if oneMKL has not been called yet.
+    if library.MKL_Set_Interface_Layer(0) & _ILP64:
+        raise UnavailableError("this process already uses oneMKL's interface ILP64, and not LP64")
+    library.MKL_Set_Dynamic(0)  # It would otherwise take fewer threads than it is given.
     return library
 
 

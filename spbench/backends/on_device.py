@@ -10,14 +10,22 @@ from typing import Any
 import numpy as np
 
 from spbench.api import scipy_results
-from spbench.api.calls import checked_size, checked_threads, require_name
+from spbench.api.calls import (
+    checked_size,
+    checked_threads,
+    handle_for,
+    report_overflow,
+    require_in_type,
+    require_name,
+)
+from spbench.api.sums import sums_in
 from spbench.backends import backend_named
 from spbench.backends.gpu import Gpu
-from spbench.core.algebra import builtin_monoid
+from spbench.core.algebra import Monoid, stages_of, sum_type
 from spbench.core.arguments import Arguments
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError
-from spbench.core.matrix import INT32_MAX, Coo, Shape, Vector, Widths, choose_widths
+from spbench.core.matrix import INT32_MAX, Coo, Entries, Shape, Vector, Widths, choose_widths
 from spbench.core.signature import Signature
 from spbench.core.types import Array, ValueType, type_of
 from spbench.gpu import matrices
@@ -92,13 +100,21 @@ class DeviceCall:
                 raise InputError(f"row_ptr ends with {nnz}; expected {indices.size}")
             require_index_type("col_idx", indices, rows)
             matrices.require_wide_pointers("row_ptr", pointers, indices)
-            cols = checked_size(max(_largest(indices), 0) + 1, "the number of columns")
+            cols = checked_size(
+                max(int(matrices.total(indices, "max")[0]), 0) + 1, "the number of columns"
+            )
             require_indices("col_idx", indices, cols)
             widths = Widths(pointers.itemsize, indices.itemsize)
             return _sorted(signature, arrays, (rows, cols), widths)
 
     def build(
-        self, rows: Any, cols: Any, values: Any, shape: Shape, dup: str, chosen: ValueType | None
+        self,
+        rows: Any,
+        cols: Any,
+        values: Any,
+        shape: Shape,
+        dup: str | None,
+        chosen: ValueType | None,
     ) -> DeviceMatrix:
         with self._borrowed(rows=rows, cols=cols, values=values) as arrays:
             operator, target = BUILT_INS.dup(dup, type_of(arrays["values"].dtype), chosen)
@@ -107,6 +123,10 @@ class DeviceCall:
             matrix = matrices.built(shape, rows, cols, values, operator, target)
             if operator.name == "error" and matrix.data.size < values.size:
                 refuse_duplicates(Coo(shape, rows.download(), cols.download(), values.download()))
+            if operator.is_checked and not np.can_cast(values.dtype, target.dtype):
+                require_in_type(values.download(), operator, "dup")
+            if cause := matrices.duplicates_overflow(matrix, rows, cols, values, operator):
+                report_overflow(cause, operator, "dup")
         return matrix
 
     def reduce(
@@ -114,18 +134,26 @@ class DeviceCall:
     ) -> Any:
         scipy_results.require_usable_fill(fill)
         with self._borrowed(**matrices.arrays_of(matrix)) as arrays:
-            monoid = BUILT_INS.monoid(monoid_name, type_of(arrays["data"].dtype), chosen)
+            stored = type_of(arrays["data"].dtype)
+            monoid = BUILT_INS.monoid(monoid_name, stored, chosen)
             if monoid.parts and axis != "all":
                 raise InputError(scipy_results.ONE_MONOID)
-            csr = matrices.checked_csr(matrix, arrays, canonical=True).as_csr()
+            # As on the host, integer duplicates that will be summed or counted cannot wrap.
+            widens = stored.kind in "iu" and (chosen or monoid.name in ("plus", "count"))
+            in_type = sum_type(stored) if widens else None
+            merged = matrices.checked_csr(matrix, arrays, canonical=True, in_type=in_type)
+            csr = merged.as_csr()
             transfers = Transfers(arrays["data"].device)
             if axis == "all":
                 total = ScalarReduction(transfers, csr, monoid)
                 total.run()
+                result = total.result()
+                _check_sums(merged, monoid, axis, result.values)
                 is_empty = not csr.nnz and not monoid.parts
-                return scipy_results.scalar(total.result(), fill if is_empty else None)
+                return scipy_results.scalar(result, fill if is_empty else None)
             lines = (RowReduction if axis == "rows" else ColumnReduction)(transfers, csr, monoid)
             lines.run()
+            _check_sums(merged, monoid, axis, lines.values)
             if fill is None:
                 return DeviceVector(view(lines.values), view(lines.present))
             fill_absent(lines.values, lines.present, _filler(fill, lines.values.dtype))
@@ -177,13 +205,24 @@ def _index_output(
     return arrays["out"]
 
 
-def _largest(indices: DeviceArray) -> int:
-    """A reduction to a scalar reads nothing of a matrix but its values."""
-    as_values = DeviceMatrix("csr", (0, 0), indices, indices, indices).as_csr()
-    maximum = builtin_monoid("max", type_of(indices.dtype))
-    reduction = ScalarReduction(Transfers(indices.device), as_values, maximum)
-    reduction.run()
-    return int(reduction.result().values[0])
+def _check_sums(csr: DeviceMatrix, monoid: Monoid, axis: str, results: Array | Buffer) -> None:
+    """Where a sum may have overflowed, the matrix is fetched and the host makes the sum again."""
+    values, stored = csr.data, type_of(csr.data.dtype)
+
+    def is_in_doubt(part: Monoid) -> bool:
+        if part.op.is_checked and not np.can_cast(stored.dtype, part.type.dtype):
+            return True
+        if part.op.is_integer_sum:
+            return matrices.sums_may_wrap(values, values.size, part.type)
+        if not part.op.is_checked or part.type.kind == "b":
+            return False
+        totals = matrices.total(results, "plus") if isinstance(results, Buffer) else results
+        return not np.isfinite(totals["sum"] if monoid.parts else totals).all()
+
+    if any(map(is_in_doubt, stages_of(monoid))):
+        arrays = csr.indptr.download(), csr.indices.download(), values.download()
+        for each in sums_in(monoid, stored):
+            each.run(Entries(csr.shape, *arrays, "rows"), axis, handle_for(None))
 
 
 def _sorted(

@@ -24,6 +24,7 @@ from spbench.backends.job import (
     writing_job,
 )
 from spbench.backends.matrices import shape_in_blocks
+from spbench.core.algebra import empty_total
 from spbench.core.arguments import Arrays
 from spbench.core.casts import cast
 from spbench.core.errors import UnsupportedError
@@ -93,7 +94,7 @@ def _build(problem: BuildProblem, settings: Settings) -> Job:
 
 def _scalar_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Reduction]:
     name, dtype = problem.monoid.name, problem.monoid.type.dtype
-    start: dict[str, Any] = {} if problem.nnz else {"initial": problem.monoid.identity}
+    start: dict[str, Any] = {} if problem.nnz else {"initial": empty_total(problem.monoid)}
     calls: dict[str, Reduction] = {}
     calls[f"{ufunc.__name__}.reduce"] = partial(ufunc.reduce, dtype=dtype, **start)
     if name == "plus":

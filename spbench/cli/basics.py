@@ -55,6 +55,11 @@ threads_option = click.option(
     metavar="N",
     help="The number of threads. Default: all the cores that this process may use.",
 )
+lossy_option = click.option(
+    "--lossy",
+    is_flag=True,
+    help="Allow values to be changed, and data to be dropped, that the output could have held.",
+)
 READING_HEADING = "Reading a file"
 READING_OPTIONS = [
     click.option(

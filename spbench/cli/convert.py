@@ -13,6 +13,7 @@ from spbench.cli.basics import (
     READING_HEADING,
     READING_OPTIONS,
     choice,
+    lossy_option,
     take_reading,
     threads_option,
 )
@@ -20,6 +21,8 @@ from spbench.cli.help import GroupedCommand
 from spbench.cli.streams import show_progress, tell
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError
+from spbench.core.loss import losses
+from spbench.core.notes import one_note
 from spbench.files.fitting import Writing
 from spbench.files.stored import LAYOUTS
 from spbench.workflows.convert import convert
@@ -83,13 +86,14 @@ _GRAPH_OPTIONS = [
     "--type", "type_name", metavar="T", help="The type of the values. Default: the file's."
 )
 @click.option("--transpose", is_flag=True, help="Swap rows and columns. Values are not conjugated.")
-@click.option("--lossy", is_flag=True, help="Allow a conversion that changes or drops values.")
+@lossy_option
 @threads_option
 def command(
     paths: Sequence[str],
     dup: str,
     type_name: str | None,
     transpose: bool,
+    lossy: bool,
     **flags: Any,
 ) -> None:
     """Convert a matrix file to the format of OUT's extension, or many files into a folder.
@@ -123,11 +127,12 @@ def command(
     writing = Writing(dup.lower(), **flags)
 
     def convert_one(source: str, output: str, progress: Progress) -> None:
-        convert(source, output, value_type, transpose, reading, writing, edits, progress)
+        with losses(lossy), one_note():
+            convert(source, output, value_type, transpose, reading, writing, edits, progress)
 
     with show_progress(destination) as progress:
-        if goes_into_folder(inputs, destination, writing.format):
-            if edits.ids_file and are_several(inputs):
+        if goes_into_folder(inputs, destination, writing.format, reading.member):
+            if edits.ids_file and are_several(inputs, reading.member):
                 raise InputError("--compact-ids writes one file of ids, so name one IN and its OUT")
             on_error = partial(tell, "error")
             convert_many(inputs, Path(destination), writing, convert_one, progress, on_error)

@@ -20,7 +20,7 @@ from spbench.cli.help import GroupedCommand
 from spbench.cli.streams import tell
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, message_of
-from spbench.core.notes import counted, notes_about
+from spbench.core.notes import counted, one_note
 from spbench.files.outputs import replacing, require_not_an_input, require_writable
 from spbench.files.stored import Reading
 from spbench.matrices.generators import FORMS
@@ -56,10 +56,10 @@ class _Request:
         return found, text
 
 
-def _sources(file: str) -> list[Source]:
+def _sources(file: str, member: str | None) -> list[Source]:
     """A folder without matrices is passed on, and so is refused in its turn like a bad file."""
     try:
-        return sources_at(file)
+        return sources_at(file, member=member)
     except InputError:
         return [Source(file, generated=False)]
 
@@ -72,7 +72,7 @@ def _show_several(sources: list[Source], request: _Request, as_json: bool) -> No
     for source in sources:
         name = source.text
         try:
-            with notes_about(name):
+            with one_note(name):
                 found, text = request.answer(source)
         except (InputError, MemoryError) as error:
             cause = message_of(error)
@@ -137,7 +137,7 @@ def command(
         raise click.UsageError(
             "--header reads no entries, so it takes no --gen, --picture, --png or --type"
         )
-    sources = [source for file in files for source in _sources(file)]
+    sources = [source for file in files for source in _sources(file, flags["member"])]
     sources += [Source(spec, generated=True) for spec in gen]
     # A folder gives a list even if it holds one matrix, so that a script can rely on the form.
     is_single = len(sources) == 1 and sources[0].text in (*files, *gen)

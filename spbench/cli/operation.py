@@ -11,14 +11,15 @@ import click
 from spbench.cli import options, outcome
 from spbench.cli.basics import OUTPUT, READING_HEADING, READING_OPTIONS, take_reading
 from spbench.cli.help import GroupedCommand
-from spbench.cli.streams import show_progress, tell
+from spbench.cli.streams import show_progress
 from spbench.core.errors import InputError
+from spbench.core.loss import losses
+from spbench.core.notes import warn
 from spbench.files.definitions import read_definitions
 from spbench.files.outputs import require_not_an_input, require_writable
 from spbench.measure.provenance import Provenance, current_provenance
 from spbench.measure.result import Result
 from spbench.measure.sampling import Timing
-from spbench.measure.warnings import WARNINGS
 from spbench.ops import OPERATIONS, Kind, operation
 from spbench.problems.operation import Operation
 from spbench.problems.options import Options
@@ -55,6 +56,8 @@ def _cases(
     own = {parameter.name: flags.pop(parameter.name) for parameter in declared.parameters}
     gate = gate_from(flags["baseline"], flags["fail_above"], flags.pop("budget"), len(sources))
     chosen = Options(**fields_in(flags, Options), definitions=definitions, own=own)
+    if chosen.order != Options.order and not declared.takes_order:
+        warn(f"--order has no effect on {op}, which does not start from tuples")
     setup = Setup(**fields_in(flags, Setup), timing=Timing(**fields_in(flags, Timing)), gate=gate)
     return [Case(op, source, chosen, setup) for source in sources]
 
@@ -111,9 +114,7 @@ def _write_table(cases: Sequence[Case], path: Path, has_other_output: bool) -> N
             "--save, --json, --format, --baseline or --plugin"
         )
     with show_progress(str(path)) as progress:
-        wrapped = write_totals(cases[0], path, progress)
-    if wrapped:
-        tell("warning", f"{cases[0].source.name}: {WARNINGS['wrapped']}")
+        write_totals(cases[0], path, progress)
 
 
 def _unused_flags(declared: Operation) -> list[str]:
@@ -148,9 +149,15 @@ def command_for(op: str) -> click.Command:
         provenance = current_provenance(label) if json_path or output_format == "json" else None
         run_cases(_cases(op, **flags), show, json_path, save, provenance)
 
+    def run_with_losses(lossy: bool, **flags: Any) -> None:
+        with losses(lossy):
+            run(**flags)
+
     declared = operation(op)
     examples = "".join(f"\n  spbench {op} {flags}" for flags in declared.examples)
-    command = GroupedCommand(op, callback=run, help=f"{declared.help}\n\n\b\nExamples:{examples}")
+    command = GroupedCommand(
+        op, callback=run_with_losses, help=f"{declared.help}\n\n\b\nExamples:{examples}"
+    )
     types = [options.type_option]
     backends = [*options.BACKEND_OPTIONS, options.plugin_timeout_option]
     if OPERATIONS[op] is not Kind.FILE:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from spbench.backends import BACKENDS
-from spbench.cli.basics import INPUT, OUTPUT, checked_by, choice, completing
+from spbench.cli.basics import INPUT, OUTPUT, checked_by, choice, completing, lossy_option
 from spbench.cli.help import OptionDecorator
 from spbench.compiler.library import MAX_THREADS
 from spbench.compiler.lookup import JIT_MODES
@@ -237,4 +237,5 @@ OUTPUT_OPTIONS = [
         type=OUTPUT,
         help="Write what the first back end computed there, in the format of the extension.",
     ),
+    lossy_option,
 ]

@@ -10,7 +10,7 @@ from spbench.report import json
 from spbench.report.contents import Contents
 from spbench.report.history import runs_in_order
 
-_OTHER_PICTURES = (".png", ".jpg", ".jpeg", ".eps")
+_EXTENSIONS = (".html", ".htm", "", ".pdf", ".svg")
 
 
 def _rendered(contents: Contents, extension: str) -> bytes:
@@ -48,7 +48,7 @@ def command(files: Sequence[Path], output: Path) -> None:
       spbench report results.json -o figures.pdf
     """
     extension = output.suffix.lower()
-    if extension in _OTHER_PICTURES:
+    if extension not in _EXTENSIONS:
         raise InputError(f"cannot write {output}: a report is an .html, .pdf or .svg file")
     require_writable(output)
     require_not_an_input(output, files)

@@ -10,7 +10,7 @@ from typing import Any
 from spbench.backends import BACKENDS, backend_named
 from spbench.backends.job import Settings
 from spbench.core.errors import InputError, UnavailableError
-from spbench.core.notes import note
+from spbench.core.notes import note, warn
 from spbench.core.types import TYPES
 from spbench.files.collection import PREFIX
 from spbench.files.stored import Reading
@@ -44,13 +44,13 @@ def _file_source(flags: Flags, name: str) -> Source:
 def _source(flags: Flags) -> Source:
     if given := [name for name in FILE_FLAGS if flags[name]]:
         for unused in given[1:]:
-            note(f"--{unused} is unused, since --{given[0]} takes precedence")
+            warn(f"--{unused} is unused, since --{given[0]} takes precedence")
         return _file_source(flags, given[0])
     if sides := [flags[name] for name in ("dimx", "dimy", "dimz") if flags[name]]:
         if not flags["dimx"] or not flags["dimy"]:
             raise InputError("a Laplacian needs both --dimx and --dimy")
         if flags["dimz"]:
-            note("the 3D Laplacian is the 7-point stencil, where rocsparse-bench's has 27 points")
+            warn("the 3D Laplacian is the 7-point stencil, where rocsparse-bench's has 27 points")
         return Source(f"laplace{len(sides)}d:{','.join(map(str, sides))}", True)
     m, n = flags["sizem"], flags["sizen"]
     usual = 2 * min(m, n) if max(m, n) > 1000 else m * n // 50  # as rocsparse-bench has it
@@ -91,7 +91,7 @@ def _default_backend(op: str, function: str, device: int) -> str:
             if BACKENDS[name].has(op):
                 return name
     remark = ", and -d is unused" if device else ""
-    note(f"no GPU can run {function} here, so the CPU is timed{remark}")
+    warn(f"no GPU can run {function} here, so the CPU is timed{remark}")
     return "c"
 
 

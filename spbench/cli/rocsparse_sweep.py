@@ -11,7 +11,7 @@ import click
 
 from spbench.cli.rocsparse_case import FILE_FLAGS
 from spbench.core.errors import InputError
-from spbench.core.notes import note
+from spbench.core.notes import warn
 
 MOST_RUNS = 10_000
 _SHARED = ("json_path", "bench_x", "bench_n", "bench_o")
@@ -82,7 +82,7 @@ def _merged(given: Iterable[_Flag]) -> dict[str | None, _Flag]:
         elif name in FILE_FLAGS or flag.option.multiple:
             flags[name].values += flag.values
         elif flag.values != flags[name].values:
-            note(f"{flag.spelling} is repeated, so only the last is used; a sweep gives it once")
+            warn(f"{flag.spelling} is repeated, so only the last is used; a sweep gives it once")
             flags[name].values = flag.values
     return flags
 
@@ -143,6 +143,7 @@ def sweep_in(arguments: Sequence[str], options: Sequence[click.Option]) -> Sweep
     # In rocsparse-bench an earlier flag changes faster than a later one.
     for values in product(*(flag.values for flag in reversed(others))):
         chosen = dict(zip(others, reversed(values), strict=True))
-        series.append(",".join(f"{flag.spelling[1:]}={value}" for flag, value in chosen.items()))
+        titles = (f"{flag.spelling.lstrip('-')}={value}" for flag, value in chosen.items())
+        series.append(",".join(titles))
         lines += [_line(flags.values(), chosen | {x_axis: value}) for value in x_axis.values]
     return Sweep(x_axis.values, series, lines, shared)

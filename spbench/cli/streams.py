@@ -55,7 +55,7 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self._told:
             self._told.add(message)
-            tell("note", message)
+            tell("note" if record.levelno < logging.WARNING else "warning", message)
 
 
 @contextmanager

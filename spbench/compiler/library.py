@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from spbench.compiler.isa import ISAS
+from spbench.core.cgroups import cpu_quota
 from spbench.core.environment import variable
 from spbench.core.errors import KernelError, UnavailableError, unknown
 
@@ -65,9 +66,20 @@ def current_isa() -> str:
     return name
 
 
-def default_threads() -> int:
+def usable_cores() -> int:
+    """No kernel runs on more threads than this."""
     cores: int = library().spb_usable_cores()
     return cores if cores < MAX_THREADS else MAX_THREADS
+
+
+@cache
+def _cores_within_quota() -> int:
+    return max(int(cpu_quota() or MAX_THREADS), 1)
+
+
+def default_threads() -> int:
+    """Threads beyond a CPU quota would only be throttled."""
+    return min(usable_cores(), _cores_within_quota())
 
 
 @cache

@@ -9,6 +9,8 @@ from spbench.core.types import ValueType
 
 
 def literal(value: float, value_type: ValueType) -> str:
+    if math.isnan(value):
+        return "SPB_NAN"
     if math.isinf(value):
         return "INFINITY" if value > 0 else "-INFINITY"
     number = f"{int(value) % 2**64:#x}ull" if value_type.kind in "biu" else f"{value:.1f}"

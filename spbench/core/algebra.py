@@ -1,10 +1,11 @@
 """The built-in operators and monoids: one table behind the help text, the kernels and the tests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import nan
 
 from spbench.core.code import Code, Symbol
 from spbench.core.errors import InputError, unknown
-from spbench.core.types import TYPES, ValueType, struct_type
+from spbench.core.types import TYPES, Array, ValueType, struct_type
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,16 @@ class Operator:
     type: ValueType
     text: str | Code | Symbol
     map: Map | None = None
+    is_checked: bool = field(default=False, compare=False, repr=False)
+    """Whether it is the default sum, which is `plus` except that an overflow is refused."""
 
     @property
     def input(self) -> ValueType:
         return self.map.input if self.map else self.type
+
+    @property
+    def is_integer_sum(self) -> bool:
+        return self.name == "plus" and self.type.kind in "iu"
 
     @property
     def user_defined(self) -> bool:
@@ -77,7 +84,7 @@ def fuse(parts: dict[str, Monoid]) -> Monoid:
     if "any" in parts:
         raise InputError("the monoid 'any' reads one entry, so it cannot share a pass with others")
     name = ",".join(dict.fromkeys(part.type.name for part in parts.values()))
-    fused_type = struct_type(name, "spb_fused", {field: part.type for field, part in parts.items()})
+    fused_type = struct_type(name, "spb_fused", {word: part.type for word, part in parts.items()})
     return Monoid(Operator(",".join(parts), fused_type, ""), 0, parts=tuple(parts.values()))
 
 
@@ -113,8 +120,12 @@ _OPERATORS = _MONOIDS | {
     "minus": _Row("iufc", "z = {x} - {y};"),
     "error": _Row("biufcV", "z = x;"),
 }
-# A monoid starts from its identity, so x is never NaN. A duplicate fold starts from a value.
 _FLOAT_OPERATORS = {"min": "z = y < x || x != x ? y : x;", "max": "z = y > x || x != x ? y : x;"}
+# These start from NaN, which any number replaces. Each is one masked vector instruction.
+_FLOAT_MONOIDS = {
+    "min": "z = x < y ? x : y; z = y == y ? z : x;",
+    "max": "z = x > y ? x : y; z = y == y ? z : x;",
+}
 _COMPLEX_TIMES = "SPB_COMPLEX_TIMES(z, x, y);"
 _ALIASES = {"lxnor": "eq"}
 _ON_BOOL = {"min": "land", "times": "land", "max": "lor", "plus": "lor", "minus": "lxor"}
@@ -163,12 +174,30 @@ def builtin_operator(name: str, on: ValueType) -> Operator:
 
 def builtin_monoid(name: str, on: ValueType) -> Monoid:
     op, row = _resolve("monoid", _MONOIDS, name, on)
+    if on.kind == "f" and op.name in _FLOAT_MONOIDS:
+        return Monoid(Operator(op.name, on, _FLOAT_MONOIDS[op.name]), nan)
 
     def value(symbol: int | str) -> float:
         return symbol if isinstance(symbol, int) else on.limits[symbol == "high"]
 
     terminal = None if row.terminal is None or on.kind in "fc" else value(row.terminal)
     return Monoid(op, value(row.identity), terminal)
+
+
+def empty_total(monoid: Monoid) -> float:
+    """A built-in monoid's total of no entries. The min or max of nothing is an infinity."""
+    if monoid.name in _FLOAT_MONOIDS:
+        return monoid.type.limits[monoid.name == "min"]
+    assert not isinstance(monoid.identity, Code)
+    return monoid.identity
+
+
+def set_empty_total(total: Array, monoid: Monoid) -> None:
+    """Corrects a kernel's total of no entries."""
+    fields = [total[name] for name, _ in monoid.type.fields] if monoid.parts else [total]
+    for stage, value in zip(stages_of(monoid), fields, strict=True):
+        if stage.name in _FLOAT_MONOIDS:
+            value[:] = empty_total(stage)
 
 
 def sum_type(stored: ValueType) -> ValueType:

@@ -2,90 +2,34 @@
 
 import os
 import shutil
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from types import FrameType
 from typing import IO
+
+from spbench.core.signals import cleaned_up_by, signals_held
 
 DRAFT_PREFIX = ".spbench-"
 
-_ENDING_SIGNALS = (
-    signal.SIGHUP,
-    signal.SIGINT,
-    signal.SIGQUIT,
-    signal.SIGTERM,
-    signal.SIGALRM,
-    signal.SIGUSR1,
-    signal.SIGUSR2,
-    signal.SIGXCPU,
-)
-"""Terminals, batch systems and `timeout` end a process with one of these."""
-
-_removals: list[Callable[[], None]] = []
+scratch: Path | None = None
+"""A worker's folder for temporary files. Its parent removes it, even if the worker is killed."""
 
 
-def _remove_and_die(number: int, frame: FrameType | None) -> None:
-    for remove in list(_removals):
-        with suppress(OSError):
-            remove()
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
-
-
-@contextmanager
-def _removed_afterwards(remove: Callable[[], None]) -> Iterator[None]:
-    """Calls `remove` when the block ends, or before a signal ends the process within it.
-
-    A signal that is ignored, as under nohup, or that has a handler is left as it is. Outside the
-    block no signal is caught, because a Python handler cannot run while a kernel hangs.
-    """
-    caught = []
-    if threading.current_thread() is threading.main_thread():
-        caught = [
-            number for number in _ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL
-        ]
-    _removals.append(remove)
+def _sync(path: Path) -> None:
+    """Otherwise a power cut could lose the old content and leave the new one unwritten."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        for number in caught:
-            signal.signal(number, _remove_and_die)
-        yield
+        os.fsync(descriptor)
     finally:
-        with suppress(OSError):
-            remove()
-        _removals.remove(remove)
-        for number in caught:
-            signal.signal(number, signal.SIG_DFL)
+        os.close(descriptor)
 
 
-@contextmanager
-def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """Yields a temporary file, which replaces `path` and gets its mode if the block succeeds."""
-    draft = path.with_name(DRAFT_PREFIX + os.urandom(16).hex())
-    with _removed_afterwards(draft.unlink):
-        with draft.open("x+b") as stream:
-            with suppress(FileNotFoundError):
-                draft.chmod(path.stat().st_mode)
-            yield stream
-        draft.replace(path)
-
-
-@contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """Yields an empty folder, which replaces `path` and all that it holds if the block succeeds."""
-    workspace = path.with_name(DRAFT_PREFIX + os.urandom(16).hex())
-    draft, old = workspace / "new", workspace / "old"
-    with _removed_afterwards(partial(_restore_and_remove, old, path)):
-        draft.mkdir(parents=True)
-        yield draft
-        # A rename replaces only an empty folder, so the old one steps aside first.
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-            path.rename(old)
-        draft.rename(path)
+def _swap_folders(draft: Path, path: Path, old: Path) -> None:
+    """A rename replaces only an empty folder, so the old one steps aside first."""
+    if path.exists():
+        path.rename(old)
+    draft.rename(path)
 
 
 def _restore_and_remove(old: Path, path: Path) -> None:
@@ -95,10 +39,66 @@ def _restore_and_remove(old: Path, path: Path) -> None:
     shutil.rmtree(old.parent)
 
 
+class Drafts:
+    """Files and folders that are written under temporary names. Each gets the mode of what it
+    replaces."""
+
+    def __init__(self, clean_ups: ExitStack) -> None:
+        self._clean_ups = clean_ups
+        self.renames: list[Callable[[], object]] = []
+
+    @contextmanager
+    def file(self, path: Path) -> Iterator[IO[bytes]]:
+        draft = path.with_name(DRAFT_PREFIX + os.urandom(16).hex())
+        self._clean_ups.enter_context(cleaned_up_by(draft.unlink))
+        with draft.open("x+b") as stream:
+            if replaces := path.exists():
+                draft.chmod(path.stat().st_mode)
+            yield stream
+            if replaces:
+                stream.flush()
+                os.fsync(stream.fileno())
+        self.renames.append(partial(draft.replace, path))
+
+    @contextmanager
+    def folder(self, path: Path) -> Iterator[Path]:
+        """Yields an empty folder, which will replace `path` and all that it holds."""
+        workspace = path.with_name(DRAFT_PREFIX + os.urandom(16).hex())
+        draft, old = workspace / "new", workspace / "old"
+        self._clean_ups.enter_context(cleaned_up_by(partial(_restore_and_remove, old, path)))
+        draft.mkdir(parents=True)
+        yield draft
+        if path.exists():
+            for written in (*draft.iterdir(), draft):
+                _sync(written)
+            draft.chmod(path.stat().st_mode)
+        self.renames.append(partial(_swap_folders, draft, path, old))
+
+
+@contextmanager
+def all_or_none() -> Iterator[Drafts]:
+    """The drafts get their names together if the block succeeds, and are removed otherwise."""
+    with ExitStack() as clean_ups:
+        drafts = Drafts(clean_ups)
+        yield drafts
+        with signals_held():
+            for rename in drafts.renames:
+                rename()
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """Yields a temporary file, which replaces `path` if the block succeeds."""
+    with all_or_none() as drafts, drafts.file(path) as stream:
+        yield stream
+
+
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
     import tempfile
 
-    folder = tempfile.TemporaryDirectory(prefix="spbench-")
-    with _removed_afterwards(folder.cleanup):
+    if scratch:
+        scratch.mkdir(mode=0o700, exist_ok=True)
+    folder = tempfile.TemporaryDirectory(prefix="spbench-", dir=scratch)
+    with cleaned_up_by(folder.cleanup):
         yield Path(folder.name)

@@ -37,18 +37,42 @@ def changed(values: Array, converted: Array) -> Array:
     return np.asarray((values != converted) & ((values == values) | (converted == converted)))
 
 
+def out_of_range(values: Array, converted: Array) -> Array:
+    """Which values a cast wrapped, saturated, or turned into an infinity or a zero. Rounding, and
+    dropping a fraction or an imaginary part, are not among these."""
+    if converted.dtype.kind == "c":
+        return out_of_range(values.real, converted.real) | out_of_range(values.imag, converted.imag)
+    real = values.real
+    if converted.dtype.kind == "f":
+        overflows = np.isfinite(real) & ~np.isfinite(converted)
+        return np.asarray(overflows | ((converted == 0) & (real != 0)))
+    return changed(np.trunc(real) if real.dtype.kind == "f" else real, converted)
+
+
+def _misfit(values: Array, is_lost: Array, target: ValueType) -> str | None:
+    if not is_lost.any():
+        return None
+    return f"the value {values[is_lost.argmax()]} does not fit {target.name}"
+
+
+def range_fault(values: Array, target: ValueType) -> str | None:
+    """Names the first value that is out of the range of `target`."""
+    if target.kind in "bV" or np.can_cast(values.dtype, target.dtype):
+        return None
+    return _misfit(values, out_of_range(values, cast(values, target)), target)
+
+
 def store_as(values: Array, target: ValueType, name: str, advice: str = FROM_TYPE) -> Array:
-    """Convert without loss, except that floats round and anything goes to bool."""
+    """Converts without loss, except that floats round and anything goes to bool."""
     converted = cast(values, target)
-    if converted is values or target.kind == "b":
+    if target.kind == "b" or np.can_cast(values.dtype, target.dtype):
         return converted
     if target.kind in "iu":
-        lost = changed(values, converted)
+        is_lost = changed(values, converted)
     else:
-        lost = np.isfinite(values) & ~np.isfinite(converted)
+        is_lost = out_of_range(values, converted)
         if target.kind == "f":
-            lost |= values.imag != 0
-    if lost.any():
-        cause = f"the value {values[lost.argmax()]} does not fit {target.name}"
+            is_lost |= values.imag != 0
+    if cause := _misfit(values, is_lost, target):
         raise InputError(f"{name}: {cause}{advice and '; '}{advice}")
     return converted

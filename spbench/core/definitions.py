@@ -1,7 +1,7 @@
 """The types, operators and monoids that names stand for: the built-in ones and the user's own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from spbench.core.algebra import (
     COUNT,
@@ -45,9 +45,13 @@ class Definitions:
             raise unknown("operator", name, [*OPERATOR_NAMES, *self.operators])
 
     def dup(
-        self, text: str, given: ValueType, chosen: ValueType | None
+        self, text: str | None, given: ValueType, chosen: ValueType | None
     ) -> tuple[Operator, ValueType]:
-        """The operator and the target type for `OP` or `OP:TYPE`, on input of the type `given`."""
+        """The operator and the target type for `OP` or `OP:TYPE`, on input of the type `given`.
+        None stands for the default sum."""
+        if text is None:
+            plus, target = self.dup("plus", given, chosen)
+            return replace(plus, is_checked=True), target
         name, _, own = (part.strip() for part in text.partition(":"))
         self.require_known(name)
         if op := self.operators.get(name):
@@ -66,8 +70,11 @@ class Definitions:
             )
         return op, target
 
-    def monoid(self, text: str, given: ValueType, chosen: ValueType | None) -> Monoid:
-        """One monoid, or several with commas between them, fused."""
+    def monoid(self, text: str | None, given: ValueType, chosen: ValueType | None) -> Monoid:
+        """One monoid, or several with commas between them, fused. None stands for the built-in
+        `sum`, whatever the user has defined."""
+        if text is None:
+            return BUILT_INS.monoid("sum", given, chosen)
         words = [word.strip() for word in text.split(",")]
         names = [word if word in self.monoids else word.lower() for word in words]
         if len(set(names)) < len(names):
@@ -88,7 +95,8 @@ class Definitions:
         if name == "count":
             return COUNT
         if name == "sum":
-            return builtin_monoid("plus", chosen or sum_type(given))
+            plus = builtin_monoid("plus", chosen or sum_type(given))
+            return replace(plus, op=replace(plus.op, is_checked=True))
         if name not in MONOID_NAMES:
             raise unknown("monoid", name, [*MONOID_NAMES, *DERIVED_MONOID_NAMES, *self.monoids])
         return builtin_monoid(name, chosen or natural_type(name, given))

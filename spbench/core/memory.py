@@ -4,11 +4,10 @@ import ctypes
 import os
 import resource
 import sys
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from spbench.core.cgroups import memory_limits
 from spbench.core.errors import InputError
 from spbench.core.types import Array
 
@@ -16,13 +15,12 @@ _SURELY_FITS = 1 << 24
 _HUGE_PAGE = 1 << 21
 _LEAD_BYTES = 4 * _HUGE_PAGE
 _MADV_POPULATE_WRITE = 23
+_group_limits = cache(memory_limits)
 
 
 def usable_bytes() -> int:
-    """Returns the smallest of the machine's memory, a container's limit and `ulimit -v`."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    with suppress(OSError, ValueError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    """Returns the smallest of the machine's memory, a control group's limit and `ulimit -v`."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_group_limits()]
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
     return min(limits if address_space == resource.RLIM_INFINITY else [*limits, address_space])
 

@@ -9,12 +9,21 @@ LOGGER = logging.getLogger("spbench")
 _HELD: ContextVar[list[str] | None] = ContextVar("held_notes", default=None)
 
 
+class _Warning(str):
+    """A remark that -q does not hide."""
+
+
 def note(message: str) -> None:
     held = _HELD.get()
     if held is None:
-        LOGGER.info(message)
+        LOGGER.log(logging.WARNING if isinstance(message, _Warning) else logging.INFO, message)
     else:
         held.append(message)
+
+
+def warn(message: str) -> None:
+    """For what a user would mind not being told."""
+    note(_Warning(message))
 
 
 @contextmanager
@@ -29,15 +38,16 @@ def held_notes() -> Iterator[list[str]]:
 
 
 @contextmanager
-def notes_about(name: str) -> Iterator[None]:
-    """Starts the block's notes with a name, where a command reads more than one file."""
+def one_note(name: str = "") -> Iterator[None]:
+    """Joins the block's notes into one, and its warnings too. Each starts with `name`."""
     notes: list[str] = []
     try:
         with held_notes() as notes:
             yield
     finally:
-        for message in notes:
-            note(message if message.startswith(name) else f"{name}: {message}")
+        for kind in (str, _Warning):
+            if message := "; ".join(dict.fromkeys(text for text in notes if type(text) is kind)):
+                note(kind(message if message.startswith(name) else f"{name}: {message}"))
 
 
 def counted(number: int, noun: str) -> str:

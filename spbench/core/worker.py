@@ -6,6 +6,7 @@ would not start one from a daemon, such as a Dask worker, nor keep it off standa
 
 import gc
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,10 +14,13 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
+from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import gettempdir
 from time import monotonic
 from typing import Any
 
+from spbench.core import atomic
 from spbench.core.errors import (
     CrashError,
     HangError,
@@ -43,15 +47,24 @@ class Worker:
     def __init__(self, factory: str, frozen_when_idle: bool = False) -> None:
         """Starts the process, which calls `factory` (MODULE:NAME) to make the object."""
         self._connection, child_end = Pipe()
+        self._scratch = str(Path(gettempdir(), f"spbench-{os.urandom(16).hex()}"))
         with child_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(child_end.fileno()), factory],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    __name__,
+                    str(child_end.fileno()),
+                    factory,
+                    self._scratch,
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=2,
                 pass_fds=[child_end.fileno()],
                 process_group=0,  # so that Ctrl-C reaches the caller alone
             )
-        self._guard = _start_guard(self._process.pid)
+        self._guard = _start_guard(self._process.pid, self._scratch)
         self._frozen_when_idle = frozen_when_idle
         self._ready = False
 
@@ -107,6 +120,7 @@ class Worker:
         self._guard.kill()
         self._guard.communicate()
         self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def dismiss(self) -> None:
         """Lets the process end by itself, so that it flushes what it wrote."""
@@ -127,13 +141,14 @@ def _cause(code: int) -> str:
     return f"its process died of signal {-code} ({signal.strsignal(-code)}){hint}"
 
 
-def _start_guard(group: int) -> "subprocess.Popen[bytes]":
-    """Starts a process that kills the group once this process has ended, in whatever way.
+def _start_guard(group: int, scratch: str) -> "subprocess.Popen[bytes]":
+    """Starts a process that kills the group and removes its temporary files, once this process
+    has ended in whatever way.
 
     The worker cannot do that itself, since it may be frozen or hang in a kernel.
     """
     return subprocess.Popen(
-        ["/bin/sh", "-c", f"read nothing; kill -s KILL -- -{group}"],
+        ["/bin/sh", "-c", f'read nothing; kill -s KILL -- -{group}; rm -rf -- "$0"', scratch],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -162,4 +177,5 @@ def _serve(descriptor: int, factory: str) -> None:
 
 
 if __name__ == "__main__":
+    atomic.scratch = Path(sys.argv[3])
     _serve(int(sys.argv[1]), sys.argv[2])

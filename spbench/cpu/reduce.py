@@ -8,7 +8,7 @@ from spbench.compiler.encoding import Spec
 from spbench.compiler.families import REDUCE
 from spbench.compiler.library import INVALID_VALUE, check, current_isa, ffi, library
 from spbench.compiler.lookup import Kernel, look_up
-from spbench.core.algebra import COUNT, Monoid
+from spbench.core.algebra import COUNT, Monoid, set_empty_total
 from spbench.core.matrix import Csr, Entries, Vector
 from spbench.core.memory import require_memory
 from spbench.core.signature import Rule
@@ -85,6 +85,8 @@ class Reducer:
             status = library().spb_total(kernel.function, handle, source, len(values), target)
         if status:
             check(status)
+        if not len(values):
+            set_empty_total(total, self._monoid)
         return total
 
     def run(self, entries: Entries, axis: str, handle: Any, dense: bool = False) -> Vector:

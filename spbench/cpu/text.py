@@ -110,6 +110,8 @@ class Table:
     any_nodes: bool = False
     """Whether the first two picked cells may hold any text. They then become a Picker's `keys`,
     and a record is only the weight, or 1."""
+    hashtags: bool = False
+    """Whether a line that begins with # or % and no blank is an edge if it has an edge's cells."""
 
 
 class Picker:
@@ -124,6 +126,7 @@ class Picker:
             "picks": len(table.picked),
             "picked": table.picked,
             "dictionary": table.dictionary,
+            "hashtags": table.hashtags,
             "seed": HASH_SEED,
         }
         if table.any_nodes:

@@ -126,7 +126,7 @@ def _only_matrix(
         note(message)
     if isinstance(outcome, Outline):
         return outcome
-    return replace(names.added_to(outcome, candidates[0]), plain=False)
+    return replace(names.added_to(outcome, candidates[0], reading.wants_names), plain=False)
 
 
 def _tar_members(source: Input) -> _Members:

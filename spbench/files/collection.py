@@ -2,10 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from time import sleep
 
 from spbench.compiler.cache import cache_folder
+from spbench.core.atomic import atomic_write
 from spbench.core.errors import InputError
 from spbench.core.notes import note
 from spbench.files.codecs import decompressed
@@ -14,21 +16,20 @@ from spbench.files.streams import Input, is_archive
 
 PREFIX = "ss:"
 SITE = "https://sparse.tamu.edu"
-_RETRIES = 2
+_PAUSES = (1, 2)
+"""The seconds before each further try of a download."""
 
 
-def _download(url: str, path: str, owner: Any) -> None:
+def _download(url: str, path: Path) -> None:
     """The collection publishes no hashes, so an archive's own checksum shows that it is whole."""
-    import pooch
     import requests
 
-    try:
-        pooch.HTTPDownloader(chunk_size=1 << 20, timeout=60)(url, path, owner)
-    except requests.HTTPError as error:
-        if error.response is not None and error.response.status_code == 404:
-            raise LookupError("there is no such matrix; letter case matters") from None
-        raise
-    with Path(path).open("rb") as file:
+    with requests.get(url, stream=True, timeout=60) as response, atomic_write(path) as file:
+        if response.status_code == 404:
+            raise LookupError("there is no such matrix; letter case matters")
+        response.raise_for_status()
+        file.writelines(response.iter_content(1 << 20))
+        file.seek(0)
         try:
             source = decompressed(Input(file))
             if not is_archive(source):
@@ -48,16 +49,18 @@ def fetch(name: str, mirror: str | None = None) -> Path:
     folder, file = cache_folder() / "collection", f"{name}.tar.gz"
     if (folder / file).is_file():
         return folder / file
-    import pooch
-
     site = f"{(mirror or os.environ.get('SPBENCH_MIRROR') or SITE).rstrip('/')}/MM/"
     shown = re.sub(r"//[^/]*@", "//", site + file)  # This hides a password.
     note(f"fetching {shown}")
-    pooch.get_logger().setLevel("WARNING")
     try:
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        store = pooch.Pooch(folder, site, {file: None}, retry_if_failed=_RETRIES)
-        return Path(store.fetch(file, downloader=_download))
+        for pause in _PAUSES:
+            with suppress(OSError, ValueError):
+                _download(site + file, folder / file)
+                return folder / file
+            sleep(pause)
+        _download(site + file, folder / file)
+        return folder / file
     except (OSError, LookupError, ValueError) as error:
         cause = str(error).replace(site + file, shown)
         raise InputError(

@@ -6,18 +6,16 @@ import numpy as np
 
 from spbench.core.casts import cast, changed
 from spbench.core.errors import InputError
+from spbench.core.loss import lose
 from spbench.core.matrix import Coo, Csr, choose_widths, is_hypersparse
 from spbench.core.memory import require_memory
 from spbench.core.notes import counted, note
 from spbench.core.types import TYPES, Array, ValueType, type_of
-from spbench.files.labels import lost_in, with_needed_names
-from spbench.files.members import listed
+from spbench.files.labels import with_needed_names
 from spbench.files.registry import Format
 from spbench.files.stored import Output, Stored
 from spbench.matrices.canonical import canonical, symmetry_of
-from spbench.matrices.overflow import require_sums_fit
-
-LOSSY = "to accept the loss, convert with --lossy"
+from spbench.matrices.overflow import overflow_in
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,6 @@ class Writing:
     layout: str | None = None
     symmetric: bool = False
     compress: bool = False
-    lossy: bool = False
     threads: int | None = None
     format: str | None = None
     """What --to says: an ending such as mtx.gz, or the name of a format that is a folder."""
@@ -53,12 +50,10 @@ def _cast_for_format(values: Array, target: Format, writing: Writing) -> Array:
         cause = f"holds them as {stored_type.name}"
     may_differ = converted is not values and not writing.structure_only
     if may_differ and (lost := changed(values, converted)).any():
-        if not writing.lossy:
-            raise InputError(
-                f"the value {values[lost.argmax()]} would be lost: "
-                f"the format {target.name} {cause}; {LOSSY}"
-            )
-        note(f"changed {counted(int(lost.sum()), 'value')}")
+        values_lost = f"the value {values[lost.argmax()]}"
+        if (others := int(lost.sum()) - 1) > 0:
+            values_lost += f", with {counted(others, 'other')},"
+        lose(f"{values_lost} would be lost: the format {target.name} {cause}")
     return converted
 
 
@@ -87,8 +82,8 @@ def _merged(tuples: Coo, writing: Writing, by_col: bool, compressed: bool) -> Co
         duplicates = counted(duplicate_count, "duplicate")
         if dup == "error":
             raise InputError(f"the matrix has {duplicates}, and the dup operator is error")
-        if not writing.lossy:
-            require_sums_fit(tuples, dup, f"give a wider --type, or {LOSSY}", merged, by_col)
+        if cause := overflow_in(tuples, dup, merged, by_col):
+            lose(cause, "give a wider --type")
         note(f"summed {duplicates}" if dup == "plus" else f"merged, by {dup}, {duplicates}")
     if compressed:
         return merged.csr
@@ -131,8 +126,6 @@ def _csr_if_it_loses_nothing(tuples: Coo, threads: int | None) -> Coo | Csr:
 
 
 def fit(stored: Stored, target: Format, writing: Writing) -> Output:
-    if lost := lost_in(stored, target):
-        note(f"left out {listed(lost)}")
     stored = with_needed_names(stored, target)
     matrix: Coo | Csr = stored.tuples
     layout, symmetry = writing.layout or target.layouts[0], "general"
@@ -158,4 +151,5 @@ def fit(stored: Stored, target: Format, writing: Writing) -> Output:
         threads=writing.threads,
         row_labels=stored.row_labels,
         col_labels=stored.col_labels,
+        headings=stored.headings,
     )

@@ -1,25 +1,28 @@
 """HDF5 files on Python streams, through h5py.
 
-HDF5 calls back into Python for each read and write. It does not survive an exception there, as from
-a full disk or Ctrl-C: it leaves out data, or crashes. So such an exception is kept from HDF5, and
-raised once HDF5 has returned.
+HDF5 survives neither a damaged file nor an error in a write, as from a full disk: it may crash, or
+never return. So it only ever runs in a child process.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import io
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import IO, Any
+from importlib import import_module
+from typing import IO, Any, TypeVar
 
-from spbench.core.errors import InputError
+from spbench.core.errors import CrashError, InputError
+from spbench.core.isolation import GiveUp, isolated
 from spbench.core.types import Array
-from spbench.files.signals import handlers_wrapped
 from spbench.files.stored import FormatError
 
-_SLICE_BYTES = 1 << 22
-"""About this many bytes are written between two checks for an error."""
+T = TypeVar("T")
+
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, RuntimeError, OverflowError)
 """What h5py and NumPy raise when a file is cut off, or lacks what its format promises."""
+_LEAST_SECONDS, _BYTES_PER_SECOND = 20, 100_000
+"""No whole file takes longer to read, even if it is compressed a thousandfold."""
+_PLUGIN_FILTERS = {307: "BZip2", 32001: "Blosc", 32004: "LZ4", 32008: "Bitshuffle", 32015: "Zstd"}
 
 
 def load_h5py() -> Any:
@@ -33,74 +36,48 @@ def load_h5py() -> Any:
     return h5py
 
 
-class _ShieldedStream:
-    """A stream whose methods never raise. It keeps the first error for later."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.error: BaseException | None = None
-        self._stream = stream
-        self.seek = partial(self.call, stream.seek)
-        self.tell = partial(self.call, stream.tell)
-        self.read = partial(self.call, stream.read)
-        self.write = partial(self.call, stream.write)
-        self.truncate = partial(self.call, stream.truncate)
-        self.flush = partial(self.call, stream.flush)
-
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return function(*arguments)
-        except BaseException as error:
-            self.error = self.error or error
-            return 0
-
-    def readinto(self, buffer: Any) -> int:
-        """After an error it gives zeros, which brings a long read to a quick end."""
-        view = memoryview(buffer).cast("B")
-        count = 0 if self.error else self.call(self._stream.readinto, view)  # type: ignore[attr-defined]
-        view[count:] = bytes(len(view) - count)
-        return len(view)
-
-    def raise_error(self) -> None:
-        if self.error:
-            raise self.error from None
-
-    def hand_over_error(self) -> None:
-        """Raises the error and forgets it. Its traceback leads through HDF5 back to this object,
-        and HDF5 would free such a cycle only after Python has shut down, which crashes."""
-        try:
-            self.raise_error()
-        finally:
-            self.error = None
-
-
-@contextmanager
-def _shielded(stream: IO[bytes]) -> Iterator[_ShieldedStream]:
-    """A signal's handler can run within any callback, so what it raises is kept for later too."""
-    shielded = _ShieldedStream(stream)
+def read_isolated(stream: IO[bytes], read: Callable[[], T]) -> T:
+    """`read` opens the stream as HDF5. It may leave the stream anywhere, so read no more of it."""
+    load_h5py()
+    seconds = _LEAST_SECONDS + stream.seek(0, io.SEEK_END) // _BYTES_PER_SECOND
     try:
-        with handlers_wrapped(shielded.call):
-            yield shielded
-    finally:
-        shielded.hand_over_error()
+        return isolated(lambda _: read(), seconds)
+    except CrashError as error:
+        raise FormatError(f"the file is damaged: HDF5 failed to read it ({error})") from None
+
+
+def _missing_filters(file: Any) -> list[str]:
+    h5py, missing = load_h5py(), {}
+
+    def visit(_: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset):
+            properties = item.id.get_create_plist()
+            for number, *_rest in map(properties.get_filter, range(properties.get_nfilters())):
+                if not h5py.h5z.filter_avail(number):
+                    missing[number] = _PLUGIN_FILTERS.get(number, f"number {number}")
+
+    with suppress(*_DAMAGE):
+        file.visititems(visit)
+    return list(missing.values())
 
 
 @contextmanager
-def reading_hdf5(stream: IO[bytes]) -> Iterator[Any]:
-    """Gives the file's root group."""
-    h5py = load_h5py()
-    with _shielded(stream) as shielded, h5py.File(shielded, "r") as file:
+def reading_hdf5(noun: str, stream: IO[bytes]) -> Iterator[Any]:
+    """Gives the root group, and blames the file for what h5py raises within the block."""
+    with suppress(ImportError):
+        import_module("hdf5plugin")  # Importing it adds its filters to HDF5.
+    file = None
+    try:
+        file = load_h5py().File(stream, "r")  # The child's exit closes it.
         yield file
-
-
-@contextmanager
-def reading_hdf5_as(noun: str, stream: IO[bytes]) -> Iterator[Any]:
-    """Like `reading_hdf5`, and blames the file for what h5py raises within the block."""
-    try:
-        with reading_hdf5(stream) as file:
-            yield file
     except InputError:
         raise
     except _DAMAGE as error:
+        if file and isinstance(error, OSError) and (filters := _missing_filters(file)):
+            raise FormatError(
+                f"it is compressed with the HDF5 filter {' and '.join(filters)}, which is not "
+                "installed; pip install hdf5plugin"
+            ) from None
         cause = error.args[0] if isinstance(error, KeyError) else error
         raise FormatError(f"this is not a whole {noun} file: {cause}") from None
 
@@ -109,48 +86,58 @@ def is_group(item: Any) -> bool:
     return isinstance(item, load_h5py().Group)
 
 
+def copy_attributes(source: Any, target: Any, but: Iterable[str] = ()) -> None:
+    for name in source.attrs.keys() - but:
+        target.attrs.create(name, source.attrs[name], dtype=source.attrs.get_id(name).dtype)
+
+
+def copy_item(source: Any, path: str, target: Any, name: str) -> None:
+    """Copies a group or an array as it lies, without unpacking it. A link stays a link."""
+    link = source.get(path, getlink=True)
+    if isinstance(link, load_h5py().HardLink):
+        source.copy(path, target, name)
+    else:
+        target[name] = link
+
+
+class _Unfailing:
+    """A stream that gives up at its first error, so that HDF5 never sees one."""
+
+    def __init__(self, stream: IO[bytes], give_up: GiveUp) -> None:
+        self._stream, self._give_up = stream, give_up
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        method = getattr(self._stream, name)
+
+        def call(*arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except OSError as error:
+                self._give_up(error)
+
+        return call
+
+
 @dataclass(frozen=True)
 class Hdf5Writer:
     file: Any
     compress: bool
-    raise_error: Callable[[], None]
-    """Raises what the stream has kept from HDF5."""
 
     def add_array(self, group: Any, name: str, array: Array) -> Any:
-        compression = "gzip" if self.compress else None
-        dataset = group.create_dataset(name, array.shape, array.dtype, compression=compression)
-        step = _slice_length(dataset)
-        for start in range(0, len(array), step):
-            self.raise_error()
-            dataset[start : start + step] = array[start : start + step]
-        return dataset
+        return group.create_dataset(name, data=array, compression="gzip" if self.compress else None)
 
 
-@contextmanager
-def writing_hdf5(stream: IO[bytes], compress: bool) -> Iterator[Hdf5Writer]:
+def write_hdf5(stream: IO[bytes], compress: bool, fill: Callable[[Hdf5Writer], None]) -> None:
     h5py = load_h5py()
     stream.seek(0)  # This refuses a pipe before anything goes into it.
-    # In formats older than that of HDF5 1.8, an attribute holds at most 64 KiB.
-    versions = ("v108", "v108")
-    with _shielded(stream) as shielded, h5py.File(shielded, "w", libver=versions) as file:
-        yield Hdf5Writer(file, compress, shielded.raise_error)
 
+    def write(give_up: GiveUp) -> None:
+        # In formats older than that of HDF5 1.8, an attribute holds at most 64 KiB.
+        with h5py.File(_Unfailing(stream, give_up), "w", libver=("v108", "latest")) as file:
+            fill(Hdf5Writer(file, compress))
+        stream.flush()
 
-def write_hdf5(
-    stream: IO[bytes], attributes: dict[str, str], arrays: dict[str, Array], compress: bool
-) -> None:
-    """The attributes become strings of a fixed length, ending in a zero byte for C programs."""
-    with writing_hdf5(stream, compress) as writer:
-        for name, text in attributes.items():
-            encoded = text.encode()
-            dtype = load_h5py().string_dtype("utf-8", len(encoded) + 1)
-            writer.file.attrs.create(name, encoded, dtype=dtype)
-        for name, array in arrays.items():
-            writer.add_array(writer.file, name, array)
-
-
-def _slice_length(dataset: Any) -> int:
-    """A slice holds whole chunks, so that none is compressed twice."""
-    chunk_length: int = dataset.chunks[0] if dataset.chunks else 1
-    chunk_bytes: int = chunk_length * dataset.dtype.itemsize
-    return chunk_length * max(1, _SLICE_BYTES // chunk_bytes)
+    try:
+        isolated(write)
+    except CrashError as error:
+        raise FormatError(f"HDF5 failed ({error}); the input may be damaged") from None

@@ -1,5 +1,6 @@
 """Fits the names of rows and columns to a format, and tells what it cannot hold."""
 
+import re
 from dataclasses import replace
 
 from spbench.core.memory import require_memory
@@ -21,14 +22,13 @@ def turned_for(stored: Stored, target: Format) -> Stored:
     source = (FORMATS | FOLDER_FORMATS).get(stored.format)
     target_kinds = tuple(axis.kind for axis in target.axes)
     wanted = " by ".join(target_kinds)
-    if source and tuple(axis.kind for axis in source.axes) == target_kinds:
+    is_alike = source and tuple(axis.kind for axis in source.axes) == target_kinds
+    if is_alike and (stored.is_turned or stored.kinds != target_kinds[::-1]):
         return stored
     if stored.kinds == target_kinds[::-1]:
         note(f"turned the matrix, since {target.name} holds {wanted}")
         return stored.transposed()
-    if stored.kinds == target_kinds:
-        note(f"the matrix is already {wanted}, as {target.name} holds it")
-    else:
+    if stored.kinds != target_kinds:
         note(f"{target.name} holds {wanted}; if the matrix is the other way, give --transpose")
     return stored
 
@@ -43,10 +43,9 @@ def lost_in(stored: Stored, target: Format) -> list[str]:
         columns = list(labels.annotations)
         if not target.axes:
             lost.append(f"the names of the {owners}")
-        elif (held := target.axes[position].annotations) is None:
-            columns = []
         else:
-            columns = [name for name in columns if name not in held]
+            held = re.compile(target.axes[position].annotations, re.DOTALL)
+            columns = [name for name in columns if not held.fullmatch(name)]
         if columns:
             lost.append(f"the {owners}' annotations ({listed(columns)})")
     return list(dict.fromkeys([*lost, *stored.left_behind]))
@@ -55,7 +54,7 @@ def lost_in(stored: Stored, target: Format) -> list[str]:
 def _numbered(count: int, noun: str, target: Format) -> Labels:
     """Names for a format that needs them. anndata numbers rows without names in the same way."""
     require_memory(count * _BYTES_PER_NAME, f"the names of {count:,} {noun} in {target.name}")
-    note(f"the {noun} have no names, so they are numbered from 0")
+    note("numbered from 0 what has no names")
     return Labels([str(number) for number in range(count)])
 
 

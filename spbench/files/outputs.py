@@ -4,11 +4,11 @@ import os
 import shutil
 import stat
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from spbench.core.atomic import atomic_folder, atomic_write
+from spbench.core.atomic import Drafts, all_or_none
 from spbench.core.errors import InputError
 from spbench.files.registry import files_of
 
@@ -103,19 +103,25 @@ def require_writable_folder(path: Path, files: Collection[str]) -> None:
             _require_not_read_only(item)
 
 
-def require_not_an_input(output: Path, inputs: Iterable[str | Path], loss: str = "") -> None:
-    """Refuses an output that is one of the inputs, under any name. `-` is standard input.
-    `loss` ends the message."""
+def input_at(output: Path, inputs: Iterable[str | Path]) -> str | Path | None:
+    """The input that is this output too, under any name. `-` is standard input."""
     with _errors_of_writing(output):
         mode = _mode_of(output)
     if mode is None or not stat.S_ISREG(mode):
-        return
+        return None
     for name in inputs:
         with suppress(OSError):  # The reader of that input will say what is wrong with it.
             statuses = [os.fstat(0)] if name == "-" else map(Path.stat, files_of(name))
             if any(os.path.samestat(status, output.stat()) for status in statuses):
-                shown = "standard input" if name == "-" else f"the input {name}"
-                raise InputError(f"cannot write {output}: that would replace {shown}{loss}")
+                return name
+    return None
+
+
+def require_not_an_input(output: Path, inputs: Iterable[str | Path], loss: str = "") -> None:
+    """`loss` ends the message."""
+    if name := input_at(output, inputs):
+        shown = "standard input" if name == "-" else f"the input {name}"
+        raise InputError(f"cannot write {output}: that would replace {shown}{loss}")
 
 
 @contextmanager
@@ -131,26 +137,46 @@ def _written_to_descriptor(descriptor: int) -> Iterator[IO[bytes]]:
             shutil.copyfileobj(draft, stream)
 
 
-def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
+def _opened(path: Path, drafts: Drafts) -> AbstractContextManager[IO[bytes]]:
     if not is_stream(path):
-        return atomic_write(path.resolve())
+        return drafts.file(path.resolve())
     descriptor = _descriptor_of(path)
     if descriptor is not None and path.is_file():
         return _written_to_descriptor(descriptor)
     return path.open("wb")
 
 
+class Outputs:
+    """What a command writes. It all takes the place of the old files together, or none does."""
+
+    def __init__(self, drafts: Drafts) -> None:
+        self._drafts = drafts
+
+    @contextmanager
+    def file(self, path: Path) -> Iterator[IO[bytes]]:
+        require_writable(path)
+        with _errors_of_writing(path), _opened(path, self._drafts) as stream:
+            yield stream
+
+    @contextmanager
+    def folder(self, path: Path, files: Collection[str]) -> Iterator[Path]:
+        """An empty folder for these files."""
+        with _errors_of_writing(path), self._drafts.folder(path.resolve()) as draft:
+            yield draft
+            require_writable_folder(path, files)  # A file may have been put there meanwhile.
+
+
+@contextmanager
+def writing_outputs(main: Path) -> Iterator[Outputs]:
+    """An error in giving them their names is blamed on the `main` one."""
+    with ExitStack() as renaming:
+        yield Outputs(renaming.enter_context(all_or_none()))
+        with _errors_of_writing(main):
+            renaming.close()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A stream whose content takes the place of `path` if the block ends without an error."""
-    require_writable(path)
-    with _errors_of_writing(path), _opened(path) as stream:
+    with writing_outputs(path) as outputs, outputs.file(path) as stream:
         yield stream
-
-
-@contextmanager
-def replacing_folder(path: Path, files: Collection[str]) -> Iterator[Path]:
-    """An empty folder for these files, which takes the place of `path` if the block succeeds."""
-    with _errors_of_writing(path), atomic_folder(path.resolve()) as draft:
-        yield draft
-        require_writable_folder(path, files)  # A file may have been put there in the meantime.

@@ -15,12 +15,15 @@ from spbench.files.codecs import decompressed
 from spbench.files.collection import located
 from spbench.files.foreign import refuse_foreign
 from spbench.files.formats import edge_list, parquet
+from spbench.files.formats.tenx.folder import with_names_beside
+from spbench.files.hdf5 import read_isolated
 from spbench.files.registry import (
     FORMATS,
     Format,
     by_content,
     folder_format,
     hdf5_format,
+    is_in_hdf5,
     is_konect_name,
     recognise,
     split_name,
@@ -48,34 +51,53 @@ def _refuse_needless_member(found: Format, reading: Reading) -> None:
         )
 
 
-def _recognised(source: Input, name: str, reading: Reading) -> tuple[Format, Reading]:
-    """Returns a file's format, and the options with what its name implies."""
-    refuse_foreign(source.head())
-    found = FORMATS[reading.format] if reading.format else recognise(name, source.head())
+def _apparent_format(head: bytes, name: str, reading: Reading) -> Format:
+    refuse_foreign(head)
+    if reading.format:
+        return FORMATS[reading.format]
     has_edge_list_options = reading.columns is not None or reading.shape is not None
-    is_unknown = not (reading.format or split_name(name)[0] or by_content(source.head()))
+    is_unknown = not (split_name(name)[0] or by_content(head))
     if (has_edge_list_options or reading.numbers_nodes) and is_unknown:
-        found = FORMATS["el"]
-    if found is FORMATS["binsparse"] and not reading.format:
-        found = hdf5_format(name, source.whole())
-    _refuse_needless_member(found, reading)
-    if found.read not in (edge_list.read, parquet.read):
-        _refuse_edge_list_options(found, reading)
-    elif reading.base is None and is_konect_name(name):
-        reading = replace(reading, base=1)
-    return found, reading
+        return FORMATS["el"]
+    return recognise(name, head)
+
+
+def _in_its_format(
+    source: Input, name: str, reading: Reading, read: Callable[[Format, Reading], Content]
+) -> Content:
+    """Calls `read` with the file's format, and the options with what the file's name implies."""
+
+    def read_as(found: Format) -> Content:
+        if found is FORMATS["binsparse"] and not reading.format:
+            found = hdf5_format(name, source.whole())
+        _refuse_needless_member(found, reading)
+        base = reading.base
+        if found.read not in (edge_list.read, parquet.read):
+            _refuse_edge_list_options(found, reading)
+        elif base is None and is_konect_name(name):
+            base = 1
+        return replace(read(found, replace(reading, base=base)), format=found.name)
+
+    apparent = _apparent_format(source.head(), name, reading)
+    if is_in_hdf5(apparent, source.head()):
+        return read_isolated(source.whole(), lambda: read_as(apparent))
+    return read_as(apparent)
 
 
 def _read_format(source: Input, name: str, reading: Reading) -> Stored:
-    found, reading = _recognised(source, name, reading)
-    assert found.read
-    return replace(found.read(source, reading), format=found.name)
+    def read(found: Format, reading: Reading) -> Stored:
+        assert found.read
+        return replace(found.read(source, reading), is_chosen=reading.member is not None)
+
+    return _in_its_format(source, name, reading, read)
 
 
 def _outline_format(source: Input, name: str, reading: Reading) -> Outline:
-    found, reading = _recognised(source, name, reading)
-    assert found.outline
-    return replace(found.outline(source, reading), format=found.name)
+    def outline(found: Format, reading: Reading) -> Outline:
+        assert found.outline
+        return found.outline(source, reading)
+
+    return _in_its_format(source, name, reading, outline)
 
 
 def _refuse_file_options(found: Format, reading: Reading) -> None:
@@ -115,6 +137,12 @@ def _read_stream(
     return content
 
 
+def member_file(folder: str, member: str | None) -> str | None:
+    """The file that --member names in a folder, such as spliced.mtx."""
+    path = os.path.join(folder, member or "")  # noqa: PTH118
+    return path if folder and os.path.isfile(path) else None  # noqa: PTH113 (it never raises)
+
+
 def _read_path(
     path: FilePath | IO[bytes],
     reading: Reading,
@@ -127,6 +155,9 @@ def _read_path(
     else:
         name = path.name if isinstance(getattr(path, "name", None), str) else ""
         shown = name or "the file"
+    if file := member_file(name, reading.member):
+        name = shown = file
+        reading = replace(reading, member=None, wants_names=True)
     with faults_of(shown):
         if not isinstance(path, str | os.PathLike):
             return _read_stream(path, None, name, reading, read_file)
@@ -139,7 +170,11 @@ def _read_path(
             status = None if name == "-" else os.fstat(stream.fileno())
             size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
             content = _read_stream(stream, size, name, reading, read_file)
-        return content if isinstance(content, Outline) else replace(content, origins=(name,))
+        if isinstance(content, Outline):
+            return content
+        if reading.wants_names and content.format == "mtx" and not content.row_labels and size:
+            content = with_names_beside(content, Path(name))
+        return replace(content, origins=(name,))
 
 
 def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> Stored:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Literal
 
+from spbench.core.matrix import Shape
 from spbench.files.codecs import CODECS
 from spbench.files.formats import (
     binsparse,
@@ -29,8 +30,17 @@ from spbench.files.formats.edge_list.statements import announces_edge_list
 from spbench.files.formats.matrix_market.header import has_banner
 from spbench.files.formats.tenx import folder as tenx_folder
 from spbench.files.formats.tenx import h5 as tenx_h5
-from spbench.files.hdf5 import load_h5py, reading_hdf5_as
-from spbench.files.stored import FilePath, FormatError, Outline, Output, Reading, Stored
+from spbench.files.hdf5 import load_h5py, reading_hdf5
+from spbench.files.stored import (
+    FilePath,
+    FormatError,
+    Original,
+    Outline,
+    Output,
+    Reading,
+    Rest,
+    Stored,
+)
 from spbench.files.streams import Input
 from spbench.files.text.faults import first_lines
 
@@ -54,12 +64,12 @@ class Axis:
     """What a format's rows or columns stand for. Each has a name."""
 
     kind: str
-    annotations: tuple[str, ...] | None = None
-    """The further columns of text that it can hold. None stands for any."""
+    annotations: str = ".*"
+    """A regular expression for the headings of the further columns of text that it can hold."""
 
 
 _CELLS_BY_GENES = (Axis("cells"), Axis("genes"))
-_GENES_BY_CELLS = (Axis("genes", tenx_folder.GENE_ANNOTATIONS), Axis("cells", ()))
+_GENES_BY_CELLS = (Axis("genes", tenx_folder.GENE_ANNOTATIONS), Axis("cells", ""))
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,12 @@ class Format:
     """A format that is a folder has this in place of `read` and `write`."""
     load_extra: Callable[[], object] | None = None
     """Imports the library that `write` needs, or names the extra that installs it."""
+    require_room: Callable[[Shape], None] | None = None
+    """Refuses a shape that the format cannot hold."""
+    rest_of: Callable[[Stored, Original], Rest] | None = None
+    """Plans how an output of this format takes over what else an input of this format holds."""
+    describes_nodes: bool = False
+    """Whether it has a place for the nodes' weights, which spbench neither reads nor writes."""
 
 
 _CSR_FIRST = ("csr", "csc", "coo")
@@ -125,6 +141,7 @@ _TABLE = (
         outline=npz.outline,
         comments=False,
         compresses=True,
+        rest_of=npz.rest_of,
     ),
     Format(
         "binsparse",
@@ -137,6 +154,7 @@ _TABLE = (
         symmetry=True,
         compresses=True,
         canonical=True,
+        rest_of=binsparse.rest_of,
         members=True,
         load_extra=load_h5py,
     ),
@@ -151,6 +169,7 @@ _TABLE = (
         compresses=True,
         members=True,
         axes=_CELLS_BY_GENES,
+        rest_of=h5ad.rest_of,
         load_extra=load_h5py,
     ),
     Format(
@@ -164,6 +183,7 @@ _TABLE = (
         ("csr",),
         magic=rocalution.MAGIC,
         outline=rocalution.outline,
+        require_room=rocalution.require_room,
         values="double",
         comments=False,
     ),
@@ -185,6 +205,7 @@ _TABLE = (
         ("csc",),
         magic=matlab.MAGIC,
         outline=matlab.outline,
+        require_room=matlab.require_room,
         values="double",
         comments=False,
         compresses=True,
@@ -212,6 +233,8 @@ _TABLE = (
         ("csr",),
         values="real",
         outline=metis.outline,
+        require_room=metis.require_room,
+        describes_nodes=True,
     ),
     Format(
         "parquet",
@@ -308,7 +331,7 @@ def by_content(head: bytes) -> Format | None:
 def hdf5_format(name: str, stream: IO[bytes]) -> Format:
     """Binsparse, AnnData and 10x begin with the same bytes, and differ in their groups. Of a
     damaged file the name decides, and that format's reader says what is wrong."""
-    with suppress(FormatError), reading_hdf5_as("HDF5", stream) as file:
+    with suppress(FormatError), reading_hdf5("HDF5", stream) as file:
         if "binsparse" in file.attrs:
             return FORMATS["binsparse"]
         if h5ad.is_anndata(file):
@@ -316,6 +339,12 @@ def hdf5_format(name: str, stream: IO[bytes]) -> Format:
         if tenx_h5.is_10x(file):
             return FORMATS["10x-h5"]
     return FORMATS["h5ad" if split_name(name)[0] is FORMATS["h5ad"] else "binsparse"]
+
+
+def is_in_hdf5(found: Format, head: bytes) -> bool:
+    return found.name in ("binsparse", "h5ad", "10x-h5") or (
+        found.name == "mat" and matlab.is_hdf5(head)
+    )
 
 
 def is_konect_name(name: str) -> bool:

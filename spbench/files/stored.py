@@ -1,12 +1,14 @@
 """What the formats' readers return and their writers take, and the options of reading."""
 
+import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import IO, Any, NamedTuple, TypeVar
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, Shape
@@ -97,6 +99,9 @@ class Reading:
     """Whether reading stops after the header, so that no checksum further on is verified."""
     numbers_nodes: bool = False
     """Whether an edge list's nodes may be names or ids of any size, and are numbered anew."""
+    wants_names: bool = False
+    """Whether the names of the rows and columns will be used, so that a file beside the matrix
+    that gives them must be read."""
 
     def type_for(self, declared: ValueType, signed: bool = False) -> ValueType:
         """Returns the type to parse values into, when the file declares them as `declared`."""
@@ -131,7 +136,25 @@ class Labels:
     heading: str | None = None
     """What the file calls the column of names."""
     categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For each annotation that is categorical, its categories in their order, used or not."""
+    """For each annotation that is categorical, its categories in their order, used or not. A
+    cell that is none of them is missing, and empty."""
+    ordered: frozenset[str] = frozenset()
+    """The categorical annotations whose categories have a rank."""
+
+
+@dataclass(frozen=True)
+class Original:
+    """A file that holds more than its matrix. A writer of the same format copies the rest."""
+
+    content: str | bytes
+    """Its path, or its bytes if it came from a pipe or was unpacked."""
+    place: str = ""
+    """Where in it the matrix lies."""
+
+    def open(self) -> IO[bytes]:
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        return Path(self.content).open("rb")
 
 
 @dataclass(frozen=True)
@@ -158,6 +181,13 @@ class Stored:
     """What an edge list calls its first row and column."""
     bipartite: bool = False
     """Whether the file says that its rows and columns are different things."""
+    original: Original | None = None
+    headings: tuple[str, ...] = ()
+    """What the file calls the matrix, or an edge list's columns. Rewriting it keeps these."""
+    is_chosen: bool = False
+    """Whether --member asked for this matrix, and so for leaving the file's others."""
+    is_turned: bool = False
+    is_renumbered: bool = False
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -170,6 +200,7 @@ class Stored:
             tuples=self.tuples.transposed(),
             row_labels=self.col_labels,
             col_labels=self.row_labels,
+            is_turned=not self.is_turned,
         )
 
     def with_values(self, values: Array) -> "Stored":
@@ -189,9 +220,22 @@ class Outline:
     format: str = ""
     room: int | None = None
     """How many entries the file has room for, where that is all that it says of their number."""
+    left_behind: tuple[str, ...] = ()
+    """What the file holds beside the matrix, in words for a message."""
 
 
 Content = TypeVar("Content", Stored, Outline)
+
+
+class Rest(NamedTuple):
+    """How an output takes over what else its input holds."""
+
+    copy: Callable[[Any], None]
+    """Takes the open container, such as an HDF5 file."""
+    left_behind: tuple[str, ...] = ()
+    """What no longer fits the matrix, and so is not copied."""
+    place: str = ""
+    """Where the matrix must lie beside it."""
 
 
 @dataclass(frozen=True)
@@ -209,6 +253,9 @@ class Output:
     threads: int | None = None
     row_labels: Labels | None = None
     col_labels: Labels | None = None
+    headings: tuple[str, ...] = ()
+    """What to call the matrix, or an edge list's columns, if not as the format does by default."""
+    rest: Rest | None = None
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from spbench.core.progress import share_listener
-from spbench.files.stored import FormatError
+from spbench.files.stored import FormatError, Original
 
 LONGEST_LINE = 1 << 20
 _BLOCK = 1 << 16
@@ -137,6 +137,10 @@ class Input(io.RawIOBase):
             self._stream, self.size = io.BytesIO(content), len(content)
         self._stream.seek(0)
         return self._stream  # type: ignore[no-any-return]
+
+    def as_original(self, place: str = "") -> Original:
+        file = self.whole()
+        return Original(file.getvalue() if isinstance(file, io.BytesIO) else file.name, place)
 
 
 def is_archive(source: Input) -> bool:

@@ -4,22 +4,22 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.files.codecs import CODECS, compressing
 from spbench.files.fitting import Writing, fit
-from spbench.files.labels import lost_in, turned_for
-from spbench.files.members import listed
+from spbench.files.hdf5 import read_isolated
 from spbench.files.outputs import (
-    replacing,
-    replacing_folder,
-    require_not_an_input,
+    Outputs,
     require_writable,
     require_writable_folder,
+    writing_outputs,
 )
 from spbench.files.registry import FOLDER_FORMATS, FORMATS, Format, hdf5_format, split_name
+from spbench.files.rest import account_for_rest
 from spbench.files.stored import FilePath, FormatError, Output, Stored
 
 
@@ -84,24 +84,13 @@ def _refuse_binsparse_over_names(path: Path, target: Format) -> None:
     """10x's files end in .h5 too, and whoever names one as the output does not expect Binsparse."""
     if target is not FORMATS["binsparse"] or not path.is_file():
         return
-    with suppress(OSError), path.open("rb") as stream:
-        found = hdf5_format(path.name, stream)
-        if found is not target:
+    with suppress(OSError, FormatError), path.open("rb") as stream:
+        found = read_isolated(stream, lambda: hdf5_format(path.name, stream).name)
+        if found != target.name:
             raise InputError(
-                f"cannot write {path}: it has the format {found.name}, and would be replaced by "
+                f"cannot write {path}: it has the format {found}, and would be replaced by "
                 "Binsparse, which holds no names; give another name"
             )
-
-
-def _refuse_poorer_copy(path: FilePath, target: Format, stored: Stored) -> None:
-    lost = lost_in(stored, target)
-    if target.folder and stored.format != target.name:
-        lost.append("what the folder's other files hold")
-    if not lost or os.fspath(path) == "-":
-        return
-    files = [Path(path, name) for name in target.folder.files] if target.folder else [Path(path)]
-    for file in files:
-        require_not_an_input(file, stored.origins, f" and lose {listed(lost)}; give another name")
 
 
 def target_of(path: FilePath, writing: Writing | None = None) -> tuple[Format, str | None]:
@@ -118,15 +107,19 @@ def target_of(path: FilePath, writing: Writing | None = None) -> tuple[Format, s
     return target, codec
 
 
-def _write_output(path: FilePath, target: Format, codec: str | None, output: Output) -> None:
+def _write_output(
+    path: FilePath, target: Format, codec: str | None, output: Output, outputs: Outputs
+) -> None:
     if target.folder:
-        with replacing_folder(Path(path), target.folder.files) as folder:
+        with outputs.folder(Path(path), target.folder.files) as folder:
             target.folder.write(folder, output)
         return
     assert target.write
-    opened = nullcontext(sys.stdout.buffer) if os.fspath(path) == "-" else replacing(Path(path))
+    opened = nullcontext(sys.stdout.buffer) if os.fspath(path) == "-" else outputs.file(Path(path))
     with opened as file, compressing(file, codec) as stream:
         target.write(stream, output)
+    if os.fspath(path) == "-":
+        sys.stdout.buffer.flush()
 
 
 def write_stored(
@@ -134,17 +127,20 @@ def write_stored(
     stored: Stored,
     writing: Writing,
     progress: Callable[[str], None] = lambda _: None,
+    outputs: Outputs | None = None,
 ) -> None:
-    """Every matrix file is written here. The path `-` is standard output."""
+    """Every matrix file is written here, perhaps as one of `outputs`. `-` is standard output."""
     target, codec = target_of(path, writing)
-    stored = turned_for(stored, target)
-    _refuse_poorer_copy(path, target, stored)
-    progress("sorting")
-    output = fit(stored, target, writing)
-    del stored  # This frees the unsorted tuples, unless the caller still holds them.
-    progress(f"writing {path}")
     try:
-        _write_output(path, target, codec, output)
+        if target.require_room:
+            target.require_room(stored.tuples.shape)
+        stored, rest = account_for_rest(stored, target, path)
+        progress("sorting")
+        output = replace(fit(stored, target, writing), rest=rest)
+        del stored  # This frees the unsorted tuples, unless the caller still holds them.
+        progress(f"writing {path}")
+        with nullcontext(outputs) if outputs else writing_outputs(Path(path)) as chosen:
+            _write_output(path, target, codec, output, chosen)
     except FormatError as error:
         raise InputError(f"cannot write {path}: {error}") from None
 

@@ -76,6 +76,10 @@ def _offer(name: str, array: Any) -> _Offer:
         raise InputError(f"{name} must be contiguous on a GPU; give a contiguous copy")
     if interface.get("mask") is not None:
         raise InputError(f"{name} has a mask, which spbench cannot follow")
+    # PyTorch only marks a conjugate or a negation, and its interface gives the memory without it.
+    for mark, method in (("is_conj", "resolve_conj"), ("is_neg", "resolve_neg")):
+        if getattr(array, mark, bool)():
+            raise InputError(f"{name} is a lazy view of other values; give {name}.{method}()")
     if not dtype.isnative:
         raise InputError(f"{name} must be in this machine's byte order on a GPU")
     address, read_only = interface["data"]

@@ -5,16 +5,19 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from spbench.core.algebra import Operator
+from spbench.core.algebra import Operator, builtin_monoid
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError
 from spbench.core.matrix import INT32_MAX, Coo, Csr, Shape, choose_widths
 from spbench.core.types import Array, ValueType, type_of
+from spbench.core.wrapping import sum_may_overflow, wider_type_name
 from spbench.gpu.borrowing import DeviceArray, view
 from spbench.gpu.build import GpuBuilder
 from spbench.gpu.callers import require_indices, require_pointers
 from spbench.gpu.csr2coo import csr2coo_launch
 from spbench.gpu.device import Buffer, Transfers
+from spbench.gpu.reduce import ScalarReduction
+from spbench.matrices.overflow import build_overflow
 from spbench.matrices.scipy_arrays import checked_shape
 
 _COMPRESSED = ("indptr", "indices", "data")
@@ -102,9 +105,46 @@ def built(
     return DeviceMatrix("csr", shape, row_ptr, col_idx, merged)
 
 
-def _summed(shape: Shape, rows: Buffer, cols: Buffer, values: Buffer) -> DeviceMatrix:
-    plus, target = BUILT_INS.dup("plus", type_of(values.dtype), None)
-    return built(shape, rows, cols, values, plus, target)
+def total(values: Buffer, name: str) -> Array:
+    """One monoid over all the values, as an array of one on the host."""
+    array = view(values)  # A reduction to a scalar reads nothing of a matrix but its values.
+    matrix = DeviceMatrix("csr", (0, 0), array, array, array).as_csr()
+    monoid = builtin_monoid(name, type_of(values.dtype))
+    reduction = ScalarReduction(Transfers(values.device), matrix, monoid)
+    reduction.run()
+    return reduction.result().values
+
+
+def sums_may_wrap(values: Buffer, count: int, value_type: ValueType) -> bool:
+    """Whether `count` of the values can add up to more than an integer type holds. Only then need
+    they be fetched, for the host to check."""
+    if values.dtype.kind == "c":
+        return True
+    extremes = np.concatenate([total(values, "min"), total(values, "max")])
+    return bool(values.size) and sum_may_overflow(extremes, count, value_type)
+
+
+def duplicates_overflow(
+    matrix: DeviceMatrix, rows: Buffer, cols: Buffer, values: Buffer, dup: Operator
+) -> str | None:
+    """Names an entry of `matrix`, which `dup` built of the tuples, whose integer sum wrapped."""
+    longest_run = values.size - matrix.data.size + 1
+    if longest_run == 1 or not dup.is_integer_sum:
+        return None
+    if not sums_may_wrap(values, longest_run, dup.type):
+        return None
+    tuples = Coo(matrix.shape, rows.download(), cols.download(), values.download())
+    return build_overflow(tuples, dup, matrix.data.download())
+
+
+def _summed(
+    shape: Shape, rows: Buffer, cols: Buffer, values: Buffer, in_type: ValueType | None
+) -> DeviceMatrix:
+    plus, target = BUILT_INS.dup("plus", type_of(values.dtype), in_type)
+    matrix = built(shape, rows, cols, values, plus, target)
+    if cause := duplicates_overflow(matrix, rows, cols, values, plus):
+        raise InputError(f"{cause}; convert the values to {wider_type_name(target)} first")
+    return matrix
 
 
 def _checked_compressed(shape: Shape, arrays: dict[str, DeviceArray]) -> tuple[DeviceMatrix, bool]:
@@ -120,16 +160,21 @@ def _checked_compressed(shape: Shape, arrays: dict[str, DeviceArray]) -> tuple[D
 
 
 def checked_csr(
-    matrix: Any, arrays: dict[str, DeviceArray], canonical: bool, transposed: bool = False
+    matrix: Any,
+    arrays: dict[str, DeviceArray],
+    canonical: bool,
+    transposed: bool = False,
+    in_type: ValueType | None = None,
 ) -> DeviceMatrix:
     """The matrix or its transpose as CSR. It is used as it lies, unless it must be `canonical` and
-    is not. Wherever it is sorted into a copy, its duplicates are summed."""
+    is not. Wherever it is sorted into a copy, its duplicates are summed, `in_type` if that is
+    given."""
     shape = checked_shape(matrix.shape)
     wanted_shape = shape[::-1] if transposed else shape
     if matrix.format == "coo":
         require_tuples(shape, arrays)
         rows, cols = (arrays[name] for name in (("col", "row") if transposed else ("row", "col")))
-        return _summed(wanted_shape, rows, cols, arrays["data"])
+        return _summed(wanted_shape, rows, cols, arrays["data"], in_type)
     by_columns = matrix.format == "csc"
     stored, is_canonical = _checked_compressed(shape[::-1] if by_columns else shape, arrays)
     keeps_direction = by_columns == transposed
@@ -138,5 +183,5 @@ def checked_csr(
     lines = Buffer(stored.indices.device, stored.indices.size, stored.indices.dtype)
     csr2coo_launch(lines.device, stored.indptr, lines, 0)()
     if keeps_direction:
-        return _summed(wanted_shape, lines, stored.indices, stored.data)
-    return _summed(wanted_shape, stored.indices, lines, stored.data)
+        return _summed(wanted_shape, lines, stored.indices, stored.data, in_type)
+    return _summed(wanted_shape, stored.indices, lines, stored.data, in_type)

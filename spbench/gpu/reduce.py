@@ -4,7 +4,7 @@ import numpy as np
 
 from spbench.compiler.encoding import Spec
 from spbench.compiler.rtc import THREADS
-from spbench.core.algebra import Monoid, reads
+from spbench.core.algebra import Monoid, reads, set_empty_total
 from spbench.core.matrix import Csr, Vector
 from spbench.core.types import type_of
 from spbench.gpu.csr2coo import csr2coo_launch
@@ -39,7 +39,8 @@ class ScalarReduction:
         device, source = transfers.device, type_of(matrix.values.dtype)
         widths = matrix.widths if reads(monoid, "i") or reads(monoid, "j") else None
         self.module = load(device, Spec(REDUCE_ALL, monoid, source, widths=widths))
-        self._dtype, self._states = monoid.type.dtype, Buffer(device, 2 * STATE_BYTES)
+        self._monoid, self._is_empty = monoid, not matrix.nnz
+        self._states = Buffer(device, 2 * STATE_BYTES)
         needed = 1 if monoid.name == "any" else parts(matrix.values.nbytes, 16 * REDUCE_THREADS)
         blocks = max(1, min(needed, REDUCE_RESIDENT * device.multiprocessors))
         partials = Buffer(device, blocks * parts(monoid.type.size, 4), np.uint32)
@@ -59,7 +60,9 @@ class ScalarReduction:
         self._launches[self._turn]()
 
     def result(self) -> Vector:
-        value = self._states.download(1, self._turn * STATE_BYTES, self._dtype)
+        value = self._states.download(1, self._turn * STATE_BYTES, self._monoid.type.dtype)
+        if self._is_empty:
+            set_empty_total(value, self._monoid)
         return Vector(value, np.ones(1, bool))
 
 

@@ -9,7 +9,7 @@ from spbench.core.casts import cast
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import Array, type_of
-from spbench.core.wrapping import differs_by_a_wrap, sum_may_wrap
+from spbench.core.wrapping import differs_by_a_wrap, sum_may_overflow, wider_type_name
 from spbench.matrices.canonical import Canonical, canonical
 
 _ARITHMETIC = {"plus": "sum", "minus": "difference", "times": "product"}
@@ -17,17 +17,16 @@ _ARITHMETIC = {"plus": "sum", "minus": "difference", "times": "product"}
 
 def _no_sum_wrapped(values: Array, sums: Array) -> bool:
     """A quick test, which settles most matrices without a second sort."""
-    least, largest = int(values.min()), int(values.max())
-    longest_run = len(values) - len(sums) + 1
-    if not sum_may_wrap(least, largest, longest_run, type_of(values.dtype)):
+    extremes = np.array([values.min(), values.max()])
+    if not sum_may_overflow(extremes, len(values) - len(sums) + 1, type_of(values.dtype)):
         return True
-    if least < 0 or largest * len(values) >= 2**63:
+    if extremes[0] < 0 or int(extremes[1]) * len(values) >= 2**63:
         return False
     # With no negative value, every wrap lowers the grand total.
     return bool(values.sum(dtype=np.int64) == sums.sum(dtype=np.int64))
 
 
-def first_overflow(tuples: Coo, dup: str, merged: Array, threads: int | None = None) -> int | None:
+def _first_overflow(tuples: Coo, dup: str, merged: Array, threads: int | None = None) -> int | None:
     """The first entry that overflowed, where `merged` holds what `dup` made of the tuples."""
     values, value_type = tuples.values, type_of(tuples.values.dtype)
     if dup not in _ARITHMETIC or value_type.kind == "b" or len(merged) == tuples.count:
@@ -46,28 +45,37 @@ def first_overflow(tuples: Coo, dup: str, merged: Array, threads: int | None = N
     return int(overflowed.argmax()) if overflowed.any() else None
 
 
-def duplicates_wrapped(
-    tuples: Coo, dup: Operator, built: Array, threads: int | None = None
-) -> bool:
-    """Whether an integer sum wrapped around when `dup` made the values `built` of the tuples."""
-    if dup.name != "plus" or dup.type.kind not in "iu" or len(built) == tuples.count:
-        return False
-    tuples = replace(tuples, values=cast(tuples.values, dup.type))
-    sums = built if built.dtype == dup.type.dtype else canonical(tuples, "plus", threads).csr.values
-    return first_overflow(tuples, "plus", sums, threads) is not None
-
-
-def require_sums_fit(
-    tuples: Coo, dup: str, advice: str, merged: Canonical | None = None, transposed: bool = False
-) -> None:
-    """Refuse duplicates that `dup` combines to more than their type holds."""
-    merged = merged or canonical(tuples, dup)
-    entry = first_overflow(tuples, dup, merged.csr.values, merged.threads)
+def overflow_in(tuples: Coo, dup: str, merged: Canonical, transposed: bool = False) -> str | None:
+    """Names the first entry of `merged` whose duplicates combine to more than their type holds.
+    If `transposed`, the user knows the matrix the other way round."""
+    entry = _first_overflow(tuples, dup, merged.csr.values, merged.threads)
     if entry is None:
-        return
+        return None
     entries = merged.to_coo().transposed() if transposed else merged.to_coo()
     place = f"({entries.rows[entry] + 1}, {entries.cols[entry] + 1}), counted from 1,"
     type_name = type_of(tuples.values.dtype).name
-    raise InputError(
-        f"the {_ARITHMETIC[dup]} of the duplicates at {place} does not fit {type_name}; {advice}"
-    )
+    return f"the {_ARITHMETIC[dup]} of the duplicates at {place} does not fit {type_name}"
+
+
+def build_overflow(
+    tuples: Coo, dup: Operator, built: Array | None = None, threads: int | None = None
+) -> str | None:
+    """The same for a build with this operator. Its values, `built`, may spare a second sort."""
+    if dup.name not in _ARITHMETIC or dup.type.kind == "b":
+        return None
+    tuples = replace(tuples, values=cast(tuples.values, dup.type))
+    is_known = built is not None and built.dtype == dup.type.dtype
+    if built is not None and is_known and _first_overflow(tuples, dup.name, built, threads) is None:
+        return None
+    return overflow_in(tuples, dup.name, canonical(tuples, dup.name, threads))
+
+
+def summed(
+    tuples: Coo, threads: int | None = None, compact: bool = True, advice: str = ""
+) -> Canonical:
+    """Like `canonical`, and refuses a sum that does not fit."""
+    merged = canonical(tuples, "plus", threads, compact)
+    if cause := overflow_in(tuples, "plus", merged):
+        wider = wider_type_name(type_of(tuples.values.dtype))
+        raise InputError(f"{cause}; {advice or f'convert the values to {wider} first'}")
+    return merged

@@ -25,7 +25,7 @@ from spbench.core.signature import Rule
 from spbench.core.types import TYPES, Array, type_of
 from spbench.cpu.check import explain, obeys, require
 from spbench.cpu.conversion import expand_rows
-from spbench.matrices.canonical import canonical as merge_duplicates
+from spbench.matrices.overflow import summed
 
 _VALUE_DTYPES = frozenset(value_type.dtype for value_type in TYPES.values())
 _INDEX_DTYPES = frozenset(map(np.dtype, (np.int32, np.int64)))
@@ -243,4 +243,4 @@ def as_csr(matrix: Any, threads: int, canonical: bool) -> Csr:
         return Csr(*entries[:4])
     tuples = tuples_of(entries, handle)
     require_in_range(tuples)
-    return merge_duplicates(tuples, threads=threads, compact=False).csr
+    return summed(tuples, threads, compact=False).csr

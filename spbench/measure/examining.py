@@ -31,7 +31,7 @@ def examine_first(
         if verify:
             _verify(problem, output, result)
         result.value, result.stopped_early = problem.value(output), problem.stops_early(output)
-        if problem.wrapped(output):
+        if problem.wraps:
             result.warnings.append("wrapped")
         problem.require_expected(output)
     except WrongResultError as error:

@@ -2,14 +2,11 @@
 
 import platform
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from spbench.compiler.library import current_isa, default_threads
-
-CGROUPS, OWN_CGROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+from spbench.compiler.library import current_isa, usable_cores
 
 
 @dataclass(frozen=True)
@@ -35,18 +32,4 @@ def _cpu() -> str:
 
 def describe_machine() -> Machine:
     system = f"{platform.system()} {platform.machine()}"
-    return Machine(_cpu(), default_threads(), current_isa(), system, platform.node())
-
-
-def cpu_quota() -> float | None:
-    """How many cores' worth of time a container, or any other control group, allows."""
-    folders, quotas = [CGROUPS, CGROUPS / "cpu"], []
-    with suppress(OSError):
-        for own in re.findall(r"^0::/(.+)", OWN_CGROUP.read_text(), re.M):
-            folders += [CGROUPS / group for group in (Path(own), *Path(own).parents)]
-    for folder in folders:
-        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
-            with suppress(OSError, ValueError):  # no such version of cgroups, or no limit
-                quota, period = " ".join((folder / name).read_text() for name in names).split()
-                quotas.append(int(quota) / int(period))
-    return min((cores for cores in quotas if cores > 0), default=None)
+    return Machine(_cpu(), usable_cores(), current_isa(), system, platform.node())

@@ -1,13 +1,13 @@
 """Reasons to doubt a time, or a value."""
 
 from spbench.backends.c import largest_cache
-from spbench.measure.machine import cpu_quota
+from spbench.core.cgroups import cpu_quota
 from spbench.measure.result import Result
 
 NOISY = 0.05
 WARNINGS = {
-    "wrapped": "an integer sum does not fit its type, and wrapped around; for the true sum give "
-    "--type int64 (or to reduce, --monoid sum), or --type fp64 if it is beyond 64 bits",
+    "wrapped": "an integer sum does not fit its type, and wrapped around as plus does; for the "
+    "true sum give --type int64, or --type fp64 if it is beyond 64 bits",
     "noisy": f"the median is uncertain by more than {NOISY:.0%}; use a quieter machine, more "
     "--iters, or --baseline to compare in pairs",
     "quota": "the container's CPU quota is below the thread count, so the threads are throttled; "

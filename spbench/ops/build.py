@@ -7,6 +7,8 @@ from typing import Any
 from spbench.api.build import build
 from spbench.core.algebra import OPERATOR_NAMES, Operator
 from spbench.core.arguments import Arguments, Arrays
+from spbench.core.casts import range_fault
+from spbench.core.loss import lose
 from spbench.core.matrix import Coo, Csr, Widths, require_row_pointers
 from spbench.core.signature import (
     COLS,
@@ -19,7 +21,7 @@ from spbench.core.signature import (
 )
 from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.matrices.canonical import count_entries, refuse_duplicates
-from spbench.matrices.overflow import duplicates_wrapped
+from spbench.matrices.overflow import build_overflow
 from spbench.problems.operand import Operand
 from spbench.problems.operation import GeneratorOptions, Operation
 from spbench.problems.options import Options, Parameter
@@ -32,8 +34,9 @@ SIGNATURE = Signature(
 """Here nnz counts the tuples, and the outputs have room for all of them."""
 DUP = Parameter(
     "dup",
-    "plus",
-    f"How duplicates are combined, in input order: {' '.join(OPERATOR_NAMES)}.",
+    None,
+    f"How duplicates are combined, in input order: {' '.join(OPERATOR_NAMES)}. Default: their "
+    "sum, which is refused if it is an integer and does not fit. plus wraps around instead.",
     "OP[:TYPE]",
     usual=tuple(OPERATOR_NAMES),
     tried=("plus", "max", "first", "minus"),
@@ -87,8 +90,21 @@ class BuildProblem(Problem):
     def check(self, output: Csr, strict: bool) -> None:
         self.oracle.check(output, self.target, self.widths, strict)
 
-    def wrapped(self, output: Csr) -> bool:
-        return duplicates_wrapped(self.tuples, self.dup, output.values)
+    @cached_property
+    def overflow(self) -> str | None:
+        return build_overflow(self.tuples, self.dup) if self.nnz < self.tuples.count else None
+
+    @property
+    def wraps(self) -> bool:
+        return self.dup.is_integer_sum and bool(self.overflow)
+
+    @property
+    def loss(self) -> str | None:
+        if cause := range_fault(self.tuples.values, self.dup.input) or self.overflow:
+            return cause
+        if self.dup.type == self.target:
+            return None
+        return range_fault(self.oracle.csr(self.dup.type, self.widths).values, self.target)
 
     @property
     def arguments(self) -> Arguments:
@@ -126,6 +142,8 @@ def make(operand: Operand, options: Options) -> BuildProblem:
     problem = BuildProblem(tuples, dup, target, options.widths(tuples.shape, tuples.count))
     if problem.nnz < tuples.count and dup.name == "error":
         refuse_duplicates(tuples)
+    if dup.is_checked and not operand.generated and problem.wraps:
+        lose(f"{operand.name}: {problem.overflow}", "give a wider --type, or --dup plus to wrap")
     operand.note_cast(tuples.values, dup.input)
     if dup.type != target:
         operand.note_cast(problem.oracle.csr(dup.type, problem.widths).values, target)

@@ -1,5 +1,6 @@
 """reduce: the stored entries folded with a monoid."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,9 @@ from spbench.api.reduce import reduce
 from spbench.compiler.plain import plain
 from spbench.core.algebra import COUNT, DERIVED_MONOID_NAMES, MONOID_NAMES, Monoid, reads, stages_of
 from spbench.core.arguments import Arguments, Arrays, arguments_for
+from spbench.core.casts import range_fault
 from spbench.core.errors import InputError, UnverifiableError
+from spbench.core.loss import lose
 from spbench.core.matrix import Coo, Csr, Vector
 from spbench.core.signature import (
     COLS,
@@ -44,9 +47,10 @@ AXES = ("all", "rows", "cols")
 _MONOIDS = (*MONOID_NAMES, *DERIVED_MONOID_NAMES)
 MONOID = Parameter(
     "monoid",
-    "plus",
-    f"{' '.join(_MONOIDS)}, or one from --define. Several share one pass. sum is plus with "
-    "integers widened to 64 bits. min and max see stored entries only.",
+    None,
+    f"{' '.join(_MONOIDS)}, or one from --define. Several share one pass. Default: sum, which "
+    "widens integers to 64 bits and is refused if it overflows. plus keeps the type and wraps "
+    "around. min and max see stored entries only.",
     "M[,M]",
     usual=_MONOIDS,
     tried=("plus", "min", "max"),
@@ -56,6 +60,8 @@ AXIS = Parameter(
 )
 EXPECT = Parameter("expect", None, "Exit 1 unless the result is this.", "VALUE")
 RTOL = Parameter("rtol", None, "The relative error that --expect allows. Default: 0.", "R")
+_BITWISE = ("bor", "band", "bxor", "bxnor")
+"""These take the bits of a negative integer as they are."""
 _TERMINAL_TEST_INTERVAL = 4096  # the least BLOCK in csrc/cpu/entries.h
 
 
@@ -139,8 +145,27 @@ class ReduceProblem(Problem):
         if doubt:
             raise doubt
 
-    def wrapped(self, output: Vector) -> bool:
-        return any(part_oracle.wrapped(field) for part_oracle, field in self._each_monoid(output))
+    @property
+    def _stages(self) -> list["ReduceProblem"]:
+        return list(self.parts.values()) or [self]
+
+    def overflow(self, counts: Callable[[Monoid], bool] = lambda _: True) -> str | None:
+        """Says which result does not fit its type, among the monoids that `counts` accepts."""
+        for stage in self._stages:
+            if counts(stage.monoid) and stage._oracle.overflows:
+                noun = "sum" if stage.monoid.name == "plus" else "product"
+                return f"a {noun} does not fit {stage.monoid.type.name}"
+        return None
+
+    @property
+    def wraps(self) -> bool:
+        return bool(self.overflow(lambda part: part.op.is_integer_sum))
+
+    @property
+    def loss(self) -> str | None:
+        inputs = [part.op.input for part in stages_of(self.monoid) if part.name not in _BITWISE]
+        faults = (range_fault(self.matrix.values, input_type) for input_type in inputs)
+        return next(filter(None, faults), None) or self.overflow()
 
     def require_expected(self, output: Vector) -> None:
         if self.expected:
@@ -215,7 +240,10 @@ def make(operand: Operand, options: Options) -> ReduceProblem:
     matrix = operand.csr(options, compact=axis == "all" and not reads(monoid, "i"))
     for input_type in dict.fromkeys(stage.op.input for stage in stages):
         operand.note_cast(matrix.values, input_type)
-    return ReduceProblem(matrix, monoid, axis, expected)
+    problem = ReduceProblem(matrix, monoid, axis, expected)
+    if cause := problem.overflow(lambda part: part.op.is_checked):
+        lose(f"{operand.name}: {cause}", "give a wider --type, or --monoid plus to let it overflow")
+    return problem
 
 
 OPERATION = Operation(

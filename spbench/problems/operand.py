@@ -6,7 +6,7 @@ import numpy as np
 
 from spbench.core.algebra import builtin_operator
 from spbench.core.casts import cast, changed, store_as
-from spbench.core.errors import InputError
+from spbench.core.loss import lose
 from spbench.core.matrix import (
     Coo,
     Csr,
@@ -19,8 +19,8 @@ from spbench.core.notes import counted, note
 from spbench.core.ordering import has_duplicates, stable_order
 from spbench.core.types import Array, ValueType, type_of
 from spbench.cpu.random import uniform
-from spbench.matrices.canonical import canonical
-from spbench.matrices.overflow import first_overflow, require_sums_fit
+from spbench.matrices.canonical import Canonical, canonical
+from spbench.matrices.overflow import overflow_in
 from spbench.problems.options import Options
 from spbench.verify.building import BuildOracle
 from spbench.verify.oracle import pointers_of
@@ -85,7 +85,7 @@ class Operand:
 
     def _summed(self, compact: bool, by_oracle: bool) -> Csr:
         """A matrix that results are verified against comes from the oracle, not from a kernel."""
-        tuples = compact_rows(self.tuples)[0] if compact else self.tuples
+        tuples, numbers = compact_rows(self.tuples) if compact else (self.tuples, None)
         if by_oracle:
             widths = choose_widths(tuples.shape, tuples.count)
             value_type = type_of(tuples.values.dtype)
@@ -97,9 +97,8 @@ class Operand:
         if matrix.nnz == tuples.count:
             return matrix
         note(f"{self.name}: summed {counted(tuples.count - matrix.nnz, 'duplicate')}")
-        if not self.generated and first_overflow(tuples, "plus", matrix.values) is not None:
-            try:
-                require_sums_fit(self.tuples, "plus", "give a wider --type")
-            except InputError as error:
-                raise InputError(f"{self.name}: {error}") from None
+        if not self.generated:
+            merged = Canonical(matrix, self.tuples.shape[0], numbers)
+            if cause := overflow_in(tuples, "plus", merged):
+                lose(f"{self.name}: {cause}", "give a wider --type")
         return matrix

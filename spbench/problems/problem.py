@@ -117,9 +117,15 @@ class Problem:
     def value(self, output: Any) -> str | dict[str, Any] | None:
         return None
 
-    def wrapped(self, output: Any) -> bool:
-        """Whether an integer sum in the output did not fit its type."""
+    @property
+    def wraps(self) -> bool:
+        """Whether an integer sum does not fit its type."""
         return False
+
+    @property
+    def loss(self) -> str | None:
+        """Says why the output does not hold the true values, as when one of them wraps."""
+        return None
 
     def stops_early(self, output: Any) -> bool:
         return False

@@ -7,12 +7,11 @@ import numpy as np
 
 from spbench.compiler.plain import plain
 from spbench.core.algebra import COUNT, Monoid, reads
-from spbench.core.casts import cast
 from spbench.core.errors import UnverifiableError
 from spbench.core.matrix import Csr, Vector
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array
-from spbench.core.wrapping import differs_by_a_wrap, sum_may_wrap
+from spbench.core.wrapping import differs_by_a_wrap, sum_may_overflow
 from spbench.cpu.reduce import result_length
 from spbench.cpu.sequential import mapped
 from spbench.verify import defined, oracle
@@ -94,19 +93,24 @@ class ReduceOracle:
             expected = oracle.fold_in_order(name, values, starts)
         else:
             expected = oracle.UFUNCS[name].reduceat(values, starts, dtype=value_type.dtype)
-        if value_type.kind != "f":
-            return got == expected, expected
-        filled = np.where(np.isnan(expected), _identity(self.monoid), expected)
-        return (got == filled) | (oracle.same(got, expected) & (not strict)), filled
+        right = oracle.same(got, expected)
+        if value_type.kind == "f" and not strict:  # GraphBLAS may give its identity for only NaN.
+            right |= np.isnan(expected) & (got == _identity(self.monoid))
+        return right, expected
 
-    def wrapped(self, output: Vector) -> bool:
-        """Whether an integer sum in the output did not fit its type."""
-        value_type, nnz = self.monoid.type, self.matrix.nnz
-        if self.monoid.name != "plus" or value_type.kind not in "iu" or not nnz:
+    @cached_property
+    def overflows(self) -> bool:
+        """Whether a built-in sum or product does not fit its type."""
+        name, value_type, nnz = self.monoid.name, self.monoid.type, self.matrix.nnz
+        if name not in ("plus", "times") or not nnz:
             return False
-        values = cast(self.matrix.values, value_type)
-        if not sum_may_wrap(int(values.min()), int(values.max()), nnz, value_type):
+        if name == "plus" and not sum_may_overflow(self.matrix.values, nnz, value_type):
             return False
-        values, starts, slots = self._segments
-        in_floats = np.add.reduceat(values, starts, dtype=np.float64)
-        return bool(differs_by_a_wrap(output.values[slots], in_floats).any())
+        values, starts, _ = self._segments
+        reduceat = oracle.UFUNCS[name].reduceat
+        with np.errstate(all="ignore"):
+            totals = reduceat(values, starts, dtype=value_type.dtype)
+            if value_type.kind in "iu":
+                return bool(differs_by_a_wrap(totals, reduceat(values, starts, dtype=float)).any())
+        had_only_finite = np.logical_and.reduceat(np.isfinite(values), starts)
+        return bool((had_only_finite & ~np.isfinite(totals)).any())

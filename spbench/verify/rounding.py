@@ -18,9 +18,17 @@ class Bound:
 
     def admits(self, got: Array) -> Array:
         with np.errstate(all="ignore"):
-            near = np.abs(got - self.exact) <= self.error
+            near = np.abs(self._gap(got)) <= self.error
             overflowed = self.may_overflow & ~np.isfinite(got)
             return np.asarray(near | overflowed | same(got, self.exact.astype(got.dtype)))
+
+    def _gap(self, got: Array) -> Array:
+        """A part of a complex number that is rightly NaN or infinite does not count."""
+        gap: Array = got - self.exact
+        if gap.dtype.kind == "c":
+            gap.real[same(got.real, self.exact.real)] = 0
+            gap.imag[same(got.imag, self.exact.imag)] = 0
+        return gap
 
     @property
     def admits_anything(self) -> bool:
@@ -32,11 +40,11 @@ def _sum_bound(values: Array, starts: Array, depth: Array) -> Bound:
     info = np.finfo(values.dtype)
     wide = values.astype(np.result_type(values, np.float64), copy=False)
     sizes = np.abs(wide)
-    sizes[~np.isfinite(wide)] = 0
+    if not (is_finite := np.isfinite(wide)).all():  # One part of a complex number may be finite.
+        sizes[~is_finite] = np.abs(np.nan_to_num(wide[~is_finite], posinf=0, neginf=0))
     mass = np.add.reduceat(sizes, starts)
     exact = np.add.reduceat(wide, starts)
-    error = np.where(np.isfinite(exact) | np.isinf(mass), depth * float(info.eps) * mass, 0)
-    return Bound(exact, error, mass >= info.max)
+    return Bound(exact, depth * float(info.eps) * mass, mass >= info.max)
 
 
 def _product_bound(values: Array, starts: Array, counts: Array) -> Bound:

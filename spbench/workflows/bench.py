@@ -9,9 +9,10 @@ from typing import Any
 from spbench.backends import BACKENDS
 from spbench.backends.job import Settings
 from spbench.backends.plugins import Plugins
-from spbench.compiler.library import default_threads
+from spbench.compiler.library import default_threads, usable_cores
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.layer import BENCH, log, logs
+from spbench.core.notes import counted, warn
 from spbench.core.progress import share_listener, shares_sent_to
 from spbench.files.writing import target_of
 from spbench.measure.candidate import Candidate
@@ -26,12 +27,23 @@ from spbench.workflows.loading import Loader
 from spbench.workflows.saving import Saver
 
 
+def _thread_counts(setup: Setup) -> list[int]:
+    """Our kernels start no more threads than there are cores, so no back end is given more."""
+    counts, cores = (
+        [count or default_threads() for count in setup.threads or [ALL_CORES]],
+        usable_cores(),
+    )
+    if max(counts) > cores:
+        warn(f"this process may use {counted(cores, 'core')}, so nothing runs on more threads")
+    return [min(count, cores) for count in counts]
+
+
 def candidates_for(setup: Setup, op: str = "", plugins: Plugins | None = None) -> list[Candidate]:
     """Each back end at each thread count. One that was asked for by name must be able to run."""
     named, settings = setup.backend_names, Settings(device=setup.device, jit=setup.jit)
     used_plugins = {name: path for name, path in setup.plugins.items() if name in named}
     known = BACKENDS | (plugins.backends(used_plugins, setup.timeout) if plugins else {})
-    thread_counts = [count or default_threads() for count in setup.threads or [ALL_CORES]]
+    thread_counts = _thread_counts(setup)
     expanded: list[str] = []
     for name in named:
         expanded += BACKENDS if name == "all" else [name]
@@ -88,7 +100,7 @@ class Bench:
 
     def candidates(self, case: Case) -> list[Candidate]:
         candidates = candidates_for(case.setup, case.op, self._plugins)
-        has_several_monoids = "," in case.options.own.get("monoid", "")
+        has_several_monoids = "," in (case.options.own.get("monoid") or "")
         if has_several_monoids and not case.setup.gate:
             return list(_with_separate_passes(candidates))
         if layouts := operation(case.op).layouts:
@@ -113,8 +125,6 @@ class Bench:
         def step(text: str) -> None:
             progress(f"{source.name}: {text}")
 
-        saver = save and Saver(save, case.input_files, is_one_back_end=len(candidates) == 1)
-
         listener = share_listener()
 
         def on_output(result: Result, output: Any) -> None:
@@ -125,9 +135,10 @@ class Bench:
 
         step("generating" if source.generated else "reading")
         with (
-            self._loader.problem(case.op, source, case.options) as (problem, info),
+            self._loader.problem(case.op, source, case.options) as (problem, info, read),
             shares_sent_to(None),  # A read or a write that is being timed must draw nothing.
         ):
+            saver = save and Saver(save, case, read, is_one_back_end=len(candidates) == 1)
             results = measure(
                 problem,
                 info,

@@ -1,8 +1,7 @@
 """--compact-ids: numbers the ids in use from 0, and writes the old ones to a file."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -16,7 +15,7 @@ from spbench.cpu.text import Grammar
 from spbench.files.codecs import compressing
 from spbench.files.fitting import Writing
 from spbench.files.nodes import NODES, Nodes, NumericIds
-from spbench.files.outputs import is_stream, replacing, require_not_an_input, require_writable
+from spbench.files.outputs import Outputs, is_stream, require_not_an_input, require_writable
 from spbench.files.registry import Format, split_name
 from spbench.files.stored import Labels, Stored
 from spbench.files.text.faults import shown
@@ -41,12 +40,7 @@ def suggest_compacting(stored: Stored, target: Format, writing: Writing) -> None
         )
 
 
-@contextmanager
-def ids_output(path: Path | None, source: str, destination: str) -> Iterator[IO[bytes] | None]:
-    """The file gets its name only if the block succeeds, which is where the matrix is written."""
-    if path is None:
-        yield None
-        return
+def require_room_for_ids(path: Path, source: str, destination: str) -> None:
     if str(path) == "-":
         raise InputError("--compact-ids needs the name of a file, and not -")
     require_writable(path)
@@ -56,8 +50,6 @@ def ids_output(path: Path | None, source: str, destination: str) -> Iterator[IO[
     output = Path("/dev/stdout" if destination == "-" else destination).resolve()
     if path.resolve().is_relative_to(output) and (destination == "-" or not is_stream(path)):
         raise InputError(f"cannot write the ids to {path}: the matrix goes there")
-    with replacing(path) as file, compressing(file, split_name(path.name)[1]) as stream:
-        yield stream
 
 
 def _is_numbered(stored: Stored) -> bool:
@@ -91,6 +83,7 @@ def _renumbered(stored: Stored, nodes: Nodes) -> tuple[Stored, list[Sequence[str
     smaller = replace(
         stored,
         tuples=numbered.tuples(stored.tuples.values),
+        is_renumbered=True,
         row_labels=_chosen(stored.row_labels, row_ids.numbers),
         col_labels=_chosen(stored.col_labels, col_ids.numbers),
     )
@@ -106,19 +99,17 @@ def _write_ids(stream: IO[bytes], ids: Sequence[str], threads: int | None) -> No
         write_lines(stream, ids)
 
 
-def compacted(stored: Stored, stream: IO[bytes], threads: int | None) -> Stored:
+def compacted(stored: Stored, path: Path, outputs: Outputs, threads: int | None) -> Stored:
     """With two numberings, the rows' ids are written first, and then the columns'."""
     two_sides = has_two_sides(stored)
     if _is_numbered(stored):
         old_ids = [labels.names for labels in (stored.row_labels, stored.col_labels) if labels]
     else:
         stored, old_ids = _renumbered(stored, Nodes(two_sides, threads))
-    for ids in old_ids if two_sides else old_ids[:1]:
-        _write_ids(stream, ids, threads)
-    stream.flush()  # A full disk must show before the matrix replaces an older one.
+    with outputs.file(path) as file, compressing(file, split_name(path.name)[1]) as stream:
+        for ids in old_ids if two_sides else old_ids[:1]:
+            _write_ids(stream, ids, threads)
     m, n = stored.tuples.shape
     if two_sides:
         note(f"the ids' file lists {counted(m, 'row')}, and then {counted(n, 'column')}")
-    else:
-        note(f"numbered {counted(m, 'node')}")
     return stored

@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
 from spbench.core.casts import store_as
+from spbench.core.loss import is_lossy, way_to_accept
 from spbench.core.types import ValueType
-from spbench.files.fitting import LOSSY, Writing
-from spbench.files.outputs import require_not_an_input
+from spbench.files.fitting import Writing
+from spbench.files.labels import turned_for
+from spbench.files.outputs import Outputs, require_not_an_input, writing_outputs
 from spbench.files.reading import read_stored
 from spbench.files.stored import Reading, Stored
 from spbench.files.writing import target_of, write_stored
-from spbench.workflows.compact_ids import ids_output, suggest_compacting
+from spbench.workflows.compact_ids import require_room_for_ids, suggest_compacting
 from spbench.workflows.graph_edits import GraphEdits, edited
 
 _COPIES = 2.5
@@ -28,7 +29,7 @@ def _read_input(source: str, reading: Reading, transpose: bool) -> Stored:
     values, wanted = stored.tuples.values, reading.wanted
     # A lossy cast waits until duplicates have been merged in the file's own type.
     if wanted and (reading.narrow or np.can_cast(values.dtype, wanted.dtype)):
-        return stored.with_values(store_as(values, wanted, source, LOSSY))
+        return stored.with_values(store_as(values, wanted, source, way_to_accept()))
     return stored
 
 
@@ -56,18 +57,23 @@ def convert(
     reading = replace(
         reading,
         wanted=None if edits.pattern else value_type,
-        narrow=not writing.lossy,
-        advice=LOSSY,
+        narrow=not is_lossy(),
+        advice=way_to_accept(),
+        wants_names=bool(target.axes),
         copies=2 * _COPIES if edits.symmetrize else _COPIES,
         numbers_nodes=edits.ids_file is not None,
     )
     writing = replace(writing, type=value_type)
 
-    def matrix(ids: IO[bytes] | None) -> Stored:
-        stored = edited(_read_input(source, reading, transpose), edits, writing, ids)
-        suggest_compacting(stored, target, writing)
-        return stored
+    if edits.ids_file:
+        require_room_for_ids(edits.ids_file, source, destination)
 
-    with ids_output(edits.ids_file, source, destination) as ids:
+    def matrix(outputs: Outputs) -> Stored:
+        stored = edited(_read_input(source, reading, transpose), edits, writing, outputs)
+        suggest_compacting(stored, target, writing)
+        return turned_for(stored, target)
+
+    with writing_outputs(Path(destination)) as outputs:
         progress(f"reading {source}")
-        write_stored(destination, matrix(ids), edits.writing_of_result(writing), progress)
+        result = edits.writing_of_result(writing)
+        write_stored(destination, matrix(outputs), result, progress, outputs)

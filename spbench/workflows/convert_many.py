@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from spbench.core.errors import InputError, message_of
-from spbench.core.notes import counted, note, notes_about
+from spbench.core.notes import counted, note, one_note
 from spbench.files.fitting import Writing
 from spbench.files.writing import format_named, require_options_fit
 from spbench.workflows.destinations import Route, routes_into
@@ -37,7 +37,7 @@ def _convert_route(route: Route, convert_one: Converter, progress: Progress) -> 
         raise InputError(f"not converted: {route.refusal}")
     made = _make_folder(route.output.parent)
     try:
-        with notes_about(route.source):
+        with one_note(route.source):
             convert_one(route.source, str(route.output), progress)
     finally:
         _remove_empty(made)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from spbench.core.errors import InputError
 from spbench.files.outputs import is_stream
-from spbench.files.reading import NO_MATRIX_FOLDER
+from spbench.files.reading import NO_MATRIX_FOLDER, member_file
 from spbench.files.registry import split_name
 from spbench.files.writing import format_named
 from spbench.workflows.inputs import Source, is_one_matrix, sources_at
@@ -38,14 +38,18 @@ def _is_stream(path: str) -> bool:
     return os.path.exists(path) and is_stream(Path(path))  # noqa: PTH110 (this one never raises)
 
 
-def are_several(inputs: Sequence[str]) -> bool:
+def are_several(inputs: Sequence[str], member: str | None) -> bool:
     """A folder of files counts as several inputs, however many it holds."""
-    return len(inputs) > 1 or (_is_folder(inputs[0]) and not is_one_matrix(inputs[0]))
+    first = inputs[0]
+    is_one = not _is_folder(first) or is_one_matrix(first) or member_file(first, member)
+    return len(inputs) > 1 or not is_one
 
 
-def goes_into_folder(inputs: Sequence[str], destination: str, ending: str | None) -> bool:
+def goes_into_folder(
+    inputs: Sequence[str], destination: str, ending: str | None, member: str | None
+) -> bool:
     """Whether OUT is a folder that gets an output for each input, and not the one output."""
-    is_several = are_several(inputs)
+    is_several = are_several(inputs, member)
     if ending is None:
         advice = "to convert several files, name a folder and a format: IN... FOLDER --to npz"
         if len(inputs) > 1:

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spbench.core.errors import InputError
-from spbench.core.notes import counted, note, notes_about
+from spbench.core.notes import counted, note, one_note
 from spbench.files.formats import edge_list
 from spbench.files.formats.tenx.names import GENE_SYMBOLS
 from spbench.files.reading import read_stored
 from spbench.files.registry import FORMATS, Format, files_of, folder_format, split_name
-from spbench.files.stored import Labels, Reading, Stored
-from spbench.matrices.canonical import canonical
+from spbench.files.stored import Labels, Reading, Stored, faults_of
 from spbench.matrices.difference import Difference, difference
-from spbench.matrices.overflow import require_sums_fit
+from spbench.matrices.overflow import summed
 
 _COPIES = 3
 """A matrix is held beside its sorted copy and the other matrix."""
@@ -70,7 +69,8 @@ def _reading_for(path: str, other: str, reading: Reading) -> Reading:
         reading = replace(reading, member=None)
     if _is_folder_of_one(path) and _may_have_members(other) and not _is_folder_of_one(other):
         reading = replace(reading, member=None)
-    return replace(reading, copies=_COPIES)
+    wants_names = any(found and found.axes for found in map(_apparent_format, (path, other)))
+    return replace(reading, copies=_COPIES, wants_names=wants_names)
 
 
 def _turned_like(model: Side, stored: Stored) -> Stored:
@@ -86,18 +86,15 @@ def _read_side(
     path: str, reading: Reading, progress: Callable[[str], None], model: Side | None = None
 ) -> Side:
     name = "standard input" if path == "-" else path
-    with notes_about(name):
+    with one_note(name):
         progress(f"reading {name}")
         stored = read_stored(path, reading)
         if model:
             stored = _turned_like(model, stored)
         progress(f"sorting {name}")
-        merged = canonical(stored.tuples, "plus", reading.threads)
+        with faults_of(name):
+            merged = summed(stored.tuples, reading.threads, advice="convert it to a wider --type")
         if duplicate_count := stored.tuples.count - merged.csr.nnz:
-            try:
-                require_sums_fit(stored.tuples, "plus", "convert it to a wider --type", merged)
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
             note(f"summed {counted(duplicate_count, 'duplicate')}")
     return Side(name, replace(stored, tuples=merged.to_coo()))
 

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
-from spbench.core.notes import counted, note
 from spbench.core.types import TYPES
 from spbench.files.fitting import Writing, merged_entries
+from spbench.files.outputs import Outputs
 from spbench.files.stored import Stored
 from spbench.matrices.canonical import canonical
 from spbench.workflows.compact_ids import compacted, has_two_sides
@@ -47,11 +46,7 @@ def _require_one_kind_of_node(stored: Stored, edits: GraphEdits) -> None:
 
 def _without_diagonal(tuples: Coo) -> Coo:
     is_kept = tuples.rows != tuples.cols
-    dropped = tuples.count - int(np.count_nonzero(is_kept))
-    if not dropped:
-        return tuples
-    note(f"dropped {counted(dropped, 'value')} on the diagonal")
-    return tuples.take(is_kept)
+    return tuples if is_kept.all() else tuples.take(is_kept)
 
 
 def _with_images(tuples: Coo) -> Coo:
@@ -64,9 +59,7 @@ def _with_images(tuples: Coo) -> Coo:
 
 def _symmetrized(tuples: Coo, writing: Writing) -> Coo:
     entries = merged_entries(tuples, writing)
-    symmetric = canonical(_with_images(entries), "first", writing.threads).to_coo()
-    note(f"added {counted(symmetric.count - entries.count, 'mirror image')}")
-    return symmetric
+    return canonical(_with_images(entries), "first", writing.threads).to_coo()
 
 
 def _pattern_of(tuples: Coo, symmetrize: bool, writing: Writing) -> Coo:
@@ -77,14 +70,13 @@ def _pattern_of(tuples: Coo, symmetrize: bool, writing: Writing) -> Coo:
     return _with_images(tuples) if symmetrize else tuples
 
 
-def edited(stored: Stored, edits: GraphEdits, writing: Writing, ids: IO[bytes] | None) -> Stored:
-    """`ids` is the open `edits.ids_file`. Nodes are numbered first, so that one whose only edge is
-    a loop keeps its number."""
+def edited(stored: Stored, edits: GraphEdits, writing: Writing, outputs: Outputs) -> Stored:
+    """Nodes are numbered first, so that one whose only edge is a loop keeps its number."""
     if edits == GraphEdits():
         return stored
     _require_one_kind_of_node(stored, edits)
-    if ids:
-        stored = compacted(stored, ids, writing.threads)
+    if edits.ids_file:
+        stored = compacted(stored, edits.ids_file, outputs, writing.threads)
     tuples = stored.tuples
     if edits.drop_diagonal:
         tuples = _without_diagonal(tuples)

@@ -10,8 +10,9 @@ from spbench.core.matrix import Coo, choose_widths
 from spbench.core.types import TYPES, Array, type_of
 from spbench.files.reading import read_outline, read_stored
 from spbench.files.stored import Reading, Stored
-from spbench.matrices.canonical import canonical, count_entries, symmetry_of
+from spbench.matrices.canonical import count_entries, symmetry_of
 from spbench.matrices.generators import generate
+from spbench.matrices.overflow import summed
 from spbench.workflows.inputs import Source
 
 _PICTURE_CHUNK = 1 << 20
@@ -101,7 +102,7 @@ def describe(stored: Stored, threads: int | None = None) -> dict[str, Any]:
     tuples = stored.tuples
     m, n = tuples.shape
     value_size = tuples.values.itemsize
-    merged = canonical(tuples, threads=threads)
+    merged = summed(tuples, threads, advice="give a wider --type")
     nnz = merged.csr.nnz
     in_file = tuples.count - stored.mirrored
     entries = merged.to_coo()

@@ -8,6 +8,7 @@ from pathlib import Path
 from spbench.core.errors import InputError
 from spbench.core.notes import counted, note
 from spbench.files.collection import PREFIX
+from spbench.files.reading import member_file
 from spbench.files.registry import FORMATS, folder_format, is_edge_list, split_name
 from spbench.files.stored import FilePath, Reading
 
@@ -112,6 +113,8 @@ def sources_at(text: str, with_tables: bool = False, member: str | None = None) 
     takes .csv and .tsv files."""
     is_one = is_one_matrix if with_tables or member is not None else _is_benchmarked_as_one
     if text == "-" or not os.path.isdir(text) or is_one(text):  # noqa: PTH112 (it never raises)
+        return [Source(text, False)]
+    if member_file(text, member):
         return [Source(text, False)]
     formats = FORMATS if with_tables else FORMATS.keys() - _TABLES
     if found := _sources_in(Path(text), formats, is_one):

@@ -31,7 +31,12 @@ from spbench.problems.options import Options
 from spbench.problems.problem import Problem
 from spbench.workflows.inputs import Source
 
-Loaded = tuple[Problem, MatrixInfo]
+
+class Loaded(NamedTuple):
+    problem: Problem
+    info: MatrixInfo
+    read: Stored | None
+    """All that the file holds. A generated matrix has none."""
 
 
 def reading_for(source: Source, options: Options) -> Reading:
@@ -40,9 +45,9 @@ def reading_for(source: Source, options: Options) -> Reading:
     return replace(source.reading, wanted=options.stored, narrow=narrow, advice=FROM_TYPE)
 
 
-def _timed_read(source: Source, reading: Reading) -> tuple[Coo, float]:
+def _timed_read(source: Source, reading: Reading) -> tuple[Stored, float]:
     path, start = located(source.text), perf_counter()
-    return read_stored(path, reading).tuples, perf_counter() - start
+    return read_stored(path, reading), perf_counter() - start
 
 
 def _info(source: Source, tuples: Coo, seconds: float) -> MatrixInfo:
@@ -76,18 +81,19 @@ def _file_problem(op: str, source: Source, options: Options, folder: Path) -> Lo
     info = _info(source, stored.tuples, perf_counter() - start)
     info = replace(info, nnz=count_entries(stored.tuples))
     if op == "read":
-        return ReadProblem(path, stored, info.nnz, reading), info
+        return Loaded(ReadProblem(path, stored, info.nnz, reading), info, stored)
     if options.stored:
         stored = stored.with_values(store_as(stored.tuples.values, options.stored, source.name, ""))
     tuples = in_order(stored.tuples, options.order, options.seed)
     path = folder / "output.mtx"
     write_matrix(path, tuples)
-    return WriteProblem(path, Stored(tuples, format="mtx"), info.nnz, path.stat().st_size), info
+    problem = WriteProblem(path, Stored(tuples, format="mtx"), info.nnz, path.stat().st_size)
+    return Loaded(problem, info, stored)
 
 
 class _KeptFile(NamedTuple):
     source: Source
-    content: Coo | InputError
+    content: Stored | InputError
     read_seconds: float
 
 
@@ -95,6 +101,7 @@ class _KeptOperand(NamedTuple):
     key: Hashable
     operand: Operand
     info: MatrixInfo
+    read: Stored | None
 
 
 class Loader:
@@ -119,7 +126,7 @@ class Loader:
                 self._file = _KeptFile(source, error, 0)
         return self._file
 
-    def _read(self, source: Source, reading: Reading) -> tuple[Coo, float]:
+    def _read(self, source: Source, reading: Reading) -> tuple[Stored, float]:
         if not self._for_all_types:
             return _timed_read(source, reading)
         _, content, seconds = self.keep(source)
@@ -128,8 +135,9 @@ class Loader:
                 raise InputError(str(content))
             # A number that does not fit the file's own type may fit the wanted one.
             return _timed_read(source, reading)
-        value_type = reading.type_for(type_of(content.values.dtype))
-        return replace(content, values=store_as(content.values, value_type, source.name)), seconds
+        values = content.tuples.values
+        value_type = reading.type_for(type_of(values.dtype))
+        return content.with_values(store_as(values, value_type, source.name)), seconds
 
     def _load(self, source: Source, options: Options, terminal_value: bool | None) -> _KeptOperand:
         value_type, reading = options.stored or TYPES["fp64"], reading_for(source, options)
@@ -137,15 +145,16 @@ class Loader:
         if source.generated:
             key = source, value_type, options.seed, terminal_value
         if not self._operand or self._operand.key != key or source.text == "-":
-            self._operand = None
+            self._operand = read = None
             if source.generated:
                 self._file, start = None, perf_counter()
                 tuples = generate(source.text, value_type, options.seed, terminal_value)
                 seconds = perf_counter() - start
             else:
-                tuples, seconds = self._read(source, reading)
+                read, seconds = self._read(source, reading)
+                tuples = read.tuples
             operand = Operand(tuples, source.name, source.generated)
-            self._operand = _KeptOperand(key, operand, _info(source, tuples, seconds))
+            self._operand = _KeptOperand(key, operand, _info(source, tuples, seconds), read)
         return self._operand
 
     def _kernel_problem(self, op: str, source: Source, options: Options) -> Loaded:
@@ -154,10 +163,10 @@ class Loader:
             raise InputError(f"{op} applies no operator, so --type cannot be a struct")
         if source.generated and declared.generator_options:
             options, terminal_value = declared.generator_options(options)
-        _, operand, info = self._load(source, options, terminal_value)
+        _, operand, info, read = self._load(source, options, terminal_value)
         assert declared.make, "only an operation on a file has no make"
         problem = declared.make(operand, options)
-        return problem, replace(info, nnz=problem.nnz)
+        return Loaded(problem, replace(info, nnz=problem.nnz), read)
 
     @contextmanager
     def problem(self, op: str, source: Source, options: Options) -> Iterator[Loaded]:

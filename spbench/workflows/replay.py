@@ -26,6 +26,8 @@ def command_for(case: Case, candidate: Candidate) -> str:
         flags[name] = ",".join(map(str, parts)) if parts else None
     flags |= _changed_fields(case.options)
     del flags["own"]
+    if not operation(case.op).takes_order:
+        flags.pop("order", None)
     for parameter in operation(case.op).parameters:
         if (value := parameter.value_in(case.options)) != parameter.default:
             flags[parameter.name] = value

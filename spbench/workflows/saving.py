@@ -8,39 +8,29 @@ from typing import Any
 import numpy as np
 
 from spbench.core.errors import InputError
+from spbench.core.loss import lose
 from spbench.core.matrix import Coo, require_in_range
 from spbench.core.notes import note
 from spbench.core.signature import Role
 from spbench.core.types import field_of
+from spbench.files.fitting import Writing
 from spbench.files.outputs import replacing, require_not_an_input
-from spbench.files.reading import read_stored
-from spbench.files.registry import split_name
-from spbench.files.writing import target_of, write_matrix
+from spbench.files.stored import Stored
+from spbench.files.writing import target_of, write_stored
 from spbench.measure.result import Result
 from spbench.ops import operation
 from spbench.problems.problem import Problem
 from spbench.workflows.case import Case
 
 
-def _may_replace_its_file(case: Case, path: Path) -> bool:
-    """Most operations save the matrix itself. But they save only the matrix, and some files hold
-    names, other variables or further columns too."""
-    named, reading = split_name(path.name)[0], case.source.reading
-    if case.op in ("reduce", "spmv") or reading.member is not None:
-        return False
-    if named and named.name in ("el", "tsv", "csv", "metis"):
-        return not read_stored(path, reading).left_behind
-    return not (named and named.name in ("h5ad", "mat", "petsc", "parquet"))
+def _saves_its_input(case: Case) -> bool:
+    """Whether the result is the matrix itself, in another layout."""
+    return case.op not in ("reduce", "spmv") and case.options.own.get("action") != "symbolic"
 
 
 def require_no_loss(path: Path, case: Case, inputs: Sequence[str]) -> None:
-    """Refuses to save over an input, unless the result holds all that the input does."""
-    require_not_an_input(path, case.code_files)
-    try:
-        require_not_an_input(path, inputs)
-    except InputError:
-        if not _may_replace_its_file(case, path):
-            raise
+    """Refuses to save over an input. The matrix itself may be, if the writer finds nothing lost."""
+    require_not_an_input(path, case.code_files if _saves_its_input(case) else inputs)
 
 
 def _path_with(path: Path, words: Sequence[str], ending: str = "") -> Path:
@@ -50,17 +40,17 @@ def _path_with(path: Path, words: Sequence[str], ending: str = "") -> Path:
     return path.with_name(".".join([stem, *words, ending or extension + compression]))
 
 
-def _write(path: Path, matrix: Coo, inputs: Sequence[str], fields: tuple[str, ...] = ()) -> None:
+def _write(path: Path, stored: Stored, inputs: Sequence[str], fields: tuple[str, ...] = ()) -> None:
     """No format holds a struct, so each field gets a file of its own."""
-    values = field_of(matrix.values, fields)
+    values = field_of(stored.tuples.values, fields)
     if values.dtype.names:
         for name in values.dtype.names:
-            _write(path, matrix, inputs, (*fields, name))
+            _write(path, stored, inputs, (*fields, name))
         return
     if fields:
         path = _path_with(path, fields)
         require_not_an_input(path, inputs)
-    write_matrix(path, replace(matrix, values=np.ascontiguousarray(values)))
+    write_stored(path, stored.with_values(np.ascontiguousarray(values)), Writing())
     if fields:
         note(f"saved the field {'.'.join(fields)} as {path}")
 
@@ -87,7 +77,9 @@ class Saver:
     """A wrong result takes `path` itself only where it can displace no right one."""
 
     path: Path
-    inputs: Sequence[str]
+    case: Case
+    read: Stored | None
+    """What the input file holds, whose names and comments go with the result."""
     is_one_back_end: bool
     _has_saved: bool = False
 
@@ -95,19 +87,27 @@ class Saver:
         if result.status == "wrong":
             self._save_wrong(problem, result.backend, output)
         elif not self._has_saved:
-            _write(self.path, problem.as_matrix(output), self.inputs)
+            if cause := problem.loss:
+                lose(f"cannot save {self.path}: {cause}", "give a wider --type")
+            self._write(self.path, problem.as_matrix(output))
             self._has_saved = True
+
+    def _write(self, path: Path, matrix: Coo) -> None:
+        stored = Stored(matrix.reindexed(matrix.rows.dtype, 0))
+        if self.read and _saves_its_input(self.case):
+            stored = replace(self.read, tuples=stored.tuples, pattern=False)
+        _write(path, stored, self.case.input_files)
 
     def _save_wrong(self, problem: Problem, backend: str, output: Any) -> None:
         if matrix := _matrix_in_wrong_output(problem, output):
             takes_the_name = self.is_one_back_end and not self.path.exists()
             path = self.path if takes_the_name else _path_with(self.path, [backend, "wrong"])
-            require_not_an_input(path, self.inputs)
-            _write(path, matrix, self.inputs)
+            require_not_an_input(path, self.case.input_files)
+            self._write(path, matrix)
             note(f"saved the wrong result of {backend} as {path}")
             return
         path = _path_with(self.path, [backend, "wrong"], "npz")
-        require_not_an_input(path, self.inputs)
+        require_not_an_input(path, self.case.input_files)
         with replacing(path) as file:
             np.savez(file, allow_pickle=False, **problem.arrays_of(output))
         note(f"the wrong result of {backend} is no matrix; saved its arrays as {path}")

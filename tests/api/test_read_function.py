@@ -2,13 +2,17 @@
 
 import gzip
 import io
-import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from scipy import sparse
 
 import spbench
+from spbench.core.loss import losses
+from spbench.core.notes import held_notes
+from spbench.files.reading import read_stored
+from spbench.files.stored import Reading
 
 RATINGS = b"user,movie,rating,time\n1,1,4.0,96\n1,3,3.5,97\n"
 
@@ -34,28 +38,28 @@ def test_notes_are_warnings_at_the_callers_line_that_name_keywords():
     with pytest.warns(UserWarning) as caught:
         spbench.read(io.BytesIO(b"a,b\n1,2\n"), format="csv")
     assert [str(warning.message) for warning in caught] == [
-        "skipped the heading 'a,b'",
         "took the edges' indices from 0, and the shape as 3 by 3; base=1 counts from 1",
     ]
     assert {warning.filename for warning in caught} == {__file__}
 
 
-def test_a_note_from_any_chunk_reaches_only_its_own_caller():
+def test_a_loss_in_any_chunk_is_accepted_only_for_its_own_caller():
     def read(number):
         text = b"0 0 1.5\n" * 200_000 * number + b"0 0 %de999\n" % number
-        spbench.read(io.BytesIO(text), format="el", base=0, shape=(1, 1))
+        with losses(number % 2), held_notes() as notes, suppress(ValueError):
+            read_stored(io.BytesIO(text), Reading(format="el", base=0, shape=(1, 1)))
+        return notes
 
-    with warnings.catch_warnings(record=True) as caught, ThreadPoolExecutor(4) as pool:
-        warnings.simplefilter("always")
-        list(pool.map(read, range(1, 5)))
-    told = sorted(str(warning.message).partition(" is ")[0] for warning in caught)
-    assert told == [f"line {200_000 * k + 1}: '{k}e999'" for k in range(1, 5)]
+    with ThreadPoolExecutor(4) as pool:
+        told = list(pool.map(read, range(1, 5)))
+    accepted = "accepted a loss: '{}e999' does not fit fp64".format
+    assert told == [[accepted(1)], [], [accepted(3)], []]
 
 
 @pytest.mark.parametrize(
     ("file", "keywords", "message"),
     [
-        (io.BytesIO(RATINGS), {"format": "csv"}, r"with columns=\(row, col\[, value\]\)$"),
+        (io.BytesIO(b"a,b,c\n1,2,3\n"), {"format": "csv"}, r"such as columns=\(1, 2, 3\)$"),
         (io.BytesIO(b"0 1\n"), {}, "give format=$"),
         (io.BytesIO(b""), {"format": "mtx", "shape": (1, 1)}, "shape= is for edge lists"),
         (io.BytesIO(b""), {"format": "xls"}, "unknown format 'xls'"),

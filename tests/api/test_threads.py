@@ -54,9 +54,9 @@ for call in sys.argv[2:]:
     assert len(os.listdir("/proc/self/task")) == before, call
 """
 CALLS = (
-    "spbench.build(rows, cols, values, coo.shape, threads=1)",
+    "spbench.build(rows, cols, values, coo.shape, dup='plus', threads=1)",
     "spbench.build(rows, cols, values, coo.shape, dtype='int64', threads=1)",
-    "spbench.reduce(coo, 'max', axis=0, threads=1)",
+    "spbench.reduce(coo, 'max', axis=0, dtype='int16', threads=1)",
     "spbench.reduce(csc, 'max', axis=1, threads=1)",
     "spbench.spmv(csc, x, threads=1)",
     "spbench.csr2csc(csc, threads=1)",

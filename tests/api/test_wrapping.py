@@ -1,7 +1,8 @@
-"""An integer sum that wraps around is never silent, and the cure that is named works."""
+"""The default sum is true or refused. `plus` wraps around with a warning, and reaches no file."""
 
 import json
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def duplicates(values, dtype):
 )
 def test_the_command_warns(spb, tmp_path, counts, flags):
     sparse.save_npz(path := tmp_path / "counts.npz", counts)
-    command = "reduce", "--mtx", path, "--iters", 1, "--format", "json", *flags
+    command = "reduce", "--mtx", path, "--iters", 1, "--format=json", "--monoid=plus", *flags
     narrow, wide = spb(*command), spb(*command, "--type", "int64")
     assert "wrapped around" in narrow.stderr and "--type int64" in narrow.stderr
     assert "wrapped" in json.loads(narrow.stdout)["results"][0]["warnings"]
@@ -40,7 +41,8 @@ def test_the_command_warns(spb, tmp_path, counts, flags):
 
 def test_the_command_warns_of_duplicates_in_build(spb, tmp_path):
     sparse.save_npz(path := tmp_path / "twice.npz", duplicates([100, 100], np.int8))
-    assert "wrapped around" in spb("build", "--mtx", path, "--iters", 1).stderr
+    assert "--dup plus" in spb("build", "--mtx", path, "--iters", 1, code=2).stderr
+    assert "wrapped around" in spb("build", "--mtx", path, "--iters", 1, "--dup=plus").stderr
     assert "wrapped" not in spb("build", "--mtx", path, "--iters", 1, "--type", "int16").stderr
 
 
@@ -52,10 +54,12 @@ def test_the_function_warns(counts, form, axis, number):
 
     matrix, expected = counts.asformat(form), counts.sum(number)
     with pytest.warns(RuntimeWarning, match="does not fit uint8.*dtype='int64'") as caught:
-        wrapped = spbench.reduce(matrix, axis=axis)
+        wrapped = spbench.reduce(matrix, "plus", axis=axis)
     assert caught[0].filename == __file__
     assert np.array_equal(dense(wrapped), expected % 256)
     assert np.array_equal(dense(spbench.reduce(matrix, axis=axis, dtype="int64")), expected)
+    total = dense(spbench.reduce(matrix, axis=axis))
+    assert np.array_equal(total, expected) and total.dtype == expected.dtype
 
 
 @pytest.mark.parametrize(
@@ -79,18 +83,86 @@ def test_the_function_warns(counts, form, axis, number):
 def test_the_warning_comes_exactly_when_the_sum_does_not_fit(values, dtype, wraps):
     row, twice = sparse.csr_array(np.array([values], dtype)), duplicates(values, dtype)
     for call in (
-        lambda: spbench.reduce(row),
-        lambda: spbench.reduce(row, axis="rows"),
-        lambda: spbench.reduce(row.T, axis="cols"),
-        lambda: spbench.reduce(row.T.tocsr(), axis="cols"),
-        lambda: spbench.reduce(twice),
-        lambda: spbench.reduce(twice, "max"),
-        lambda: spbench.build(twice.row, twice.col, twice.data, twice.shape),
+        lambda name: spbench.reduce(row, name or "sum", dtype=dtype),
+        lambda name: spbench.reduce(row, name or "sum", dtype=dtype, axis="rows"),
+        lambda name: spbench.reduce(row.T, name or "sum", dtype=dtype, axis="cols"),
+        lambda name: spbench.reduce(row.T.tocsr(), name or "sum", dtype=dtype, axis="cols"),
+        lambda name: spbench.reduce(twice, name or "sum", dtype=dtype),
+        lambda name: spbench.build(twice.row, twice.col, twice.data, twice.shape, dup=name),
     ):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            call()
+            call("plus")
         assert len(caught) == wraps
+        with pytest.raises(ValueError, match="does not fit") if wraps else nullcontext():
+            call(None)
+    if wraps:
+        for call in (lambda: spbench.reduce(twice, "max"), lambda: spbench.csr2csc(twice)):
+            with pytest.raises(ValueError, match=r"duplicates.*does not fit"):
+                call()
+    if wraps and np.dtype(dtype).itemsize == 8:
+        with pytest.raises(ValueError, match="dtype='fp64'"):
+            spbench.reduce(row)
+    else:
+        assert spbench.reduce(row) == spbench.reduce(twice) == sum(values)
+
+
+def test_the_default_sum_counts_bool_and_build_keeps_it(results, tmp_path):
+    matrix = sparse.csr_array(np.ones((3, 3), bool))
+    assert spbench.reduce(matrix) == 9
+    assert spbench.build([0, 0], [0, 0], [True, True], (1, 1)).data.tolist() == [True]
+    sparse.save_npz(path := tmp_path / "b.npz", matrix)
+    assert results("reduce", "--mtx", path, "--iters=1")[0]["value"] == "9"
+
+
+def test_a_float_sum_that_overflows_is_refused():
+    matrix = sparse.csr_array(np.full((1, 4), 3e38, np.float32))
+    with pytest.raises(ValueError, match="dtype='fp64'"):
+        spbench.reduce(matrix)
+    assert spbench.reduce(sparse.csr_array([[np.inf, 1.0]])) == np.inf
+
+
+@pytest.mark.parametrize("type_name", ["fp64", "fp32", "int64"])
+def test_the_default_has_the_params_of_plus(results, type_name):
+    for op, flag in (("reduce", "--monoid"), ("build", "--dup")):
+        words = op, "--gen=rmat:6", "--type", type_name, "--iters=1"
+        assert results(*words)[0]["params"] == results(*words, flag, "plus")[0]["params"]
+
+
+def test_a_table_has_the_true_sums_of_narrow_counts(spb, tmp_path):
+    sparse.save_npz(path := tmp_path / "c.npz", sparse.csr_array(np.full((1, 9), 9999, np.uint16)))
+    words = "reduce", "--mtx", path, "--axis=rows", "--table=-"
+    assert spb(*words).stdout == "row,plus\n0,89991\n"
+    for flag in ("--monoid=plus", "--type=uint16"):
+        assert "--lossy" in spb(*words, flag, code=2).stderr
+    assert spb(*words, "--monoid=plus", "--lossy").stdout == "row,plus\n0,24455\n"
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "--dup=plus", "--dup=times", "--from-type=int8 --type=uint8"]
+)
+def test_no_wrapped_value_is_saved_without_lossy(spb, tmp_path, flags):
+    values = [-100, 1] if "uint8" in flags else [100, 100]
+    spbench.write(path := tmp_path / "w.mtx", duplicates(values, np.int8))
+    before, words = path.read_bytes(), ("build", "--mtx", path, "--save", path, *flags.split())
+    assert "--lossy" in spb(*words, "--iters=1", code=2).stderr
+    assert path.read_bytes() == before
+    spb(*words, "--iters=1", "--lossy")
+    assert spbench.read(path).data[0] == {"--dup=times": 16, "": -56, "--dup=plus": -56}.get(
+        flags, 157
+    )
+
+
+@pytest.mark.parametrize("monoid", ["min", "max"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_extreme_of_only_nan_is_nan(monoid, dtype):
+    matrix = sparse.csr_array(np.array([[np.nan] * 99, [np.nan] * 98 + [np.inf]], dtype))
+    assert np.isnan(spbench.reduce(matrix[:1], monoid))
+    for found in (
+        spbench.reduce(matrix, monoid, axis="rows"),
+        spbench.reduce(matrix.T.tocsr(), monoid, axis="cols"),
+    ):
+        np.testing.assert_equal(found.toarray(), [np.nan, np.inf])
 
 
 @pytest.mark.parametrize("monoid", ["plus", "max"])

@@ -21,12 +21,12 @@ SAMPLE = ("--mtx", "matrices/assembly.mtx", "--iters", "2")
 
 
 def test_json_has_the_promised_fields(spb, tmp_path):
-    spb("reduce", "--monoid", "min", *SAMPLE, "--threads", "3", "--json", tmp_path / "r.json")
+    spb("reduce", "--monoid", "min", *SAMPLE, "--threads", "1", "--json", tmp_path / "r.json")
     document = json.loads((tmp_path / "r.json").read_text())
     (result,) = document["results"]
     assert (document["schema"], document["spbench"]) == (1, spbench.__version__)
     assert {"cpu", "cores"} <= set(document["machine"])
-    expected = {"op": "reduce", "backend": "c", "threads": 3, "status": "success", "verified": True}
+    expected = {"op": "reduce", "backend": "c", "threads": 1, "status": "success", "verified": True}
     assert (expected | {"value": "-3.0", "bytes": 104}).items() <= result.items()
     matrix = {"name": "assembly.mtx", "rows": 5, "cols": 5, "nnz": 13, "tuples": 16}
     assert matrix.items() <= result["matrix"].items()

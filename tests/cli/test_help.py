@@ -44,7 +44,7 @@ def test_options_stand_under_headings(spb):
     assert found["Options"] == ["--monoid", "--axis", "--expect", "--rtol", "--quiet", "--help"]
     assert found["The matrix"] == ["--mtx", "--gen", "--seed"]
     assert found["Failing on a slowdown"] == ["--baseline", "--fail-above", "--budget"]
-    assert found["Output"] == ["--format", "--json", "--label", "--save", "--table"]
+    assert found["Output"] == ["--format", "--json", "--label", "--save", "--lossy", "--table"]
 
 
 @pytest.mark.parametrize("words", [*OPERATIONS, "convert", "info", "suite", "-f csr2coo"])

@@ -100,7 +100,7 @@ def test_the_x_axis_changes_fastest_and_then_the_earlier_flag(run):
     found = [(table["M"], table["ctype"], table["alpha"]) for table in tables(done)]
     alphas, types = ("-1.00", "-0.50"), ("f32_r", "f64_r")
     assert found == [(m, name, alpha) for alpha in alphas for name in types for m in ("20", "30")]
-    titles = ["r=s,-alpha=-1", "r=d,-alpha=-1", "r=s,-alpha=-.5", "r=d,-alpha=-.5"]
+    titles = ["r=s,alpha=-1", "r=d,alpha=-1", "r=s,alpha=-.5", "r=d,alpha=-.5"]
     (again,) = tables(run("", *shlex.split(stored()["results"][3]["cmdline"])[1:]))
     assert (again["M"], again["ctype"], again["alpha"]) == found[3]
     assert stored()["yargs"] == titles

@@ -166,6 +166,5 @@ def test_a_binsparse_file_is_not_replaced_by_one_of_its_groups(spb, tmp_path):
     with h5py.File(tmp_path / "one.h5") as one, h5py.File(path := tmp_path / "two.h5", "w") as two:
         one.copy("/", two, "A")
         one.copy("/", two, "B")
-    before = path.read_bytes()
-    assert "lose the matrix B" in spb("convert", path, path, "--member", "A", code=2).stderr
-    assert path.read_bytes() == before
+    spb("convert", path, path, "--member", "A", "--type", "int8")
+    assert [spbench.read(path, member=name).dtype for name in "AB"] == ["int8", "float64"]

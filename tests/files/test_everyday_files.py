@@ -1,7 +1,8 @@
-"""The files of ../shared/everyday, through the command, against their expected answers."""
+"""The files of ../shared/everyday and downloads, against their expected answers."""
 
 import json
 
+import anndata
 import numpy as np
 import pytest
 from conftest import ROOT
@@ -28,3 +29,36 @@ def test_an_everyday_file_gives_its_expected_answer(spb, shared, tmp_path, name)
     matrix = sparse.load_npz(output).tocoo()
     entries = np.column_stack([matrix.row + 1, matrix.col + 1, matrix.data]).tolist()
     assert (list(matrix.shape), entries) == (expected["shape"], expected["entries"])
+
+
+DOWNLOADS_FILE = ROOT.parent / "shared/downloads/expected.json"
+DOWNLOADS = json.loads(DOWNLOADS_FILE.read_text()) if DOWNLOADS_FILE.exists() else {}
+REFUSED_DOWNLOADS = {
+    "beyond-fp64.mtx": "'1e400' does not fit fp64",
+    "dense-counts-table.tsv": "this is a dense table",
+    "narrow-table.csv": "this is a dense table",
+    "numbered-genes.csv": "the headings do not tell",
+    "size-line.el": "may be a size line",
+    "snap-cut-short.txt": "states 5 edges, but lists 2",
+    "time-column-first.edges": "--columns 2,3,1",
+}
+
+
+@pytest.mark.parametrize("name", [name for name in DOWNLOADS if "input" not in DOWNLOADS[name]])
+def test_a_download_gives_its_expected_answer(spb, shared, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    expected, source = DOWNLOADS[name], shared / "downloads" / name
+    flags = expected.get("flags", [])
+    if name in REFUSED_DOWNLOADS:
+        assert REFUSED_DOWNLOADS[name] in spb("convert", source, "m.npz", code=2).stderr
+        return
+    assert spb("convert", source, "m.npz", *flags).stderr.count("\n") <= 1
+    matrix = sparse.load_npz("m.npz").tocoo()
+    entries = np.column_stack([matrix.row + 1, matrix.col + 1, matrix.data]).tolist()
+    assert (list(matrix.shape), entries) == (expected["shape"], expected["entries"])
+    if "row_names" in expected:
+        spb("convert", source, "m.h5ad", *flags)
+        data, names = anndata.read_h5ad("m.h5ad"), [expected["row_names"], expected["col_names"]]
+        order = 1 if names[0][0].startswith("ACGT") else -1
+        assert [list(data.obs_names), list(data.var_names)] == names[::order]
+        assert ((matrix if order == 1 else matrix.T) != data.X).nnz == 0

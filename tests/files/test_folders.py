@@ -12,7 +12,7 @@ import pytest
 from scipy import sparse
 
 import spbench
-from spbench.core.atomic import atomic_folder
+from spbench.core.atomic import all_or_none
 from spbench.core.errors import InputError
 from spbench.workflows.inputs import sources_at
 from spbench.workflows.suite.sources import sources_for
@@ -139,15 +139,15 @@ def test_ctrl_c_between_the_two_renames_puts_the_old_folder_back(arrays, monkeyp
         return rename(path, target)
 
     monkeypatch.setattr(Path, "rename", interrupted)
-    with pytest.raises(KeyboardInterrupt), atomic_folder(arrays) as draft:
+    with pytest.raises(KeyboardInterrupt), all_or_none() as drafts, drafts.folder(arrays) as draft:
         (draft / "data.npy").write_text("new")
     assert contents(arrays.parent) == before
 
 
 def test_a_signal_that_ends_the_process_removes_the_draft(tmp_path):
     script = (
-        "import pathlib, signal; from spbench.core.atomic import atomic_folder\n"
-        "with atomic_folder(pathlib.Path('out')) as draft:\n"
+        "import pathlib, signal; from spbench.core.atomic import all_or_none\n"
+        "with all_or_none() as drafts, drafts.folder(pathlib.Path('out')) as draft:\n"
         "    (draft / 'data.npy').touch(); signal.raise_signal(signal.SIGTERM)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path)

@@ -37,7 +37,7 @@ from spbench.cpu.text import PADDING, Grammar, Parser, Picker, Table
 from spbench.files.reading import read_outline, read_stored
 from spbench.files.stored import FormatError, Reading
 from spbench.files.text.cells import cells_of, unquoted
-from spbench.files.text.faults import record
+from spbench.files.text.faults import lose_out_of_range, record
 
 ROUNDS = int(os.environ.get("SPBENCH_FUZZ_ROUNDS", 1500))
 SECONDS = float(os.environ.get("SPBENCH_FUZZ_SECONDS", 0))
@@ -153,7 +153,10 @@ def test_the_c_parser_agrees_with_python_on_each_line(name):
         except FormatError:
             expected = None
         assert parsed == (expected is not None), line
-        if parsed:
+        if parsed and parser.found.out_of_range >= 0:
+            with pytest.raises(FormatError, match=r"'\S+' does not fit"):
+                lose_out_of_range(grammar, line[:-1].decode("latin-1"), 1)
+        elif parsed:
             rows, cols, values = parser.columns
             got = [*rows.tolist(), *cols.tolist(), *values.view(values.real.dtype).tolist()]
             relative, absolute = (1e-7, 1e-44) if name in ("fp32", "fc32") else (0, 0)

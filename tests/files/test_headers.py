@@ -24,7 +24,7 @@ def test_a_size_line_without_a_banner_is_not_advised_to_be_an_edge(spb, count):
     text = f"% a comment\n{count} 9 {count}\n" + "".join(f"{k + 1} 9 2\n" for k in range(count))
     message = spb("info", "-", input=text, code=2).stderr
     assert "add a banner" in message and "--input-format" not in message
-    assert "size line" in spb("info", "-", "--input-format", "el", input=text).stderr
+    assert "size line" in spb("info", "-", "--input-format", "el", input=text, code=2).stderr
 
 
 def harwell_boeing(value_format, values):

@@ -1,13 +1,15 @@
 """A signal or a full disk part-way through a write leaves the old file, and nothing else."""
 
-import io
+import itertools
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,10 +17,7 @@ from scipy import sparse
 
 import spbench
 from spbench.files.codecs import CODECS
-from spbench.files.formats import binsparse
 from spbench.files.registry import FORMATS
-from spbench.files.stored import FormatError, Reading
-from spbench.files.streams import Input
 
 SPBENCH = sys.executable, "-m", "spbench"
 WRITTEN = [kind for kind in FORMATS.values() if kind.layouts]
@@ -50,6 +49,8 @@ def full(limit):
     return code
 
 def interrupt(limit):
+    command = os.getpid()  # HDF5 is written by a child.
+
     class Draft(io.FileIO):
         interrupted = False
 
@@ -57,7 +58,7 @@ def interrupt(limit):
             count = super().write(content)
             if self.tell() > limit and not self.interrupted:
                 self.interrupted = True
-                os.kill(os.getpid(), signal.SIGINT)
+                os.kill(command, signal.SIGINT)
             return count
 
     def open_file(path, mode):
@@ -68,7 +69,7 @@ def interrupt(limit):
 
 assert not convert()
 size = Path(name).stat().st_size
-for limit in (0, 100, size // 3, size * 9 // 10, size - 20):
+for limit in (0, 100, size // 3, size * 9 // 10, size - 1):
     Path(name).write_bytes(b"old")
     code = full(limit) if fault == "full" else interrupt(limit)
     print(code, Path(name).read_bytes() == b"old", os.listdir() == [name])
@@ -215,36 +216,90 @@ def test_writing_leaves_the_signal_handlers_as_they_were(tmp_path):
     assert {number: signal.getsignal(number) for number in before} == before
 
 
-class FailingFile(io.BytesIO):
-    def __init__(self, content, good_reads, fail):
-        super().__init__(content)
-        self.reads, self.good_reads, self.fail = 0, good_reads, fail
-
-    def readinto(self, buffer):
-        self.reads += 1
-        if self.reads == self.good_reads + 1:
-            self.fail()
-        return super().readinto(buffer)
-
-
-def failing_disk():
-    raise OSError(5, "Input/output error")
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize(
-    ("fail", "error"),
-    [
-        (lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
-        (failing_disk, FormatError),
-    ],
-    ids=["interrupt", "failing disk"],
+    "output",
+    ["out --to npy", "out --to 10x", "m.npz --compact-ids ids.gz", "m.h5 --compact-ids ids"],
 )
-def test_no_fault_is_lost_while_binsparse_is_read(fail, error, medium, tmp_path, spb):
-    spb("convert", medium, tmp_path / "m.h5", "--compress")
-    content = (tmp_path / "m.h5").read_bytes()
-    whole = FailingFile(content, -1, fail)
-    binsparse.read(Input(whole, len(content)), Reading())
-    assert whole.reads > 10
-    for good_reads in range(whole.reads):
-        with pytest.raises(error):
-            binsparse.read(Input(FailingFile(content, good_reads, fail), len(content)), Reading())
+@pytest.mark.parametrize("count", [300, 70_000])
+def test_a_limit_just_short_of_any_file_leaves_all_the_old_ones(
+    spb, tmp_path, monkeypatch, output, count
+):
+    sources = [random_matrix(tmp_path / f"{size}.npz", size) for size in (count, 5)]
+    (folder := tmp_path / "work").mkdir()
+    monkeypatch.chdir(folder)
+    spb("convert", sources[0], *output.split())
+    sizes = set(map(len, contents(folder).values()))
+    spb("convert", sources[1], *output.split())
+    before, limits = contents(folder), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for size in sizes:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size - 1, limits[1]))
+        try:
+            refusal = spb("convert", sources[0], *output.split(), code=2).stderr
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert "File too large" in refusal and contents(folder) == before
+
+
+def test_ids_that_cannot_be_finished_leave_the_old_matrix(spb, tmp_path, medium):
+    (output := tmp_path / "m.npz").write_bytes(b"old")
+    (ids := tmp_path / "ids.gz").symlink_to("/dev/full")
+    assert "No space" in spb("convert", medium, output, "--compact-ids", ids, code=2).stderr
+    assert output.read_bytes() == b"old"
+
+
+@pytest.mark.parametrize(("output", "syncs"), [("m.npz", 1), ("out --to npy", 5)])
+def test_what_replaces_a_file_is_synced_first(spb, tmp_path, monkeypatch, medium, output, syncs):
+    monkeypatch.chdir(tmp_path)
+    synced = []
+    monkeypatch.setattr(
+        os, "fsync", lambda file: synced.append(str(Path(f"/dev/fd/{file}").readlink()))
+    )
+    for _ in range(2):
+        spb("convert", medium, *output.split())
+    assert len(synced) == syncs and all(".spbench-" in name for name in synced)
+
+
+def test_ctrl_c_waits_for_the_old_folder_to_be_removed(spb, tmp_path, monkeypatch, medium):
+    def interrupted(path, remove=shutil.rmtree):
+        signal.raise_signal(signal.SIGINT)
+        remove(path)
+
+    spb("convert", medium, tmp_path / "out", "--to=npy")
+    monkeypatch.setattr(shutil, "rmtree", interrupted)
+    spb("convert", medium, tmp_path / "out", "--to=npy", code=130)
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize("victim", ["worker", "suite"])
+def test_a_killed_suite_leaves_no_temporary_folder(tmp_path, victim):
+    (temporary := tmp_path / "tmp").mkdir()
+    lines = (
+        'op = "write"',
+        'matrices = "rmat:12"',
+        "iters = 1000000",
+        f"timeout = {5 if victim == 'worker' else 99}",
+    )
+    (tmp_path / "s.toml").write_text("\n".join(lines))
+    options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(temporary)}}
+    with subprocess.Popen([*SPBENCH, "suite", "s.toml"], **options) as run:
+        while not list(temporary.rglob("*.mtx")):
+            assert run.poll() is None
+            time.sleep(0.01)
+        if victim == "suite":
+            run.kill()
+    deadline = time.monotonic() + 10
+    while list(temporary.iterdir()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("fault", [os.abort, lambda: sum(itertools.count())], ids=["crash", "hang"])
+def test_hdf5_that_crashes_or_hangs_is_a_damaged_file(spb, monkeypatch, tmp_path, fault):
+    path = random_matrix(tmp_path / "m.h5", 10)
+    monkeypatch.setattr("spbench.files.hdf5._LEAST_SECONDS", 1)
+    monkeypatch.setattr("h5py.File", lambda *_: fault())
+    assert "the file is damaged" in spb("info", path, code=2).stderr

@@ -76,10 +76,22 @@ def test_errors_name_the_file_the_line_and_the_cause(tmp_path, text, message):
         read_text(tmp_path, text)
 
 
-def test_a_value_beyond_fp64_is_infinite_with_a_note(tmp_path, caplog):
-    caplog.set_level("INFO", "spbench")
-    assert read_text(tmp_path, CLEAN.replace("0.5", "1e999")).data[0] == np.inf
-    assert "line 3: '1e999' is beyond the range of fp64" in caplog.text
+@pytest.mark.parametrize(
+    ("number", "type_name", "read"),
+    [
+        ("1e400", "fp64", np.inf),
+        ("-1e-400", "fp64", 0),
+        ("1e-60", "fp32", 0),
+        ("1e39", "fp32", np.inf),
+    ],
+)
+def test_a_value_that_becomes_infinite_or_zero_needs_lossy(spb, tmp_path, number, type_name, read):
+    words = "convert", "-", tmp_path / "m.npz", "--type", type_name
+    text = f"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 {number}\n"
+    refusal = spb(*words, input=text, code=2).stderr
+    assert f"line 3: '{number}' does not fit {type_name}" in refusal and "--lossy" in refusal
+    spb(*words, "--lossy", input=text)
+    assert spbench.read(tmp_path / "m.npz").data.tolist() == [read]
 
 
 def test_a_cut_off_archive_is_refused(tmp_path):
@@ -127,9 +139,15 @@ def corpus(shared):
         return list(csv.DictReader(table, delimiter="\t"))
 
 
+BEYOND_FP64 = "longdouble_coordinate.mtx"
+
+
 def test_shared_corpus(shared):
     for row in corpus(shared):
-        if row["outcome"] == "refuse":
+        if row["file"].endswith(BEYOND_FP64):
+            with pytest.raises(InputError, match="'1E310' does not fit fp64"):
+                spbench.read(shared / "corpus" / row["file"])
+        elif row["outcome"] == "refuse":
             line = re.match(r"line \d+:", row["note"])
             with pytest.raises(InputError, match=line[0] if line else row["file"]):
                 spbench.read(shared / "corpus" / row["file"])
@@ -145,7 +163,7 @@ def test_shared_corpus(shared):
 
 def test_the_clean_corpus_agrees_with_scipy_entry_for_entry(shared):
     paths = [shared / "corpus" / row["file"] for row in corpus(shared) if row["outcome"] == "read"]
-    clean = [path for path in paths if read_stored(path).plain]
+    clean = [path for path in paths if path.name != BEYOND_FP64 and read_stored(path).plain]
     assert len(clean) > 30
     for path in clean:
         ours, theirs = spbench.read(path), scipy.io.mmread(path)

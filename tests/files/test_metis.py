@@ -120,7 +120,21 @@ def test_one_refusal_names_all_the_options_that_make_a_graph(spb, tmp_path):
 def test_node_weights_are_not_lost_silently(spb, tmp_path):
     (path := tmp_path / "g.graph").write_text("3 2 010\n9 2\n0 1 3\n9 2\n")
     assert "left out the weights of the nodes" in spb("convert", path, "-").stderr
-    assert "would replace the input" in spb("convert", path, path, code=2).stderr
+    for output in (path, tmp_path / "other.graph"):
+        assert "--lossy" in spb("convert", path, output, code=2).stderr
+
+
+def test_fmt_100_is_node_sizes_or_a_multigraph_of_dimacs10(tmp_path):
+    (path := tmp_path / "g.graph").write_text("3 2 100\n9 2\n1 1 3\n9 2\n")
+    assert spbench.read(path).toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+    path.write_text("3 4 100\n2 2\n1 1 3\n2 3\n")
+    assert spbench.read(path).toarray().tolist() == [[0, 2, 0], [2, 0, 1], [0, 1, 1]]
+
+
+@pytest.mark.parametrize(("weight", "code"), [(2**31 - 1, 0), (2**31, 2)])
+def test_a_weight_must_fit_32_bits(spb, tmp_path, weight, code):
+    words = "convert", "-", tmp_path / "g.graph", "--input-format=el", "--symmetrize"
+    assert ("2^31 - 1" in spb(*words, input=f"0 1 {weight}\n", code=code).stderr) == bool(code)
 
 
 @pytest.mark.skipif(not shutil.which("graphchk"), reason="METIS's programs are absent")

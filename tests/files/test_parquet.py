@@ -4,6 +4,7 @@ import sys
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from test_edge_lists import entries
@@ -29,10 +30,10 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     ("columns", "choices"),
     [
-        ({"a": [0, 1], "b": [2.0, 0.0], "w": [0.3, 4]}, {}),
+        ({"u": [0, 1], "v": [2.0, 0.0], "w": [0.3, 4]}, {}),
         ({"weight": [0.3, 4], "dst": [2, 0], "src": [0, 1], "kind": ["x", None]}, {}),
-        ({"a": [0, 1], "b": [2, 0], "w": [0.3, 4], "__index_level_0__": [7, 9]}, {}),
-        ({"a": [1, 2], "b": [3, 1], "w": [Decimal("0.3"), Decimal(4)]}, {"base": 1}),
+        ({"u": [0, 1], "v": [2, 0], "w": [0.3, 4], "__index_level_0__": [7, 9]}, {}),
+        ({"u": [1, 2], "v": [3, 1], "w": [Decimal("0.3"), Decimal(4)]}, {"base": 1}),
         ({"t": [9, 9], "u": [0, 1], "m": [2, 0], "r": [0.3, 4]}, {"columns": ("u", 3, "r")}),
     ],
 )
@@ -66,7 +67,7 @@ def test_any_ids_are_numbered(read, sources, targets, ids):
         ({"a": [1, 2], "b": [1, -2]}, "row 2 has -2 in the column 'b'.*--compact-ids"),
         ({"a": [1.5], "b": [1]}, "row 1 has 1.5"),
         ({"a": ["x"], "b": ["y"]}, "nodes must be numbers.*--compact-ids"),
-        ({"a": [1], "b": [1], "c": [[1]]}, "'c' holds list"),
+        ({"u": [1], "v": [1], "w": [[1]]}, "'w' holds list"),
     ],
 )
 def test_a_bad_table_is_refused(read, columns, message):
@@ -90,3 +91,17 @@ def test_a_cut_file_and_a_missing_library_are_named(spb, tmp_path, monkeypatch):
     assert "cannot read it as Parquet" in spb("info", path, code=2).stderr
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "pip install '.[parquet]'" in spb("info", path, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"a": [5, 1], "b": [2, 0]}).set_index("a"),
+        pd.DataFrame({"b": [2, 0]}, pd.RangeIndex(5, -3, -4, name="a")),
+        pd.DataFrame({"a": [5, 1], "b": [2, 0]}, pd.Index([7, 3], name="__null_dask_index__")),
+        pd.DataFrame({"user": [5, 1], "item": [2, 0]}).value_counts().to_frame(),
+    ],
+)
+def test_an_index_of_pandas_comes_first_if_it_has_a_name(tmp_path, frame):
+    frame.to_parquet(tmp_path / "g.parquet")
+    assert sorted(entries(read_stored(tmp_path / "g.parquet"))) == [(1, 0, 1), (5, 2, 1)]

@@ -89,7 +89,7 @@ def text_in(path):
 @pytest.mark.parametrize("flags", [[], ["--compress"], ["--layout", "csc"], ["--transpose"]])
 def test_a_folder_becomes_cells_by_genes_and_comes_back(spb, tmp_path, flags):
     notes = spb("convert", make_folder(tmp_path / "in"), tmp_path / "c.h5ad", *flags).stderr
-    assert "cells by genes" in notes and ("turned" in notes) == ("--transpose" not in flags)
+    assert notes.count("\n") == notes.count("turned") == ("--transpose" not in flags)
     assert list(assert_is_the_counts(tmp_path / "c.h5ad").var["feature_types"]) == TYPES
     notes = spb("convert", tmp_path / "c.h5ad", tmp_path / "back", "--to", "10x").stderr
     assert notes == "note: turned the matrix, since 10x holds genes by cells\n"
@@ -106,6 +106,12 @@ def test_a_folder_becomes_cells_by_genes_and_comes_back(spb, tmp_path, flags):
         {"features": "\ufeff" + FEATURES.replace("\n", "\r\n"), "barcodes": BARCODES + "\n\n"},
         {"features": FEATURES.replace("\n", "\t\n"), "barcodes": BARCODES.strip()},
         {"features": FEATURES.replace("NA", '"NA"'), "barcodes": '"AAAC-1"\r"TTTG-1"\r'},
+        {"features": FEATURES.replace("\t", ","), "barcodes": "x\n" + BARCODES},
+        {"features": lines(IDS, GENES).replace("\t", " "), "barcodes": lines("01", CELLS)},
+        {"features": lines("123", IDS, GENES), "barcodes": '"x"\n"1" "AAAC-1"\n"2" "TTTG-1"\n'},
+        {"features": "symbol\tgene_id\n" + lines(GENES, IDS), "barcodes": ",0\n0,AAAC-1\n1,TTTG-1"},
+        {"features": "\tgene_ids\n" + lines(GENES, IDS), "barcodes": "0\n" + BARCODES},
+        {"features": '"V1"\t"V2"\n' + lines(['"4"', '"7"', '"9"'], IDS, GENES)},
     ],
 )
 def test_folders_as_people_have_them(spb, tmp_path, choices):
@@ -116,13 +122,15 @@ def test_folders_as_people_have_them(spb, tmp_path, choices):
 @pytest.mark.parametrize(
     ("choices", "cause"),
     [
-        ({"barcodes": "x\n" + BARCODES}, "barcodes.tsv: it has 3 names.* 2 columns; .*heading"),
+        (
+            {"barcodes": "GGGA-1\n" + BARCODES},
+            "barcodes.tsv: it has 3 names.* 2 columns; .*heading",
+        ),
         ({"features": lines(IDS[:2])}, "features.tsv: it has 2 names, and the matrix has 3 rows"),
-        ({"features": FEATURES.replace("\t", ",")}, "separated by commas"),
         ({"features": FEATURES.replace("E2\t", "")}, "features.tsv, line 2: it has 2 cells"),
         ({"features": FEATURES.replace("E2", '"E2')}, "line 2: cannot read its quotes"),
         ({"features": lines(TYPES, IDS, GENES)}, "the id, the name and the type, in that order"),
-        ({"barcodes": lines("01", CELLS)}, "first column holds numbers"),
+        ({"barcodes": lines("37", CELLS)}, "first column holds numbers"),
         ({"barcodes": BARCODES.encode("utf-16")}, "UTF-16"),
         ({"barcodes": b"a\n\xe9\n"}, "line 2: this is not UTF-8"),
     ],
@@ -264,17 +272,17 @@ def test_a_note_names_what_the_output_cannot_hold(spb, analysed, tmp_path):
 
 def test_no_file_is_replaced_by_a_poorer_copy_of_itself(spb, analysed, tmp_path):
     folder, h5 = make_folder(tmp_path / "in", gz=".gz"), make_h5(tmp_path / "counts.h5")
-    wide = make_folder(tmp_path / "wide", lines(IDS, GENES, TYPES, "123"), gz=".gz")
+    wide = make_folder(tmp_path / "wide", barcodes=lines(CELLS, "ab"), gz=".gz")
     (tmp_path / "alias.h5ad").symlink_to(analysed)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     for words, cause in [
-        (["convert", analysed, analysed, "--lossy"], "lose layers/twice"),
-        (["convert", analysed, tmp_path / "alias.h5ad"], "lose layers/twice"),
-        (["csr2csc", "--mtx", analysed, "--save", analysed], "would replace the input"),
+        (["convert", analysed, analysed, "--transpose"], "layers/twice"),
+        (["convert", analysed, tmp_path / "alias.h5ad", "--member=twice"], "lose X"),
+        (["csr2csc", "--mtx", analysed, "--save", analysed, "--action=symbolic"], "replace the"),
         (["convert", h5, h5], "replaced by Binsparse"),
         (["convert", folder, h5], "replaced by Binsparse"),
         (["convert", folder, folder / "matrix.mtx.gz"], "lose the names of the genes"),
-        (["convert", wide, wide, "--to", "10x"], "lose 1 further column of features.tsv.gz"),
+        (["convert", wide, wide, "--to", "10x"], "lose the cells' annotations"),
     ]:
         assert cause in spb(*words, code=2).stderr
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
@@ -396,7 +404,9 @@ def test_attributes_of_an_h5ad_are_not_lost_in_place(spb, tmp_path):
     cells_by_genes().write_h5ad(path := tmp_path / "c.h5ad")
     with h5py.File(path, "a") as file:
         file.attrs["laboratory"] = "north"
-    assert "lose the file's attributes" in spb("convert", path, path, code=2).stderr
+    spb("convert", path, path)
+    with h5py.File(path) as file:
+        assert file.attrs["laboratory"] == "north"
 
 
 def test_a_numbered_repeat_is_the_same_gene_for_diff(spb, tmp_path):

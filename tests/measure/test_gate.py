@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 from spbench.backends import BACKENDS
+from spbench.core import cgroups
 from spbench.core.errors import CrashError
-from spbench.measure import machine
 from spbench.measure.gate import Gate, judge
 from spbench.measure.sampling import Clock, Sampler, Timing
 from spbench.measure.statistics import median_bounds
@@ -181,8 +181,8 @@ def test_a_cpu_quota_below_the_threads_is_warned_of(spb, monkeypatch, tmp_path, 
     for name, text in {**files, "own": "0::/job/step\n"}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "OWN_CGROUP", tmp_path / "own")
+    monkeypatch.setattr(cgroups, "CGROUPS", tmp_path)
+    monkeypatch.setattr(cgroups, "OWN_CGROUPS", tmp_path / "own")
     assert ("CPU quota" in spb("csr2coo", *SAMPLE, "--threads=2", "--iters=1").stderr) == warned
 
 

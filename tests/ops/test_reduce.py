@@ -144,7 +144,7 @@ def test_a_terminal_value_is_found_anywhere(engine, place):
     ("name", "values", "expected"),
     [
         ("min", np.array([np.nan, 3, np.nan, -2]), -2),
-        ("max", np.array([np.nan, np.nan], np.float32), -np.inf),
+        ("max", np.array([np.nan, np.nan], np.float32), np.nan),
         ("max", np.array([-100, -7], np.int8), -7),
         ("plus", np.array([100, 100], np.int8), -56),
         ("times", np.array([65535, 65535], np.uint16), 1),
@@ -155,7 +155,7 @@ def test_a_terminal_value_is_found_anywhere(engine, place):
     ],
 )
 def test_known_values(engine, name, values, expected):
-    assert engine.run(problem_of(name, values)).values.tolist() == [expected]
+    np.testing.assert_equal(engine.run(problem_of(name, values)).values.tolist(), [expected])
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_flags(spb, flags, body):
             "line 3: '70000' is outside 0..65535",
         ),
         (mtx("real", "1 1 0.5"), "m.h5", "--type int32", "line 3: '0.5' is not a whole number"),
-        (mtx("real", "1 1 1e39"), "m.mtx", "--type fp32", "line 3: '1e39' is beyond the range"),
+        (mtx("real", "1 1 1e39"), "m.mtx", "--type fp32", "line 3: '1e39' does not fit fp32"),
         (mtx("integer", f"1 1 {2**53 + 1}"), "m.csr", "", "holds them as fp64"),
         (
             TWICE,

@@ -39,7 +39,7 @@ NAMED_LISTS = {
     "My friends\nfrom\tto\nb\ta\na\tc\n": ("bac", CHAIN),
     "My friends\nb\ta\na\tc\n": ("bac", CHAIN),
     "target;source\na;b\nc;a\n": ("bac", CHAIN),
-    "gene1 gene2 score\nb a 1.5\na c 4\n": ("bac", WEIGHTED),
+    "node1 node2 weight\nb a 1.5\na c 4\n": ("bac", WEIGHTED),
     "source target\nb a 1.5\na c 4\n": ("bac", WEIGHTED),
     "# comment\nb, a, 1.5\n\na, c, 4\n": ("bac", WEIGHTED),
     ",source,target,weight\n0,b,a,1.5\n1,a,c,4\n": ("bac", WEIGHTED),
@@ -51,6 +51,9 @@ NAMED_LISTS = {
     "C#\tCaf%C3%A9\nCaf%C3%A9\tx y\n": (["C#", "Caf%C3%A9", "x y"], CHAIN),
     "7 007\n007 034X\n": (["7", "007", "034X"], CHAIN),
     "source,target\nb\tb,a\na,c\n": (["b\tb", "a", "c"], CHAIN),
+    "source target\n#b %a\n# a remark\n%a c # another\n": (["#b", "%a", "c"], CHAIN),
+    "sp|P1|A sp|P2|B\nsp|P2|B c\n": (["sp|P1|A", "sp|P2|B", "c"], CHAIN),
+    "source|target\nb|a\na|c\n": ("bac", CHAIN),
     "b 5\n5 c\n": ("b5c", CHAIN),
     "u v\n900 40\n40 5\n": (["5", "40", "900"], [(1, 0, 1), (2, 1, 1)]),
     "-5 18446744073709551615\n3 -5\n": (["-5", "3", str(2**64 - 1)], [(0, 2, 1), (1, 0, 1)]),
@@ -80,12 +83,11 @@ def test_a_shape_that_is_not_square_keeps_two_numberings(compact):
     assert "2 rows, and then 2 columns" in notes
 
 
-def test_what_was_guessed_about_names_is_noted(compact):
+def test_a_first_line_that_may_be_a_heading_is_refused(compact):
     text = "left,right\na,b\n#tag,a\n"
-    ids, _, notes = compact(text)
-    assert ids == ["left", "right", "a", "b"]
-    assert "give --columns 'left,right'" in notes and "'tag,a' looks like an edge" in notes
-    assert compact(text, "--columns", "left,right")[0] == ["a", "b"]
+    assert "give --columns left,right" in compact(text, code=2)
+    assert compact(text, "--columns", "left,right")[0] == ["a", "b", "#tag"]
+    assert compact(text, "--columns", "1,2")[0] == ["left", "right", "a", "b", "#tag"]
     assert "since 'NA' is not a whole number" in compact("1,2\nNA,3\n")[2]
 
 
@@ -93,22 +95,29 @@ def test_what_was_guessed_about_names_is_noted(compact):
     "text",
     [
         "a b\nb a\n#x #y\n",
-        "a #x\na b\nb a\n",
-        "%x,a\na,b\nb,a\n",
-        "1,2\n2,1\n#x,1\n",
         "a\tb\nb\ta\n#\ta\n",
         "a,b\nb,a\n#x,a,,\n",
         'a,b\nb,a\n"#x, y",a\n',
-        "a b {'weight': 2}\n#x b {'weight': 3}\n",
+        "a b {'weight': 2}\nb a {}\n#x b {'weight': 3}\n",
     ],
 )
-def test_an_edge_that_passes_for_a_comment_is_noted(compact, text):
-    assert "skipped 1 line in which # or %" in compact(text)[2]
+def test_among_named_nodes_a_name_may_begin_like_a_comment(compact, text):
+    ids, found, _ = compact(text)
+    assert ids[2].startswith("#") and len(found) == 3
+
+
+@pytest.mark.parametrize("text", ["a #x\na b\nb a\n", "%x,a\na,b\nb,a\n"])
+def test_a_comment_above_the_first_edge_that_may_be_one_is_refused(compact, text):
+    assert "may be comments or edges" in compact(text, code=2)
+
+
+def test_among_numbers_an_edge_can_be_commented_out(compact):
+    assert compact("1 2\n#2 7\n2 1\n")[0] == ["1", "2"]
 
 
 @pytest.mark.parametrize("comment", ["#source,target", "# friends", "# Nodes: 2, Edges: 2"])
-def test_a_plain_comment_is_not_noted(compact, comment):
-    assert "looks like an edge" not in compact(f"{comment}\n1,2\n2,1\n")[2]
+def test_a_plain_comment_is_no_edge(compact, comment):
+    assert compact(f"{comment}\na,b\nb,a\n")[0] == ["a", "b"]
 
 
 def test_ids_of_every_length_are_restored(compact):
@@ -131,7 +140,7 @@ def test_lines_are_counted_across_chunks(compact, monkeypatch):
         ("a b\nb c\nc d e\n", "line 3: wrong number of items"),
         ("a b 1\nb c 2\nc d x\n", "line 3: 'x' is not a number"),
         ("source,target,weight\na,b,\nb,c,2\n", "line 2: a cell is empty"),
-        ("x,y,score\na,b,NA\nb,c,2\n", "line 2: 'NA' is not a number"),
+        ("u,v,w\na,b,NA\nb,c,2\n", "line 2: 'NA' is not a number"),
         ('source,target\na,"b\nc"\nb,c\n', "line 2: a quote is not closed"),
         ("a,b\nb,#N/A\n", "spreadsheet's error"),
     ],

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from spbench.files.reading import read_stored
 from spbench.files.stored import Labels
-from spbench.workflows import totals
+from spbench.workflows import loading
 
 WITH_AN_EMPTY_ROW = (
     "%%MatrixMarket matrix coordinate real general\n3 2 4\n1 1 1\n1 1 1\n1 2 -0.5\n3 2 4\n"
@@ -45,15 +45,10 @@ def test_a_complex_number_and_a_struct_have_several_columns(table):
 def test_names_stay_text(table, monkeypatch):
     names = Labels(["=1+1", 'a,"b";=c', "\t@x\ny"])
     monkeypatch.setattr(
-        totals, "read_stored", lambda *given: replace(read_stored(*given), row_labels=names)
+        loading, "read_stored", lambda *given: replace(read_stored(*given), row_labels=names)
     )
     lines = table("--axis=rows").stdout.splitlines()
     assert [row[0] for row in csv.reader(lines)] == ["row", "'=1+1", 'a,"b";=c', r"\t@x\ny"]
-
-
-def test_a_sum_that_wraps_around_is_warned_of(table):
-    text = "%%MatrixMarket matrix coordinate integer general\n1 2 2\n1 1 100\n1 2 100\n"
-    assert "wrapped around" in table("--axis=rows", "--type=int8", "-q", text=text).stderr
 
 
 def test_a_large_table_has_scipys_sums(spb, tmp_path):

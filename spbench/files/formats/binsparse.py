@@ -1,6 +1,7 @@
 """Binsparse 0.1 in HDF5, through h5py."""
 
 import json
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,15 +10,21 @@ from typing import IO, Any
 
 import numpy as np
 
-from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Csr, Shape
 from spbench.core.memory import require_memory
 from spbench.core.types import TYPES, Array, type_of
 from spbench.files.compressed import checked_indices, checked_lengths, nonzeros_of, tuples_of
 from spbench.files.foreign import foreign_hdf5
-from spbench.files.hdf5 import reading_hdf5, write_hdf5
+from spbench.files.hdf5 import (
+    Hdf5Writer,
+    copy_attributes,
+    copy_item,
+    load_h5py,
+    reading_hdf5,
+    write_hdf5,
+)
 from spbench.files.members import choose_member
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
+from spbench.files.stored import FormatError, Original, Outline, Output, Reading, Rest, Stored
 from spbench.files.streams import Input
 from spbench.files.symmetry import expand, require_possible
 from spbench.matrices.scipy_arrays import checked_shape
@@ -30,6 +37,7 @@ _NAMES = {known.dtype: known.dtype.name for known in TYPES.values()} | {
 _DTYPES = {name: dtype for dtype, name in _NAMES.items()}
 _SPARSE = ("CSR", "CSC", "DCSR", "DCSC", "COO", "COOR", "COOC", "CVEC")
 _DENSE = ("DMAT", "DMATR", "DMATC", "DVEC")
+_ARRAYS = ("pointers_to_1", "indices_0", "indices_1", "values", "fill_value")
 
 
 def _matrix_groups(file: Any) -> list[str]:
@@ -149,15 +157,42 @@ def _read_group(group: Any) -> Stored:
 
 @contextmanager
 def _opened_group(source: Input, reading: Reading) -> Iterator[Any]:
-    try:
-        with reading_hdf5(source.whole()) as file:
+    with reading_hdf5("Binsparse", source.whole()) as file:
+        try:
             yield _chosen_group(file, reading.member)
-    except InputError:
-        raise
-    except KeyError as error:
-        raise FormatError(f"its Binsparse descriptor or arrays lack {error}") from None
-    except (OSError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError) as error:
-        raise FormatError(f"this is not a whole Binsparse file: {error}") from None
+        except KeyError as error:
+            raise FormatError(f"its Binsparse descriptor or arrays lack {error}") from None
+
+
+def _users_keys(group: Any) -> dict[str, Any]:
+    """What a descriptor has beside the specification's part and the comment."""
+    document = json.loads(group.attrs["binsparse"])
+    own = ("binsparse", "comment") if isinstance(document.get("comment"), str) else ("binsparse",)
+    return {key: value for key, value in document.items() if key not in own}
+
+
+def _lineage(group: Any) -> list[Any]:
+    """The group, and those that it lies in."""
+    return [group] if group.name == "/" else [*_lineage(group.parent), group]
+
+
+def _other_items(group: Any) -> list[str]:
+    """The paths of all that lies beside the matrix of this group."""
+    own = {ancestor.name for ancestor in _lineage(group)}
+    own |= {posixpath.join(group.name, name) for name in _ARRAYS}
+    paths = (posixpath.join(parent.name, name) for parent in _lineage(group) for name in parent)
+    return [path for path in paths if path not in own]
+
+
+def _left_behind(group: Any) -> tuple[str, ...]:
+    others = [path[1:] for path in _other_items(group)]
+    matrices = _matrix_groups(group.file) if others else []
+    attributes = [name for parent in _lineage(group) for name in parent.attrs]
+    attributes.remove("binsparse")
+    return (
+        *(f"the matrix {path}" if path in matrices else path for path in others),
+        *(f"the attribute {name}" for name in (*attributes, *_users_keys(group))),
+    )
 
 
 def outline(source: Input, reading: Reading) -> Outline:
@@ -171,17 +206,32 @@ def outline(source: Input, reading: Reading) -> Outline:
         else:  # One value stands for all.
             values, pattern = _values(group, declared, 1)
             dtype = values.dtype
-        return Outline(
-            shape, None if count is None else int(count), type_of(dtype), symmetry, pattern
-        )
+        count = None if count is None else int(count)
+        left_behind = _left_behind(group)
+        return Outline(shape, count, type_of(dtype), symmetry, pattern, left_behind=left_behind)
 
 
 def read(source: Input, reading: Reading) -> Stored:
     with _opened_group(source, reading) as group:
-        others = [name for name in _matrix_groups(group.file) if group.file[name] != group]
-        return replace(
-            _read_group(group), left_behind=tuple(f"the matrix {name}" for name in others)
-        )
+        stored = replace(_read_group(group), left_behind=_left_behind(group))
+        if stored.left_behind:
+            stored = replace(stored, original=source.as_original(group.name))
+        return stored
+
+
+def rest_of(stored: Stored, original: Original) -> Rest:
+    """The matrix stays in its group, which gets a descriptor with the user's own keys only."""
+
+    def copy(target: Any) -> None:
+        with original.open() as stream, reading_hdf5("Binsparse", stream) as file:
+            group = file[original.place]
+            for parent in _lineage(group):
+                copy_attributes(parent, target.require_group(parent.name))
+            for path in _other_items(group):
+                copy_item(file, path, target, path)
+            target[group.name].attrs["binsparse"] = json.dumps(_users_keys(group))
+
+    return Rest(copy, place=original.place)
 
 
 def _plain_numbers(array: Array) -> Array:
@@ -215,6 +265,18 @@ def write(stream: IO[bytes], output: Output) -> None:
     if output.symmetry != "general":
         header["structure"] = f"{output.symmetry.replace('-', '_')}_lower"
     comment = {"comment": "\n".join(output.comments)} if output.comments else {}
-    descriptor = json.dumps({"binsparse": header, **comment}, indent=2)
-    datasets = {name: _plain_numbers(array) for name, array in arrays.items()}
-    write_hdf5(stream, {"binsparse": descriptor}, datasets, output.compress)
+
+    def fill(writer: Hdf5Writer) -> None:
+        group = writer.file
+        if output.rest:
+            output.rest.copy(writer.file)
+            group = writer.file[output.rest.place]
+        users_keys = json.loads(group.attrs.pop("binsparse", "{}"))
+        descriptor = json.dumps({"binsparse": header, **users_keys, **comment}, indent=2).encode()
+        # Binsparse's C reference needs a string of fixed length that ends in a zero byte.
+        dtype = load_h5py().string_dtype("utf-8", len(descriptor) + 1)
+        group.attrs.create("binsparse", descriptor, dtype=dtype)
+        for name, array in arrays.items():
+            writer.add_array(group, name, _plain_numbers(array))
+
+    write_hdf5(stream, output.compress, fill)

@@ -15,7 +15,7 @@ from spbench.files.fortran import Fields, fields_of, formats_in
 from spbench.files.stored import FormatError, Outline, Reading, Stored
 from spbench.files.streams import Input
 from spbench.files.symmetry import expand, require_possible
-from spbench.files.text.faults import record, shown, whole
+from spbench.files.text.faults import lose_out_of_range, record, shown, whole
 
 _TYPE_LINE = re.compile(
     r"[ \t]*([rcipq])([suhzr])([ae])((?:[ \t]+\d+){3,4})[ \t]*", re.IGNORECASE | re.ASCII
@@ -37,11 +37,11 @@ def _parse(fields: list[bytes], form: Fields, grammar: Grammar, first_line: int)
     parser = Parser(grammar, len(text) + 1)
     parser.parse(text + b"\n" + bytes(PADDING), len(text) + 1)
     found = parser.found
-    if found.fault >= 0 or found.skipped or found.count != len(fields) or found.overflow >= 0:
+    if found.fault >= 0 or found.skipped or found.count != len(fields):
         if found.skipped:
             k = int(parser.skips[0])
         else:
-            k = text.count(b"\n", 0, max(found.fault, found.overflow))
+            k = text.count(b"\n", 0, found.fault if found.fault >= 0 else len(text))
         k = min(k, len(fields) - 1)
         field = fields[k].decode(errors="replace")
         line = first_line + k // form.per_line
@@ -49,6 +49,9 @@ def _parse(fields: list[bytes], form: Fields, grammar: Grammar, first_line: int)
         raise FormatError(
             f"cannot read the field {shown(field)}" if field else "a field is empty", line
         )
+    if found.out_of_range >= 0:
+        k = text.count(b"\n", 0, found.out_of_range)
+        lose_out_of_range(grammar, text.split(b"\n")[k].decode(), first_line + k // form.per_line)
     return parser.columns[0].copy()
 
 

@@ -78,4 +78,7 @@ def write(folder: Path, output: Output) -> None:
         np.array(matrix.shape, np.int64),
     )
     for name, array in zip(FILES, arrays, strict=True):
-        np.save(folder / name, array)
+        with (folder / name).open("wb") as file:  # numpy.save misses an error in its last flush.
+            header = np.lib.format.header_data_from_array_1_0(array)
+            np.lib.format.write_array_header_1_0(file, header)
+            file.write(np.ascontiguousarray(array).view(np.uint8).data)

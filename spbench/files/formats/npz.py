@@ -4,8 +4,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,12 +13,17 @@ from spbench.core.matrix import Csr
 from spbench.core.memory import require_memory
 from spbench.core.ordering import blocks
 from spbench.core.progress import share_listener
+from spbench.core.signals import signals_held
 from spbench.core.types import type_of
-from spbench.files.signals import handlers_wrapped
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
+from spbench.files.stored import FormatError, Original, Outline, Output, Reading, Rest, Stored
 from spbench.files.streams import Input
 from spbench.matrices.scipy_arrays import as_tuples, checked_shape
 
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+_INDICES = {"coo": ("row", "col", "coords"), "dia": ("offsets",)}
+"""The arrays of indices in the layouts that are not compressed."""
 _BLOCK_BYTES = 1 << 20
 """A block is still in the cache when it is written, after its checksum has been taken."""
 
@@ -50,6 +54,17 @@ def _faults_named(file: IO[bytes]) -> Iterator[None]:
         raise FormatError(f"this is not a whole file from scipy.sparse.save_npz: {cause}") from None
 
 
+def _other_members(archive: "ZipFile") -> list[str]:
+    with archive.open("format.npy") as member:
+        layout = np.lib.format.read_array(member).astype(str).item()
+    own = "format", "shape", "data", "_is_array", *_INDICES.get(layout, ("indices", "indptr"))
+    return [name for name in archive.namelist() if name.removesuffix(".npy") not in own]
+
+
+def _in_words(members: list[str]) -> tuple[str, ...]:
+    return tuple(f"the array {name.removesuffix('.npy')}" for name in members)
+
+
 def outline(source: Input, reading: Reading) -> Outline:
     """The layout dia stores whole diagonals with their zeros, so its count says nothing."""
     file = source.whole()
@@ -59,53 +74,63 @@ def outline(source: Input, reading: Reading) -> Outline:
         read_header = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
         sizes, _, dtype = read_header(values)
         count = None if arrays["format"].astype(str) == "dia" else math.prod(sizes)
-        return Outline(checked_shape(arrays["shape"].tolist()), count, type_of(dtype))
+        shape, others = checked_shape(arrays["shape"].tolist()), _other_members(arrays.zip)
+        return Outline(shape, count, type_of(dtype), left_behind=_in_words(others))
 
 
 def read(source: Input, reading: Reading) -> Stored:
-    import zipfile
+    from zipfile import ZipFile
 
     from scipy import sparse
 
     file = source.whole()
-    with _faults_named(file):
-        with zipfile.ZipFile(file) as archive:
-            size = sum(member.file_size for member in archive.infolist())
+    with _faults_named(file), ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
         require_memory(int(size * reading.copies), "its arrays")
         file.seek(0)
-        return Stored(as_tuples(sparse.load_npz(file), reading.threads))
+        tuples = as_tuples(sparse.load_npz(file), reading.threads)
+        others = _other_members(archive)
+    original = source.as_original() if others else None
+    return Stored(tuples, left_behind=_in_words(others), original=original)
+
+
+def rest_of(stored: Stored, original: Original) -> Rest:
+    from zipfile import ZipFile
+
+    def copy(target: ZipFile) -> None:
+        with original.open() as file, ZipFile(file) as archive:
+            for name in _other_members(archive):
+                if name in target.namelist():
+                    raise FormatError(f"the input's own array {name} is in the way of this layout")
+                with _faults_named(file):
+                    content = archive.read(name)
+                target.writestr(archive.getinfo(name), content)
+
+    return Rest(copy)
 
 
 class _InterruptibleAtWrites:
-    """A stream that holds signals back until its next write. zipfile cleans up after an error in a
-    write, but a Ctrl-C just as it opens or closes a member leaves it unable to close."""
+    """zipfile cleans up after an error in a write, but a Ctrl-C just as it opens or closes a member
+    leaves it unable to close. So signals are held back, and this stream lets them in."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self._held: list[Callable[[], object]] = []
+    def __init__(self, stream: IO[bytes], run_handlers: Callable[[], None]) -> None:
+        self._stream, self._run_handlers = stream, run_handlers
         self.read, self.seek = stream.read, stream.seek
         self.tell, self.flush = stream.tell, stream.flush
 
-    def hold(self, handler: Callable[..., object], *arguments: object) -> None:
-        self._held.append(partial(handler, *arguments))
-
-    def run_handlers(self) -> None:
-        while self._held:
-            self._held.pop(0)()
-
     def write(self, content: bytes) -> int:
-        self.run_handlers()
+        self._run_handlers()
         return self._stream.write(content)
 
 
-def _save(file: Any, arrays: dict[str, Any], compress: bool) -> None:
+def _save(file: Any, arrays: dict[str, Any], output: Output) -> None:
     """Does what numpy.savez does, and tells the share that is done."""
     import zipfile
 
     arrays = {name: np.asarray(array) for name, array in arrays.items()}
     total, done = sum(array.nbytes for array in arrays.values()), 0
     tell_share = share_listener()
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    method = zipfile.ZIP_DEFLATED if output.compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(file, "w", method) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -116,6 +141,8 @@ def _save(file: Any, arrays: dict[str, Any], compress: bool) -> None:
                     done += member.write(content[block].data)
                     if tell_share:
                         tell_share(done / total)
+        if output.rest:
+            output.rest.copy(archive)
 
 
 def write(stream: IO[bytes], output: Output) -> None:
@@ -131,9 +158,5 @@ def write(stream: IO[bytes], output: Output) -> None:
     else:
         arrays = {"row": matrix.rows, "col": matrix.cols}
     arrays |= {"format": output.layout.encode(), "shape": output.shape, "data": matrix.values}
-    file = _InterruptibleAtWrites(stream)
-    try:
-        with handlers_wrapped(file.hold):
-            _save(file, arrays | {"_is_array": True}, output.compress)
-    finally:
-        file.run_handlers()
+    with signals_held() as run_handlers:
+        _save(_InterruptibleAtWrites(stream, run_handlers), arrays | {"_is_array": True}, output)

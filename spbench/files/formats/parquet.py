@@ -1,8 +1,10 @@
 """Edge lists in Parquet, through pyarrow."""
 
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from json import JSONDecodeError
 from typing import IO, Any
 
 import numpy as np
@@ -10,11 +12,13 @@ import numpy as np
 from spbench.core.errors import InputError
 from spbench.core.matrix import LARGEST_SIZE, Coo, choose_widths
 from spbench.core.memory import require_memory
-from spbench.core.notes import counted
+from spbench.core.notes import counted, held_notes
 from spbench.core.ordering import blocks
 from spbench.core.types import TYPES, Array
 from spbench.files.formats.edge_list.columns import choose_among
+from spbench.files.formats.edge_list.roles import are_different_things, node_columns
 from spbench.files.formats.edge_list.statements import Statements, declaration_of
+from spbench.files.formats.edge_list.writer import headings_of
 from spbench.files.nodes import Nodes, Numbered
 from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
 from spbench.files.streams import Input
@@ -23,6 +27,7 @@ from spbench.files.text.faults import NEEDS_COMPACTING, shown
 MAGIC = b"PAR1\x15"
 """The fifth byte begins a Thrift structure, and tells the file from a text."""
 _DECLARATION, _COMMENTS = b"spbench", b"spbench comments"
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _BYTES_PER_EDGE = 24
 _ROW_GROUP = 1 << 20
 
@@ -50,18 +55,47 @@ def _plain_type(arrow_type: Any) -> Any:
     return arrow_type.value_type if load_pyarrow().types.is_dictionary(arrow_type) else arrow_type
 
 
-def _fields(schema: Any) -> list[Any]:
-    """pandas keeps an index that has no name in a column of its own, which does not count."""
-    return [field for field in schema if not field.name.startswith("__index_level_")]
+def _index_of(schema: Any) -> list[Any]:
+    """Each level of a pandas index is a column's name, or describes a range that is not stored."""
+    return list((schema.pandas_metadata or {}).get("index_columns", []))
 
 
-def _chosen_names(schema: Any, reading: Reading) -> list[str]:
-    fields = _fields(schema)
-    if len(fields) < 2:
-        raise FormatError(f"an edge list has at least 2 columns, and this has {len(fields)}")
-    names = [field.name for field in fields]
-    holds_numbers = [_is_number(_plain_type(field.type)) for field in fields]
-    return [names[k] for k in choose_among(names, holds_numbers, reading.columns)]
+def _ranges(schema: Any) -> dict[str, range]:
+    levels = (level for level in _index_of(schema) if isinstance(level, dict) and level["name"])
+    return {
+        str(level["name"]): range(level["start"], level["stop"], level["step"]) for level in levels
+    }
+
+
+def _column_names(schema: Any) -> list[str]:
+    """An index that has no name does not count, whatever pandas or Dask calls its column."""
+    names = [name for name in schema.names if not _UNNAMED_INDEX.fullmatch(name)]
+    return names + [name for name in _ranges(schema) if name not in names]
+
+
+def _chosen_names(schema: Any, reading: Reading, stated: Statements) -> list[str]:
+    names = _column_names(schema)
+    if len(names) < 2:
+        raise FormatError(f"an edge list has at least 2 columns, and this has {len(names)}")
+    is_own = stated.type and len(names) < 4 and node_columns(names) in ([], [0, 1])
+    if is_own and not reading.columns:
+        return names
+    texts = {field.name for field in schema if not _is_number(_plain_type(field.type))}
+    index_count = sum(name in _index_of(schema) or name not in schema.names for name in names)
+    holds_numbers = [name not in texts for name in names]
+    return [names[k] for k in choose_among(names, holds_numbers, index_count, reading.columns)]
+
+
+def _read_table(file: Any, names: list[str], reading: Reading) -> Any:
+    schema = file.schema_arrow
+    stored = [name for name in names if name in schema.names]
+    table = file.read(stored, use_threads=reading.threads != 1)
+    for name, ids in _ranges(schema).items():
+        if name in names and name not in stored:
+            if len(ids) != table.num_rows:
+                raise FormatError(f"the index {shown(name)} does not have an item for each row")
+            table = table.append_column(name, [np.arange(ids.start, ids.stop, ids.step)])
+    return table
 
 
 def _column(table: Any, name: str) -> Any:
@@ -133,8 +167,8 @@ def _tuples(
         for name, size in zip(names, sizes, strict=False)
     )
     if not shape:
-        size = max(int(rows.max()), int(cols.max())) + 1 if len(rows) else 0
-        shape = size, size
+        m, n = (int(ids.max()) + 1 if len(ids) else 0 for ids in (rows, cols))
+        shape = (m, n) if stated.bipartite else (max(m, n), max(m, n))
     index = choose_widths(shape, 0, base=1).index_dtype
     tuples = Coo(shape, rows.astype(index), cols.astype(index), values)
     stated.note_guesses(reading, tuples)
@@ -146,7 +180,7 @@ def _opened(source: Input) -> Iterator[Any]:
     pyarrow = load_pyarrow()
     try:
         yield pyarrow.parquet.ParquetFile(source.whole(), page_checksum_verification=True)
-    except (pyarrow.ArrowException, OSError, KeyError, UnicodeError) as error:
+    except (pyarrow.ArrowException, OSError, KeyError, UnicodeError, JSONDecodeError) as error:
         raise FormatError(f"cannot read it as Parquet: {str(error).strip()}") from None
 
 
@@ -167,7 +201,8 @@ def _read(file: Any, names: list[str], reading: Reading) -> Stored:
     groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
     count = sum(group.num_rows for group in groups)
     require_memory(int(count * _BYTES_PER_EDGE * reading.copies), f"its {count:,} edges")
-    table = file.read(names, use_threads=reading.threads != 1)
+    table = _read_table(file, names, reading)
+    stated.bipartite = are_different_things(names[:2])
     pattern = len(names) == 2
     if pattern:
         values = np.ones(table.num_rows, reading.type_for(stated.type or TYPES["fp64"]).dtype)
@@ -176,34 +211,45 @@ def _read(file: Any, names: list[str], reading: Reading) -> Stored:
     if not stated.allows_any_nodes(reading):
         tuples = _tuples(table, names, values, stated, reading)
         first_id = stated.first_index(reading)
-        return Stored(tuples, pattern=pattern, comments=comments, first_id=first_id)
+        return Stored(
+            tuples,
+            pattern=pattern,
+            comments=comments,
+            first_id=first_id,
+            bipartite=stated.bipartite,
+        )
     columns = [_column(table, name) for name in names[:2]]
     numbered = _numbered(columns, names, Nodes(stated.is_bipartite(reading), reading.threads))
     return numbered.stored(values, reading.shape, pattern, comments)
 
 
+def _left_behind(schema: Any, used: int) -> tuple[str, ...]:
+    unread_count = len(_column_names(schema)) - used
+    return (counted(unread_count, "further column"),) if unread_count > 0 else ()
+
+
 def read(source: Input, reading: Reading) -> Stored:
     with _opened(source) as file:
-        names = _chosen_names(file.schema_arrow, reading)
-        stored = _read(file, names, reading)
-        unread_count = len(_fields(file.schema_arrow)) - len(set(names))
-    if unread_count:
-        return replace(stored, left_behind=(counted(unread_count, "further column"),))
-    return stored
+        names = _chosen_names(file.schema_arrow, reading, _statements(file))
+        left_behind = _left_behind(file.schema_arrow, len(names))
+        return replace(_read(file, names, reading), left_behind=left_behind, headings=tuple(names))
 
 
 def outline(source: Input, reading: Reading) -> Outline:
     with _opened(source) as file:
-        stated = _statements(file)
-        return Outline(stated.shape, file.metadata.num_rows, stated.type, pattern=stated.pattern)
+        stated, used = _statements(file), 0
+        with suppress(FormatError), held_notes():
+            used = len(_chosen_names(file.schema_arrow, reading, stated))
+        found = Outline(stated.shape, file.metadata.num_rows, stated.type, pattern=stated.pattern)
+        return replace(found, left_behind=_left_behind(file.schema_arrow, used))
 
 
 def write(stream: IO[bytes], output: Output) -> None:
     pyarrow, matrix = load_pyarrow(), output.matrix
     assert isinstance(matrix, Coo)
-    columns = {"row": matrix.rows, "col": matrix.cols}
-    if not output.pattern:
-        columns["value"] = matrix.values
+    columns = dict(
+        zip(headings_of(output), (matrix.rows, matrix.cols, matrix.values), strict=False)
+    )
     metadata = {_DECLARATION: declaration_of(matrix, output.pattern).encode()}
     if output.comments:
         metadata[_COMMENTS] = "\n".join(output.comments).encode(errors="surrogateescape")

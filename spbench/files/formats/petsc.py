@@ -12,9 +12,9 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from spbench.core.matrix import INT32_MAX, Csr, Shape
+from spbench.core.matrix import INT32_MAX, Coo, Csr, Shape
 from spbench.core.memory import require_memory
-from spbench.core.notes import counted, note
+from spbench.core.notes import counted, note, warn
 from spbench.core.types import TYPES, Array, ValueType
 from spbench.files.compressed import nonzeros_of, tuples_of
 from spbench.files.members import choose_member
@@ -28,6 +28,11 @@ _CLASS_IDS = range(1211211, 1211226)
 _DENSE = -1
 """A dense matrix has this in the place of its number of entries."""
 _TYPES_BY_SIZE = {4: "fp32", 8: "fp64", 16: "fc64"}
+_OR_ELSE = {
+    4: "",
+    8: "; if PETSc was built for complex single precision, give --type fc32",
+    16: "; if PETSc was built for quad precision, spbench cannot read them",
+}
 _WRITTEN_AT_ONCE = 1 << 18
 
 MAGIC = tuple(
@@ -84,7 +89,7 @@ class _File:
 
     def _value_size(self, start: int, count: int) -> int:
         """The smallest size that fits is right: the bytes of a class id are no likely value."""
-        for value_size in _TYPES_BY_SIZE if count else [8]:
+        for value_size in (*_TYPES_BY_SIZE, 32) if count else [8]:
             if self._is_boundary(start + count * value_size):
                 return value_size
         raise FormatError(
@@ -133,18 +138,33 @@ class _File:
 
 
 def _value_type(matrix: _Matrix, reading: Reading) -> ValueType:
-    if matrix.value_size == 8 and reading.wanted == TYPES["fc32"]:
-        note("took each value of 8 bytes as two of fp32, since the type fc32 was asked for")
+    size = matrix.value_size
+    if size not in _TYPES_BY_SIZE:
+        raise FormatError("its values take 32 bytes each, as complex ones of quad precision do")
+    if size == 8 and reading.wanted == TYPES["fc32"]:
         return TYPES["fc32"]
-    if matrix.value_size == 4:
-        note("took the values as fp32, since the file has 4 bytes for each")
-    return TYPES[_TYPES_BY_SIZE[matrix.value_size]]
+    note(f"took the values as {_TYPES_BY_SIZE[size]}, since each has {size} bytes{_OR_ELSE[size]}")
+    return TYPES[_TYPES_BY_SIZE[size]]
+
+
+def _may_be_one_triangle(tuples: Coo) -> bool:
+    """SBAIJ stores the upper triangle, and the whole of each block on the diagonal."""
+    rows, cols = tuples.rows, tuples.cols
+    if tuples.shape[0] != tuples.shape[1]:
+        return False
+    reach = int((rows - cols).max(initial=0))
+    side = reach + 1  # A whole block reaches this far below the diagonal.
+    if tuples.shape[0] % side or (rows // side > cols // side).any():
+        return False
+    return bool((rows // side < cols // side).any())
 
 
 def outline(source: Input, reading: Reading) -> Outline:
-    matrix = _File(source).chosen(reading.member)
+    file = _File(source)
+    matrix = file.chosen(reading.member)
     count = None if matrix.dense else matrix.count
-    return Outline(matrix.shape, count, _value_type(matrix, reading))
+    value_type = _value_type(matrix, reading)
+    return Outline(matrix.shape, count, value_type, left_behind=file.left_behind())
 
 
 def read(source: Input, reading: Reading) -> Stored:
@@ -160,6 +180,11 @@ def read(source: Input, reading: Reading) -> Stored:
         pointers = np.zeros(shape[0] + 1, np.int64)
         np.cumsum(file.integers(shape[0]), out=pointers[1:])
         tuples = tuples_of(shape, pointers, file.integers(count), file.array(dtype, count))
+        if _may_be_one_triangle(tuples):
+            warn(
+                "the matrix is upper triangular; if PETSc wrote it from SBAIJ, it stands for a "
+                "symmetric one, which convert --symmetrize gives"
+            )
     return Stored(tuples, left_behind=file.left_behind())
 
 

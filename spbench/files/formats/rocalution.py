@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from spbench.core.matrix import INT32_MAX, Csr
+from spbench.core.matrix import INT32_MAX, Csr, Shape
 from spbench.core.memory import require_memory
 from spbench.core.types import Array, type_of
 from spbench.files.compressed import tuples_of
@@ -65,11 +65,14 @@ def read(source: Input, reading: Reading) -> Stored:
     return Stored(tuples_of(shape, pointers, indices, _array(file, value_type.dtype, nnz)))
 
 
+def require_room(shape: Shape) -> None:
+    if shape[1] > INT32_MAX:
+        raise FormatError(f"its columns are 32-bit, and the matrix has {shape[1]:,}")
+
+
 def write(stream: IO[bytes], output: Output) -> None:
     matrix = output.matrix
     assert isinstance(matrix, Csr)
-    if matrix.shape[1] > INT32_MAX:
-        raise FormatError(f"its columns are 32-bit, and the matrix has {matrix.shape[1]:,}")
     wide = max(matrix.shape[0], matrix.nnz) > INT32_MAX
     stream.write(MAGIC)
     for array in (

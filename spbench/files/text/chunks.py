@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from spbench.core.notes import note
 from spbench.core.types import Array
 from spbench.cpu.text import PADDING, Grammar, Parser, Picker, Table
 from spbench.files.stored import FormatError
 from spbench.files.streams import LONGEST_LINE, Input, require_text, too_long
 from spbench.files.text.cells import table_fault
-from spbench.files.text.faults import CELL_ERROR, cell_error, overflowing, record, shown
+from spbench.files.text.faults import CELL_ERROR, cell_error, lose_out_of_range, record, shown
 from spbench.files.text.relay import relay
 
 CHUNK_BYTES = 1 << 20
@@ -117,11 +116,9 @@ class Chunk:
         shared.source.line_number += found.lines - self.ends_within_line
         if self._too_long:
             raise too_long(shared.source.line_number + 1)
-        if found.overflow >= 0 and not shared.overflowed:
-            text, line = self._line_at(self._parsed, found.overflow)
-            item = shown(overflowing(text, grammar.separator))
-            shared.overflowed = True
-            note(f"line {line}: {item} is beyond the range of fp64, and is read as infinite")
+        if found.out_of_range >= 0 and not shared.has_lost_value:
+            shared.has_lost_value = True
+            lose_out_of_range(grammar, *self._line_at(self._parsed, found.out_of_range))
         if found.unusual:
             shared.unusual = True
             for match in _COMMENT.finditer(self._parsed.data):
@@ -156,7 +153,7 @@ class Chunks:
         """The start of a line that the last chunk cut off."""
         self.unusual = False
         """Whether the text has anything that other programs may read differently."""
-        self.found_weight = self.overflowed = False
+        self.found_weight = self.has_lost_value = False
         self.comments: list[str] = []
 
     def read(self, threads: int | None) -> "Chunks":

@@ -1,11 +1,14 @@
 """Parses lines and numbers one at a time, in Python. It reads headers, serves as the oracle of the
 C parser, and says what is wrong with a line that the C parser refused."""
 
-import math
 import re
 from codecs import BOM_UTF8
 from decimal import Decimal, InvalidOperation
 
+import numpy as np
+
+from spbench.core.errors import InputError
+from spbench.core.loss import lose
 from spbench.core.matrix import LARGEST_SIZE
 from spbench.cpu.text import Grammar
 from spbench.files.stored import FormatError
@@ -19,7 +22,6 @@ CELL_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
 """What a spreadsheet leaves in place of a number, and would pass for a comment."""
 FIRST_LINES = 100
 NEEDS_COMPACTING = "convert with --compact-ids FILE to read named nodes, or ids of any size"
-_BEYOND_FP32 = 2**128 - 2**103  # From here on, a number rounds to infinity.
 
 
 def shown(text: str) -> str:
@@ -41,9 +43,16 @@ def content(line: str) -> str:
     return re.split("[%#]", line, maxsplit=1)[0]
 
 
+def is_divided_by_bars(text: str) -> bool:
+    """Names such as UniProt's hold bars too, so they count only if nothing else divides it."""
+    return "|" in text and not any(re.search(r"[\s,;]", cell.strip()) for cell in text.split("|"))
+
+
 def separator_of(line: str) -> str:
-    """Returns a semicolon or a comma if the line has one, and otherwise a blank."""
-    return next((mark for mark in ";," if mark in content(line)), " ")
+    """Returns a semicolon or a comma if the line has one, and otherwise | or a blank."""
+    text = content(line)
+    otherwise = "|" if is_divided_by_bars(text) else " "
+    return next((mark for mark in ";," if mark in text), otherwise)
 
 
 def items(line: str, separator: str = " ") -> list[str]:
@@ -81,13 +90,6 @@ def whole(item: str, line: int, low: float, high: float, advice: str = "") -> in
 def _number(grammar: Grammar, item: str, line: int) -> float:
     if grammar.type.kind not in "fc":
         return whole(item, line, *grammar.limits, grammar.advice)
-    if grammar.type.name.endswith("32"):
-        exact = _exact(item, line)
-        if exact.is_finite() and exact.copy_abs() >= _BEYOND_FP32:
-            advice = f"; {grammar.advice}" if grammar.advice else ""
-            raise FormatError(
-                f"{shown(item)} is beyond the range of {grammar.type.name}{advice}", line
-            )
     return float(_standard(item, line))
 
 
@@ -115,7 +117,14 @@ def record(grammar: Grammar, text: str, line: int) -> list[float]:
     return [*indices, *(_number(grammar, item, line) for item in found[len(indices) :])]
 
 
-def overflowing(text: str, separator: str) -> str:
-    """Returns the item of a line that is finite, and yet too large for fp64."""
-    numbers = ((item, float(_standard(item, 0))) for item in items(text, separator))
-    return next((item for item, x in numbers if math.isinf(x) and "inf" not in item.lower()), text)
+def lose_out_of_range(grammar: Grammar, text: str, line: int) -> None:
+    """For a line with a number that became infinite or zero in the grammar's type."""
+    limits, numbers = np.finfo(grammar.type.dtype), items(text, grammar.separator)
+    least, largest = Decimal(float(limits.smallest_subnormal)), Decimal(float(limits.max))
+    sizes = ((item, _exact(item, line).copy_abs()) for item in numbers[len(grammar.sizes) :])
+    lost = (item for item, x in sizes if x.is_finite() and x and not least <= x <= largest)
+    cause = f"{shown(next(lost, text))} does not fit {grammar.type.name}"
+    try:
+        lose(cause, "give a wider --type" if limits.bits < 64 else "")
+    except InputError as error:
+        raise FormatError(str(error), line) from None

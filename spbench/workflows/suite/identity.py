@@ -6,6 +6,7 @@ here, with names that the classes need not have. A new choice may enter it only 
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from spbench.compiler.cache import digest
 from spbench.problems.options import Options
 from spbench.workflows.case import Setup
 from spbench.workflows.inputs import Source
+
+SUM_KEYS = ("monoid", "dup")
 
 
 def _stamp(path: str) -> str:
@@ -43,6 +46,10 @@ def describe_input(source: Source, setup: Setup, reading: Mapping[str, Any]) -> 
     return [*texts, repr(reading)] if reading else texts
 
 
-def case_id(input_texts: list[str], op: str, options: Options) -> str:
+def case_id(input_texts: list[str], op: str, options: Options, names_plus: bool) -> str:
+    """Stored ids spell the default sum as plus. Only a suite that names plus tells them apart."""
+    if not names_plus:
+        sums = {key: "plus" for key in SUM_KEYS if options.own.get(key, "") is None}
+        options = replace(options, own={**options.own, **sums})
     names = "type from_type ptr index base order seed verify definitions own"
     return digest(*input_texts, op, f"Options({_members(options, names)})")

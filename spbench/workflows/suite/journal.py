@@ -17,7 +17,7 @@ import msgspec
 
 from spbench.core.errors import InputError
 from spbench.core.nesting import parse_json
-from spbench.core.notes import counted, note
+from spbench.core.notes import counted, note, warn
 from spbench.files.outputs import is_stream, require_writable
 from spbench.measure.result import Result
 from spbench.report import json as stored
@@ -53,7 +53,7 @@ class Journal:
             stored.write(self._path, self.results)
             self._file.truncate(0)
             moved = counted(len(stale), "case")
-            note(f"the suite or its files have changed: moved {moved} to {aside}")
+            warn(f"the suite or its files have changed: moved {moved} to {aside}")
 
     @property
     def results(self) -> list[Result]:

@@ -24,7 +24,7 @@ from spbench.ops import ALL_IN_A_SUITE, OPERATIONS, operation
 from spbench.problems.options import ORDERS, Options
 from spbench.workflows.case import ALL_CORES, WIDTH_BYTES, Case, Setup, fields_in, gate_from
 from spbench.workflows.inputs import Source
-from spbench.workflows.suite.identity import case_id, describe_input
+from spbench.workflows.suite.identity import SUM_KEYS, case_id, describe_input
 from spbench.workflows.suite.sources import path_from, sources_for
 
 STANDARD = Path(__file__).with_name("standard.toml")
@@ -233,6 +233,7 @@ def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Ite
             f"it multiplies out to {count:,} cases, and the limit is {MOST_CASES:,}; "
             "shorten its lists, or split it into several suites"
         )
+    named = {(key, word) for run in runs for key in SUM_KEYS for word in run.get(key, ())}
     for run in runs:
         setup = _setup(run)
         variants = [(op, options) for op in run["op"] for options in _options(op, run)]
@@ -242,7 +243,8 @@ def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Ite
             input_texts = describe_input(source, setup, reading)
             for op, options in variants:
                 case = Case(op, source, options, setup)
-                yield Task(case_id(input_texts, op, options), case, run["timeout"])
+                names_plus = any((key, "plus") in named for key in options.own)
+                yield Task(case_id(input_texts, op, options, names_plus), case, run["timeout"])
 
 
 def _by_matrix(tasks: Collection[Task]) -> list[list[Task]]:

@@ -1,13 +1,11 @@
 """Runs cases in another process, so that a crash, a hang or lack of memory fails only one."""
 
-import logging
-from logging.handlers import BufferingHandler
 from time import perf_counter
 from typing import NamedTuple
 
 from spbench.compiler.library import default_threads
 from spbench.core.errors import InputError, SpbenchError
-from spbench.core.notes import LOGGER
+from spbench.core.notes import held_notes
 from spbench.core.worker import Worker
 from spbench.measure.machine import describe_machine
 from spbench.measure.result import MatrixInfo, Result
@@ -29,30 +27,30 @@ class Runner:
 
     def __init__(self) -> None:
         self._loader = Loader(for_all_types=True)
-        self._bench, self._notes = Bench(self._loader), BufferingHandler(1000)
+        self._bench = Bench(self._loader)
+        self._notes: list[str] = []
         self._read_seconds = 0.0
-        LOGGER.setLevel(logging.INFO)
-        LOGGER.addHandler(self._notes)
 
     def check(self, case: Case) -> None:
-        self._bench.candidates(case)
+        with held_notes():  # Running the case gives the same notes.
+            self._bench.candidates(case)
 
     def read(self, source: Source) -> None:
         start = perf_counter()
         if not source.generated:
-            self._loader.keep(source)
+            with held_notes() as self._notes:
+                self._loader.keep(source)
         self._read_seconds = perf_counter() - start
 
     def run(self, case: Case) -> Outcome:
         start = perf_counter() - self._read_seconds  # The case's time includes reading its file.
         self._read_seconds = 0
-        results = self._bench.run(case)
-        notes = [record.getMessage() for record in self._notes.buffer]
-        self._notes.flush()
+        with held_notes() as notes:
+            results = self._bench.run(case)
         seconds = perf_counter() - start
         for result in results:
             result.case_seconds = seconds
-        return Outcome(results, notes)
+        return Outcome(results, [*self._notes, *notes])
 
     def close(self) -> None:
         self._bench.close()

@@ -5,17 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Coo, Shape, choose_widths
-from spbench.core.notes import counted, note
+from spbench.core.notes import counted, held_notes
 from spbench.core.types import TYPES, Array, ValueType
 from spbench.cpu.text import Grammar, Table
 from spbench.files.formats.edge_list.columns import Choice, choose_columns
-from spbench.files.formats.edge_list.head import Head, no_edge_found, read_head
+from spbench.files.formats.edge_list.head import Head, Line, no_edge_found, read_head
 from spbench.files.formats.edge_list.named import NamedEdges
+from spbench.files.formats.edge_list.roles import are_different_things
 from spbench.files.formats.edge_list.undirected import mirrored
 from spbench.files.formats.edge_list.writer import write
 from spbench.files.stored import FormatError, Outline, Reading, Stored
 from spbench.files.streams import Input
 from spbench.files.text.chunks import Chunk, Chunks
+from spbench.files.text.faults import items, separator_of, shown
 
 __all__ = ["outline", "read", "write"]
 
@@ -73,15 +75,22 @@ class _Edges:
         self.weights += [array.copy() for array in weights]
 
 
-def _looks_like_size_line(tuples: Coo) -> bool:
-    """Whether the first edge is that of a Matrix Market file without its banner."""
-    return tuples.count > 2 and bool(
-        tuples.values[0] == tuples.count - 1
-        and (tuples.rows[0], tuples.cols[0]) == (tuples.rows.max(), tuples.cols.max())
-    )
+def _refuse_size_line(tuples: Coo, first: Line) -> None:
+    """Many programs begin a list with the sizes of the matrix and the number of its entries."""
+    words = items(first.text, separator_of(first.text))
+    if tuples.count < 2 or words[-1:] != [str(tuples.count - 1)]:
+        return
+    sizes = (tuples.rows[0], tuples.cols[0] if len(words) == 3 else tuples.rows[0])
+    if len(words) <= 3 and tuples.rows.max() <= sizes[0] and tuples.cols[1:].max() <= sizes[1]:
+        raise FormatError(
+            f"{shown(first.text)} may be a size line, since it counts and bounds the lines below "
+            "it; if it is, remove it and give the sizes with --shape, and if it is an edge, give "
+            f"--columns {'1,2,3' if len(words) == 3 else '1,2'}",
+            first.number,
+        )
 
 
-def _check_for_totals(tuples: Coo, base: int) -> None:
+def _refuse_totals(tuples: Coo, base: int, is_vouched_for: bool) -> None:
     """A spreadsheet's last row of totals passes for an edge if its label is left out."""
     if tuples.count < 3:
         return
@@ -89,16 +98,32 @@ def _check_for_totals(tuples: Coo, base: int) -> None:
         total = int(nodes[:-1].sum()) + base * (tuples.count - 1)
         if int(nodes[-1]) + base != total or total == 0:
             return
-    cause = "the last line looks like a row of totals, since its nodes are the sums of the others"
-    if tuples.count > _MOST_EDGES_OF_A_COINCIDENCE:
-        raise FormatError(f"{cause}; remove it, or move it up if it is an edge")
-    note(f"{cause}; read it as an edge")
+    values = tuples.values.astype(np.float64)
+    may_be_total = (values == 1).all() or np.isclose(values[-1], values[:-1].sum())
+    if tuples.count > _MOST_EDGES_OF_A_COINCIDENCE or (may_be_total and not is_vouched_for):
+        raise FormatError(
+            "the last line looks like a row of totals, since its nodes are the sums of the "
+            "others; remove it, or move it up if it is an edge"
+        )
+
+
+def _left_behind(choice: Choice) -> tuple[str, ...]:
+    unread_count = choice.table.cells - len(set(choice.table.picked)) if choice.table else 0
+    return (counted(unread_count, "further column"),) if unread_count else ()
 
 
 def outline(source: Input, reading: Reading) -> Outline:
-    stated = read_head(source, reading).stated
+    head = read_head(source, reading)
+    stated, left_behind = head.stated, tuple[str, ...]()
+    if head.edge:
+        try:
+            with held_notes():
+                left_behind = _left_behind(choose_columns(head, head.edge, reading.columns, False))
+        except FormatError:
+            left_behind = ("a table that is no plain edge list",)
     symmetry = "symmetric" if stated.undirected else "general"
-    return Outline(stated.shape, stated.edge_count, stated.type, symmetry, stated.pattern)
+    found = Outline(stated.shape, stated.edge_count, stated.type, symmetry, stated.pattern)
+    return replace(found, left_behind=left_behind)
 
 
 def _joined_weights(weights: list[Array]) -> Array:
@@ -125,10 +150,8 @@ def _read_indices(source: Input, reading: Reading, head: Head, choice: Choice) -
         values = _joined_weights(edges.weights)
     tuples = Coo(shape, rows, cols, values)
     if choice.table and not choice.table.dictionary and not stated.is_konect:
-        _check_for_totals(tuples, base)
+        _refuse_totals(tuples, base, is_vouched_for=bool(reading.columns))
     stated.note_guesses(reading, tuples)
-    if not stated.shape and not head.headings and _looks_like_size_line(tuples):
-        note("read the first line as an edge, though it looks like Matrix Market's size line")
     comments = (*head.comments, *body.comments)
     return Stored(
         tuples, pattern=pattern, comments=comments, first_id=base, bipartite=stated.bipartite
@@ -140,7 +163,7 @@ def _read_any_nodes(source: Input, reading: Reading, head: Head, table: Table) -
     edges = NamedEdges(table, head.stated.is_bipartite(reading), reading.threads)
     body = Chunks(source, grammars, edges.add, table, edges.prepare).read(reading.threads)
     comments = (*head.comments, *body.comments)
-    numbered = edges.numbered(head, comments)
+    numbered = edges.numbered(head, comments, reading.columns)
     pattern = not body.found_weight
     if pattern:  # This takes no memory. Only convert gets here, and its sort makes a copy anyway.
         values = np.broadcast_to(np.ones(1, grammars[-1].type.dtype), len(numbered.rows))
@@ -157,12 +180,14 @@ def read(source: Input, reading: Reading) -> Stored:
     else:
         _require_empty_matrix(head, stated.known_shape(reading))
         choice = Choice(3 if stated.type and not stated.pattern else 2)
+    stated.bipartite |= are_different_things(list(choice.headings[:2]))
     if choice.table and choice.table.any_nodes:
         stored = _read_any_nodes(source, reading, head, choice.table)
     else:
         stored = _read_indices(source, reading, head, choice)
-    if choice.table:
-        unread_count = choice.table.cells - len(set(choice.table.picked))
-        if unread_count:
-            stored = replace(stored, left_behind=(counted(unread_count, "further column"),))
+    stated.require_all_edges(stored.tuples.count)
+    is_described = head.headings or stated.shape or stated.edge_count or stated.is_konect
+    if head.edge and not (is_described or reading.shape or reading.columns):
+        _refuse_size_line(stored.tuples, head.edge)
+    stored = replace(stored, left_behind=_left_behind(choice), headings=choice.headings)
     return mirrored(stored, stated.repeats_edges) if stated.undirected else stored

@@ -1,18 +1,20 @@
 """Which of an edge list's columns hold the row, the column and the weight."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spbench.core.notes import note
 from spbench.cpu.text import Table
 from spbench.files.formats.edge_list.head import Head, Line, are_units, separator_between
-from spbench.files.formats.edge_list.roles import COLUMN, ROW, WEIGHT, names_both_nodes, roles_of
+from spbench.files.formats.edge_list.roles import names_both_nodes, node_columns, weight_columns
 from spbench.files.stored import Columns, FormatError
 from spbench.files.text.cells import cells_of, is_number, is_word, unquoted
 from spbench.files.text.faults import NEEDS_COMPACTING, content, items, separator_of, shown
 
 _INDEX_NAMES = ("", "unnamed: 0")
 """What pandas and R call a table's index, and what pandas calls it after a round trip."""
+_NO_NAME = "(no name)"
 _MOST_LISTED = 20
 _CHOOSE = "choose among them with --columns ROW,COL[,VALUE]"
 
@@ -23,6 +25,8 @@ class Choice(NamedTuple):
     separator: str = " "
     table: Table | None = None
     """How to pick the items from a line's cells. It is None if the cells are just those items."""
+    headings: tuple[str, ...] = ()
+    """Those of the items, if the file has any."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,16 @@ class _FirstEdge:
     names: list[str]
     line: int | None
 
-    def refusal(self, cause: str) -> FormatError:
+    def refusal(self, cause: str, likely: Sequence[int] = ()) -> FormatError:
         labels = self.names or [unquoted(cell) for cell in self.cells]
         listed = [f"{k} {shown(label)}" for k, label in enumerate(labels[:_MOST_LISTED], 1)]
         more = ", ..." if len(labels) > _MOST_LISTED else ""
         verb = "are" if self.names else "begin with"
+        advice = _CHOOSE
+        if likely:
+            advice += f", such as --columns {','.join(str(k + 1) for k in likely)}"
         return FormatError(
-            f"{cause}. The columns {verb} {', '.join(listed)}{more}; {_CHOOSE}", self.line
+            f"{cause}. The columns {verb} {', '.join(listed)}{more}; {advice}", self.line
         )
 
 
@@ -133,7 +140,7 @@ def _first_edge(head: Head, edge: Line, separator: str, asked: Columns | None) -
                 "the heading has one name too few, so the first column may hold R's row names"
             )
         if row_names is not None:
-            names = ["", *names] if row_names else [*names, "(no name)"]
+            names = ["", *names] if row_names else [*names, _NO_NAME]
             return _FirstEdge(cells[:filled], names, heading.number)
     return unnamed
 
@@ -154,23 +161,41 @@ def _index_of(column: str | int, first_edge: _FirstEdge) -> int:
 
 
 def _by_heading(first_edge: _FirstEdge) -> list[int]:
-    names, roles = first_edge.names, roles_of(first_edge.names)
+    names, cells = first_edge.names, first_edge.cells
     usable = list(range(len(names)))
-    if names[0].lower() in _INDEX_NAMES:
-        if names[1:2] == [unquoted(first_edge.cells[0])]:
+    if has_index := names[0].lower() in _INDEX_NAMES:
+        if names[1:2] == [unquoted(cells[0])]:
             raise first_edge.refusal("the rows are named like the columns, as in a dense table")
         del usable[0]
-    if names_both_nodes(names) and roles.count(WEIGHT) <= 1:
-        nodes = [roles.index(ROW), roles.index(COLUMN)]
-        if WEIGHT in roles:
-            return [*nodes, roles.index(WEIGHT)]
-        # An empty cell may be a missing weight, so only words rule a column out.
-        others = [k for k in usable if k not in nodes and not is_word(first_edge.cells[k])]
-        if not others or (len(usable) == 3 and others == usable[-1:]):
-            return nodes + others
-    elif len(usable) in (2, 3) and all(roles[k] in (None, at) for at, k in enumerate(usable)):
+    nodes, weights = node_columns(names), weight_columns(names)
+    # NetworkX's dictionary says itself what the weight is, and a last column needs no heading.
+    if cells[-1].startswith("{") or (len(usable) == 3 and names[-1] == _NO_NAME):
+        weights = [len(cells) - 1]
+        nodes = nodes or (usable[:2] if len(usable) == 3 else [])
+    if nodes and len(weights) == 1:
+        return nodes + weights
+    # An empty cell may be a missing weight, so only words rule a column out.
+    others = [k for k in usable if k not in nodes and not is_word(cells[k])]
+    if nodes and not others:
+        return nodes
+    # An index that does not count the rows may be the ids of a table's rows.
+    if len(usable) == 2 and (not has_index or unquoted(cells[0]) in ("0", "1")):
         return usable
-    raise first_edge.refusal("the headings do not tell the row, the column and the weight")
+    likely = [*nodes, *(weights or others)] if nodes else usable
+    cause = "the headings do not tell the row, the column and the weight"
+    raise first_edge.refusal(cause, likely[:3] if len(likely) > 1 else ())
+
+
+def _refuse_dense_table(head: Head, heading: Line, separator: str, first_edge: _FirstEdge) -> None:
+    if names_both_nodes(_heading_names(heading, separator)):
+        return
+    rows = [Line(text, 0).names(separator) for text in head.sample[:-1] or head.sample]
+    rows = [row for row in rows if row]
+    if all(len(row) > 2 and not is_number(row[0]) and all(map(is_number, row[1:])) for row in rows):
+        raise first_edge.refusal(
+            "this is a dense table, with names along its top and its side, and spbench reads "
+            "lists of entries"
+        )
 
 
 def _by_position(first_edge: _FirstEdge, is_konect: bool) -> list[int]:
@@ -203,15 +228,13 @@ def _cells_only(edge: Line, heading: Line | None) -> Line:
     return Line(content(edge.text), edge.number)
 
 
-def _note_choice(first_edge: _FirstEdge, picked: list[int], heading: Line | None) -> None:
+def _note_choice(first_edge: _FirstEdge, picked: list[int]) -> None:
     if picked != list(range(len(first_edge.cells))):
         labels = (
             shown(first_edge.names[k]) if first_edge.names else f"column {k + 1}" for k in picked
         )
         roles = zip(labels, ("row", "column", "weight"), strict=False)
         note("took " + ", ".join(f"{label} as the {role}" for label, role in roles))
-    elif heading:
-        note(f"skipped the heading {shown(heading.text)}")
 
 
 def _as_asked(first_edge: _FirstEdge, asked: Columns) -> list[int]:
@@ -221,15 +244,26 @@ def _as_asked(first_edge: _FirstEdge, asked: Columns) -> list[int]:
     return picked
 
 
-def choose_among(names: list[str], holds_numbers: list[bool], asked: Columns | None) -> list[int]:
-    """Chooses among the columns of a binary table as among those of a text with this heading."""
+def choose_among(
+    names: list[str], holds_numbers: list[bool], index_count: int, asked: Columns | None
+) -> list[int]:
+    """Chooses among the columns of a binary table as among those of a text with this heading. The
+    last `index_count` are an index of pandas, which counts as coming first."""
     cells = ["0" if is_numeric else "text" for is_numeric in holds_numbers]
     first_edge = _FirstEdge(cells, names, None)
     if asked:
         return _as_asked(first_edge, asked)
     picked = _by_heading(first_edge)
-    _note_choice(first_edge, picked, None)
+    if len(picked) == len(names) == 2 and not names_both_nodes(names) and index_count == 1:
+        picked.reverse()
+    _note_choice(first_edge, picked)
     return picked
+
+
+def _has_named_nodes(head: Head, table: Table) -> bool:
+    rows = (cells_of(content(text), table.separator, table.dictionary) for text in head.sample)
+    nodes = (row[k] for row in rows if len(row) >= table.cells for k in table.picked[:2])
+    return any(unquoted(node) and not is_number(node) for node in nodes)
 
 
 def choose_columns(head: Head, first: Line, asked: Columns | None, any_nodes: bool) -> Choice:
@@ -242,13 +276,24 @@ def choose_columns(head: Head, first: Line, asked: Columns | None, any_nodes: bo
     if asked:
         picked = _as_asked(first_edge, asked)
     else:
-        if first_edge.names:
+        if heading:
+            _refuse_dense_table(head, heading, separator, first_edge)
+        is_own = (
+            head.stated.type
+            and len(first_edge.cells) < 4
+            and node_columns(first_edge.names) in ([], [0, 1])
+        )
+        if first_edge.names and not is_own:
             picked = _by_heading(first_edge)
         else:
             picked = _by_position(first_edge, head.stated.is_konect)
-        _note_choice(first_edge, picked, heading)
+        _note_choice(first_edge, picked)
+    named = [first_edge.names[k] for k in picked] if first_edge.names else []
+    headings = tuple(name for name in named if name != _NO_NAME)
     takes_all_in_order = picked == list(range(len(first_edge.cells)))
     if takes_all_in_order and all(first_edge.cells) and not (edge.has_dictionary or any_nodes):
-        return Choice(len(picked), separator_of(first.text))
+        return Choice(len(picked), separator_of(first.text), headings=headings)
     table = Table(separator, len(first_edge.cells), tuple(picked), edge.has_dictionary, any_nodes)
-    return Choice(len(picked), table=table)
+    if any_nodes:
+        table = replace(table, hashtags=_has_named_nodes(head, table))
+    return Choice(len(picked), table=table, headings=headings)

@@ -15,6 +15,7 @@ from spbench.files.text.faults import (
     cell_error,
     content,
     first_lines,
+    is_divided_by_bars,
     items,
     separator_of,
 )
@@ -80,6 +81,9 @@ def _is_tab_separated(edge: Line, heading: Line | None) -> bool:
 def separator_between(edge: Line, heading: Line | None) -> str:
     marks = _without_text(edge.text)
     heading_marks = _without_text(heading.text) if heading else ""
+    model = heading.text if heading and "|" in heading.text else edge.text
+    if is_divided_by_bars(model) and model.count("|") <= edge.text.count("|"):
+        return "|"
     shared = [mark for mark in ";," if mark in marks and mark in heading_marks]
     has_tabs = "\t" in marks.strip() and not re.search("[,;]\t|\t[,;]", marks)
     # Below a heading without tabs whose cells match the edge's, a tab is part of a name.
@@ -156,13 +160,25 @@ def _is_cell_error(line: str, stated: Statements) -> bool:
     return len(cells) > 1 and all(is_number(cell) or CELL_ERROR.fullmatch(cell) for cell in cells)
 
 
+def _with_hashtags(text: str, heading: Line) -> str:
+    """Below a heading, # or % may begin a name. If so, they become letters for our analysis."""
+    lettered = Line(re.sub(r"[#%](?=\S)", "x", text), 0)
+    separator = separator_between(lettered, heading)
+    names = Line(re.sub("[#%]", "", text), 0).names(separator)
+    has_all_cells = len(lettered.names(separator)) == len(heading.names(separator)) > 1
+    is_edge = has_all_cells and not all(map(is_number, names)) and not names_both_nodes(names)
+    return lettered.text if is_edge else text
+
+
 def read_head(source: Input, reading: Reading) -> Head:
     head = Head()
     for text in source.text_lines():
-        line = Line(text, source.line_number)
         above = head.headings[-1] if head.headings else None
         if _is_cell_error(text, head.stated):
-            raise cell_error(text, line.number)
+            raise cell_error(text, source.line_number)
+        if above and head.stated.allows_any_nodes(reading):
+            text = _with_hashtags(text, above)
+        line = Line(text, source.line_number)
         if not items(text, separator_of(text)):
             if not head.stated.take(text, line.number):
                 head.comments += re.findall("[%#](.*)", text)
@@ -173,7 +189,7 @@ def read_head(source: Input, reading: Reading) -> Head:
             head.stated.allows_any_nodes(reading)
             and _is_named_edge(line, head, sample[1:], reading.columns)
         ):
-            head.edge, head.sample = line, sample
+            head.edge, head.sample = line, [text, *sample[1:]]
             break
         if len(head.headings) == _MOST_HEADINGS:
             raise no_edge_found(line.number)

@@ -1,16 +1,18 @@
 """The edges of a list whose nodes may be names, or numbers of any size."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 
-from spbench.core.notes import counted, note
+from spbench.core.loss import lose
+from spbench.core.notes import counted
 from spbench.core.types import Array
 from spbench.cpu.numbering import NAME_BIT, Numbering
 from spbench.cpu.text import Table
 from spbench.files.formats.edge_list.head import Head, Line
 from spbench.files.formats.edge_list.roles import names_both_nodes
-from spbench.files.nodes import Ids, Nodes, Numbered
-from spbench.files.stored import FormatError
+from spbench.files.nodes import Ids, Nodes, Numbered, NumericIds
+from spbench.files.stored import Columns, FormatError
 from spbench.files.text.cells import cells_of, is_number
 from spbench.files.text.chunks import Chunk
 from spbench.files.text.faults import CELL_ERROR, shown
@@ -51,17 +53,17 @@ class NamedEdges:
         if len(self._table.picked) > 2:
             self.weights.append(chunk.parser.columns[0].copy())
 
-    def numbered(self, head: Head, comments: Sequence[str]) -> Numbered:
+    def numbered(self, head: Head, comments: Sequence[str], asked: Columns | None) -> Numbered:
         numbered = self._nodes.numbered(_ids_of)
-        has_names = bool(head.edge and self._has_names(head.edge.text))
-        self._note_lines_like_edges(head, comments, has_names)
-        if head.edge and has_names and not head.headings and len(self._table.picked) == 2:
-            _note_possible_heading(head.edge.text, numbered)
+        has_names = not all(
+            isinstance(labels.names, NumericIds) or all(map(is_number, labels.names))
+            for labels in (numbered.row_labels, numbered.col_labels)
+        )
+        if has_names:
+            self._lose_lines_like_edges(head, comments)
+            if head.edge and not (head.headings or asked) and len(self._table.picked) == 2:
+                _refuse_possible_heading(head.edge, numbered)
         return numbered
-
-    def _has_names(self, line: str) -> bool:
-        cells = cells_of(line, self._table.separator, self._table.dictionary)
-        return not all(is_number(cells[column]) for column in self._table.picked[:2])
 
     def _is_like_edge(self, line: str) -> bool:
         """Whether the line would be an edge if # and % were letters."""
@@ -72,8 +74,8 @@ class NamedEdges:
         picked = [cells[column] for column in table.picked]
         return all(picked) and (table.dictionary or all(map(is_number, picked[2:])))
 
-    def _note_lines_like_edges(self, head: Head, comments: Sequence[str], has_names: bool) -> None:
-        """A name may begin with # or %, as a hashtag or a piece of a URL does."""
+    def _lose_lines_like_edges(self, head: Head, comments: Sequence[str]) -> None:
+        """A name may begin with # or %. Only a heading or a named edge above makes that sure."""
         separator = self._table.separator
         # Among blanks, a second name that begins so leaves a single word, which passes for a title.
         like_edges = [
@@ -82,25 +84,37 @@ class NamedEdges:
             if len(title.cells(separator)) < 2 and self._is_like_edge(title.text)
         ]
         for text in comments:
-            is_prose = text[:1].isspace() and not has_names
+            is_prose = text.startswith(" " if separator == "\t" else (" ", "\t"))
             if is_prose or names_both_nodes(Line(text, 0).names(separator)):
                 continue
             opening = '"#' if text.count('"') % 2 else "#"  # A comment has lost what preceded it.
             if self._is_like_edge(opening + text):
                 like_edges.append(text)
         if like_edges:
-            note(
-                f"skipped {counted(len(like_edges), 'line')} in which # or % begins a comment, "
-                f"though {shown(like_edges[0])} looks like an edge; rename such nodes to keep them"
+            lose(
+                f"{counted(len(like_edges), 'line')} with # or % may be comments or edges, such as "
+                f"{shown(like_edges[0])}",
+                "put a blank after a comment's mark, and a heading such as source,target on top",
             )
 
 
-def _note_possible_heading(line: str, numbered: Numbered) -> None:
+def _refuse_possible_heading(line: Line, numbered: Numbered) -> None:
     """Nothing tells a heading from an edge with named nodes, except that its words never recur."""
     rows, cols = numbered.rows, numbered.cols
     later = [(rows[1:], rows[0]), (cols[1:], cols[0])]
     if numbered.row_labels is numbered.col_labels:
         later += [(rows[1:], cols[0]), (cols[1:], rows[0])]
-    if len(rows) > 1 and not any((nodes == first).any() for nodes, first in later):
+    is_numeric = any(
+        map(is_number, (numbered.row_labels.names[rows[0]], numbered.col_labels.names[cols[0]]))
+    )
+    if (
+        len(rows) > 1
+        and not is_numeric
+        and not any((nodes == first).any() for nodes, first in later)
+    ):
         names = f"{numbered.row_labels.names[rows[0]]},{numbered.col_labels.names[cols[0]]}"
-        note(f"read {shown(line)} as an edge; if it is a heading, give --columns {shown(names)}")
+        raise FormatError(
+            f"{shown(line.text)} may be a heading, since its names never occur again; if it is, "
+            f"give --columns {shlex.quote(names)}, and if it is an edge, --columns 1,2",
+            line.number,
+        )

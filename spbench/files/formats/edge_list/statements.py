@@ -11,6 +11,7 @@ from spbench.files.text.faults import whole
 
 _OWN = re.compile(r'"?#spbench: shape (\d+) (\d+) type (\w+) base ([01])( pattern)?\b')
 _SNAP = re.compile(r'[ \t"]*#[ \t]*(un)?directed graph\b', re.IGNORECASE)
+_SNAP_SIZES = re.compile(r'[ \t"]*#[ \t]*nodes:\s*\d+[\s,;]+edges:\s*(\d+)', re.IGNORECASE)
 _KONECT = re.compile(r'[ \t"]*%[ \t]*(sym|asym|bip)(?:[\s,;]+([a-z]+))?[\s,;"]*')
 _KONECT_SIZES = re.compile(r'[ \t"]*%[ \t]*(\d+)[\s,;]+(\d+)[\s,;]+(\d+)[\s,;"]*')
 _KONECT_WITHOUT_REPEATS = (None, "unweighted", "posweighted", "signed", "weighted")
@@ -41,6 +42,8 @@ class Statements:
             return False
         if match := _SNAP.match(comment):
             self.undirected = bool(match[1])
+        elif match := _SNAP_SIZES.match(comment):
+            self.edge_count = whole(match[1], line, 0, LARGEST_SIZE)
         elif match := _KONECT.fullmatch(comment):
             self.is_konect, self.base = True, 1
             self.undirected, self.bipartite = match[1] == "sym", match[1] == "bip"
@@ -78,8 +81,13 @@ class Statements:
             note(f"took the edges' indices from {base}, and the shape as {m} by {n}{hint}")
         elif guessed_base:
             note(f"took the edges' indices from {base}{hint}")
-        if self.edge_count not in (None, tuples.count):
-            note(f"the file states {self.edge_count:,} edges, but lists {tuples.count:,}")
+
+    def require_all_edges(self, count: int) -> None:
+        if self.edge_count and count < self.edge_count:
+            raise FormatError(
+                f"the file states {self.edge_count:,} edges, but lists {count:,}, so it is cut "
+                "short; if it is meant as a sample, remove the line that states the number"
+            )
 
 
 def declaration_of(matrix: Coo, pattern: bool) -> str:

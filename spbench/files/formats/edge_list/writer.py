@@ -4,8 +4,10 @@ import re
 from typing import IO
 
 from spbench.core.matrix import Coo
+from spbench.files.formats.edge_list.roles import node_columns
 from spbench.files.formats.edge_list.statements import declaration_of
 from spbench.files.stored import Output
+from spbench.files.text.cells import is_word
 from spbench.files.text.writing import comment_lines, write_lines, write_tuples
 
 
@@ -18,11 +20,27 @@ def _without_formulas(comment: str) -> str:
     return re.sub(r'[,;\t][\s"]*([-=+@]?)', escaped, comment)
 
 
+def headings_of(output: Output) -> list[str]:
+    """A file keeps its own headings, unless they would make a reader take its columns otherwise."""
+    usual = ["row", "col"] if output.pattern else ["row", "col", "value"]
+    names = [*output.headings, *usual[len(output.headings) :]][: len(usual)]
+    is_clear = node_columns(names) in ([], [0, 1]) and len(set(filter(is_word, names))) == len(
+        usual
+    )
+    return names if is_clear else usual
+
+
 def write(stream: IO[bytes], output: Output, separator: str = " ") -> None:
     matrix = output.matrix
     assert isinstance(matrix, Coo)
     comments = comment_lines("#", output.comments)
     if separator != " ":
         comments = [_without_formulas(line) for line in comments]
-    write_lines(stream, [declaration_of(matrix, output.pattern), *comments])
+    lines = [declaration_of(matrix, output.pattern), *comments]
+    if separator != " " or output.headings:
+        headings = (
+            f'"{name}"' if re.search(r"[\s,;|]", name) else name for name in headings_of(output)
+        )
+        lines.append(separator.join(headings))
+    write_lines(stream, lines)
     write_tuples(stream, matrix, output.pattern, 0, separator, output.threads)

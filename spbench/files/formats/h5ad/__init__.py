@@ -5,6 +5,7 @@ takes longer than converting ten million entries.
 """
 
 from spbench.files.formats.h5ad.reader import is_anndata, outline, read
+from spbench.files.formats.h5ad.rest import rest_of
 from spbench.files.formats.h5ad.writer import write
 
-__all__ = ["is_anndata", "outline", "read", "write"]
+__all__ = ["is_anndata", "outline", "read", "rest_of", "write"]

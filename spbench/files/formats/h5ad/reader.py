@@ -1,11 +1,12 @@
 """Reads one matrix of an .h5ad, with the names and the text columns of its rows and columns."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spbench.core.matrix import Shape
-from spbench.files.hdf5 import is_group, reading_hdf5_as
+from spbench.files.hdf5 import is_group, reading_hdf5
 from spbench.files.hdf5_arrays import (
     is_text,
     outline_of,
@@ -22,6 +23,7 @@ from spbench.matrices.scipy_arrays import checked_shape
 _TABLES_OF_MATRICES = {"layers": ("obs", "var"), "obsp": ("obs", "obs"), "varp": ("var", "var")}
 """The groups of further matrices, and the tables that describe their rows and their columns."""
 _MAPPINGS = (*_TABLES_OF_MATRICES, "obsm", "varm", "uns", "raw")
+_SINGLE_MATRICES = {"X": ("obs", "var"), "raw/X": ("obs", "raw/var"), "raw.X": ("obs", "raw.var")}
 
 
 def is_anndata(file: Any) -> bool:
@@ -41,13 +43,16 @@ def _attribute(item: Any, name: str) -> str:
     return _text(item.attrs.get(name, ""))
 
 
-def _matrices(file: Any) -> dict[str, tuple[str, str]]:
-    """The path of each matrix, with the paths of the tables for its rows and its columns."""
-    single = {"X": ("obs", "var"), "raw/X": ("obs", "raw/var"), "raw.X": ("obs", "raw.var")}
-    matrices = {path: tables for path, tables in single.items() if path in file}
-    for group, tables in _TABLES_OF_MATRICES.items():
-        matrices |= {f"{group}/{name}": tables for name in file.get(group, ())}
-    return matrices
+def _matrices(file: Any) -> list[str]:
+    paths = [path for path in _SINGLE_MATRICES if path in file]
+    return paths + [
+        f"{group}/{name}" for group in _TABLES_OF_MATRICES for name in file.get(group, ())
+    ]
+
+
+def tables_of(matrix: str) -> tuple[str, str]:
+    """The paths of the tables for a matrix's rows and for its columns."""
+    return _SINGLE_MATRICES.get(matrix) or _TABLES_OF_MATRICES[matrix.partition("/")[0]]
 
 
 def _chosen_path(paths: list[str], member: str | None) -> str:
@@ -58,49 +63,89 @@ def _chosen_path(paths: list[str], member: str | None) -> str:
     return choose_member(paths, member, default="X")
 
 
-def _categories(column: Any) -> list[str] | None:
-    categories = column["categories"]
-    count = (categories["values"] if is_group(categories) else categories).size
-    return _text_column(categories, count)
+class _Column(NamedTuple):
+    texts: list[str]
+    """A missing one is empty."""
+    categories: list[str] | None = None
+    is_ordered: bool = False
 
 
-def _text_column(column: Any, count: int) -> list[str] | None:
-    """Returns None unless plain text says all that the column does."""
+def _categorical(codes: Any, categories: Any, is_ordered: Any, count: int) -> _Column | None:
+    size = (categories["values"] if is_group(categories) else categories).size
+    if not (names := _text_column(categories, size)):
+        return None
+    require_length(codes, count)
+    texts = [names.texts[code] if code >= 0 else "" for code in codes[()].tolist()]
+    return _Column(texts, names.texts, bool(np.any(is_ordered)))
+
+
+def _text_column(column: Any, count: int) -> _Column | None:
+    """Returns None if the column holds no text."""
     if not is_group(column):
-        return read_texts(column, count) if is_text(column) else None
-    if is_text(column.get("values")):
-        require_length(column["mask"], count)
-        return None if column["mask"][()].any() else read_texts(column["values"], count)
-    if "categories" not in column or np.any(column.attrs.get("ordered")):
+        if "categories" in column.attrs:  # This is how anndata 0.7 refers to them.
+            categories = column.file[column.attrs["categories"]]
+            return _categorical(column, categories, categories.attrs.get("ordered"), count)
+        return _Column(read_texts(column, count)) if is_text(column) else None
+    if "categories" in column:
+        is_ordered = column.attrs.get("ordered")
+        return _categorical(column["codes"], column["categories"], is_ordered, count)
+    if not is_text(column.get("values")):
         return None
-    texts = _categories(column)
-    require_length(column["codes"], count)
-    codes = column["codes"][()]
-    if texts is None or (codes < 0).any():
-        return None
-    return [texts[code] for code in codes.tolist()]
+    require_length(column["mask"], count)
+    texts, is_missing = np.array(read_texts(column["values"], count), object), column["mask"][()]
+    if not is_missing.any():
+        return _Column(texts.tolist())
+    return _Column(np.where(is_missing, "", texts).tolist(), sorted(set(texts[is_missing == 0])))
+
+
+def _names(index: Any, count: int) -> list[str]:
+    column = _text_column(index, count)
+    return column.texts if column else read_texts(index, count)
+
+
+def _column_names(table: Any) -> list[str]:
+    return list(map(_text, np.ravel(table.attrs.get("column-order", []))))
+
+
+def _old_columns(table: Any, count: int) -> dict[str, _Column | None]:
+    """Before anndata 0.7, a table was an array of records, and uns held the categories."""
+    columns: dict[str, _Column | None] = dict.fromkeys(table.dtype.names[1:])
+    for name in columns:
+        if table.dtype[name].kind in "SO":
+            columns[name] = _Column(read_texts(table, count, name))
+        elif categories := table.file.get(f"uns/{name}_categories"):
+            columns[name] = _categorical(table[name], categories, False, count)
+    return columns
 
 
 def _labels(file: Any, path: str, count: int) -> tuple[Labels, list[str]]:
     """Returns what a table holds as text, and the paths of its other columns."""
     table, kind = file[path], "cells" if path == "obs" else "genes"
-    if not is_group(table):  # Before anndata 0.7, a table was an array of records.
-        index, *others = table.dtype.names
-        return Labels(read_texts(table, count, index), kind), [f"{path}/{name}" for name in others]
-    index = _attribute(table, "_index")
-    names = _text_column(table[index], count) if is_group(table[index]) else None
-    if names is None:
-        names = read_texts(table[index], count)
-    annotations, categories, others = {}, {}, []
-    for name in map(_text, np.ravel(table.attrs.get("column-order", []))):
-        texts = _text_column(table[name], count)
-        if texts is None:
-            others.append(f"{path}/{name}")
-            continue
-        annotations[name] = texts
-        if is_group(table[name]) and "categories" in table[name]:
-            categories[name] = _categories(table[name]) or []
-    return Labels(names, kind, annotations, index, categories), others
+    if is_group(table):
+        index = _attribute(table, "_index")
+        labels = Labels(_names(table[index], count), kind, heading=index)
+        columns = {name: _text_column(table[name], count) for name in _column_names(table)}
+    else:
+        labels = Labels(read_texts(table, count, table.dtype.names[0]), kind)
+        columns = _old_columns(table, count)
+    texts = {name: column for name, column in columns.items() if column}
+    labels = replace(
+        labels,
+        annotations={name: column.texts for name, column in texts.items()},
+        categories={name: c.categories for name, c in texts.items() if c.categories is not None},
+        ordered=frozenset(name for name, column in texts.items() if column.is_ordered),
+    )
+    return labels, [f"{path}/{name}" for name in columns if name not in texts]
+
+
+def _only_numbers_its_rows(table: Any) -> bool:
+    """Whether a table says nothing, by its first and last name."""
+    if not is_group(table) or _column_names(table):
+        return False
+    index = table[_attribute(table, "_index")]
+    names = index.get("values", index.get("codes")) if is_group(index) else index
+    last = len(names) - 1
+    return last < 0 or (_text(names[0]), _text(names[last])) == ("0", str(last))
 
 
 def _other_elements(file: Any, used: set[str]) -> list[str]:
@@ -111,7 +156,9 @@ def _other_elements(file: Any, used: set[str]) -> list[str]:
         elif _attribute(item, "encoding-type") != "null":
             paths.append(name)
     is_empty = {path: is_group(file.get(path)) and not len(file[path]) for path in paths}
-    return [path for path in paths if path not in used and not is_empty[path]]
+    if set(file.attrs) - {"encoding-type", "encoding-version"}:
+        paths.append("the file's attributes")
+    return [path for path in paths if path not in used and not is_empty.get(path)]
 
 
 def _shape_and_layout(matrix: Any) -> tuple[Shape, str]:
@@ -126,16 +173,19 @@ def _shape_and_layout(matrix: Any) -> tuple[Shape, str]:
 
 
 def outline(source: Input, reading: Reading) -> Outline:
-    with reading_hdf5_as(".h5ad", source.whole()) as file:
-        matrix = file[_chosen_path(list(_matrices(file)), reading.member)]
-        return outline_of(matrix, _shape_and_layout(matrix)[0])
+    with reading_hdf5(".h5ad", source.whole()) as file:
+        path = _chosen_path(_matrices(file), reading.member)
+        tables = tables_of(path)
+        others = [table for table in tables if not _only_numbers_its_rows(file[table])]
+        others += _other_elements(file, {path, *tables})
+        found = outline_of(file[path], _shape_and_layout(file[path])[0])
+        return replace(found, left_behind=tuple(others))
 
 
 def read(source: Input, reading: Reading) -> Stored:
-    with reading_hdf5_as(".h5ad", source.whole()) as file:
-        matrices = _matrices(file)
-        path = _chosen_path(list(matrices), reading.member)
-        row_table, col_table = matrices[path]
+    with reading_hdf5(".h5ad", source.whole()) as file:
+        path = _chosen_path(_matrices(file), reading.member)
+        row_table, col_table = tables_of(path)
         shape, layout = _shape_and_layout(file[path])
         row_labels, others_of_rows = _labels(file, row_table, shape[0])
         col_labels, others_of_cols = _labels(file, col_table, shape[1])
@@ -144,7 +194,11 @@ def read(source: Input, reading: Reading) -> Stored:
         else:
             tuples = read_compressed(file[path], shape, layout == "csc", reading)
         elements = _other_elements(file, {path, row_table, col_table})
-        if set(file.attrs) - {"encoding-type", "encoding-version"}:
-            elements.append("the file's attributes")
     left_behind = tuple(dict.fromkeys([*elements, *others_of_rows, *others_of_cols]))
-    return Stored(tuples, row_labels=row_labels, col_labels=col_labels, left_behind=left_behind)
+    return Stored(
+        tuples,
+        row_labels=row_labels,
+        col_labels=col_labels,
+        left_behind=left_behind,
+        original=source.as_original(path),
+    )

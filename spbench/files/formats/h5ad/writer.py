@@ -10,7 +10,7 @@ import numpy as np
 from spbench.core.matrix import Csr
 from spbench.core.notes import counted, note
 from spbench.files.formats.tenx.names import GENE_SYMBOLS
-from spbench.files.hdf5 import Hdf5Writer, load_h5py, writing_hdf5
+from spbench.files.hdf5 import Hdf5Writer, load_h5py, write_hdf5
 from spbench.files.stored import FormatError, Labels, Output
 
 _EMPTY_MAPPINGS = ("layers", "obsm", "obsp", "uns", "varm", "varp")
@@ -56,15 +56,15 @@ def _write_strings(writer: Hdf5Writer, group: Any, name: str, texts: Sequence[st
 def _write_column(writer: Hdf5Writer, table: Any, name: str, labels: Labels) -> None:
     """A column with repeats becomes categorical, as it does when anndata writes it."""
     texts = labels.annotations[name]
-    categories = labels.categories.get(name) or sorted(set(texts))
+    categories = labels.categories[name] if name in labels.categories else sorted(set(texts))
     if len(categories) == len(texts) and name not in labels.categories:
         _write_strings(writer, table, name, texts)
         return
     column = _mark(table.create_group(name), "categorical", "0.2.0")
-    column.attrs["ordered"] = False
+    column.attrs["ordered"] = name in labels.ordered
     _write_strings(writer, column, "categories", categories)
     code_of = {category: code for code, category in enumerate(categories)}
-    codes = np.array([code_of[text] for text in texts], np.int32)
+    codes = np.array([code_of.get(text, -1) for text in texts], np.int32)
     _mark(writer.add_array(column, "codes", codes), "array", "0.2.0")
 
 
@@ -87,16 +87,24 @@ def _write_table(writer: Hdf5Writer, name: str, labels: Labels) -> None:
 
 
 def write(stream: IO[bytes], output: Output) -> None:
-    matrix = output.matrix
-    assert isinstance(matrix, Csr) and output.row_labels and output.col_labels
-    with writing_hdf5(stream, output.compress) as writer:
-        _mark(writer.file, "anndata", "0.1.0")
-        _write_table(writer, "obs", output.row_labels)
-        _write_table(writer, "var", _with_unique_names(output.col_labels))
+    matrix, cells, genes = output.matrix, output.row_labels, output.col_labels
+    assert isinstance(matrix, Csr) and cells and genes
+
+    def fill(writer: Hdf5Writer) -> None:
+        file = writer.file
+        if output.rest:
+            output.rest.copy(file)
+        if "obs" not in file:
+            _mark(file, "anndata", "0.1.0")
+            _write_table(writer, "obs", cells)
+            _write_table(writer, "var", _with_unique_names(genes))
         for name in _EMPTY_MAPPINGS:
-            _mark(writer.file.create_group(name), "dict", "0.1.0")
-        group = _mark(writer.file.create_group("X"), f"{output.layout}_matrix", "0.1.0")
+            if name not in file:
+                _mark(file.create_group(name), "dict", "0.1.0")
+        group = _mark(file.create_group("X"), f"{output.layout}_matrix", "0.1.0")
         group.attrs["shape"] = np.array(output.shape, np.int64)
         writer.add_array(group, "indptr", matrix.row_ptr)
         writer.add_array(group, "indices", matrix.col_idx)
         writer.add_array(group, "data", matrix.values)
+
+    write_hdf5(stream, output.compress, fill)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
 
-from spbench.core.matrix import INT32_MAX, Coo, Csr
+from spbench.core.matrix import INT32_MAX, Coo, Csr, Shape
 from spbench.core.memory import require_memory
 from spbench.files.formats.matlab import version5, version73
 from spbench.files.formats.matlab.variables import Matrix, Variable
-from spbench.files.hdf5 import reading_hdf5_as
+from spbench.files.hdf5 import reading_hdf5
 from spbench.files.members import choose_member, listed
 from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
 from spbench.files.streams import Input
@@ -27,9 +28,13 @@ _LARGEST_VARIABLE = INT32_MAX - 1024
 """MATLAB's limit on the bytes of a variable in version 5, less some room for its tags."""
 
 
+def _version(head: bytes) -> bytes:
+    return head[version5.HEADER_BYTES - 4 : version5.HEADER_BYTES]
+
+
 @contextmanager
 def _variables(source: Input) -> Iterator[Iterator[Variable]]:
-    version = source.head()[version5.HEADER_BYTES - 4 : version5.HEADER_BYTES]
+    version = _version(source.whole().read(version5.HEADER_BYTES))
     if version in _VERSION_5:
         yield version5.variables(source.whole(), _VERSION_5[version])
         return
@@ -38,7 +43,7 @@ def _variables(source: Input) -> Iterator[Iterator[Variable]]:
             "this is not a .mat file of version 5 or 7.3; in MATLAB or Octave, save it with -v7, "
             "or give --input-format if it has another format"
         )
-    with reading_hdf5_as(".mat", source.whole()) as file:
+    with reading_hdf5(".mat", source.whole()) as file:
         yield version73.variables(file)
 
 
@@ -54,15 +59,25 @@ def _chosen_name(matrices: dict[str, Matrix], member: str | None) -> str:
     raise FormatError(cause)
 
 
+def _in_words(others: list[str]) -> tuple[str, ...]:
+    noun = "variable" if len(others) == 1 else "variables"
+    return (f"the {noun} {listed(others)}",) if others else ()
+
+
 def outline(source: Input, reading: Reading) -> Outline:
-    matrices = {}
+    names, matrices = [], {}
     with _variables(source) as variables:
         for variable in variables:
+            names.append(variable.name)
             if variable.matrix:
                 matrices[variable.name] = variable.matrix
                 if variable.name == (reading.member or _PROBLEM) and variable.matrix.sparse:
                     break  # Going further in a struct would inflate the whole matrix.
-    return matrices[_chosen_name(matrices, reading.member)].outline
+    chosen = _chosen_name(matrices, reading.member)
+    names.remove(chosen)
+    if chosen == _PROBLEM:
+        names.append("Problem")  # Its other fields were not looked at.
+    return replace(matrices[chosen].outline, left_behind=_in_words(names))
 
 
 def _loaded(matrix: Matrix, reading: Reading) -> Coo:
@@ -114,25 +129,32 @@ def read(source: Input, reading: Reading) -> Stored:
     if chosen == _PROBLEM and _PROBLEM_ZEROS in loaded:
         tuples = _with_zeros(tuples, loaded[_PROBLEM_ZEROS])
         names.remove(_PROBLEM_ZEROS)
-    if not names:
-        return Stored(tuples)
-    noun = "variable" if len(names) == 1 else "variables"
-    return Stored(tuples, left_behind=(f"the {noun} {listed(names)}",))
+    return Stored(tuples, left_behind=_in_words(names), headings=(chosen,))
+
+
+def is_hdf5(head: bytes) -> bool:
+    return _version(head) in _VERSION_73
+
+
+def require_room(shape: Shape, value_bytes: int = 0, count: int = 0) -> None:
+    size = 4 * (shape[1] + 1) + (4 + value_bytes) * count
+    if size > _LARGEST_VARIABLE or shape[0] > INT32_MAX:
+        raise FormatError(
+            "spbench writes .mat files of version 5, which hold at most 2 GiB and 2^31 - 1 rows, "
+            f"and the matrix has {size:,} bytes or more, and {shape[0]:,} rows"
+        )
 
 
 def write(stream: IO[bytes], output: Output) -> None:
-    """Writes version 5, with the matrix as the variable A."""
+    """Writes version 5, with the matrix as the variable A unless it has a name."""
     from scipy.io import savemat
 
     columns = output.matrix
     assert isinstance(columns, Csr)
-    size = 4 * (len(columns.row_ptr) + columns.nnz) + columns.values.nbytes
-    if size > _LARGEST_VARIABLE or max(output.shape) > INT32_MAX:
-        raise FormatError(
-            "spbench writes .mat files of version 5, which hold at most 2 GiB and 2^31 - 1 rows, "
-            f"and the matrix has {size:,} bytes and {output.shape[0]:,} rows"
-        )
+    require_room(output.shape, columns.values.itemsize, columns.nnz)
     stream.seek(0)  # This refuses a pipe before anything goes into it.
     arrays = columns.values, columns.col_idx, columns.row_ptr
     matrix = scipy_sparse().csc_array(arrays, output.shape, copy=False)
-    savemat(stream, {"A": matrix}, do_compression=output.compress)
+    for name in reversed((output.headings or ("A",))[0].split(".")):  # A field lies in its struct.
+        matrix = {name: matrix}
+    savemat(stream, matrix, long_field_names=True, do_compression=output.compress)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Coo, choose_widths
 from spbench.core.memory import require_memory
-from spbench.core.notes import counted, note
+from spbench.core.notes import counted
 from spbench.core.types import TYPES, Array
 from spbench.cpu.text import Grammar, count_items
 from spbench.files.stored import FormatError, Outline, Reading, Stored
@@ -33,6 +34,8 @@ class _Header:
     node_weights: int
     has_edge_weights: bool
     comments: tuple[str, ...]
+    is_multigraph: bool = False
+    """Whether loops and repeated edges may occur, which programs count in different ways."""
 
     @property
     def leading_items(self) -> int:
@@ -154,10 +157,35 @@ def _require_undirected(tuples: Coo, lines: Array, threads: int | None) -> None:
         raise FormatError(cause, int(lines[i - 1]))
 
 
+def _left_behind(header: _Header) -> tuple[str, ...]:
+    sizes = ("the sizes of the nodes",) if header.has_node_sizes else ()
+    return (*sizes, "the weights of the nodes") if header.node_weights else sizes
+
+
 def outline(source: Input, reading: Reading) -> Outline:
     header = _read_header(source)
+    shape, pattern = (header.nodes, header.nodes), not header.has_edge_weights
+    return Outline(shape, 2 * header.edges, pattern=pattern, left_behind=_left_behind(header))
+
+
+def _graph(header: _Header, numbers: Array, counts: Array, lines: Array, reading: Reading) -> Coo:
+    """An editor may have cut the last, blank lines. Their nodes have no edges."""
+    degrees = _degrees(header, counts, lines)
+    numbers = _without_leading_items(numbers, counts[: header.nodes], header.leading_items)
+    neighbours = numbers[:: header.items_per_neighbour]
     shape = header.nodes, header.nodes
-    return Outline(shape, 2 * header.edges, pattern=not header.has_edge_weights)
+    index = choose_widths(shape, 0, base=1).index_dtype
+    rows = np.repeat(np.arange(len(degrees), dtype=index), degrees)
+    _require_neighbours(neighbours, header.nodes, lambda k: int(lines[rows[k]]))
+    if header.has_edge_weights:
+        values = numbers[1::2].astype(np.result_type(numbers, np.int64))
+    else:
+        values = np.ones(len(rows), reading.type_for(TYPES["fp64"]).dtype)
+    tuples = Coo(shape, rows, neighbours.astype(index, copy=False) - 1, values)
+    if not header.is_multigraph:
+        _require_edge_count(tuples, header)
+    _require_undirected(tuples, lines, reading.threads)
+    return tuples
 
 
 def read(source: Input, reading: Reading) -> Stored:
@@ -170,30 +198,29 @@ def read(source: Input, reading: Reading) -> Stored:
 
     counts = body.items_per_line()
     lines = first_line + np.flatnonzero(counts >= 0)
-    counts = counts[counts >= 0]
-    degrees = _degrees(header, counts, lines)
     numbers = np.concatenate(body.numbers)
     body.numbers.clear()
-    numbers = _without_leading_items(numbers, counts[: header.nodes], header.leading_items)
-    neighbours = numbers[:: header.items_per_neighbour]
-    shape = header.nodes, header.nodes
-    index = choose_widths(shape, 0, base=1).index_dtype
-    rows = np.repeat(np.arange(len(degrees), dtype=index), degrees)
-    _require_neighbours(neighbours, header.nodes, lambda k: int(lines[rows[k]]))
-    if header.has_edge_weights:
-        values = numbers[1::2].astype(np.result_type(numbers, np.int64))
-    else:
-        values = np.ones(len(rows), reading.type_for(TYPES["fp64"]).dtype)
-    tuples = Coo(shape, rows, neighbours.astype(index, copy=False) - 1, values)
-    _require_edge_count(tuples, header)
-    _require_undirected(tuples, lines, reading.threads)
-    if missing := header.nodes - len(degrees):  # An editor may have cut the last, blank lines.
-        note(f"took the last {counted(missing, 'node')}, which the file lacks, to have no edges")
-    left_behind = ["the sizes of the nodes"] if header.has_node_sizes else []
-    left_behind += ["the weights of the nodes"] if header.node_weights else []
+    graph = partial(
+        _graph, numbers=numbers, counts=counts[counts >= 0], lines=lines, reading=reading
+    )
+    try:
+        tuples = graph(header)
+    except FormatError as error:
+        if (header.has_node_sizes, header.node_weights, header.has_edge_weights) != (
+            True,
+            0,
+            False,
+        ):
+            raise
+        # To DIMACS10, FMT 100 marks a multigraph, whose lines list only neighbours.
+        header = replace(header, has_node_sizes=False, is_multigraph=True)
+        try:
+            tuples = graph(header)
+        except FormatError:
+            raise error from None
     return Stored(
         tuples,
         pattern=not header.has_edge_weights,
         comments=(*header.comments, *comments),
-        left_behind=tuple(left_behind),
+        left_behind=_left_behind(header),
     )

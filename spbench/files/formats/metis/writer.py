@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from spbench.core.matrix import Csr
+from spbench.core.matrix import Csr, Shape
 from spbench.core.progress import share_listener
 from spbench.core.types import Array
 from spbench.cpu.text import format_adjacency
@@ -18,19 +18,20 @@ _CHUNK_ITEMS = 1 << 16
 
 
 def _first_bad_weight(values: Array) -> int | None:
-    if values.dtype.kind == "f":
-        is_good = (values >= 1) & (values < 2.0**63) & (values == np.floor(values))
-    else:
-        is_good = values.astype(np.int64, copy=False) >= 1
+    """METIS is usually built with integers of 32 bits, and silently cuts larger ones short."""
+    values = values.astype(np.float64)
+    is_good = (values >= 1) & (values < 2**31) & (values == np.floor(values))
     return None if is_good.all() else int(is_good.argmin())
+
+
+def require_room(shape: Shape) -> None:
+    if shape[0] != shape[1]:
+        raise FormatError(f"a METIS graph is square, and this matrix is {shape[0]} by {shape[1]}")
 
 
 def _require_graph(matrix: Csr, pattern: bool, threads: int | None) -> None:
     """One refusal names every fault, so that the next try succeeds."""
-    m, n = matrix.shape
-    if m != n:
-        raise FormatError(f"a METIS graph is square, and this matrix is {m} by {n}")
-    entries = Canonical(matrix, m, threads=threads).to_coo()
+    entries = Canonical(matrix, matrix.shape[0], threads=threads).to_coo()
     structure = entries.as_structure()
     faults: dict[str, str] = {}
 
@@ -50,8 +51,9 @@ def _require_graph(matrix: Csr, pattern: bool, threads: int | None) -> None:
             faults["--pattern"] = f"{place(k)} and its mirror image differ in weight"
     if faults:
         raise FormatError(
-            "a METIS graph is symmetric, with no diagonal, and has positive whole weights or none. "
-            f"Counted from 1, {', and '.join(faults.values())}; convert with {' '.join(faults)}"
+            "a METIS graph is symmetric, with no diagonal, and has whole weights from 1 to "
+            f"2^31 - 1 or none. Counted from 1, {', and '.join(faults.values())}; "
+            f"convert with {' '.join(faults)}"
         )
 
 

@@ -1,11 +1,9 @@
 """Finds the names of a 10x matrix in an archive, which is how 10x and GEO offer the folder."""
 
 import io
-from dataclasses import replace
 
-from spbench.core.errors import InputError
 from spbench.files.codecs import decompressed
-from spbench.files.formats.tenx.folder import with_names
+from spbench.files.formats.tenx.folder import with_names_that_fit
 from spbench.files.formats.tenx.names import is_names_file, read_content, read_text, sample_with
 from spbench.files.stored import Stored
 from spbench.files.streams import Input
@@ -27,12 +25,6 @@ class ArchivedNames:
     def _text_of(self, member: str) -> str:
         return read_text(decompressed(Input(io.BytesIO(self._contents[member]))))
 
-    def added_to(self, stored: Stored, member: str) -> Stored:
-        """An archive promises only a matrix, so names that do not fit it are left behind."""
+    def added_to(self, stored: Stored, member: str, are_wanted: bool) -> Stored:
         sample = sample_with(member, self._contents)
-        if not sample:
-            return stored
-        try:
-            return with_names(stored, sample, self._text_of)
-        except InputError as error:
-            return replace(stored, left_behind=(f"the names, which cannot be read ({error})",))
+        return with_names_that_fit(stored, sample, self._text_of, are_wanted) if sample else stored

@@ -1,40 +1,48 @@
 """A folder with matrix.mtx, features.tsv (or genes.tsv) and barcodes.tsv."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from spbench.core.errors import InputError
+from spbench.core.loss import lose
 from spbench.core.notes import counted, note
 from spbench.files.codecs import compressing, decompressed
 from spbench.files.formats import matrix_market
 from spbench.files.formats.tenx.names import (
     FEATURE_TYPES,
+    FURTHER_COLUMN,
     GENE_EXPRESSION,
     GENE_IDS,
     GENE_SYMBOLS,
     Sample,
-    parse_barcodes,
-    parse_features,
+    cells_in,
+    genes_in,
     read_text,
     sample_with,
     write_columns,
 )
 from spbench.files.members import choose_member
+from spbench.files.name_tables import NameFile
 from spbench.files.stored import Labels, Outline, Output, Reading, Stored, faults_of
 from spbench.files.streams import Input
 
 FILES = Sample("matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz")
-GENE_ANNOTATIONS = (GENE_IDS, GENE_SYMBOLS, FEATURE_TYPES)
+GENE_ANNOTATIONS = "|".join((GENE_IDS, GENE_SYMBOLS, FEATURE_TYPES, FURTHER_COLUMN))
+_RANGE = re.compile(r"[^:]+:\d+-\d+")
 
 
 def _samples(files: Collection[str]) -> dict[str, Sample]:
     """The matrices by their prefixes. Of a file and its compressed copy, the plain one counts."""
     samples: dict[str, Sample] = {}
     for name in sorted(files):
-        if not name.startswith(".") and (sample := sample_with(name, files)):
+        sample = None if name.startswith(".") else sample_with(name, files)
+        if sample and sample.is_surely_10x:
             prefix = name.rpartition("matrix.mtx")[0]
             samples.setdefault(prefix or "matrix", sample)
     short = {prefix.rstrip("_.-"): sample for prefix, sample in samples.items()}
@@ -51,18 +59,62 @@ def _opened(path: Path) -> Iterator[Input]:
         yield decompressed(Input(stream, path.stat().st_size))
 
 
+def _misfit(name: str, file: NameFile, count: int, axis: str) -> InputError:
+    advice = "; if the first line is a heading, remove it" if file.line_count == count + 1 else ""
+    names = counted(file.line_count, "name")
+    return InputError(f"{name}: it has {names}, and the matrix has {counted(count, axis)}{advice}")
+
+
 def with_names(stored: Stored, sample: Sample, text_of: Callable[[str], str]) -> Stored:
-    """Adds what the sample's text files say. `text_of` gives the text in a file of a name."""
-    gene_count, cell_count = stored.tuples.shape
+    """Adds what the sample's text files say. `text_of` gives the text in a file of a name.
+
+    Some pipelines write cells by genes under 10x's names, which the counts of names show.
+    """
     with faults_of(sample.features):
-        genes, further_of_genes = parse_features(text_of(sample.features), gene_count)
+        features = NameFile(text_of(sample.features), has_several_columns=True)
     with faults_of(sample.barcodes):
-        cells, further_of_cells = parse_barcodes(text_of(sample.barcodes), cell_count)
-    further = {sample.features: further_of_genes, sample.barcodes: further_of_cells}
-    left_behind = tuple(
-        f"{counted(count, 'further column')} of {name}" for name, count in further.items() if count
-    )
-    return replace(stored, row_labels=genes, col_labels=cells, left_behind=left_behind)
+        barcodes = NameFile(text_of(sample.barcodes), has_several_columns=False)
+    m, n = stored.tuples.shape
+    has_genes_in_rows = features.fits(m) and barcodes.fits(n)
+    if not (has_genes_in_rows or (features.fits(n) and barcodes.fits(m))):
+        if features.fits(m):
+            raise _misfit(sample.barcodes, barcodes, n, "column")
+        raise _misfit(sample.features, features, m, "row")
+    with faults_of(sample.features):
+        genes = genes_in(features.table(m if has_genes_in_rows else n))
+    with faults_of(sample.barcodes):
+        cells = cells_in(barcodes.table(n if has_genes_in_rows else m))
+    rows, cols = (genes, cells) if has_genes_in_rows else (cells, genes)
+    return replace(stored, row_labels=rows, col_labels=cols)
+
+
+def with_names_that_fit(
+    stored: Stored, sample: Sample, text_of: Callable[[str], str], are_wanted: bool
+) -> Stored:
+    """For a matrix that was asked for by itself, or in an archive."""
+    try:
+        return with_names(stored, sample, text_of)
+    except InputError as error:
+        if not sample.is_surely_10x:
+            return stored
+        if are_wanted:
+            lose(f"the names cannot be read ({error})")
+            return stored
+        return replace(stored, left_behind=(f"the names, which cannot be read ({error})",))
+
+
+def _text_in(folder: Path, name: str) -> str:
+    with _opened(folder / name) as source:
+        return read_text(source)
+
+
+def with_names_beside(stored: Stored, path: Path) -> Stored:
+    files: list[str] = []
+    with suppress(OSError):
+        files = os.listdir(path.parent)  # noqa: PTH208 (only the names are needed)
+    if sample := sample_with(path.name, files):
+        return with_names_that_fit(stored, sample, partial(_text_in, path.parent), are_wanted=True)
+    return stored
 
 
 def _chosen_sample(folder: Path, reading: Reading) -> Sample:
@@ -81,15 +133,10 @@ def outline(folder: Path, reading: Reading) -> Outline:
 
 def read(folder: Path, reading: Reading) -> Stored:
     sample = _chosen_sample(folder, reading)
-
-    def text_of(name: str) -> str:
-        with _opened(folder / name) as source:
-            return read_text(source)
-
     with faults_of(sample.matrix), _opened(folder / sample.matrix) as source:
         stored = matrix_market.read(source, reading)
         source.skip_to_end()
-    stored = with_names(stored, sample, text_of)
+    stored = with_names(stored, sample, partial(_text_in, folder))
     return replace(stored, plain=False, origins=tuple(str(folder / name) for name in sample))
 
 
@@ -105,11 +152,17 @@ def _write_features(stream: IO[bytes], genes: Labels) -> None:
         columns = genes.names, genes.annotations[GENE_IDS], genes.annotations[GENE_SYMBOLS]
         if other_count := sum(name not in others for name, *others in zip(*columns, strict=True)):
             note(f"wrote {GENE_SYMBOLS} in place of {counted(other_count, 'name')} of genes")
+    types = genes.annotations.get(FEATURE_TYPES)
+    if types is None:
+        types = ["Peaks" if _RANGE.fullmatch(name) else GENE_EXPRESSION for name in genes.names]
+        note(f"the features have no types, so took them as {' and '.join(sorted(set(types)))}")
+    further = (name for name in genes.annotations if re.fullmatch(FURTHER_COLUMN, name))
     write_columns(
         stream,
         genes.annotations.get(GENE_IDS, genes.names),
         genes.annotations.get(GENE_SYMBOLS, genes.names),
-        genes.annotations.get(FEATURE_TYPES, [GENE_EXPRESSION] * len(genes.names)),
+        types,
+        *(genes.annotations[name] for name in further),
     )
 
 
@@ -121,4 +174,5 @@ def write(folder: Path, output: Output) -> None:
     with _created(folder / FILES.barcodes) as stream:
         write_columns(stream, output.col_labels.names)
     with _created(folder / FILES.matrix) as stream:
-        matrix_market.write(stream, replace(output, pattern=False))
+        # R's readMM, and so Seurat, knows no field for unsigned integers.
+        matrix_market.write(stream, replace(output, pattern=False), unsigned_field="integer")

@@ -1,9 +1,10 @@
 """Cell Ranger's .h5. Since version 3 it has the group `matrix`, and before a group per genome."""
 
+from dataclasses import replace
 from typing import Any
 
 from spbench.files.formats.tenx.names import FEATURE_TYPES, GENE_IDS
-from spbench.files.hdf5 import is_group, reading_hdf5_as
+from spbench.files.hdf5 import is_group, reading_hdf5
 from spbench.files.hdf5_arrays import is_text, outline_of, read_compressed, read_shape, read_texts
 from spbench.files.members import choose_member
 from spbench.files.stored import Labels, Outline, Reading, Stored
@@ -11,6 +12,8 @@ from spbench.files.streams import Input
 
 _ARRAYS = {"barcodes", "data", "indices", "indptr", "shape"}
 _FEATURE_COLUMNS = {"id": GENE_IDS, "feature_type": FEATURE_TYPES}
+_PROBE_COLUMNS = {"gene_id": GENE_IDS, "id": "probe_ids", "feature_type": FEATURE_TYPES}
+"""A matrix of probes has a row for each probe, and several for one gene."""
 
 
 def _matrix_groups(file: Any) -> list[str]:
@@ -31,24 +34,26 @@ def _genes(group: Any, count: int) -> tuple[Labels, list[str]]:
         return Labels(read_texts(group["gene_names"], count), "genes", ids), others
     features, annotations = group["features"], {}
     others = sorted(set(group) - _ARRAYS - {"features"})
-    for name in dict.fromkeys([*_FEATURE_COLUMNS, *features]):
+    headings = _PROBE_COLUMNS if "gene_id" in features else _FEATURE_COLUMNS
+    for name in dict.fromkeys([*headings, *features]):
         if name in ("name", "_all_tag_keys"):
             continue
         if is_text(features[name]):
-            annotations[_FEATURE_COLUMNS.get(name, name)] = read_texts(features[name], count)
+            annotations[headings.get(name, name)] = read_texts(features[name], count)
         else:
             others.append(f"features/{name}")
     return Labels(read_texts(features["name"], count), "genes", annotations), others
 
 
 def outline(source: Input, reading: Reading) -> Outline:
-    with reading_hdf5_as("10x .h5", source.whole()) as file:
+    with reading_hdf5("10x .h5", source.whole()) as file:
         group = file[choose_member(_matrix_groups(file), reading.member)]
-        return outline_of(group, read_shape(group["shape"]))
+        found = outline_of(group, read_shape(group["shape"]))
+        return replace(found, left_behind=("the names of genes and cells",))
 
 
 def read(source: Input, reading: Reading) -> Stored:
-    with reading_hdf5_as("10x .h5", source.whole()) as file:
+    with reading_hdf5("10x .h5", source.whole()) as file:
         member = choose_member(_matrix_groups(file), reading.member)
         group = file[member]
         shape = read_shape(group["shape"])

@@ -1,4 +1,4 @@
-"""The text files that name a 10x matrix's rows and columns, with a line for each and no heading."""
+"""The text files that name a 10x matrix's rows and columns."""
 
 import csv
 import io
@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from typing import IO, NamedTuple
 
 from spbench.core.memory import require_memory
-from spbench.core.notes import counted
 from spbench.files.codecs import CODECS
+from spbench.files.name_tables import NameTable, are_numbers, plain_heading
 from spbench.files.stored import FormatError, Labels
 from spbench.files.streams import Input, require_text
 
@@ -18,11 +18,18 @@ GENE_EXPRESSION = "Gene Expression"
 """The type of a feature that is a gene."""
 
 _COMPRESSION = f"(?:{'|'.join(map(re.escape, CODECS))})?"
-_MATRIX_NAME = re.compile(rf"(.*)matrix\.mtx{_COMPRESSION}")
-_NAMES_NAME = re.compile(rf".*(?:features|genes|barcodes)\.tsv{_COMPRESSION}")
+_MATRIX_NAME = re.compile(rf"(?:(.*)matrix|(.*/)?[^/]*)\.mtx{_COMPRESSION}")
+_NAMES_NAME = re.compile(rf".*(?:(?:features|genes|barcodes)\.tsv|peaks\.bed){_COMPRESSION}")
 _MEMORY_PER_BYTE = 12
 """A short name takes about this many times its length as a string in a list."""
-_OTHER_SEPARATORS = {",": "commas", ";": "semicolons", " ": "blanks"}
+_TYPES_OF_FEATURES = re.compile(r"\w+ Expression|.* Capture|Peaks|Custom")
+_GENE_HEADINGS = {
+    GENE_IDS: re.compile("(ensembl)?(gene|feature)?ids?|ensembl"),
+    GENE_SYMBOLS: re.compile("(gene|feature)?(short)?(name|symbol)s?"),
+    FEATURE_TYPES: re.compile("(feature)?types?"),
+}
+FURTHER_COLUMN = r"column_\d+"
+"""What a column is called that has neither a heading nor a known meaning."""
 
 
 class Sample(NamedTuple):
@@ -32,22 +39,31 @@ class Sample(NamedTuple):
     features: str
     barcodes: str
 
+    @property
+    def is_surely_10x(self) -> bool:
+        return "matrix.mtx" in self.matrix
+
 
 def is_names_file(name: str) -> bool:
     return bool(_NAMES_NAME.fullmatch(name))
 
 
 def sample_with(matrix: str, files: Collection[str]) -> Sample | None:
-    """Finds the files that have the prefix of this matrix, as GSM123_barcodes.tsv.gz has."""
+    """Finds the files that have the prefix of this matrix, as GSM123_barcodes.tsv.gz has. A matrix
+    of another name, such as spliced.mtx, goes with those of its folder that have none."""
     match = _MATRIX_NAME.fullmatch(matrix)
     if not match:
         return None
 
     def present(*stems: str) -> str | None:
-        names = (f"{match[1]}{stem}.tsv{codec}" for stem in stems for codec in ("", *CODECS))
+        names = (
+            f"{match[1] or match[2] or ''}{stem}{codec}"
+            for stem in stems
+            for codec in ("", *CODECS)
+        )
         return next((name for name in names if name in files), None)
 
-    features, barcodes = present("features", "genes"), present("barcodes")
+    features, barcodes = present("features.tsv", "genes.tsv", "peaks.bed"), present("barcodes.tsv")
     return Sample(matrix, features, barcodes) if features and barcodes else None
 
 
@@ -72,64 +88,61 @@ def read_text(source: Input) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _cells(line: str, number: int) -> list[str]:
-    """R and spreadsheets put quotes around text."""
-    if '"' not in line:
-        return line.split("\t")
-    try:
-        return next(csv.reader([line], delimiter="\t", strict=True))
-    except csv.Error as error:
-        raise FormatError(f"cannot read its quotes: {error}", number) from None
+def _further(table: NameTable, used: Collection[int]) -> dict[str, list[str]]:
+    headings = table.headings or [""] * len(table.columns)
+    return {
+        heading if headings.count(heading) == 1 and heading else f"column_{k + 1}": column
+        for k, (heading, column) in enumerate(zip(headings, table.columns, strict=True))
+        if k not in used
+    }
 
 
-def _require_count(found: int, expected: int, axis: str) -> None:
-    if found != expected:
-        advice = "; if the first line is a heading, remove it" if found == expected + 1 else ""
-        names = counted(found, "name")
-        raise FormatError(f"it has {names}, and the matrix has {counted(expected, axis)}{advice}")
+def _places_of_gene_columns(table: NameTable) -> dict[str, int]:
+    """Headings say which column is which. Without them, the order is id, name and type."""
+    words = [plain_heading(heading) for heading in table.headings]
+    places = {
+        role: k
+        for role, pattern in _GENE_HEADINGS.items()
+        for k, word in reversed(list(enumerate(words)))
+        if pattern.fullmatch(word)
+    }
+    if places:
+        if 0 not in places.values():  # pandas writes the index first, which is one of these two.
+            places.setdefault(GENE_IDS if GENE_SYMBOLS in places else GENE_SYMBOLS, 0)
+        return places
+    if any(GENE_EXPRESSION in column for column in table.columns[:2]):
+        raise FormatError("its columns must be the id, the name and the type, in that order")
+    has_types = len(table.columns) > 2 and (not words or GENE_EXPRESSION in table.columns[2])
+    roles = [GENE_IDS, GENE_SYMBOLS, FEATURE_TYPES] if has_types else [GENE_IDS, GENE_SYMBOLS]
+    return {role: k for k, role in enumerate(roles)} if table.columns[1:] else {GENE_SYMBOLS: 0}
 
 
-def _columns(text: str, count: int, axis: str) -> list[list[str]]:
-    """Blank lines are skipped, and blanks around a cell are no part of it."""
-    lines = text.split("\n")
-    if "\t" not in text and '"' not in text:  # A raw matrix has millions of such barcodes.
-        names = list(filter(None, map(str.strip, lines)))
-        _require_count(len(names), count, axis)
-        return [names]
-    rows = {number: _cells(line, number) for number, line in enumerate(lines, 1) if line.strip()}
-    _require_count(len(rows), count, axis)
-    width = len(next(iter(rows.values()), [""]))
-    for number, cells in rows.items():
-        if len(cells) != width:
-            raise FormatError(f"it has {len(cells)} cells, and the first line has {width}", number)
-    columns = [[cells[k].strip() for cells in rows.values()] for k in range(width)]
-    while len(columns) > 1 and not any(columns[-1]):
-        columns.pop()
-    return columns
+def _are_ranges(columns: list[list[str]]) -> bool:
+    """Whether the first three columns are a chromosome, a start and an end."""
+    return len(columns) > 2 and all(map(are_numbers, columns[1:3]))
 
 
-def parse_features(text: str, count: int) -> tuple[Labels, int]:
-    """Returns the genes, and how many further columns were not read."""
-    columns = _columns(text, count, "row")
-    if len(columns) > 1:
-        if GENE_EXPRESSION in columns[0] or GENE_EXPRESSION in columns[1]:
-            raise FormatError("its columns must be the id, the name and the type, in that order")
-        annotations = {GENE_IDS: columns[0]}
-        if len(columns) > 2:
-            annotations[FEATURE_TYPES] = columns[2]
-        return Labels(columns[1], "genes", annotations), len(columns[3:])
-    for separator, noun in _OTHER_SEPARATORS.items():
-        if count and all(separator in name for name in columns[0]):
-            raise FormatError(f"its columns are separated by {noun}; expected tabs")
-    return Labels(columns[0], "genes"), 0
+def genes_in(table: NameTable) -> Labels:
+    columns = table.columns
+    has_types_third = len(columns) > 2 and any(map(_TYPES_OF_FEATURES.fullmatch, set(columns[2])))
+    if not (_are_ranges(columns) or has_types_third):
+        table = table.without_row_numbers()
+    if _are_ranges(table.columns):
+        names = [
+            f"{name}:{start}-{end}" for name, start, end in zip(*table.columns[:3], strict=True)
+        ]
+        return Labels(names, "genes", _further(table, range(3)))
+    places = _places_of_gene_columns(table)
+    known = {role: table.columns[k] for role, k in places.items()}
+    names = known.pop(GENE_SYMBOLS) if GENE_SYMBOLS in known else known[GENE_IDS]
+    return Labels(names, "genes", known | _further(table, places.values()))
 
 
-def parse_barcodes(text: str, count: int) -> tuple[Labels, int]:
-    """Returns the cells, and how many further columns were not read."""
-    names, *others = _columns(text, count, "column")
-    if others and all(name.isdigit() for name in names):
-        raise FormatError("its first column holds numbers; expected only the barcodes")
-    return Labels(names, "cells"), len(others)
+def cells_in(table: NameTable) -> Labels:
+    table = table.without_row_numbers()
+    if table.columns[1:] and are_numbers(table.columns[0]):
+        raise FormatError("its first column holds numbers; expected the barcodes there")
+    return Labels(table.columns[0], "cells", _further(table, [0]))
 
 
 def write_columns(stream: IO[bytes], *columns: Sequence[str]) -> None:

@@ -1,0 +1,121 @@
+"""Tables with a line for each row or column of a matrix, as pipelines, R and pandas write them."""
+
+import csv
+import re
+from dataclasses import dataclass, field
+
+from spbench.files.stored import FormatError
+
+_USUAL_HEADING = re.compile(
+    r"x|v1|index|(ensembl|gene|feature|cell|peak)?(barcode|id|name|symbol|)s?|chr(om(osome)?)?"
+)
+
+
+def plain_heading(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+def are_numbers(column: list[str]) -> bool:
+    return bool(column) and all(map(str.isdigit, column))
+
+
+@dataclass(frozen=True)
+class NameTable:
+    columns: list[list[str]]
+    headings: list[str] = field(default_factory=list)
+
+    def without_row_numbers(self) -> "NameTable":
+        first = self.columns[0]
+        if not (self.columns[1:] and are_numbers(first)):
+            return self
+        counts_rows = any(first == list(map(str, range(k, k + len(first)))) for k in (0, 1))
+        if counts_rows or self.headings[:1] == [""]:
+            return NameTable(self.columns[1:], self.headings[1:])
+        return self
+
+
+def _cells(line: str, number: int, separator: str) -> list[str]:
+    """R and spreadsheets put quotes around text. Blanks around a cell are no part of it."""
+    if '"' not in line:
+        return line.split() if separator == " " else [*map(str.strip, line.split(separator))]
+    try:
+        reader = csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True)
+        return [cell.strip() for cell in next(reader)]
+    except csv.Error as error:
+        raise FormatError(f"cannot read its quotes: {error}", number) from None
+
+
+class NameFile:
+    """The count of names that the matrix needs decides whether the first line is a heading."""
+
+    def __init__(self, text: str, has_several_columns: bool) -> None:
+        """Without tabs, a name may hold commas and blanks, unless the file usually
+        `has_several_columns`, or a heading or row numbers show that they divide it."""
+        self._text = text
+        self._lines = list(filter(str.strip, text.split("\n")))
+        self._separator = "\t"
+        if self._lines and "\t" not in self._lines[-1]:
+            is_table = has_several_columns or self._lines[-1].lstrip('"')[:1].isdigit()
+            for mark in ",; ":
+                heading = re.split(mark, self._lines[0])[0]
+                may_divide = is_table or _USUAL_HEADING.fullmatch(plain_heading(heading))
+                if may_divide and self._divides_evenly(mark):
+                    self._separator = mark
+                    break
+
+    def _divides_evenly(self, mark: str) -> bool:
+        lines = self._lines[1:] or self._lines
+        try:
+            if not all(mark in line.strip() for line in lines):
+                return False
+            widths = {len(_cells(line.strip(), 0, mark)) for line in lines}
+        except FormatError:
+            return False
+        first_width = len(_cells(self._lines[0].strip(), 0, mark))
+        is_first_alike = widths == {first_width} or self._has_heading(mark)
+        return len(widths) == 1 and widths != {1} and is_first_alike
+
+    def _has_heading(self, separator: str) -> bool:
+        """Whether the first line looks like one."""
+        if len(self._lines) < 2:
+            return bool(self._lines and _USUAL_HEADING.fullmatch(plain_heading(self._lines[0])))
+        first, second = (_cells(line, 1, separator) for line in self._lines[:2])
+        return (
+            any(
+                _USUAL_HEADING.fullmatch(plain_heading(cell))
+                for cell in [first[0], *filter(None, first)]
+            )
+            or first == [str(k) for k in range(len(first))]  # pandas numbers its columns.
+            or any(
+                below.isdigit() and not above.isdigit()
+                for above, below in zip(first, second, strict=False)
+            )
+        )
+
+    @property
+    def line_count(self) -> int:
+        return len(self._lines)
+
+    def fits(self, count: int) -> bool:
+        extra_lines = len(self._lines) - count
+        return extra_lines == 0 or (extra_lines == 1 and self._has_heading(self._separator))
+
+    def table(self, count: int) -> NameTable:
+        """For a count that fits."""
+        heading_count, separator = len(self._lines) - count, self._separator
+        if separator not in self._text and '"' not in self._text:  # There may be millions.
+            return NameTable([list(map(str.strip, self._lines[heading_count:]))])
+        numbered = ((k, line) for k, line in enumerate(self._text.split("\n"), 1) if line.strip())
+        rows = [(k, _cells(line, k, separator)) for k, line in numbered]
+        headings = rows.pop(0)[1] if heading_count else []
+        width = len(rows[0][1]) if rows else max(len(headings), 1)
+        for number, cells in rows:
+            if len(cells) != width:
+                cause = f"it has {len(cells)} cells, and the first line has {width}"
+                raise FormatError(cause, number)
+        if headings and len(headings) == width - 1:  # R gives its row names no heading.
+            headings.insert(0, "")
+        columns = [[cells[k] for _, cells in rows] for k in range(width)]
+        while len(columns) > 1 and not any(columns[-1]):
+            columns.pop()
+        return NameTable(columns, headings[: len(columns)] if len(headings) == width else [])
