@@ -1,4 +1,4 @@
-"""Measures how often the gate is right: `python benchmarks/gate.py [RUNS]`.
+"""Measures how often the gate is right: `python benchmarks/gate.py [RUNS [TABLE...]]`.
 
 Each run is a whole `spbench csr2coo` command. A slower plugin converts a share of the rows twice,
 starting from a different row at each call. The load takes a core for 20 to 200 ms, and then rests
@@ -15,15 +15,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 
 from standard import heading, row
+
+from spbench.measure.comparison import compare
+from spbench.report.json import read
 
 SPBENCH = [sys.executable, "-m", "spbench"]
 EXAMPLE = Path(__file__).parent.parent / "examples/plugins/kernels.c"
 COLUMNS = ["Machine", "New plugin", "Pass", "Slower", "Inconclusive"]
 COLUMNS += ["Median ratio", "Median time", "Longest"]
-INPUTS = ("laplace2d:300", "uniform:50000,50000,500000", "laplace3d:20", "laplace3d:64")
+INPUTS = ("laplace2d:300", "uniform:10000,10000,80000", "uniform:5000,5000,40000", "laplace3d:64")
 POOLED_INPUTS = (
     *(f"laplace2d:{side}" for side in range(60, 220, 20)),
     *(f"laplace3d:{side}" for side in range(16, 34, 2)),
@@ -131,7 +135,31 @@ def many_matrices(count: int) -> None:
         row(machine, name, count, *cells(runs), *causes)
 
 
+def stored_runs(count: int) -> None:
+    """Compares every ordered pair of some runs of the same code, and with its times doubled."""
+    heading(
+        f"All pairs of {count} stored runs, at 5%", ["Machine", "False alarms", "Doubling found"]
+    )
+    inputs = [f"--gen={spec}" for spec in INPUTS]
+    with tempfile.TemporaryDirectory() as folder:
+        for machine in ("idle", "loaded"):
+            runs, path = [], Path(folder, "run.json")
+            with load(machine == "loaded"):
+                for _ in range(count):
+                    command = *SPBENCH, "csr2coo", *inputs, f"--json={path}"
+                    subprocess.run(command, capture_output=True, check=True)
+                    runs.append(read(path))
+            lows = [
+                [change.low or 0 for change in compare(*pair, 0.05).changes]
+                for pair in permutations(runs, 2)
+            ]
+            alarms = statistics.mean(max(cases) > 1.05 for cases in lows)
+            found = statistics.mean(2 * low > 1.05 for cases in lows for low in cases)
+            row(machine, f"{alarms:.1%} of commands", f"{found:.0%} of cases")
+
+
 if __name__ == "__main__":
     run_count = int(sys.argv[1]) if sys.argv[1:] else 100
-    one_matrix(run_count)
-    many_matrices(run_count)
+    for table in (one_matrix, stored_runs, many_matrices):
+        if table.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            table(run_count)

@@ -5,6 +5,7 @@ import click
 from spbench.cli.basics import choice
 from spbench.cli.streams import tell
 from spbench.core.errors import InputError
+from spbench.core.notes import counted
 from spbench.measure.result import FAILURES
 from spbench.report import github, json
 from spbench.workflows.case import percentage
@@ -52,6 +53,8 @@ def command(base: Path, new: Path, fail_above: str | None, output_format: str) -
     for warning in found.warnings:
         tell("warning", warning)
     failed = [result for result in after if result.status in FAILURES and not result.bad_input]
+    declined = (change.new for change in found.changes if change.verdict == "failed")
+    failed += [result for result in declined if result.status == "not_implemented"]
     for result in failed:
         tell(
             "error", f"{new}: {result.matrix.name}, {result.op}, {result.backend}: {result.status}"
@@ -60,6 +63,13 @@ def command(base: Path, new: Path, fail_above: str | None, output_format: str) -
         raise InputError(
             "nothing was compared: no timed results have the same operation, matrix content, "
             "parameters, back end and threads"
+        )
+    unclear = [change for change in found.changes if change.verdict == "unclear"]
+    if fail_above and unclear:
+        tell(
+            "warning",
+            f"cannot tell whether {counted(len(unclear), 'case')} became slower, since separate "
+            "runs vary too much; --baseline times both versions in turns",
         )
     slower = fail_above and any(change.verdict == "slower" for change in found.changes)
     click.get_current_context().exit(1 if failed or slower else 0)

@@ -62,9 +62,14 @@ def _remark(result: Result) -> _Remark | None:
         limit = f"{100 * gate.threshold:g}%"
         if gate.verdict == "slower":
             return _Remark("error", f"slower by more than {limit}: {found}")
+        if gate.slower_visits > 1:
+            return _Remark(
+                "error", f"cannot tell: slower on {gate.slower_visits} visits, and then {found}"
+            )
         return _Remark("error", f"inconclusive at {limit}: {found}; allow more --budget or --iters")
     if result.message:
         kind = "note" if result.status in ("success", "not_implemented") else "error"
+        kind = "warning" if kind == "note" and result.declined else kind
         cause = {"wrong": "wrong result: ", "crashed": "crashed: ", "timeout": "timed out: "}
         return _Remark(kind, cause.get(result.status, "") + result.message)
     if alike := result.like_for_like:
@@ -96,13 +101,13 @@ def tell_failures(results: Sequence[Result]) -> None:
     """Prints one line for all the cases of a matrix that failed in the same way."""
     alike = defaultdict(list)
     for result in results:
-        if (remark := _remark(result)) and remark.kind == "error":
-            alike[result.matrix.name, remark.text].append(result)
-    for (matrix, text), failed in alike.items():
+        if (remark := _remark(result)) and remark.kind != "note":
+            alike[result.matrix.name, remark].append(result)
+    for (matrix, (kind, text)), failed in alike.items():
         case_count = len({result.case for result in failed})
         cases = case_label(failed[0]) if case_count == 1 else f"{case_count} cases"
         backends = ",".join(dict.fromkeys(result.backend for result in failed))
-        tell("error", f"{matrix}, {cases}, {backends}: {text}")
+        tell(kind, f"{matrix}, {cases}, {backends}: {text}")
 
 
 def exit_code(results: Sequence[Result], gated: bool) -> int:

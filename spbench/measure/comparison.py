@@ -89,26 +89,35 @@ def _drift(base: Result, new: Result) -> float | None:
     return None
 
 
-def _verdict(low: float, high: float, threshold: float) -> str:
-    limit = 1 + threshold
-    if high < 1 / limit:
-        return "faster"
-    if low > limit:
-        return "slower"
-    return "unclear" if high > limit else "pass"
+def _extent(seconds: Seconds) -> tuple[float, float]:
+    """The range of the samples, without the slowest twentieth."""
+    samples = sorted(seconds.samples) or [seconds.ci_low, seconds.ci_high]
+    return min(samples[0], seconds.ci_low), max(samples[len(samples) * 19 // 20], seconds.ci_high)
+
+
+def _least_ratio(base: Seconds, new: Seconds, drift: float) -> float:
+    """How much slower `new` surely is. A whole run can be fast or slow by chance, which its median
+    cannot show. So this allows for all that shows the machine to be unsteady: the extent of both
+    runs, that of the new one once more, and a drift in either direction."""
+    fastest, slowest = _extent(new)
+    return fastest / _extent(base)[1] / (slowest / fastest) / max(drift, 1 / drift)
 
 
 def _change(base: Result, new: Result, threshold: float, error: float) -> Change:
     if not base.seconds or not new.seconds:
-        return Change(base, new, "failed" if new.status in FAILURES else "untimed")
-    drift = _drift(base, new)
-    base_low, base_high = _interval(base.seconds, error)
-    new_low, new_high = _interval(new.seconds, error)
-    # A kernel may follow the floor wholly or not at all, so the interval covers both.
-    low = new_low / base_high / max(drift or 1, 1)
-    high = new_high / base_low / min(drift or 1, 1)
+        is_declined = base.seconds and new.role == "plugin" and new.status == "not_implemented"
+        return Change(base, new, "failed" if new.status in FAILURES or is_declined else "untimed")
+    drift, limit = _drift(base, new), 1 + threshold
     ratio = new.seconds.median / base.seconds.median / (drift or 1)
-    return Change(base, new, _verdict(low, high, threshold), ratio, low, high, drift)
+    low = _least_ratio(base.seconds, new.seconds, drift or 1)
+    # A kernel may follow the floor wholly or not at all, so the interval covers both.
+    high = _interval(new.seconds, error)[1] / _interval(base.seconds, error)[0] / min(drift or 1, 1)
+    verdict = "unclear" if high > limit else "pass"
+    if low > limit:
+        verdict = "slower"
+    elif _least_ratio(new.seconds, base.seconds, drift or 1) > limit:
+        verdict = "faster"
+    return Change(base, new, verdict, ratio, low, high, drift)
 
 
 def _hardware(result: Result) -> str | None:

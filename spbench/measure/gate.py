@@ -5,8 +5,8 @@ is looked at after 20, 40, 80... pairs, and each look spends an equal part of th
 
 Where a command has several cases, each begins with a survey: a run of pairs whose length does not
 depend on their ratios. Only these pairs are pooled, since stopping at a verdict would bias a mean.
-Each further case is also another chance for a CPU to favour one side for a while, so there a case
-that is slower must be so again on a later visit.
+
+A CPU may favour one side for a while, so a case that is slower must be so again on a later visit.
 """
 
 import math
@@ -32,6 +32,8 @@ POSTPONING_SHARE = 0.8
 """A second pass starts afresh, which pays only if this share of the budget is left."""
 CONFIRMING_SHARE = 0.5
 """A slowdown is measured again if this share of the budget is left. With less, it has lasted."""
+VISITS_AT_RANDOM_ADDRESSES = 7
+"""Random addresses favour either side equally often, so they lose this many visits once in 128."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,10 @@ class Gate:
     """Whether the caller gives a second pass to a case that its survey leaves undecided."""
     budget_left: float | None = None
     """This is set in the later passes."""
-    confirming: bool = False
-    """Whether an earlier pass found the case slower, so that this one has the last word."""
+    visits: int = 2
+    """How many visits in a row must find a case slower."""
+    slower_visits: int = 0
+    """How many have done so."""
 
 
 Pair = tuple[Sampler, Sampler]
@@ -103,7 +107,7 @@ class _Rounds:
         name = verdict_for(low, high, gate.threshold)
         ends = (None, None) if math.isinf(high) else (low, high)
         verdict = Verdict(name, gate.baseline, gate.threshold, len(ratios), ratio, *ends)
-        return replace(verdict, cases=gate.cases)
+        return replace(verdict, cases=gate.cases, slower_visits=gate.slower_visits)
 
 
 def _samplers_in(pairs: Sequence[Pair]) -> list[Sampler]:
@@ -174,9 +178,12 @@ def judge(
         for pair, medians in blocks.items():
             rounds.verdicts[pair] = replace(rounds.verdicts[pair], blocks=medians)
     left = deadline - clock.now()
-    may_confirm = gate.cases > 1 and gate.may_postpone and not (timing.iters or gate.confirming)
+    may_confirm = gate.may_postpone and not timing.iters and gate.slower_visits + 1 < gate.visits
     if may_confirm and left >= CONFIRMING_SHARE * gate.budget:
         for pair, verdict in rounds.verdicts.items():
             if verdict.verdict == "slower":
                 rounds.verdicts[pair] = replace(verdict, budget_left=left)
+    for pair, verdict in rounds.verdicts.items():
+        if verdict.verdict == "pass" and gate.slower_visits > 1:  # The visits disagree.
+            rounds.verdicts[pair] = replace(verdict, verdict="inconclusive")
     return [None if _has_failed(pair) else rounds.verdicts[pair] for pair in pairs]

@@ -44,6 +44,8 @@ class Overall:
     missing: int
     """The cases that the command did not reach, and the results whose back end could not run."""
     pools: list[Pool]
+    declined: int = 0
+    """The results whose back end did not take a case that a built-in baseline ran."""
 
 
 def _pool(backend: str, threads: int, verdicts: Sequence[Verdict], error: float) -> Pool:
@@ -89,13 +91,14 @@ def proves_slowdown(results: Sequence[Result]) -> bool:
 
 
 def overall(results: Sequence[Result]) -> Overall | None:
-    """Returns None if a gate compared nothing."""
+    """Returns None if a gate compared nothing, unless that is because a plugin declined."""
     verdicts = [result.gate for result in results if result.gate]
-    if not verdicts:
+    declined = Counter(result.status for result in results if result.declined)
+    if not verdicts and not declined["error"]:
         return None
     counts = Counter(verdict.verdict for verdict in verdicts)
     failed = sum(result.status in FAILURES for result in results)
-    missing = _missing(results, max(verdict.cases for verdict in verdicts))
+    missing = _missing(results, max((verdict.cases for verdict in verdicts), default=1))
     name: OverallName = "pass"
     if failed:
         name = "failed"
@@ -111,4 +114,5 @@ def overall(results: Sequence[Result]) -> Overall | None:
         counts["pass"],
         missing,
         _pools(results),
+        declined["not_implemented"],
     )

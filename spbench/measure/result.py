@@ -62,6 +62,8 @@ class Verdict:
     """The median ratio of each block of the first pairs. Several cases pool these."""
     budget_left: float = 0
     """The seconds that the case has left for a further pass. It is 0 if the verdict is final."""
+    slower_visits: int = 0
+    """How many visits before this one found the case slower."""
 
 
 @dataclass
@@ -99,6 +101,8 @@ class Result:
     size_given: bool = False
     like_for_like: Speedup | None = None
     gate: Verdict | None = None
+    declined: bool = False
+    """Whether the back end did not take a case that a gate's baseline ran."""
     warnings: list[str] = field(default_factory=list)
     replay: str = ""
     machine: Machine | None = None

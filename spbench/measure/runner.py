@@ -171,6 +171,13 @@ def _allocating_samplers(
     }
 
 
+def _mark_if_declined(result: Result, baseline: Result) -> None:
+    """A plugin that no longer takes a case which its earlier version ran has failed."""
+    result.declined = result.status == "not_implemented" and baseline.status == "success"
+    if result.declined and result.role == baseline.role == "plugin":
+        result.fail("error", f"declined a case that {baseline.backend} ran: {result.message}")
+
+
 def measure(
     problem: Problem,
     matrix: MatrixInfo,
@@ -214,6 +221,9 @@ def measure(
         with _failing(result):
             job.close()
     payoff.record(results)
+    if gate:
+        for other, baseline in _baselines(candidates, gate.baseline).items():
+            _mark_if_declined(results[other], results[baseline])
     finished = list(results.values())
     for result in finished:
         result.speedup = speedup(result, finished)

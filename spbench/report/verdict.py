@@ -18,6 +18,7 @@ def _counts(found: Overall) -> str:
         "slower": found.slower,
         "inconclusive": found.inconclusive,
         "passed": found.passed,
+        "declined": found.declined,
         "not run": found.missing,
     }
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
@@ -39,7 +40,7 @@ def headline(results: Sequence[Result]) -> str | None:
     thresholds = sorted({result.gate.threshold for result in results if result.gate})
     limit = " or ".join(f"{100 * threshold:g}%" for threshold in thresholds)
     reasons = {
-        "failed": "a case was wrong, or could not be finished",
+        "failed": "a case was wrong, was declined, or could not be finished",
         "slower": f"a slowdown of more than {limit} was found",
         "inconclusive": f"a slowdown of more than {limit} was neither found nor ruled out",
         "pass": f"no case is more than {limit} slower",

@@ -16,6 +16,7 @@ from spbench.core.notes import counted, warn
 from spbench.core.progress import share_listener, shares_sent_to
 from spbench.files.writing import target_of
 from spbench.measure.candidate import Candidate
+from spbench.measure.gate import VISITS_AT_RANDOM_ADDRESSES
 from spbench.measure.payoff import START
 from spbench.measure.pooling import proves_slowdown
 from spbench.measure.result import Result
@@ -111,13 +112,15 @@ class Bench:
     def run(
         self, case: Case, progress: Progress = lambda _: None, save: Path | None = None
     ) -> list[Result]:
-        if case.setup.gate and case.setup.gate.confirming:
+        if case.setup.gate and case.setup.gate.slower_visits:
             self._plugins.close()  # New processes inherit no luck from the old ones.
             self._plugins = Plugins()
         candidates, source, setup = self.candidates(case), case.source, case.setup
         gate = setup.gate and replace(
             setup.gate, baseline=setup.baseline or "", may_postpone=source.can_be_read_again
         )
+        if gate and self._plugins.have_random_addresses:
+            gate = replace(gate, visits=VISITS_AT_RANDOM_ADDRESSES)
         commands = [replay.command_for(case, candidate) for candidate in candidates]
         if logs(BENCH):
             log("\n".join(dict.fromkeys(commands)))

@@ -32,9 +32,9 @@ def next_pass(cases: Mapping[Key, Sequence[Result]]) -> list[Key]:
 
 def continued(case: Case, first: Sequence[Result]) -> Case:
     assert case.setup.gate, "only a gate postpones a case"
-    gate = replace(
-        case.setup.gate, budget_left=budget_left(first), confirming=awaits_confirmation(first)
-    )
+    slower = [result.gate for result in first if result.gate and awaits_confirmation([result])]
+    visits = max((verdict.slower_visits + 1 for verdict in slower), default=0)
+    gate = replace(case.setup.gate, budget_left=budget_left(first), slower_visits=visits)
     return replace(case, setup=replace(case.setup, gate=gate))
 
 

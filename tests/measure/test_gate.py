@@ -1,7 +1,10 @@
 """The gate's rules on a simulated machine, and its exit codes."""
 
 import itertools
+import json
+import os
 import random
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -9,7 +12,9 @@ import pytest
 from scipy import stats
 
 from spbench.backends import BACKENDS
+from spbench.compiler import library
 from spbench.core import cgroups
+from spbench.core.addresses import fixed_addresses
 from spbench.core.errors import CrashError
 from spbench.measure.gate import Gate, judge
 from spbench.measure.sampling import Clock, Sampler, Timing
@@ -195,3 +200,77 @@ def test_warnings_of_noise_and_cache(results, monkeypatch, costs, flags, expecte
     fake_times(monkeypatch, "c", costs)
     (result,) = results("csr2coo", *SAMPLE, "--iters=6", "--threads=1", *flags.split())
     assert [name for name in result["warnings"] if name != "quota"] == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [("spbench_plugin_csr2coo(", "spbench_plugin_csr2co("), ("p->ptr_bytes != 4", "p->rows > 20")],
+    ids=["misspelt", "declines"],
+)
+@pytest.mark.parametrize("command", ["csr2coo", "suite"])
+def test_a_declined_case_does_not_pass_unseen(spb, c_plugin, tmp_path, change, command):
+    (suite := tmp_path / "s.toml").write_text('op = "csr2coo"\nmatrices = ["rmat:4", "rmat:5"]')
+    inputs = (
+        [suite, "--json", tmp_path / "r.json"]
+        if command == "suite"
+        else ["--gen=rmat:4", "--gen=rmat:5"]
+    )
+    words = (
+        command,
+        *inputs,
+        f"--plugin=new={c_plugin('new', change)}",
+        "--fail-above=9999%",
+        "--iters=20",
+        "-q",
+    )
+    done = spb(*words, f"--plugin=old={c_plugin('old')}", "--baseline=old", code=1)
+    assert "verdict: FAILED" in done.stderr and "declined a case that old ran" in done.stderr
+    if "rows" in change[1]:
+        assert "1 passed, 1 declined" in spb(*words, "--baseline=c").stderr
+
+
+def test_plugins_lie_at_the_same_addresses_where_the_system_allows(spb, tmp_path):
+    with fixed_addresses() as is_allowed:
+        if not is_allowed:
+            pytest.skip("the system insists on random addresses")
+    (plugin := tmp_path / "p.py").write_text("def csr2coo(p): raise NotImplementedError(id(None))")
+    errors = spb("csr2coo", *SAMPLE, f"--plugin=a={plugin}", f"--plugin=b={plugin}", code=3).stderr
+    first, second = re.findall(r"\d{9,}", errors)
+    assert first == second
+
+
+def test_no_more_threads_are_reported_than_run(spb):
+    done = spb("csr2coo", *SAMPLE, "--threads=1000", "--iters=1", "--format=json", "-q")
+    assert json.loads(done.stdout)["results"][0]["threads"] == len(os.sched_getaffinity(0))
+    assert "nothing runs on more threads" in done.stderr
+
+
+def test_an_order_without_effect_is_told_and_not_replayed(spb):
+    done = spb("spmv", *SAMPLE, "--order=shuffled", "--iters=1", "--format=json", "-q")
+    assert "--order has no effect" in done.stderr
+    assert "--order" not in json.loads(done.stdout)["results"][0]["replay"]
+
+
+@pytest.mark.parametrize(
+    ("own", "files"),
+    [
+        ("0::/slurm/job/step", {"slurm/job/memory.max": "4096", "slurm/cpu.max": "150000 100000"}),
+        (
+            "4:memory:/job\n3:cpu,cpuacct:/job",
+            {
+                "memory/job/memory.limit_in_bytes": "4096",
+                "cpu/job/cpu.cfs_quota_us": "150000",
+                "cpu/job/cpu.cfs_period_us": "100000",
+            },
+        ),
+    ],
+)
+def test_the_limits_of_the_own_control_group_are_found(monkeypatch, tmp_path, own, files):
+    for name, text in {**files, "memory.max": "max", "own": own}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(cgroups, "CGROUPS", tmp_path)
+    monkeypatch.setattr(cgroups, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(library, "_cores_within_quota", library._cores_within_quota.__wrapped__)
+    assert (cgroups.memory_limits(), cgroups.cpu_quota()) == ([4096], 1.5)
+    assert library.default_threads() == 1

@@ -125,6 +125,28 @@ def test_a_slowdown_that_does_not_recur_fails_no_command(run):
     assert simulation.visits == [0, 1, 2, 1]
 
 
+@pytest.mark.parametrize(
+    ("costs", "visits", "name"),
+    [
+        ([1.2, 1.2], 2, "slower"),
+        ([1.2, 1], 2, "pass"),
+        ([1.2] * 7, 7, "slower"),
+        ([1.2, 1.2, 1.2, 0.8], 7, "inconclusive"),
+    ],
+)
+def test_a_single_case_is_slower_only_on_every_visit(run, costs, visits, name):
+    simulation, left = Simulation([0]), list(costs)
+    first_visit = simulation.run
+
+    def visit(case, *_):
+        simulation.costs[0] = left.pop(0)
+        gate = replace(case.setup.gate, visits=visits)
+        return first_visit(replace(case, setup=replace(case.setup, gate=gate)))
+
+    simulation.run = visit
+    assert (overall(run(simulation)).verdict, left) == (name, [])
+
+
 def test_a_case_whose_baseline_fails_in_a_later_pass_is_not_tried_for_ever(run):
     simulation = Simulation([0.9, 1.1])
     first_visit = simulation.run

@@ -49,6 +49,7 @@ def compare(spb, tmp_path):
         (record(scale=1.2), 1, "slower", 1.2),
         (record(scale=0.5), 0, "faster", 0.5),
         (record(scale=1.2, jitter=0.4), 0, "unclear", 1.2),
+        (record(scale=1.3, jitter=0.06), 0, "unclear", 1.3),
         (record(scale=1.4, floor=1.4), 0, "unclear", 1),
         (record(scale=2, floor=1.25), 1, "slower", 1.6),
         (record(floor=0.5), 0, "unclear", 2),
@@ -60,6 +61,12 @@ def compare(spb, tmp_path):
 def test_verdicts(compare, new, code, verdict, ratio):
     (change,) = json.loads(compare([record()], [new], "--format=json", code=code).stdout)["changes"]
     assert (change["verdict"], change["ratio"]) == (verdict, pytest.approx(ratio))
+
+
+def test_a_plugin_that_no_longer_takes_a_case_fails(compare):
+    declined = record("b.mtx", role="plugin", status="not_implemented", seconds=None)
+    done = compare([record(), record("b.mtx", role="plugin")], [record(), declined], code=1)
+    assert "b.mtx, reduce, c: not_implemented" in done.stderr
 
 
 def test_drift_is_inferred_only_between_floors_of_one_version(compare):

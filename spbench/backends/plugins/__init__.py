@@ -15,6 +15,7 @@ from spbench.backends import BACKENDS, Backend, Role
 from spbench.backends.implementation import Implementation
 from spbench.backends.job import Job, KernelInfo, Settings
 from spbench.backends.plugins.shared import SharedArrays
+from spbench.core.addresses import fixed_addresses
 from spbench.core.arguments import Arguments, Arrays
 from spbench.core.errors import CrashError, HangError, InputError
 from spbench.core.worker import Worker
@@ -44,7 +45,8 @@ class Plugin(Implementation):
         self._start()
 
     def _start(self) -> None:
-        self.worker = Worker("spbench.backends.plugins.host:Host", frozen_when_idle=True)
+        with fixed_addresses() as self.has_fixed_addresses:
+            self.worker = Worker("spbench.backends.plugins.host:Host", frozen_when_idle=True)
         self._loaded = False
         self._failure: CrashError | HangError | None = None
 
@@ -151,6 +153,10 @@ class Plugins:
         # All processes start before any is waited for.
         plugins = {name: self.plugin(name, path, timeout) for name, path in paths.items()}
         return {name: plugin.as_backend(name) for name, plugin in plugins.items()}
+
+    @property
+    def have_random_addresses(self) -> bool:
+        return not all(plugin.has_fixed_addresses for plugin in self._plugins.values())
 
     def close(self) -> None:
         workers = [plugin.worker for plugin in self._plugins.values()]
