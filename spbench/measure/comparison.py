@@ -10,6 +10,8 @@ from spbench.measure.result import FAILURES, Result
 from spbench.measure.statistics import Seconds, median_interval
 
 FEW_SAMPLES = 6
+LARGEST_ALLOWANCE = 1.4
+"""It kept false alarms below 1% on a shared virtual machine, idle and loaded."""
 
 
 @dataclass(frozen=True)
@@ -89,33 +91,40 @@ def _drift(base: Result, new: Result) -> float | None:
     return None
 
 
-def _extent(seconds: Seconds) -> tuple[float, float]:
-    """The range of the samples, without the slowest twentieth."""
+def _quantile(seconds: Seconds, share: float) -> float:
     samples = sorted(seconds.samples) or [seconds.ci_low, seconds.ci_high]
-    return min(samples[0], seconds.ci_low), max(samples[len(samples) * 19 // 20], seconds.ci_high)
+    return samples[int(share * len(samples))]
+
+
+def _allowance(results: Sequence[Result]) -> float:
+    """A whole run can be fast or slow by chance, which its own samples cannot bound. But they show
+    whether the machine is steady, so the allowance for that grows with their widest spread."""
+    timed = (result.seconds for result in results if result.seconds)
+    spread = max((_quantile(seconds, 0.95) / _quantile(seconds, 0) for seconds in timed), default=1)
+    return min(spread**3, LARGEST_ALLOWANCE)
 
 
 def _least_ratio(base: Seconds, new: Seconds, drift: float) -> float:
-    """How much slower `new` surely is. A whole run can be fast or slow by chance, which its median
-    cannot show. So this allows for all that shows the machine to be unsteady: the extent of both
-    runs, that of the new one once more, and a drift in either direction."""
-    fastest, slowest = _extent(new)
-    return fastest / _extent(base)[1] / (slowest / fastest) / max(drift, 1 / drift)
+    return (
+        min(_quantile(new, 0), new.ci_low)
+        / max(_quantile(base, 0.75), base.ci_high)
+        / max(drift, 1)
+    )
 
 
-def _change(base: Result, new: Result, threshold: float, error: float) -> Change:
+def _change(base: Result, new: Result, threshold: float, error: float, allowance: float) -> Change:
     if not base.seconds or not new.seconds:
         is_declined = base.seconds and new.role == "plugin" and new.status == "not_implemented"
         return Change(base, new, "failed" if new.status in FAILURES or is_declined else "untimed")
     drift, limit = _drift(base, new), 1 + threshold
     ratio = new.seconds.median / base.seconds.median / (drift or 1)
-    low = _least_ratio(base.seconds, new.seconds, drift or 1)
+    low = _least_ratio(base.seconds, new.seconds, drift or 1) / allowance
     # A kernel may follow the floor wholly or not at all, so the interval covers both.
     high = _interval(new.seconds, error)[1] / _interval(base.seconds, error)[0] / min(drift or 1, 1)
     verdict = "unclear" if high > limit else "pass"
     if low > limit:
         verdict = "slower"
-    elif _least_ratio(new.seconds, base.seconds, drift or 1) > limit:
+    elif _least_ratio(new.seconds, base.seconds, 1 / (drift or 1)) / allowance > limit:
         verdict = "faster"
     return Change(base, new, verdict, ratio, low, high, drift)
 
@@ -144,5 +153,6 @@ def compare(base: Sequence[Result], new: Sequence[Result], threshold: float) -> 
     pairs, only_base, only_new = _matched(base, new)
     # The chance of a false alarm is shared by all cases, and by the two ends of an interval.
     error = FALSE_ALARMS / max(len(pairs), 1) / 2
-    changes = [_change(*pair, threshold, error) for pair in pairs]
+    allowance = _allowance([result for pair in pairs for result in pair])
+    changes = [_change(*pair, threshold, error, allowance) for pair in pairs]
     return Comparison(threshold, changes, only_base, only_new, _warnings(pairs))
