@@ -12,14 +12,14 @@ from typing import Any
 from spbench import ops
 
 __version__ = "0.1.0"
-__all__ = sorted(ops.OPERATIONS)
+__all__ = sorted(ops.FUNCTIONS)
 
 
 def __getattr__(name: str) -> Callable[..., Any]:
     """Import on first use: the command line starts without SciPy, the build without the library."""
-    if name not in ops.OPERATIONS:
+    if name not in ops.FUNCTIONS:
         raise AttributeError(f"module 'spbench' has no attribute {name!r}")
-    function = globals()[name] = ops.operation(name).function
+    function = globals()[name] = ops.operation(ops.FUNCTIONS[name]).function
     return function
 
 

@@ -2,6 +2,7 @@
 from spbench.api.build import build as build
 from spbench.api.files import read as read
 from spbench.api.files import write as write
+from spbench.api.plan import plan as plan
 from spbench.api.reduce import reduce as reduce
 from spbench.ops.bsr2csr import bsr2csr as bsr2csr
 from spbench.ops.coo2csr import coo2csr as coo2csr

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from spbench.backends import BACKENDS
 from spbench.cli.main import main
-from spbench.compiler.library import available_isas
+from spbench.compiler.library import available_isas, handle, library
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
@@ -58,7 +58,19 @@ def engine(request, monkeypatch) -> Engine:
     monkeypatch.setenv("SPBENCH_ISA", request.param.isa)
     if (name := request.param.backend) in EMULATED:
         monkeypatch.setitem(BACKENDS, name, EMULATED[name])
+    if request.param.threads > 2:
+        request.getfixturevalue("many_cores")
     return request.param
+
+
+@pytest.fixture
+def many_cores():
+    """The pool then starts as many real threads as a call asks for, up to 64."""
+    library().spb_pretend_cores(64)
+    handle.cache_clear()
+    yield
+    library().spb_pretend_cores(0)
+    handle.cache_clear()
 
 
 @pytest.fixture(scope="session", autouse=True)

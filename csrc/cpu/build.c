@@ -1,5 +1,6 @@
 /* Turns tuples in any order into CSR with sorted columns, folding duplicates in input order.
- * The last row pointer gives the number of entries. An index out of range is invalid_value. */
+ * The last row pointer gives the number of entries. An index out of range is invalid_value.
+ * Given the slots of a plan, it sorts nothing, and writes only the values. */
 #include "cpu/build.h"
 #include "cpu/values.h"
 
@@ -64,38 +65,52 @@ static void fold(const void *params, const void *values, const uint32_t *order, 
     }
 }
 
-static void fold_into(const void *params, const void *values, const spb_duplicate *duplicates,
-                      int64_t count, void *out) {
+SPB_INLINE void fold_one(const spb_params *p, void *out, uint32_t entry, spb_value value) {
+    write_value(p, out, entry, combine(p, read_value(p, out, entry), value));
+}
+
+/* An entry's duplicates follow each other, and each must wait for the one before it. So the list is
+ * cut between entries into stretches that advance side by side. */
+static void fold_into(const void *params, const void *values, const uint32_t *entries,
+                      const uint32_t *numbers, int64_t count, void *out) {
+    enum { STRETCHES = 6 };
     const spb_params *p = params;
-    int64_t k = 0;
-    /* A group is loaded before any of it is stored, so that no load waits for a store. */
-    for (; k + GROUP <= count; k += GROUP) {
-        uint32_t entries[GROUP];
-        spb_value loaded[GROUP];
-#pragma GCC unroll 4
-        for (int g = 0; g < GROUP; g++) {
-            entries[g] = duplicates[k + g].entry;
-            loaded[g] = read_tuple(p, values, duplicates[k + g].number);
-        }
-#pragma GCC unroll 4
-        for (int g = 0; g < GROUP; g++)
-            write_value(p, out, entries[g], combine(p, read_value(p, out, entries[g]), loaded[g]));
+    int64_t starts[STRETCHES + 1] = {0}, shortest = count;
+    for (int s = 1; s <= STRETCHES; s++) {
+        int64_t k = SPB_MAX(spb_split(count, STRETCHES, s), starts[s - 1]);
+        while (k > 0 && k < count && entries[k] == entries[k - 1])
+            k++;
+        starts[s] = k, shortest = SPB_MIN(shortest, k - starts[s - 1]);
     }
-    for (; k < count; k++) {
-        const spb_value total = read_value(p, out, duplicates[k].entry);
-        const spb_value value = read_tuple(p, values, duplicates[k].number);
-        write_value(p, out, duplicates[k].entry, combine(p, total, value));
+    for (int64_t k = 0; k < shortest; k++) {
+        /* All are loaded before any is stored, so that no load waits for a store. */
+        uint32_t some[STRETCHES];
+        spb_value loaded[STRETCHES];
+#pragma GCC unroll 8
+        for (int s = 0; s < STRETCHES; s++)
+            some[s] = entries[starts[s] + k],
+            loaded[s] = read_tuple(p, values, numbers[starts[s] + k]);
+#pragma GCC unroll 8
+        for (int s = 0; s < STRETCHES; s++)
+            fold_one(p, out, some[s], loaded[s]);
+    }
+    for (int s = 0; s < STRETCHES; s++) {
+        for (int64_t k = starts[s] + shortest; k < starts[s + 1]; k++)
+            fold_one(p, out, entries[k], read_tuple(p, values, numbers[k]));
     }
 }
 
-spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
-    const spb_params *p = params;
+#include "cpu/rebuild.h"
+
+static spbench_status build(const spb_handle *handle, const spb_params *p, const void *values) {
+    if (p->slots)
+        return rebuild(handle, p, values);
     if (SPB_MIN(p->col_idx_capacity, p->result_capacity) < p->values_size + SPB_LINE)
         return spbench_status_invalid_size;
-    spb_build job = {
+    const spb_build job = {
         .rows = p->rows,
         .cols = p->cols,
-        .values = p->values,
+        .values = values,
         .count = p->values_size,
         .n_rows = p->row_ptr_size - 1,
         .n_cols = p->n_cols,
@@ -105,22 +120,27 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
         .row_ptr = p->row_ptr,
         .col_idx = p->col_idx,
         .result = p->result,
-        .source_bytes = SOURCE_BYTES(p),
+        .source_bytes = has_positions(p) ? VALUE_BYTES(p) : SOURCE_BYTES(p),
         .target_bytes = TARGET_BYTES(p),
         .casts = SPB_CASTS,
         .fold = fold,
         .fold_into = SPB_CASTS ? NULL : fold_into,
         .params = p,
+        .method = p->method,
     };
-    if (!has_positions(p) || job.count == 0)
-        return handle->sort(handle, &job);
-    size_t bytes = job.count * VALUE_BYTES(p);
+    return handle->sort(handle, &job);
+}
+
+spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
+    const spb_params *p = params;
+    if (!has_positions(p) || p->values_size == 0)
+        return build(handle, p, p->values);
+    size_t bytes = p->values_size * VALUE_BYTES(p);
     map_job map = {p, __builtin_malloc(bytes), spb_workers(handle, bytes)};
     if (!map.mapped)
         return spbench_status_memory_error;
     handle->run(map.parts, map.parts, map_part, &map);
-    job.values = map.mapped, job.source_bytes = VALUE_BYTES(p);
-    spbench_status status = handle->sort(handle, &job);
+    spbench_status status = build(handle, p, map.mapped);
     __builtin_free(map.mapped);
     return status;
 }

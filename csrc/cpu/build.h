@@ -12,14 +12,13 @@
 typedef void (*spb_fold)(const void *params, const void *values, const uint32_t *order,
                          int64_t count, bool one_entry, void *out);
 
-/* A tuple that belongs to an entry which already has a value. */
-typedef struct {
-    uint32_t entry, number;
-} spb_duplicate;
+/* The entries ascend. For each k in turn, it folds source value numbers[k] into entry entries[k] at
+ * `out`, which already has a value. It casts nothing. */
+typedef void (*spb_fold_into)(const void *params, const void *values, const uint32_t *entries,
+                              const uint32_t *numbers, int64_t count, void *out);
 
-/* Folds each duplicate's source value into its entry at `out`, in turn. It casts nothing. */
-typedef void (*spb_fold_into)(const void *params, const void *values,
-                              const spb_duplicate *duplicates, int64_t count, void *out);
+/* The ways to sort. spbench/cpu/build.py has their names. */
+typedef enum { SPB_ORDERED, SPB_ZONES, SPB_RUNS, SPB_SCATTER, SPB_BUCKETS } spb_method;
 
 struct spb_build {
     const void *rows, *cols, *values;
@@ -37,4 +36,5 @@ struct spb_build {
     spb_fold fold;
     spb_fold_into fold_into; /* unless it casts, or keeps duplicates */
     const void *params;
+    int32_t *method; /* gets the spb_method that ran, unless it is null */
 };

@@ -1,6 +1,6 @@
 /* Gathers entries into square blocks, stored by rows and filled up with zeros. The blocks of a
  * block row have ascending columns, so finding them is a merge of its rows. */
-#include "cpu/moving.h"
+#include "cpu/placing.h"
 
 /* Rows and entries of one task, whose blocks are zeroed and filled while they are in L2. */
 enum { TASK_WORK = 8192 };
@@ -9,7 +9,7 @@ typedef struct {
     const spb_params *p;
     int64_t tasks;
     bool failed;
-    chain order;
+    placer places;
 } csr2bsr_job;
 
 /* A task's blocks, and for each of its entries the place among their values. */
@@ -134,7 +134,7 @@ static void gather_task(void *context, int64_t task, int worker) {
     const int64_t entries = p->row_ptr[SPB_MIN(last * dim, rows)] - p->base - found.origin;
     if (!(found.places = malloc((2 * entries + SPB_MIN(dim, rows) + 1) * sizeof(int64_t)))) {
         RAISE(job->failed);
-        claim(&job->order, task, 0);
+        report_count(&job->places, task, 0);
         return;
     }
     found.cols = (spb_index *)(found.places + entries), found.cursors = found.places + 2 * entries;
@@ -148,16 +148,20 @@ static void gather_task(void *context, int64_t task, int worker) {
         if (!p->size_query)
             p->out_row_ptr[block_row + 1] = (spb_ptr)found.count;
     }
-    const int64_t start = claim(&job->order, task, found.count);
-    if (p->size_query || start + found.count > p->blocks) {
+    room to = {0};
+    if (p->size_query)
+        report_count(&job->places, task, found.count);
+    else
+        to = take_room(&job->places, task, worker, found.count, p->out_row_ptr + first + 1,
+                       last - first);
+    if (!to.cols) {
         free(found.places);
         return;
     }
     for (int64_t block_row = first; block_row < last; block_row++)
-        p->out_row_ptr[block_row + 1] += (spb_ptr)(start + p->base);
-    memcpy(p->out_col_idx + start, found.cols, found.count * sizeof(spb_index));
-    char *out = memset((char *)p->out_values + start * dim * dim * bytes, 0,
-                       found.count * dim * dim * bytes);
+        p->out_row_ptr[block_row + 1] += to.first;
+    memcpy(to.cols, found.cols, found.count * sizeof(spb_index));
+    char *out = memset(to.values, 0, found.count * dim * dim * bytes);
     WITH_VALUE_BYTES(bytes, scatter_values, (const char *)p->values + found.origin * bytes,
                      found.places, entries, out);
     free(found.places);
@@ -169,7 +173,12 @@ spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     csr2bsr_job job = {.p = p, .tasks = work / TASK_WORK + 1};
     if (!p->size_query)
         p->out_row_ptr[0] = p->base;
-    handle->run_in_order(spb_workers(handle, work * 32), job.tasks, gather_task, &job);
-    return job.failed ? spbench_status_memory_error
-                      : report_size(&job.order, p->size_query, p->blocks);
+    job.places = (placer){
+        .output = {p->out_col_idx, p->out_values, p->base},
+        .value_bytes = (size_t)p->block_dim * p->block_dim * p->value_bytes,
+        .capacity = p->blocks,
+    };
+    const int workers = spb_workers(handle, work * 32);
+    const int64_t blocks = run_placing(handle, &job.places, workers, job.tasks, gather_task, &job);
+    return report_size(job.failed ? -1 : blocks, p->size_query, p->blocks);
 }

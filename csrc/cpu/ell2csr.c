@@ -1,18 +1,18 @@
 /* Drops ELL's padding, which follows each row's entries. The layout is that of csr2ell.c. */
-#include "cpu/moving.h"
+#include "cpu/placing.h"
 
 /* Rows whose output stays in cache while each slot of theirs is read as one run. */
 enum { TILE = 512 };
 
 typedef struct {
     const spb_params *p;
-    chain order;
+    placer places;
 } ell2csr_job;
 
 SPB_INLINE void copy_slots(const spb_params *p, int64_t first, int64_t count, int64_t used,
-                           const spb_ptr *starts, size_t bytes) {
-    spb_index *out_cols = p->out_col_idx, no_col;
-    char *out_values = p->out_values, no_value[SPB_MAX_VALUE_BYTES];
+                           const spb_ptr *starts, room to, size_t bytes) {
+    spb_index *out_cols = to.cols, no_col;
+    char *out_values = to.values, no_value[SPB_MAX_VALUE_BYTES];
     for (int64_t slot = 0; slot < used; slot++) {
         const int64_t at = slot * p->rows + first;
         const spb_index *cols = p->col_idx + at;
@@ -42,24 +42,34 @@ static void compress_tile(void *context, int64_t task, int worker) {
             break;
         total += found;
     }
-    const int64_t start = claim(&job->order, task, total);
-    if (p->size_query || start + total > p->nnz)
+    if (p->size_query) {
+        report_count(&job->places, task, total);
         return;
-    spb_ptr end = (spb_ptr)start;
+    }
+    const room to = take_room(&job->places, task, worker, total, p->out_row_ptr + first + 1, count);
+    if (!to.cols)
+        return;
+    spb_ptr end = 0;
     for (int64_t r = 0; r < count; r++) {
         const spb_ptr length = starts[r];
         starts[r] = end;
-        p->out_row_ptr[first + r + 1] = (end += length) + p->base;
+        p->out_row_ptr[first + r + 1] = (end += length) + to.first;
     }
-    WITH_VALUE_BYTES((size_t)p->value_bytes, copy_slots, p, first, count, used, starts);
+    WITH_VALUE_BYTES((size_t)p->value_bytes, copy_slots, p, first, count, used, starts, to);
 }
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
     ell2csr_job job = {.p = p};
     int workers = spb_workers(handle, p->col_idx_size * (sizeof(spb_index) + p->value_bytes));
-    handle->run_in_order(workers, (p->rows + TILE - 1) / TILE, compress_tile, &job);
+    job.places = (placer){
+        .output = {p->out_col_idx, p->out_values, p->base},
+        .value_bytes = p->value_bytes,
+        .capacity = p->nnz,
+    };
+    const int64_t tiles = (p->rows + TILE - 1) / TILE;
+    const int64_t entries = run_placing(handle, &job.places, workers, tiles, compress_tile, &job);
     if (!p->size_query)
         p->out_row_ptr[0] = p->base;
-    return report_size(&job.order, p->size_query, p->nnz);
+    return report_size(entries, p->size_query, p->nnz);
 }

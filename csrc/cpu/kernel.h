@@ -40,7 +40,7 @@ struct spb_handle {
     /* Runs tasks 0 to count - 1 on at most `workers` threads, the caller among them. A thread
      * starts with the same run of tasks each time, whose data its own caches may still hold. */
     void (*run)(int workers, int64_t count, spb_task task, void *context);
-    /* The same, but tasks start in order, so one may wait for an earlier one. */
+    /* The same, but tasks start in order, so that earlier ones tend to finish first. */
     void (*run_in_order)(int workers, int64_t count, spb_task task, void *context);
     /* build's sort, for the index widths in the job. */
     spbench_status (*sort)(const spb_handle *handle, const spb_build *job);

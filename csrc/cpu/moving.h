@@ -1,8 +1,6 @@
-/* What the kernels that move entries share: values of any size, work space, and the order in which
- * tasks take their places in an output. */
+/* What the kernels that move entries share: values of any size, and work space. */
 #pragma once
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,6 +16,9 @@
      : (bytes) == 2  ? function(__VA_ARGS__, 2)                                                    \
      : (bytes) == 16 ? function(__VA_ARGS__, 16)                                                   \
                      : function(__VA_ARGS__, bytes))
+
+/* Keeps GCC from gathering scalars in a vector, which it would then pass through memory. */
+#define IN_REGISTER(x) ({ __asm__("" : "+r"(x)); })
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
@@ -49,32 +50,6 @@ static inline void touch(void *memory, size_t bytes, int64_t parts, int64_t part
 
 #define RAISE(flag) __atomic_store_n(&(flag), true, __ATOMIC_RELAXED)
 #define RAISED(flag) __atomic_load_n(&(flag), __ATOMIC_RELAXED)
-
-/* Tasks that run in order learn from their predecessors where their output starts. */
-typedef struct {
-    _Alignas(SPB_LINE) int64_t turn;
-    int64_t claimed;
-} chain;
-
-/* Waits for the tasks before this one, and returns the first of its `count` places. */
-static inline int64_t claim(chain *order, int64_t task, int64_t count) {
-    for (int spins = 0; __atomic_load_n(&order->turn, __ATOMIC_ACQUIRE) != task; spins++) {
-        if (spins > 1 << 16) /* longer than a task that is running takes to get there */
-            sched_yield();
-    }
-    int64_t first = order->claimed;
-    order->claimed += count;
-    __atomic_store_n(&order->turn, task + 1, __ATOMIC_RELEASE);
-    return first;
-}
-
-/* After all tasks have claimed: answers a query for the size, or checks that there was room. */
-static inline spbench_status report_size(const chain *order, int64_t *size_query, int64_t size) {
-    if (size_query)
-        *size_query = order->claimed;
-    return size_query || order->claimed <= size ? spbench_status_success
-                                                : spbench_status_invalid_size;
-}
 
 /* `array + offset` if `wanted`, and else `other`, with no branch for the CPU to guess. */
 SPB_INLINE void *either(bool wanted, const void *array, size_t offset, const void *other) {

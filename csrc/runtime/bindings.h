@@ -6,9 +6,11 @@ int spbench_set_threads(void *handle, int threads);
 const char *spbench_status_name(int status);
 int spb_best_isa(void);
 int spb_usable_cores(void);
+void spb_pretend_cores(int cores);
 void spb_set_up_for_python(void *handle, int isa);
 bool spb_obeys(void *handle, int rule, int ptr_bytes, int index_bytes, const void *array,
                int64_t count, int64_t limit, int base, const void *major, int64_t rows);
+bool spb_equal(void *handle, const void *one, const void *other, size_t bytes);
 spb_kernel spb_prebuilt(uint64_t hash, int isa);
 int spb_total(spb_kernel kernel, void *handle, const void *values, int64_t count, void *result);
 uintptr_t spb_plain(const char *name);

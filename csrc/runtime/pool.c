@@ -141,7 +141,15 @@ static void grow(int threads) {
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
 
+static atomic_int pretended_cores;
+
+void spb_pretend_cores(int cores) {
+    pretended_cores = cores;
+}
+
 int spb_usable_cores(void) {
+    if (pretended_cores)
+        return pretended_cores;
 #ifdef __linux__
     cpu_set_t allowed;
     if (!sched_getaffinity(0, sizeof allowed, &allowed))
@@ -150,9 +158,23 @@ int spb_usable_cores(void) {
     return (int)SPB_MAX(1, sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+/* A helper that has lost its core gets this one only if the caller sleeps. */
+static void await_idle(const mailbox *box) {
+    enum { PATIENCE_NANOSECONDS = 200000, NAP_NANOSECONDS = 20000 };
+    if (box->state == IDLE)
+        return;
+    const int64_t deadline = now() + PATIENCE_NANOSECONDS;
+    for (unsigned spins = 0; box->state != IDLE; spins++) {
+        if (now() < deadline)
+            relax(spins % 64);
+        else
+            nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+    }
+}
+
 static void run(int workers, int64_t count, spb_task task, void *context, bool in_order) {
     int helpers = (int)SPB_MIN(workers, count) - 1;
-    /* Tasks wait for each other by spinning, so a thread that had no core would stall the rest. */
+    /* A thread that had no core would only hold up the task that it has begun. */
     if (helpers > 0) {
         const int other_cores = spb_usable_cores() - 1;
         helpers = SPB_MIN(helpers, other_cores);
@@ -177,8 +199,7 @@ static void run(int workers, int64_t count, spb_task task, void *context, bool i
     drain(&work, 0);
     for (mailbox *box = pool.boxes + 1; box <= pool.boxes + helpers; box++) {
         atomic_compare_exchange_strong(&box->state, &(int){OFFERED}, IDLE);
-        for (unsigned spins = 0; box->state != IDLE; spins++)
-            relax(spins % 64);
+        await_idle(box);
     }
     atomic_flag_clear(&pool.busy);
 }

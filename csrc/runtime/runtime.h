@@ -6,6 +6,8 @@
 
 /* The cores that the calling thread may run on. The pool never uses more threads than these. */
 SPBENCH_API int spb_usable_cores(void);
+/* For tests: from now on there are this many, or with 0 the real ones. */
+SPBENCH_API void spb_pretend_cores(int cores);
 
 void spb_pool_run(int workers, int64_t count, spb_task task, void *context);
 void spb_pool_run_in_order(int workers, int64_t count, spb_task task, void *context);
@@ -17,6 +19,9 @@ SPBENCH_API void spb_set_up_for_python(spb_handle *handle, spb_isa isa);
 SPBENCH_API bool spb_obeys(const spb_handle *handle, int rule, int ptr_bytes, int index_bytes,
                            const void *array, int64_t count, int64_t limit, int base,
                            const void *major, int64_t rows);
+
+SPBENCH_API bool spb_equal(const spb_handle *handle, const void *one, const void *other,
+                           size_t bytes);
 
 /* For a reduce_all kernel that is not generic, and whose map reads no position. */
 SPBENCH_API spbench_status spb_total(spb_kernel kernel, const spb_handle *handle,

@@ -9,10 +9,15 @@ from scipy import sparse
 
 def prepare(p: Any) -> None:
     """Untimed: decline what the kernels cannot do, and keep any work space in p.state."""
-    if p.op == "build" and (p.dup != "plus" or p.base or p.input.type != p.output.type):
+    if p.op in ("build", "rebuild") and (
+        p.dup != "plus" or p.base or p.input.type != p.output.type
+    ):
         raise NotImplementedError("only zero-based sums, with no cast")
     if p.op == "spmv" and (p.layout != "csr" or p.base):
         raise NotImplementedError("only zero-based CSR")
+    if p.op == "rebuild":  # The plan is each tuple's entry.
+        positions = np.stack([p.input.row_idx, p.input.col_idx])
+        p.state = np.unique(positions, axis=1, return_inverse=True)[1].ravel()
     if p.op == "csr2coo":
         p.state = np.arange(p.base, p.rows + p.base, dtype=p.output.row_idx.dtype)
 
@@ -31,6 +36,11 @@ def build(p: Any) -> tuple[NDArray[Any], ...]:
     tuples = p.input.values, (p.input.row_idx, p.input.col_idx)
     matrix = sparse.coo_array(tuples, (p.rows, p.cols)).tocsr()
     return matrix.indptr, matrix.indices, matrix.data
+
+
+def rebuild(p: Any) -> None:
+    p.output.values[:] = 0
+    np.add.at(p.output.values, p.state, p.input.values)
 
 
 def spmv(p: Any) -> None:

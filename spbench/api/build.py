@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @lru_cache(256)
-def _operator_and_target(
+def operator_and_target(
     dup: str | None, stored: ValueType, chosen: ValueType | None
 ) -> tuple[Operator, ValueType]:
     return BUILT_INS.dup(dup, stored, chosen)
@@ -61,7 +61,7 @@ def build(
         return call.build(rows, cols, values, checked_shape(shape), dup, chosen)
     tuples = checked_tuples(rows, cols, values, shape)
     stored = type_of(tuples.values.dtype)
-    operator, target = _operator_and_target(dup, stored, chosen)
+    operator, target = operator_and_target(dup, stored, chosen)
     widths, thread_count = widths_of(tuples), checked_threads(threads)
     if logs(BENCH):
         flags = {"dup": dup, "type": chosen, "from_type": stored, **vars(widths)}

@@ -56,9 +56,9 @@ def require_name(keyword: str, value: object) -> None:
         raise InputError(f"{keyword} must be a name, given as a string, and is {value!r}")
 
 
-def report_overflow(cause: str, op: Operator, keyword: str) -> None:
+def report_overflow(cause: str, op: Operator, keyword: str, widen: str = "dtype=") -> None:
     """Refuses the default sum, and warns of `plus`, which the argument `keyword` asks for."""
-    wider = f"for the true sum give dtype={wider_type_name(op.type)!r}"
+    wider = f"for the true sum give {widen}{wider_type_name(op.type)!r}"
     if op.is_checked:
         raise InputError(f"{cause}; {wider}, or to let it overflow give {keyword}='plus'")
     # The warning names the first line outside this package.

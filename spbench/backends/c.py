@@ -29,6 +29,7 @@ from spbench.core.types import Array
 from spbench.cpu.build import Builder
 from spbench.cpu.call import Call
 from spbench.cpu.conversion import aligned_empty, conversion_call
+from spbench.cpu.plan import Slots
 from spbench.cpu.product import product_call
 from spbench.cpu.reduce import empty_result, reduce_call, result_length
 from spbench.cpu.stream import stream_calls, stream_calls_on
@@ -134,7 +135,24 @@ def _build(problem: BuildProblem, settings: Settings) -> Job:
     builder = Builder(
         problem.tuples, problem.dup, problem.target, problem.widths, settings.threads, settings.jit
     )
-    return Job(host_timer(builder.run), builder.matrix, _kernel_info(builder.call))
+    builder.run()  # Only a run tells the method.
+    kernel = replace(_kernel_info(builder.call), method=builder.method)
+    return Job(host_timer(builder.run), builder.matrix, kernel)
+
+
+@C.implements("rebuild")
+def _rebuild(problem: BuildProblem, settings: Settings) -> Job:
+    tuples, dup, target, threads = problem.tuples, problem.dup, problem.target, settings.threads
+    make_plan = partial(Slots, tuples, problem.widths, threads)
+    slots = make_plan()
+    out = np.empty(slots.nnz, target.dtype)
+    out.view(np.uint8).fill(_POISON)
+    call = slots.call(tuples.values, out, dup, target, threads, settings.jit, tuples)
+    builder = Builder(tuples, dup, target, problem.widths, threads, settings.jit)
+    job = _job(call, slots.matrix(out))
+    return replace(
+        job, run_conversion=host_timer(make_plan), run_without_plan=host_timer(builder.run)
+    )
 
 
 def _allocating_timer(problem: Conversion, settings: Settings) -> Timer:

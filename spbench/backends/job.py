@@ -28,6 +28,8 @@ class Settings:
 class KernelInfo:
     name: str
     origin: str
+    method: str | None = None
+    """For our own build: the way in which it sorted the tuples."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ class Job:
     run_allocating: Timer | None = None
     """For a job that does not allocate: the same work on the terms of a peer that does."""
     run_conversion: Timer | None = None
-    """For a product in a back end's own layout: the making of that layout from CSR."""
+    """The making of a back end's own layout from CSR, or of rebuild's plan."""
+    run_without_plan: Timer | None = None
+    """For rebuild: the same back end's build."""
 
 
 def host_timer(call: Callable[[], object]) -> Timer:

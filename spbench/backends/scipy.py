@@ -3,6 +3,7 @@
 It calls the routines behind SciPy's classes directly, which spares the peer their checks.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -90,6 +91,36 @@ def _build(problem: BuildProblem, settings: Settings) -> Job:
         return matrix.reindexed(problem.widths, problem.tuples.base)
 
     return _job({"coo_tocsr": call}, convert)
+
+
+@SCIPY.implements("rebuild")
+def _rebuild(problem: BuildProblem, settings: Settings) -> Job:
+    """SciPy has no plan, so its users save each tuple's entry, and add with NumPy."""
+    tuples, values = problem.tuples, problem.tuples.values
+    is_uncast = values.dtype == problem.dup.type.dtype == problem.target.dtype
+    if problem.dup.name not in ("plus", "lor") or not is_uncast or math.prod(tuples.shape) >= 2**63:
+        raise UnsupportedError(
+            "NumPy can only add by a saved map, with no cast and 64-bit positions"
+        )
+
+    def saved_map() -> Array:
+        zero_based = tuples.reindexed(np.dtype(np.int64), 0)
+        positions = zero_based.rows * tuples.shape[1] + zero_based.cols
+        return np.unique(positions, return_inverse=True)[1]
+
+    entries, out = saved_map(), np.empty(problem.nnz, values.dtype)
+
+    def add_at() -> Array:
+        out.fill(0)
+        np.add.at(out, entries, values)
+        return out
+
+    calls: Calls = {"add.at": add_at}
+    if values.dtype == np.float64 and tuples.count:
+        calls["bincount"] = partial(np.bincount, entries, values, problem.nnz)
+    job = _job(calls, lambda totals: problem.assemble({"values": totals}))
+    build = _build(problem, settings).run
+    return replace(job, run_conversion=host_timer(saved_map), run_without_plan=build)
 
 
 def _scalar_calls(problem: ReduceProblem, ufunc: np.ufunc) -> dict[str, Reduction]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from spbench.catalog import c_functions
-from spbench.ops import CONVERSIONS, OPERATIONS, operation
+from spbench.ops import CONVERSIONS, FUNCTIONS, operation
 
 _BEGIN = "/* Begin of the part that `python -m spbench.catalog` writes. */\n"
 _END = "/* End of that part. */\n"
@@ -21,7 +21,7 @@ def header_text(old_text: str) -> str:
 
 def stub_text() -> str:
     """What editors and type checkers see of the package, whose functions load late."""
-    modules = {name: operation(name).function.__module__ for name in OPERATIONS}
+    modules = {name: operation(op).function.__module__ for name, op in FUNCTIONS.items()}
     imports = sorted(f"from {module} import {name} as {name}" for name, module in modules.items())
     lines = ["# `python -m spbench.catalog` writes this file.", *imports, "", "__version__: str"]
     return "\n".join(lines) + "\n"

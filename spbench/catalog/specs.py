@@ -6,6 +6,7 @@ from spbench.compiler.encoding import Spec
 from spbench.compiler.families import (
     BUILD,
     CHECK,
+    PLAN,
     REDUCE,
     SORT,
     STREAM,
@@ -29,7 +30,7 @@ from spbench.ops.spmv.layouts import LAYOUTS, TYPE_NAMES
 def specs_by_widths() -> list[Spec]:
     """The kernels that depend on nothing but the index widths. C looks these up by itself."""
     conversions = [conversion_family(operation(name).signature) for name in CONVERSIONS]
-    families = [CHECK, SORT, *conversions]
+    families = [CHECK, SORT, PLAN, *conversions]
     return [Spec(family, widths=widths) for family in families for widths in WIDTH_PAIRS]
 
 

@@ -95,10 +95,21 @@ BUILD = Family(
     "build",
     arrays("const void", "rows", "cols", "values")
     + arrays("void", "row_ptr", "col_idx", "result")
+    + arrays("int32_t", "method")
+    + arrays("const uint32_t", "slots", "reaches")
     + int64("n_cols")
     + int32("base", "ptr_bytes", "index_bytes"),
     generic_members=_GENERIC + pointer("cast_out", "spb_plain_cast") + int32("target_bytes"),
     vectorised=False,
+)
+PLAN = Family(
+    "plan",
+    arrays("const spb_index", "rows", "cols", "col_idx")
+    + arrays("const spb_ptr", "row_ptr")
+    + arrays("const uint32_t", "firsts")
+    + arrays("uint32_t", "slots", "reaches")
+    + int32("base"),
+    by_widths=True,
 )
 SORT = Family("sort", pointer("job", "const spb_build *"), by_widths=True, service=True)
 CHECK = Family(

@@ -25,6 +25,9 @@ class Span(NamedTuple):
     capacity: int
 
 
+ABSENT = Span(0, 0, 0)
+
+
 @dataclass(frozen=True)
 class Member:
     """A scalar or pointer. Its alignment equals its size."""

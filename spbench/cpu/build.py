@@ -5,12 +5,14 @@ import numpy as np
 from spbench.compiler.encoding import Spec
 from spbench.compiler.families import BUILD
 from spbench.compiler.library import INVALID_VALUE, check, ffi
-from spbench.compiler.params import Span
+from spbench.compiler.params import ABSENT, Span
 from spbench.core.algebra import Operator
 from spbench.core.matrix import Coo, Csr, Widths, require_in_range, require_row_pointers
 from spbench.core.types import Array, ValueType, type_of
 from spbench.cpu.call import Call
 
+METHODS = ("ordered", "zones", "runs", "scatter", "buckets")
+"""In the order of `spb_method` in csrc/cpu/build.h."""
 _SPARE = 64  # entries, so that the sort can stage its tuples from a cache line on
 
 
@@ -28,6 +30,7 @@ class Builder:
     ) -> None:
         require_row_pointers(tuples.shape, widths)
         self._tuples = tuples
+        self._method = np.zeros(1, np.int32)
         self._outputs = (
             (tuples.shape[0] + 1, widths.ptr_dtype),
             (tuples.count + _SPARE, widths.index_dtype),
@@ -45,6 +48,9 @@ class Builder:
             row_ptr=row_ptr,
             col_idx=col_idx,
             result=result,
+            method=self._method,
+            slots=ABSENT,
+            reaches=ABSENT,
             n_cols=tuples.shape[1],
             base=tuples.base,
             ptr_bytes=widths.ptr,
@@ -69,6 +75,11 @@ class Builder:
                 require_in_range(self._tuples)
             check(status)
         return row_ptr, col_idx, result
+
+    @property
+    def method(self) -> str:
+        """How the last run sorted the tuples."""
+        return METHODS[int(self._method[0])]
 
     def matrix(self) -> Csr:
         row_ptr, col_idx, result = self.run()

@@ -15,7 +15,7 @@ from spbench.matrices.canonical import Canonical, canonical
 _ARITHMETIC = {"plus": "sum", "minus": "difference", "times": "product"}
 
 
-def _no_sum_wrapped(values: Array, sums: Array) -> bool:
+def no_sum_wrapped(values: Array, sums: Array) -> bool:
     """A quick test, which settles most matrices without a second sort."""
     extremes = np.array([values.min(), values.max()])
     if not sum_may_overflow(extremes, len(values) - len(sums) + 1, type_of(values.dtype)):
@@ -38,7 +38,7 @@ def _first_overflow(tuples: Coo, dup: str, merged: Array, threads: int | None = 
         had_infinity = canonical(infinities, "lor", threads).csr.values
         overflowed = ~np.isfinite(merged) & ~had_infinity
     else:
-        if dup == "plus" and _no_sum_wrapped(values, merged):
+        if dup == "plus" and no_sum_wrapped(values, merged):
             return None
         floats = replace(tuples, values=values.astype(np.float64))
         overflowed = differs_by_a_wrap(merged, canonical(floats, dup, threads).csr.values)

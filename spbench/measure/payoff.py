@@ -1,4 +1,4 @@
-"""After how many products a layout has earned the time that its conversion from CSR took."""
+"""After how many calls a preparation has earned its time: a layout's conversion, or a plan."""
 
 import math
 from collections.abc import Mapping
@@ -43,6 +43,10 @@ class Payoff:
                 problem = problems[candidate]
                 conversion = self._conversion(candidate, problem, jobs[candidate], cold)
                 self._pairs[candidate] = conversion, self._start(candidate, problem, cold)
+            elif timer := jobs[candidate].run_without_plan:
+                plan = self._conversion(candidate, problems[candidate], jobs[candidate], cold)
+                self.samplers.append(replace(candidate.sampler(timer, cold), incidental=True))
+                self._pairs[candidate] = plan, self.samplers[-1]
 
     def _conversion(self, candidate: Candidate, problem: Problem, job: Job, cold: bool) -> Sampler:
         """A layout of ours is made by our conversion on the CPU, whoever multiplies by it."""
@@ -71,6 +75,8 @@ class Payoff:
         for candidate, result in results.items():
             if candidate.layout == START and result.seconds:
                 result.convert_seconds, result.break_even = 0.0, 0
+            elif result.op == "rebuild" and result.role == "plugin" and result.seconds:
+                result.convert_seconds = result.prepare_seconds
         for candidate, (conversion, start) in self._pairs.items():
             result, cost, before = results[candidate], conversion.seconds, start.seconds
             if result.seconds and cost and before:

@@ -33,9 +33,12 @@ OPERATIONS = {
     "ell2csr": Kind.CONVERSION,
     "csr2sell": Kind.CONVERSION,
     "spmv": Kind.PRODUCT,
+    "rebuild": Kind.ALGEBRA,
     "read": Kind.FILE,
     "write": Kind.FILE,
 }
+FUNCTIONS = {"plan" if name == "rebuild" else name: name for name in OPERATIONS}
+"""The operation of each public function."""
 CONVERSIONS = tuple(name for name, kind in OPERATIONS.items() if kind is Kind.CONVERSION)
 ALL_IN_A_SUITE = tuple(OPERATIONS)[:11]
 """What `op = "all"` means. A stored suite keeps its cases, so new operations go after these."""

@@ -84,7 +84,7 @@ class BuildProblem(Problem):
         )
 
     @property
-    def read_arrays(self) -> tuple[Array, Array, Array]:
+    def read_arrays(self) -> tuple[Array, ...]:
         return self.tuples.rows, self.tuples.cols, self.tuples.values
 
     def check(self, output: Csr, strict: bool) -> None:

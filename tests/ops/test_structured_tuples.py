@@ -1,4 +1,6 @@
-"""The sort's ways for assemblies and for long columns, at sizes that reach them."""
+"""The sort's methods and the plan, on tuples of many structures, at sizes that reach them."""
+
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,7 +49,59 @@ def with_runs_only_where_sampled(rng):
     return rows, cols
 
 
+def sweeps(nodes):
+    """Vectorised code gives one local (i, j) for all elements, and then the next."""
+    return tuple(each.reshape(len(nodes), -1).T.ravel() for each in assembled(nodes))
+
+
+def diagonals(offsets, side=60_000):
+    rows = np.tile(np.arange(side), len(offsets))
+    return rows, rows + np.repeat(offsets, side)
+
+
+def in_row_order(rows, cols):
+    order = np.lexsort((cols, rows))
+    return rows[order], cols[order]
+
+
+def with_a_stray(rows, cols):
+    return then((rows, cols), (rows[:1], cols[1:2]))
+
+
+def with_hidden_hub(rng):
+    """No sample of the zones' map falls on row 500, so its strip needs a second try."""
+    rows = np.arange(400_000) // 400
+    places = np.arange(len(rows))
+    rows[(places < 300_000) & (places % 128 != places // 128 % 128)] = 500
+    return rows, rng.integers(3000, size=len(rows))
+
+
+def crowded(rng):
+    """Many bins of rows are too full, and are partitioned again."""
+    return rng.integers(12, size=900_000) * 9000 + rng.integers(3, size=900_000), rng.integers(
+        999, size=900_000
+    )
+
+
 CASES = {
+    "sweeps": lambda rng: sweeps(elements(4, 20_001, 30, rng)),
+    "sweeps of large elements": lambda rng: sweeps(elements(17, 1500, 40, rng)),
+    "sweeps of a regular mesh": lambda rng: sweeps(np.arange(9000)[:, None] + [0, 1, 20, 21, 7]),
+    "sorted diagonals": lambda rng: diagonals([0, 1, 300]),
+    "diagonals": lambda rng: diagonals([300, 0, 1, 0, 9]),
+    "empty rows": lambda rng: np.array(diagonals([5, 0])) * 9 + 70_000,
+    "a stray": lambda rng: with_a_stray(*in_row_order(*diagonals([0, 1, 300]))),
+    "a stray among wide columns": lambda rng: with_a_stray(
+        *in_row_order(np.arange(200_000) // 40, rng.integers(2**62, size=200_000))
+    ),
+    "a stray by columns": lambda rng: with_a_stray(*in_row_order(*diagonals([0, 1, 300]))[::-1]),
+    "wide columns": lambda rng: (
+        rng.integers(3000, size=200_000),
+        rng.integers(99, size=200_000) * 2**55 + 1,
+    ),
+    "a hub that no sample sees": with_hidden_hub,
+    "crowded bins": crowded,
+    "shuffled": lambda rng: rng.integers(9000, size=(2, 400_000)),
     "a misleading sample": with_runs_only_where_sampled,
     "by rows": by_rows,
     "by columns": lambda rng: by_rows(rng)[::-1],
@@ -81,20 +135,81 @@ def in_input_order(rows, cols, values):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_build_folds_in_input_order(case, isa):
+def test_build_and_a_plan_fold_in_input_order(case, isa, many_cores):
     rng = np.random.default_rng(0)
     rows, cols = CASES[case](rng)
     values, shape = rng.standard_normal(len(rows)), (rows.max() + 3, cols.max() + 1)
     expected = in_input_order(rows, cols, values)
     narrow = np.int32 if shape[1] < 2**31 else np.int64
-    for threads, index in ((1, narrow), (2, np.int64), (5, narrow)):
+    for threads, index in ((1, narrow), (2, np.int64), (7, narrow)):
         indices = rows.astype(index), cols.astype(index)
-        built = spbench.build(*indices, values, shape, dup="minus", threads=threads).tocoo()
-        for got, wanted in zip((built.row, built.col, built.data), expected, strict=True):
-            np.testing.assert_array_equal(got, wanted)
+        for built in (
+            spbench.build(*indices, values, shape, dup="minus", threads=threads).tocoo(),
+            spbench.plan(*indices, shape, threads=threads).build(values, dup="minus").tocoo(),
+        ):
+            for got, wanted in zip((built.row, built.col, built.data), expected, strict=True):
+                np.testing.assert_array_equal(got, wanted)
 
 
-@pytest.mark.parametrize("case", ["by rows", "by columns", "long columns"])
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("threads", [7, 64])
+def test_many_real_threads_give_the_bits_of_one(case, threads, many_cores):
+    """.ci/run also runs this under ThreadSanitizer."""
+    rng = np.random.default_rng(0)
+    rows, cols = CASES[case](rng)
+    values, shape = (
+        rng.standard_normal(len(rows)),
+        (rows.max() // 2 * 2 + 2, cols.max() // 2 * 2 + 2),
+    )
+
+    def arrays(threads):
+        built = spbench.build(rows, cols, values, shape, threads=threads)
+        cast = spbench.build(rows, cols, values, shape, dup="lxor", threads=threads)
+        plan = spbench.plan(rows, cols, shape, threads=threads)
+        matrices = [
+            built,
+            cast,
+            plan.build(values, out=built * 0),
+            spbench.csr2bsr(built, 2, threads=threads),
+        ]
+        if shape[1] < 2**24:
+            matrices.append(spbench.csr2csc(built, threads=threads))
+        if np.diff(built.indptr).max() < 20:
+            matrices.append(
+                spbench.ell2csr(spbench.csr2ell(built, threads=threads), threads=threads)
+            )
+        return [
+            array for matrix in matrices for array in (matrix.indptr, matrix.indices, matrix.data)
+        ]
+
+    for got, wanted in zip(arrays(threads), arrays(1), strict=True):
+        assert np.array_equal(got, wanted)
+    assert len(list(Path("/proc/self/task").iterdir())) > 2
+
+
+@pytest.mark.parametrize(
+    ("case", "method"),
+    [
+        ("sweeps", "zones"),
+        ("large elements", "runs"),
+        ("long columns", "scatter"),
+        ("shuffled", "buckets"),
+    ],
+)
+def test_a_result_names_its_method(results, tmp_path, case, method):
+    rng = np.random.default_rng(0)
+    rows, cols = CASES.get(
+        case, lambda rng: assembled(rng.permutation(elements(8, 9001, 60, rng)))
+    )(rng)
+    sparse.save_npz(
+        path := tmp_path / "m.npz", sparse.coo_array((np.ones(len(rows)), (rows, cols)))
+    )
+    for order, expected in (("file", method), ("row", "ordered")):
+        (result,) = results("build", "--mtx", path, "--order", order, "--iters=1")
+        assert result["kernel"]["method"] == expected
+
+
+@pytest.mark.parametrize("case", ["by rows", "by columns", "long columns", "sweeps", "shuffled"])
 @pytest.mark.parametrize("wrong", [-1, -(2**31), 10**6])
 def test_an_index_out_of_range_is_refused(case, wrong):
     indices = np.array(CASES[case](np.random.default_rng(0)), np.int32)
@@ -126,9 +241,15 @@ def test_long_rows_are_transposed(case, dtype):
 )
 @pytest.mark.parametrize(
     ("op", "spec"),
-    [("build", "fem3d:14"), ("build", "counts:9000,900,1100"), ("coosort", "counts:9000,900,1100")],
+    [
+        ("build", "fem3d:14"),
+        ("build", "fem3d:24"),
+        ("rebuild", "fem3d:14"),
+        ("build", "counts:9000,900,1100"),
+        ("coosort", "counts:9000,900,1100"),
+    ],
 )
 def test_the_command_verifies_other_bases_and_types(results, op, spec, flags):
-    flags = flags if op == "build" else flags[:2]
+    flags = flags if op != "coosort" else flags[:2]
     (result,) = results(op, "--gen", spec, "--iters", 1, *flags)
     assert result["verified"]

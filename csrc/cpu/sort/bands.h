@@ -202,10 +202,9 @@ static bool scatter_in_bands(const spb_handle *handle, const spb_build *job) {
         windows[part] = (window){0, job->n_rows, (spb_ptr *)(memory + part * counts_bytes)};
     state.cursors = (cursor *)(memory + parts * counts_bytes);
     handle->run(parts, parts, survey_part, &state);
+    state.direct.failed = state.direct.failed || !merge_windows(handle, &state.direct);
     if (!state.direct.failed) {
-        const int64_t tiles = (job->n_rows + ROW_TILE - 1) / ROW_TILE;
         *(spb_ptr *)job->row_ptr = job->base;
-        handle->run_in_order(parts, tiles, merge_windows, &state.direct);
         if (parts > 1)
             handle->run(parts, parts, touch_output, &state.direct);
         handle->run(parts, parts, place_bands_of_part, &state);

@@ -1,10 +1,11 @@
 /* Tuples whose columns arrive ascending within each row, as in a file sorted by column: count the
  * rows, then put each tuple straight in its place. That pays only where nearby tuples go to few
  * cache lines, as in a banded, a flat or a small matrix. Threads split the tuples, and each counts
- * the window of rows that its own reach. */
+ * the window of rows that its own reach. If a row turns out to be out of order, or to have
+ * duplicates, the rows are then merged strip by strip. */
 #pragma once
 
-#include "cpu/sort/tuples.h"
+#include "cpu/sort/merge.h"
 
 enum {
     CHUNK = 4096,
@@ -25,8 +26,8 @@ typedef struct {
     int64_t parts;
     window *windows;
     char *values;
-    bool cached, failed, unproven, duplicates;
-    chain order;
+    bool cached, failed, unproven, unsorted;
+    spb_ptr *tile_starts;
 } direct_job;
 
 /* Whether sampled chunks each touch few groups of neighbouring rows. */
@@ -90,8 +91,7 @@ static void count_window(void *context, int64_t part, int worker) {
                mine.next);
 }
 
-/* Within a row, the parts' tuples follow each other. */
-static void merge_windows(void *context, int64_t tile, int worker) {
+static void sum_windows(void *context, int64_t tile, int worker) {
     direct_job *state = context;
     const spb_build *job = state->job;
     const int64_t low = tile * ROW_TILE, high = SPB_MIN(low + ROW_TILE, job->n_rows);
@@ -102,8 +102,15 @@ static void merge_windows(void *context, int64_t tile, int worker) {
         for (int64_t row = SPB_MAX(low, one.low); row < SPB_MIN(high, one.high); row++)
             ends[row] += one.next[row - one.low], total += one.next[row - one.low];
     }
-    counts_to_places(ends + low, high - low,
-                     (spb_ptr)(claim(&state->order, tile, total) + job->base));
+    state->tile_starts[tile] = total;
+}
+
+/* Within a row, the parts' tuples follow each other. */
+static void place_windows(void *context, int64_t tile, int worker) {
+    direct_job *state = context;
+    const int64_t low = tile * ROW_TILE, high = SPB_MIN(low + ROW_TILE, state->job->n_rows);
+    spb_ptr *restrict ends = (spb_ptr *)state->job->row_ptr + 1;
+    counts_to_places(ends + low, high - low, state->tile_starts[tile]);
     for (const window *each = state->windows; each < state->windows + state->parts; each++) {
         const window one = *each;
         for (int64_t row = SPB_MAX(low, one.low); row < SPB_MIN(high, one.high); row++) {
@@ -112,6 +119,18 @@ static void merge_windows(void *context, int64_t tile, int worker) {
             ends[row] += count;
         }
     }
+}
+
+/* Turns the windows' counts into places, and writes the row pointers. */
+static bool merge_windows(const spb_handle *handle, direct_job *state) {
+    const int64_t tiles = (state->job->n_rows + ROW_TILE - 1) / ROW_TILE;
+    if (!(state->tile_starts = malloc(tiles * sizeof(spb_ptr))))
+        return false;
+    handle->run(state->parts, tiles, sum_windows, state);
+    counts_to_places(state->tile_starts, tiles, state->job->base);
+    handle->run(state->parts, tiles, place_windows, state);
+    free(state->tile_starts);
+    return true;
 }
 
 /* If all tuples continue strict column order, with their columns in range, the rows need no check
@@ -173,52 +192,46 @@ static int64_t inspect_rows(const spb_build *job, int64_t row, int64_t last) {
     return descents || widest >= (uint64_t)job->n_cols ? -1 : ties;
 }
 
-/* The first k from `k` on whose column is that of the one before it, or `count`. */
-SPB_INLINE int64_t next_tie(const spb_index *cols, int64_t k, int64_t count) {
-    enum { GROUP = 32 };
-    for (spb_index found = 0; k + GROUP <= count; k += GROUP) {
-        for (int g = 0; g < GROUP; g++)
-            found |= cols[k + g] == cols[k + g - 1];
-        if (found)
-            break;
-    }
-    while (k < count && cols[k] != cols[k - 1])
-        k++;
-    return SPB_MIN(k, count);
+typedef struct {
+    int64_t row, tuple;
+} strip_start;
+
+typedef struct {
+    merger merger;
+    const char *values;
+    strip_start *starts; /* which are noted before any task rewrites a row pointer */
+} placed_job;
+
+static void merge_placed_strip(void *context, int64_t task, int worker) {
+    placed_job *state = context;
+    const spb_build *job = state->merger.job;
+    const strip_start start = state->starts[task], end = state->starts[task + 1];
+    const int64_t count = end.tuple - start.tuple, rows = end.row - start.row;
+    const strip *work = strip_for(&state->merger, task, worker, count, rows);
+    if (!work)
+        return;
+    spb_ptr *ends = (spb_ptr *)job->row_ptr + start.row + 1;
+    for (int64_t row = 0; row < rows; row++)
+        work->ends[row] = (uint32_t)(ends[row] - job->base - start.tuple);
+    memcpy(work->cols, (spb_index *)job->col_idx + start.tuple, count * sizeof(spb_index));
+    memcpy(work->values, state->values + start.tuple * job->source_bytes,
+           count * job->source_bytes);
+    merge_strip(&state->merger, task, worker, ends);
 }
 
-/* Folds a few duplicates where they lie, and closes the gaps. The values need no cast. */
-static void merge_in_place(const spb_build *job) {
-    spb_ptr *row_ptr = job->row_ptr;
-    spb_index *cols = job->col_idx;
-    char *values = job->result;
-    const size_t bytes = job->target_bytes;
-    int64_t row = 0, row_start = 0, unmoved = 0, gap = 0;
-    for (int64_t k = 1;; k++) {
-        k = next_tie(cols, k, job->count);
-        for (; row < job->n_rows && row_ptr[row + 1] - job->base <= k; row++) {
-            row_start = row_ptr[row + 1] - job->base;
-            row_ptr[row + 1] -= gap;
-        }
-        int64_t end = k;
-        if (k < job->count) {
-            if (k == row_start)
-                continue;
-            while (end < row_ptr[row + 1] - job->base && cols[end] == cols[k])
-                end++;
-            _Alignas(16) char value[SPB_MAX_VALUE_BYTES];
-            job->fold(job->params, values + (k - 1) * bytes, NULL, end - k + 1, true, value);
-            memcpy(values + (k - 1) * bytes, value, bytes);
-        }
-        if (gap) {
-            memmove(cols + unmoved - gap, cols + unmoved, (k - unmoved) * sizeof *cols);
-            memmove(values + (unmoved - gap) * bytes, values + unmoved * bytes,
-                    (k - unmoved) * bytes);
-        }
-        if (k == job->count)
-            return;
-        gap += end - k, unmoved = k = end;
+/* Sorts and merges tuples that lie in the output, grouped by row. */
+static bool merge_placed(const spb_handle *handle, const spb_build *job, const char *values) {
+    const spb_ptr *row_ptr = job->row_ptr;
+    const int64_t tasks = (job->count + job->n_rows) / (4 * CHUNK) + 1;
+    placed_job state = {{.job = job}, values, malloc((tasks + 1) * sizeof(strip_start))};
+    for (int64_t task = 0; state.starts && task <= tasks; task++) {
+        const int64_t row = share_of_rows(row_ptr, job->n_rows, tasks, task);
+        state.starts[task] = (strip_start){row, row_ptr[row] - job->base};
     }
+    const bool done =
+        state.starts && !run_merger(handle, &state.merger, tasks, merge_placed_strip, &state);
+    free(state.starts);
+    return done;
 }
 
 static void finish_rows(void *context, int64_t part, int worker) {
@@ -229,10 +242,8 @@ static void finish_rows(void *context, int64_t part, int worker) {
     const int64_t last = share_of_rows(row_ptr, job->n_rows, state->parts, part + 1);
     const int64_t begin = row_ptr[first] - job->base;
     const int64_t duplicates = state->unproven ? inspect_rows(job, first, last) : 0;
-    if (duplicates < 0 || (duplicates && job->casts))
-        RAISE(state->failed);
-    else if (duplicates)
-        RAISE(state->duplicates);
+    if (duplicates < 0 || (duplicates && !job->keeps_duplicates))
+        RAISE(state->unsorted);
     else if (job->casts)
         job->fold(job->params, state->values + begin * job->source_bytes, NULL,
                   row_ptr[last] - row_ptr[first], false,
@@ -262,9 +273,10 @@ static spb_ptr *prepare_windows(const spb_handle *handle, direct_job *state) {
         next += whole_lines((each->high - each->low) * sizeof *next) / sizeof *next;
     }
     handle->run(state->parts, state->parts, count_window, state);
-    handle->run_in_order(state->parts, (job->n_rows + ROW_TILE - 1) / ROW_TILE, merge_windows,
-                         state);
-    return memory;
+    if (merge_windows(handle, state))
+        return memory;
+    free(memory);
+    return NULL;
 }
 
 /* Returns false if this way does not suit the tuples, or they are not all in range. */
@@ -289,8 +301,8 @@ static bool scatter_directly(const spb_handle *handle, const spb_build *job) {
         handle->run(state.parts, state.parts, place_part, &state);
     if (state.values && (state.unproven || job->casts))
         handle->run(state.parts, state.parts, finish_rows, &state);
-    if (state.duplicates && !state.failed && !job->keeps_duplicates)
-        merge_in_place(job);
+    if (state.unsorted)
+        state.failed = !merge_placed(handle, job, state.values);
     if (memory != job->row_ptr)
         free(memory);
     if (job->casts)

@@ -57,6 +57,15 @@ SPB_INLINE bool keys_fit(const bucket *box) {
                                   63;
 }
 
+SPB_INLINE int64_t height_of(const bucket *box) {
+    return (int64_t)box->row_high - box->row_low + 1;
+}
+
+/* A box whose keys do not fit can still be sorted row by row. */
+SPB_INLINE bool can_be_sorted(const spb_build *job, const bucket *box) {
+    return keys_fit(box) || (!job->keeps_duplicates && height_of(box) <= SLACK * BUCKET);
+}
+
 typedef struct {
     const spb_build *job;
     tuples from, to, home; /* `from` has no columns while they are pointers */
@@ -73,6 +82,7 @@ typedef struct {
     char *batches;
     size_t batches_bytes; /* of each part */
     uint16_t *bucket_of;
+    int64_t *totals; /* of each bin */
 } partition_job;
 
 static void count_bins(void *context, int64_t part, int worker) {
@@ -95,9 +105,18 @@ static void count_bins(void *context, int64_t part, int worker) {
         }
         if (descends && !RAISED(state->unordered))
             RAISE(state->unordered);
-#pragma GCC unroll 4
-        for (int64_t at = k; at < end; at++)
-            counts[distance(keys[at], low) >> shift]++;
+        for (; k + GROUP_OF_TUPLES <= end; k += GROUP_OF_TUPLES) {
+            size_t bins[GROUP_OF_TUPLES];
+            spb_prefetch_stream(keys + k + 2048);
+#pragma GCC unroll 8
+            for (int g = 0; g < GROUP_OF_TUPLES; g++)
+                bins[g] = distance(keys[k + g], low) >> shift, IN_REGISTER(bins[g]);
+#pragma GCC unroll 8
+            for (int g = 0; g < GROUP_OF_TUPLES; g++)
+                counts[bins[g]]++;
+        }
+        for (; k < end; k++)
+            counts[distance(keys[k], low) >> shift]++;
     }
 }
 
@@ -162,10 +181,57 @@ SPB_INLINE void write_whole(const partition_job *state, const char *batch, int64
         write_lines(state->to.values + begin * bytes, values, size * bytes);
 }
 
+SPB_INLINE void take_places(const uint32_t *children, int64_t *next, int64_t *places, int group) {
+    size_t some[GROUP_OF_TUPLES];
+#pragma GCC unroll 8
+    for (int g = 0; g < group; g++)
+        some[g] = children[g], IN_REGISTER(some[g]);
+#pragma GCC unroll 8
+    for (int g = 0; g < group; g++) {
+        int64_t place = next[some[g]]++;
+        IN_REGISTER(place);
+        places[g] = place;
+    }
+}
+
+enum { SCATTER_TILE = 64 };
+
+/* Some tuples on their way into the batches. */
+typedef struct {
+    spb_index pairs[2 * SCATTER_TILE]; /* of a key and a column */
+    const char *values;
+    uint32_t children[SCATTER_TILE];
+    int64_t places[SCATTER_TILE];
+    uint32_t offsets[SCATTER_TILE]; /* of the record, doubled, plus 1 if it fills its batch */
+} scatter_tile;
+
+SPB_INLINE void add_to_batches(const partition_job *state, const scatter_tile *tile, int64_t t,
+                               int group, char *batches, const int64_t *first, size_t bytes) {
+    const int64_t size = batch_size(bytes);
+    size_t offsets[4];
+#pragma GCC unroll 4
+    for (int g = 0; g < group; g++)
+        offsets[g] = tile->offsets[t + g], IN_REGISTER(offsets[g]);
+#pragma GCC unroll 4
+    for (int g = 0; g < group; g++, t++) {
+        char *record = batches + offsets[g] / 2;
+        memcpy(record, tile->pairs + 2 * t, 2 * sizeof(spb_index));
+        memcpy(record + 2 * sizeof(spb_index), tile->values + t * bytes, bytes);
+        if (__builtin_expect(offsets[g] % 2 == 0, 1))
+            continue;
+        const char *batch = record - (size - 1) * record_bytes(bytes);
+        const int64_t begin = tile->places[t] + 1 - size, own = first[tile->children[t]];
+        if (begin >= own && state->bypass)
+            write_whole(state, batch, begin, bytes);
+        else
+            write_some(state, batch, SPB_MAX(begin, own), begin + size, bytes);
+    }
+}
+
 /* Writing tuples one by one to hundreds of places would miss the TLB and the cache each time, so
  * they gather in batches that stay in cache. */
 SPB_INLINE void scatter_sized(const partition_job *state, int64_t part, size_t bytes) {
-    enum { TILE = 64, AHEAD = 4 * TILE };
+    enum { TILE = SCATTER_TILE, AHEAD = 4 * TILE };
     const tuples from = state->from;
     const spb_index *keys = state->keys, low = state->low;
     const uint16_t *bucket_of = state->bucket_of;
@@ -190,26 +256,28 @@ SPB_INLINE void scatter_sized(const partition_job *state, int64_t part, size_t b
         }
         for (size_t at = 0; at < TILE * bytes; at += SPB_LINE)
             __builtin_prefetch(from.values + (k + AHEAD) * bytes + at);
-        uint32_t children[TILE];
-        spb_index pairs[2 * TILE];
-        for (int64_t t = 0; t < count; t++)
-            pairs[2 * t] = keys[k + t], pairs[2 * t + 1] = cols[t];
+        scatter_tile tile;
+        tile.values = from.values + k * bytes;
+        int64_t t;
+        for (t = 0; t < count; t++)
+            tile.pairs[2 * t] = keys[k + t], tile.pairs[2 * t + 1] = cols[t];
 #pragma GCC unroll 4
-        for (int64_t t = 0; t < count; t++)
-            children[t] = bucket_of[distance(keys[k + t], low) >> shift];
-        for (int64_t t = 0; t < count; t++) {
-            uint64_t child = children[t], at = next[child]++, slot = at % size;
-            char *batch = batches + child * batch_stride(bytes);
-            memcpy(batch + slot * record, pairs + 2 * t, 2 * sizeof *keys);
-            memcpy(batch + slot * record + 2 * sizeof *keys, from.values + (k + t) * bytes, bytes);
-            if (__builtin_expect(slot < size - 1, 1))
-                continue;
-            int64_t begin = at - slot;
-            if (begin >= first[child] && state->bypass)
-                write_whole(state, batch, begin, bytes);
-            else
-                write_some(state, batch, SPB_MAX(begin, first[child]), at + 1, bytes);
+        for (t = 0; t < count; t++)
+            tile.children[t] = bucket_of[distance(keys[k + t], low) >> shift];
+        for (t = 0; t + GROUP_OF_TUPLES <= count; t += GROUP_OF_TUPLES)
+            take_places(tile.children + t, next, tile.places + t, GROUP_OF_TUPLES);
+        for (; t < count; t++)
+            take_places(tile.children + t, next, tile.places + t, 1);
+        for (t = 0; t < count; t++) {
+            const uint32_t slot = (uint32_t)tile.places[t] % size;
+            const uint32_t offset =
+                tile.children[t] * (uint32_t)batch_stride(bytes) + slot * (uint32_t)record;
+            tile.offsets[t] = 2 * offset + (slot == size - 1);
         }
+        for (t = 0; t + 4 <= count; t += 4)
+            add_to_batches(state, &tile, t, 4, batches, first, bytes);
+        for (; t < count; t++)
+            add_to_batches(state, &tile, t, 1, batches, first, bytes);
     }
     for (int64_t child = 0; child < state->children; child++) {
         int64_t begin = SPB_MAX(first[child], next[child] - next[child] % (int64_t)size);
@@ -234,15 +302,37 @@ static void copy_home(void *context, int64_t part, int worker) {
     memcpy(to.values + k * state->bytes, from.values + k * state->bytes, count * state->bytes);
 }
 
+static void sum_bins(void *context, int64_t share, int worker) {
+    const partition_job *state = context;
+    const int64_t begin = spb_split(state->bins, state->parts, share);
+    const int64_t end = spb_split(state->bins, state->parts, share + 1);
+    int64_t *restrict totals = state->totals;
+    for (int64_t part = 0; part < state->parts; part++) {
+        const int64_t *counts = state->places + part * state->bins;
+        for (int64_t bin = begin; bin < end; bin++)
+            totals[bin] += counts[bin];
+    }
+}
+
+/* A child's number is never above its bins', so their counts are read before it is written. */
+static void count_children(void *context, int64_t part, int worker) {
+    const partition_job *state = context;
+    const uint16_t *child = state->bucket_of;
+    int64_t *counts = state->places + part * state->bins, total = 0;
+    for (int64_t bin = 0, bins = state->bins; bin < bins; bin++)
+        counts[child[bin]] = total =
+            (bin && child[bin] == child[bin - 1] ? total : 0) + counts[bin];
+}
+
 /* Groups the bins into `children`, turns the counts into places, and returns how many there are. */
 static int64_t group_bins(const bucket_list *list, const bucket *box, partition_job *state,
                           bucket *children) {
     int64_t size = 0, begin = box->begin;
+    state->totals = state->places + 2 * state->parts * state->bins;
+    list->handle->run(state->parts, state->parts, sum_bins, state);
     for (int64_t bin = 0; bin < state->bins; bin++) {
         bucket one = *box;
-        one.begin = begin, one.count = 0;
-        for (int64_t part = 0; part < state->parts; part++)
-            one.count += state->places[part * state->bins + bin];
+        one.begin = begin, one.count = state->totals[bin];
         begin += one.count;
         spb_index low = state->low + (spb_index)(bin << state->shift);
         spb_index high =
@@ -252,16 +342,12 @@ static int64_t group_bins(const bucket_list *list, const bucket *box, partition_
 
         bucket merged = size ? children[size - 1] : one;
         merged.count += one.count, merged.row_high = one.row_high, merged.col_high = one.col_high;
-        bool joins = size && merged.count <= list->target && keys_fit(&merged);
+        bool joins = size && merged.count <= list->target && can_be_sorted(list->job, &merged);
         size += !joins;
         children[size - 1] = joins ? merged : one;
         state->bucket_of[bin] = (uint16_t)(size - 1);
-        /* A child's number is never above its bins', so their counts are read before it is. */
-        for (int64_t part = 0; part < state->parts; part++) {
-            int64_t *counts = state->places + part * state->bins;
-            counts[size - 1] = (joins ? counts[size - 1] : 0) + counts[bin];
-        }
     }
+    list->handle->run(state->parts, state->parts, count_children, state);
     for (int64_t child = 0, place = 0; child < size; child++) {
         for (int64_t part = 0; part < state->parts; part++) {
             int64_t *slot = state->places + part * state->bins + child, count = *slot;
@@ -312,12 +398,65 @@ static spbench_status append(bucket_list *list, const bucket *box) {
     return spbench_status_success;
 }
 
+SPB_INLINE bool is_bucket(const bucket_list *list, const bucket *box) {
+    return is_cell(box) || (box->count <= SLACK * list->target && can_be_sorted(list->job, box));
+}
+
+static spbench_status partition(bucket_list *list, const bucket *box);
+
+/* A child that one thread cuts further, into a list of its own. */
+typedef struct {
+    const bucket *box;
+    bucket_list list;
+    spbench_status status;
+} branch;
+
+static void partition_branch(void *context, int64_t task, int worker) {
+    branch *mine = (branch *)context + task;
+    mine->status = partition(&mine->list, mine->box);
+}
+
+/* Children that are too full are cut at the same time, one by each thread. Only a child that has
+ * much of the `total` gets all threads to itself. */
+static spbench_status partition_children(bucket_list *list, const bucket *children, int64_t size,
+                                         int64_t total) {
+    spb_handle alone = *list->handle;
+    alone.threads = 1;
+    const int workers = tuple_workers(list->handle, list->job, total);
+    branch *branches = workers > 1 ? malloc(size * sizeof *branches) : NULL;
+    int64_t count = 0;
+    for (const bucket *child = children; branches && child < children + size; child++) {
+        if (is_bucket(list, child) || child->count > total / (2 * workers))
+            continue;
+        branch *next = &branches[count++];
+        *next = (branch){.box = child, .list = *list};
+        next->list.handle = &alone, next->list.buckets = NULL;
+        next->list.size = next->list.capacity = 0;
+    }
+    list->handle->run(workers, count, partition_branch, branches);
+    spbench_status status = spbench_status_success;
+    for (int64_t child = 0, taken = 0; child < size && !status; child++) {
+        if (taken == count || branches[taken].box != &children[child]) {
+            status = partition(list, &children[child]);
+            continue;
+        }
+        const branch *cut = &branches[taken++];
+        status = cut->status;
+        for (int64_t k = 0; k < cut->list.size && !status; k++)
+            status = append(list, &cut->list.buckets[k]);
+    }
+    while (count > 0)
+        free(branches[--count].list.buckets);
+    free(branches);
+    return status;
+}
+
 /* Appends the box to the list, as one bucket or as many. */
 static spbench_status partition(bucket_list *list, const bucket *box) {
     if (box->count == 0 && list->job->row_idx) /* which has no row pointers to write */
         return spbench_status_success;
     const tuples from = tuples_of(list, box);
-    if (from.cols && (is_cell(box) || (box->count <= SLACK * list->target && keys_fit(box))))
+    if (from.cols && is_bucket(list, box))
         return append(list, box);
 
     partition_job state = {
@@ -328,12 +467,12 @@ static spbench_status partition(bucket_list *list, const bucket *box) {
     state.keys = state.by_row ? state.from.rows : state.from.cols;
     state.low = state.by_row ? box->row_low : box->col_low;
     state.span = distance(state.by_row ? box->row_high : box->col_high, state.low);
-    /* One thread sums the histograms of all parts, so many parts get coarser ones. */
+    /* Each part has a histogram of its own, so many parts get coarser ones. */
     const int most_bits = BIN_BITS - SPB_MIN(3, bit_length((state.parts - 1) / 16));
     int bits = SPB_MAX(4, SPB_MIN(most_bits, bit_length(box->count) - 8));
     state.shift = SPB_MAX(0, bit_length(state.span) - bits);
     state.bins = (state.span >> state.shift) + 1;
-    state.places = calloc(2 * state.parts * state.bins, sizeof *state.places);
+    state.places = calloc((2 * state.parts + 1) * state.bins, sizeof *state.places);
     state.bucket_of = malloc(state.bins * sizeof *state.bucket_of);
     bucket *children = malloc(state.bins * sizeof *children);
 
@@ -349,10 +488,10 @@ static spbench_status partition(bucket_list *list, const bucket *box) {
     }
     free(state.places);
     free(state.bucket_of);
-    for (int64_t child = 0; child < size && !status; child++) {
+    for (int64_t child = 0; child < size; child++)
         children[child].moved |= state.unordered;
-        status = partition(list, &children[child]);
-    }
+    if (!status)
+        status = partition_children(list, children, size, box->count);
     free(children);
     return status;
 }

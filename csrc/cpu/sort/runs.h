@@ -1,173 +1,113 @@
-/* Finds runs: tuples of one row that follow each other at a fixed stride. An element matrix gives a
- * run for each of its rows. The stride is 1 if it is stored by rows, and its side if by columns. */
+/* Tuples that come in runs of one row, as in an assembly of elements in any order, or a nearly
+ * sorted graph. Only the runs are sorted. Each strip of rows then copies its runs from the input.
+ */
 #pragma once
 
-#include "cpu/sort/tuples.h"
-#include "cpu/sorting.h"
+#include "cpu/sort/find_runs.h"
+#include "cpu/sort/merge.h"
 
 enum {
-    /* The side of the largest element matrix that is recognised when it is stored by columns. */
-    LARGEST_STRIDE = 96,
-    /* No run crosses from one chunk of tuples into the next. */
-    RUN_CHUNK = 1 << 14,
-    /* Runs pay only if they have this many tuples for every two runs. */
-    TUPLES_IN_TWO_RUNS = 5,
+    RUN_STRIP = 1 << 12,
+    /* A run is copied this many tuples at a time. The next run overwrites the excess. */
+    RUN_STEP = 8,
+    RUNS_AHEAD = 40,
 };
 
-/* The runs of each row, in input order. Row pointers and starts count from the job's base. */
 typedef struct {
-    int stride;
-    spb_ptr *row_ptr;
-    spb_index *starts;
-    uint16_t *lengths;
-} row_runs;
+    merger merger;
+    row_runs runs;
+    int64_t strips;
+    bool is_unsuited;
+} assembly_job;
 
-/* A bit for each of 64 bytes that are 0 or 1. */
-SPB_INLINE uint64_t bits_of(const uint8_t *flags) {
-#if defined(__AVX512BW__)
-    const __m512i all = _mm512_loadu_si512(flags);
-    return _mm512_test_epi8_mask(all, all);
-#else
-    uint64_t bits = 0;
-    for (int word = 0; word < 8; word++) {
-        uint64_t eight;
-        memcpy(&eight, flags + 8 * word, 8);
-        bits |= (eight * 0x0102040810204080u) >> 56 << 8 * word;
+SPB_INLINE void fetch_run(const spb_index *cols, const char *values, int64_t length, int64_t stride,
+                          size_t bytes) {
+    spb_prefetch_stream(cols);
+    spb_prefetch_stream(cols + (length - 1) * stride);
+    spb_prefetch_stream(values);
+    spb_prefetch_stream(values + (length - 1) * stride * bytes);
+    for (int64_t t = 1; stride > 1 && t < length - 1; t++) {
+        spb_prefetch_stream(values + t * stride * bytes);
+        if (t % 2)
+            spb_prefetch_stream(cols + t * stride);
     }
-    return bits;
-#endif
 }
 
-/* The stride at which sampled tuples repeat their rows most often, or 0 if they seldom do. */
-static int sample_stride(const spb_build *job) {
-    enum { WINDOWS = 8, WINDOW = 256, SAMPLES = WINDOWS * WINDOW };
-    int repeats[LARGEST_STRIDE + 1] = {0}, by_column = 0, best = 1;
-    for (int w = 0; w < WINDOWS; w++) {
-        const int64_t first = spb_split(job->count - WINDOW - LARGEST_STRIDE, WINDOWS - 1, w);
-        const spb_index *rows = (const spb_index *)job->rows + first;
-        by_column += is_by_column(rows, (const spb_index *)job->cols + first, WINDOW);
-        for (int stride = 1; stride <= LARGEST_STRIDE; stride++) {
-            int found = 0;
-            for (int k = 0; k < WINDOW; k++)
-                found += rows[k] == rows[k + stride];
-            repeats[stride] += found;
+/* Copies the columns and values of runs [run, stop). */
+SPB_INLINE void copy_runs(const assembly_job *state, int64_t run, int64_t stop, const strip *work,
+                          int64_t stride, size_t bytes) {
+    const spb_build *job = state->merger.job;
+    const spb_index *starts = state->runs.starts, *cols = job->cols;
+    const uint16_t *lengths = state->runs.lengths;
+    const int64_t base = job->base, safe = job->count - RUN_STEP * stride;
+    const int64_t last = state->runs.row_ptr[job->n_rows] - base - 1;
+    const char *values = job->values;
+    spb_index *restrict to_cols = work->cols;
+    char *restrict to_values = work->values;
+    for (; run < stop; run++) {
+        const int64_t length = lengths[run], later = SPB_MIN(run + RUNS_AHEAD, last);
+        const int64_t ahead = starts[later] - base;
+        fetch_run(cols + ahead, values + ahead * bytes, lengths[later], stride, bytes);
+        int64_t k = starts[run] - base, t = 0;
+        for (; stride == 1 && t < length && k <= safe; t += RUN_STEP, k += RUN_STEP) {
+            memcpy(to_cols + t, cols + k, RUN_STEP * sizeof *cols);
+            memcpy(to_values + t * bytes, values + k * bytes, RUN_STEP * bytes);
+        }
+        for (; t < length; t++, k += stride) {
+            to_cols[t] = cols[k];
+            memcpy(to_values + t * bytes, values + k * bytes, bytes);
+        }
+        to_cols += length, to_values += length * bytes;
+    }
+}
+
+static void assemble_strip(void *context, int64_t task, int worker) {
+    assembly_job *state = context;
+    const spb_build *job = state->merger.job;
+    const spb_ptr *run_ptr = state->runs.row_ptr;
+    const spb_index *starts = state->runs.starts;
+    const uint16_t *lengths = state->runs.lengths;
+    const int64_t low = share_of_rows(run_ptr, job->n_rows, state->strips, task);
+    const int64_t rows = share_of_rows(run_ptr, job->n_rows, state->strips, task + 1) - low;
+    const int64_t base = job->base, stride = state->runs.stride;
+    const int64_t first = run_ptr[low] - base, stop = run_ptr[low + rows] - base;
+    int64_t count = 0;
+    for (int64_t run = first; run < stop; run++)
+        count += lengths[run];
+    if (count > LARGEST_STRIP || RAISED(state->is_unsuited)) {
+        RAISE(state->is_unsuited);
+        report_count(&state->merger.places, task, 0);
+        return;
+    }
+    const strip *work = strip_for(&state->merger, task, worker, count, rows);
+    if (!work)
+        return;
+    uint32_t *restrict run_ends = work->lists[0] + 1, *restrict ends = work->ends;
+    run_ends[-1] = 0;
+    for (int64_t run = first, end = 0; run < stop; run++)
+        run_ends[run - first] = (uint32_t)(end += lengths[run]);
+    for (int64_t row = 0; row < rows; row++)
+        ends[row] = run_ends[run_ptr[low + row + 1] - base - first - 1];
+    /* With a stride, two runs of a row may interleave, and so lose their input order. */
+    for (int64_t row = low; stride > 1 && row < low + rows; row++) {
+        for (int64_t run = run_ptr[row] - base + 1; run < run_ptr[row + 1] - base; run++) {
+            if (starts[run] < starts[run - 1] + (lengths[run - 1] - 1) * stride)
+                RAISE(state->is_unsuited);
         }
     }
-    for (int stride = 2; stride <= LARGEST_STRIDE; stride++)
-        best = repeats[stride] > repeats[best] ? stride : best;
-    const bool long_enough = (SAMPLES - repeats[best]) * TUPLES_IN_TWO_RUNS <= 2 * SAMPLES;
-    return long_enough && by_column < WINDOWS ? best : 0;
+    if (stride == 1)
+        WITH_VALUE_BYTES(job->source_bytes, copy_runs, state, first, stop, work, 1);
+    else
+        WITH_VALUE_BYTES(job->source_bytes, copy_runs, state, first, stop, work, stride);
+    merge_strip(&state->merger, task, worker, (spb_ptr *)job->row_ptr + low + 1);
 }
 
-typedef struct {
-    const spb_build *job;
-    int stride;
-    int64_t capacity;
-    spb_index *rows, *starts;
-    uint16_t *lengths;
-    bool failed;
-    chain order;
-} runs_job;
-
-/* Lists where runs start among `count` rows, and returns how many do. */
-static int list_starts(const spb_index *rows, int count, int stride, uint16_t *starts) {
-    int found = 0, k = 0;
-    for (; k < SPB_MIN(stride, count); k++)
-        starts[found++] = (uint16_t)k;
-    for (; k + 64 <= count; k += 64) {
-        uint8_t differs[64];
-        for (int at = 0; at < 64 * (int)sizeof *rows; at += SPB_LINE)
-            spb_prefetch_stream((const char *)(rows + k + 512) + at);
-        for (int l = 0; l < 64; l++)
-            differs[l] = rows[k + l] != rows[k + l - stride];
-        for (uint64_t bits = bits_of(differs); bits; bits &= bits - 1)
-            starts[found++] = (uint16_t)(k + __builtin_ctzll(bits));
-    }
-    for (; k < count; k++) {
-        if (rows[k] != rows[k - stride])
-            starts[found++] = (uint16_t)k;
-    }
-    return found;
-}
-
-/* A run ends where the next one in its lane starts. Tuple k is in the lane k % stride. */
-static void measure_runs(const uint16_t *starts, int found, int count, int stride,
-                         uint16_t *lengths) {
-    if (stride == 1) {
-        for (int r = 0; r < found - 1; r++)
-            lengths[r] = starts[r + 1] - starts[r];
-        lengths[found - 1] = (uint16_t)(count - starts[found - 1]);
-        return;
-    }
-    const uint64_t reciprocal = UINT32_MAX / stride + 1; /* exact for numbers of 16 bits */
-    int next_step[LARGEST_STRIDE];
-    for (int lane = 0; lane < stride; lane++)
-        next_step[lane] = (count - lane + stride - 1) / stride;
-    for (int r = found - 1; r >= 0; r--) {
-        const int step = (int)(starts[r] * reciprocal >> 32), lane = starts[r] - step * stride;
-        lengths[r] = (uint16_t)(next_step[lane] - step);
-        next_step[lane] = step;
-    }
-}
-
-static void find_runs(void *context, int64_t chunk, int worker) {
-    runs_job *state = context;
-    const spb_build *job = state->job;
-    const int64_t begin = chunk * RUN_CHUNK;
-    const int count = (int)SPB_MIN(RUN_CHUNK, job->count - begin);
-    const spb_index *rows = (const spb_index *)job->rows + begin;
-    uint16_t starts[RUN_CHUNK];
-    const int found = RAISED(state->failed) ? 0 : list_starts(rows, count, state->stride, starts);
-    const int64_t first = claim(&state->order, chunk, found);
-    /* Where the sample has misled, this gives up as soon as the runs so far are too short. */
-    const int64_t most = (begin + count) * 2 / TUPLES_IN_TWO_RUNS + RUN_CHUNK;
-    if (first + found > SPB_MIN(most, state->capacity))
-        RAISE(state->failed);
-    if (!found || RAISED(state->failed))
-        return;
-    measure_runs(starts, found, count, state->stride, state->lengths + first);
-    spb_index *restrict run_rows = state->rows + first, *restrict run_starts =
-                                                            state->starts + first;
-    const spb_index origin = (spb_index)(begin + job->base);
-    for (int r = 0; r < found; r++)
-        run_rows[r] = rows[starts[r]], run_starts[r] = origin + starts[r];
-}
-
-static void free_runs(row_runs *runs) {
-    free(runs->row_ptr), free(runs->starts), free(runs->lengths);
-}
-
-/* The runs are themselves tuples in column order: a row, a start and a length. So the sort groups
- * them. Returns false if the runs are too short, or a row is out of range. */
-static bool group_runs(const spb_handle *handle, const spb_build *job, row_runs *runs) {
-    const int64_t capacity = job->count * 2 / TUPLES_IN_TWO_RUNS + RUN_CHUNK;
-    runs_job state = {.job = job, .stride = runs->stride, .capacity = capacity};
-    state.rows = allocate(capacity * sizeof *state.rows);
-    state.starts = allocate(capacity * sizeof *state.starts);
-    state.lengths = allocate(capacity * sizeof *state.lengths);
-    bool done = state.rows && state.starts && state.lengths;
-    if (done) {
-        const int64_t chunks = (job->count + RUN_CHUNK - 1) / RUN_CHUNK;
-        handle->run_in_order(tuple_workers(handle, job, job->count), chunks, find_runs, &state);
-        done = !state.failed;
-    }
-    if (done) {
-        const int64_t count = state.order.claimed;
-        const spb_build sorting = {
-            .rows = state.rows,
-            .cols = state.starts,
-            .values = state.lengths,
-            .count = count,
-            .n_rows = job->n_rows,
-            .n_cols = job->count,
-            .base = job->base,
-            .row_ptr = runs->row_ptr = allocate((job->n_rows + 1) * sizeof *runs->row_ptr),
-            .col_idx = runs->starts = allocate(count * sizeof *runs->starts),
-            .result = runs->lengths = allocate(count * sizeof *runs->lengths),
-        };
-        done = runs->row_ptr && runs->starts && runs->lengths &&
-               !sort_moving(handle, sorting, sizeof *runs->lengths);
-    }
-    free(state.rows), free(state.starts), free(state.lengths);
-    return done;
+/* Returns false if this way does not suit the tuples, or they are not all in range. */
+static bool sort_by_runs(const spb_handle *handle, const spb_build *job, int stride) {
+    assembly_job state = {
+        .merger.job = job, .runs.stride = stride, .strips = job->count / RUN_STRIP};
+    const bool done = group_runs(handle, job, &state.runs) &&
+                      !run_merger(handle, &state.merger, state.strips, assemble_strip, &state);
+    free_runs(&state.runs);
+    return done && !state.is_unsuited;
 }

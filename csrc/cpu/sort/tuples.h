@@ -10,6 +10,10 @@ typedef struct {
     char *values;
 } tuples;
 
+/* On many virtual machines a load waits until the addresses of all earlier stores are known. So a
+ * loop that scatters finds the addresses for a group of tuples before it stores any. */
+enum { GROUP_OF_TUPLES = 8 };
+
 SPB_INLINE bool ascends(spb_index major, spb_index minor, spb_index next_major,
                         spb_index next_minor) {
     return (major < next_major) | ((major == next_major) & (minor < next_minor));

@@ -1,0 +1,167 @@
+/* Vectors of 32-bit keys that are not negative: sorting a few of them, and picking some lanes. */
+#pragma once
+
+#include "cpu/moving.h"
+
+#if defined(__AVX512F__)
+enum { KEY_LANES = 16 };
+#define LANE_NUMBERS ((key_vector){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+#elif defined(__AVX2__)
+enum { KEY_LANES = 8 };
+#define LANE_NUMBERS ((key_vector){0, 1, 2, 3, 4, 5, 6, 7})
+#else
+enum { KEY_LANES = 4 };
+#define LANE_NUMBERS ((key_vector){0, 1, 2, 3})
+#endif
+
+typedef int32_t key_vector __attribute__((vector_size(4 * KEY_LANES), aligned(4)));
+typedef spb_offset index_lanes
+    __attribute__((vector_size(sizeof(spb_index) * KEY_LANES), aligned(4)));
+
+#if defined(__AVX512F__)
+#define lesser(x, y) ((key_vector)_mm512_min_epi32((__m512i)(x), (__m512i)(y)))
+#define greater(x, y) ((key_vector)_mm512_max_epi32((__m512i)(x), (__m512i)(y)))
+#elif defined(__AVX2__)
+#define lesser(x, y) ((key_vector)_mm256_min_epi32((__m256i)(x), (__m256i)(y)))
+#define greater(x, y) ((key_vector)_mm256_max_epi32((__m256i)(x), (__m256i)(y)))
+#else
+#define lesser(x, y) ((x) ^ (((x) ^ (y)) & ((x) > (y))))
+#define greater(x, y) ((y) ^ (((x) ^ (y)) & ((x) > (y))))
+#endif
+
+/* Lane l gets the key of lane l ^ flip. */
+SPB_INLINE key_vector flipped(key_vector x, int flip) {
+#if defined(__AVX512F__)
+    return (key_vector)(flip == 1   ? _mm512_shuffle_epi32((__m512i)x, 0xb1)
+                        : flip == 2 ? _mm512_shuffle_epi32((__m512i)x, 0x4e)
+                        : flip == 3
+                            ? _mm512_shuffle_epi32((__m512i)x, 0x1b)
+                            : _mm512_permutexvar_epi32((__m512i)(LANE_NUMBERS ^ flip), (__m512i)x));
+#elif defined(__AVX2__)
+    return (key_vector)(flip == 1   ? _mm256_shuffle_epi32((__m256i)x, 0xb1)
+                        : flip == 2 ? _mm256_shuffle_epi32((__m256i)x, 0x4e)
+                        : flip == 3 ? _mm256_shuffle_epi32((__m256i)x, 0x1b)
+                                    : _mm256_permutevar8x32_epi32((__m256i)x,
+                                                                  (__m256i)(LANE_NUMBERS ^ flip)));
+#else
+    return (key_vector){x[flip], x[1 ^ flip], x[2 ^ flip], x[3 ^ flip]};
+#endif
+}
+
+/* Of two lanes that `flip` pairs, the one that has the bit `upper` gets the greater key. */
+SPB_INLINE key_vector exchanged(key_vector x, int flip, int upper) {
+    const key_vector other = flipped(x, flip);
+#if defined(__AVX512F__)
+    const __mmask16 uppers = upper == 1   ? 0xaaaa
+                             : upper == 2 ? 0xcccc
+                             : upper == 4 ? 0xf0f0
+                                          : 0xff00;
+    return (key_vector)_mm512_mask_max_epi32((__m512i)lesser(x, other), uppers, (__m512i)x,
+                                             (__m512i)other);
+#elif defined(__AVX2__)
+    const __m256i low = (__m256i)lesser(x, other), high = (__m256i)greater(x, other);
+    return (key_vector)(upper == 1   ? _mm256_blend_epi32(low, high, 0xaa)
+                        : upper == 2 ? _mm256_blend_epi32(low, high, 0xcc)
+                                     : _mm256_blend_epi32(low, high, 0xf0));
+#else
+    return x ^ ((x ^ other) & ((x > other) ^ ((LANE_NUMBERS & upper) != 0)));
+#endif
+}
+
+SPB_INLINE key_vector merged_lanes(key_vector x, int first_step) {
+#pragma GCC unroll 4
+    for (int step = 8; step > 0; step /= 2)
+        x = step <= first_step ? exchanged(x, step, step) : x;
+    return x;
+}
+
+/* Sorts each group of `width` lanes. */
+SPB_INLINE key_vector sorted_lanes(key_vector x, int width) {
+#pragma GCC unroll 4
+    for (int size = 2; size <= 16; size *= 2)
+        x = size <= width ? merged_lanes(exchanged(x, size - 1, size / 2), size / 4) : x;
+    return x;
+}
+
+/* Batcher's bitonic sort, in the form whose every comparison puts the lesser key first. A count
+ * that is no power of two then just leaves out the comparisons with what would come after it. */
+SPB_INLINE void sort_vectors(key_vector *keys, int count) {
+    for (int k = 0; k < count; k++)
+        keys[k] = sorted_lanes(keys[k], KEY_LANES);
+    for (int half = 1; half < count; half *= 2) {
+        for (int high = half; high < count; high = (high + 1) | half) {
+            const int low = high ^ (2 * half - 1);
+            const key_vector x = keys[low], y = flipped(keys[high], KEY_LANES - 1);
+            keys[low] = lesser(x, y), keys[high] = flipped(greater(x, y), KEY_LANES - 1);
+        }
+        for (int step = half / 2; step > 0; step /= 2) {
+            for (int high = step; high < count; high = (high + 1) | step) {
+                const key_vector x = keys[high - step], y = keys[high];
+                keys[high - step] = lesser(x, y), keys[high] = greater(x, y);
+            }
+        }
+        for (int k = 0; k < count; k++)
+            keys[k] = merged_lanes(keys[k], KEY_LANES / 2);
+    }
+}
+
+/* Writes the lanes whose bits are set in `chosen`, and may write a whole vector. */
+SPB_INLINE void store_chosen(void *to, key_vector x, unsigned chosen) {
+#if defined(__AVX512F__)
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32((__mmask16)chosen, (__m512i)x));
+#elif defined(__AVX2__)
+    const uint64_t lanes =
+        _pext_u64(0x0706050403020100, _pdep_u64(chosen, 0x0101010101010101) * 255);
+    _mm256_storeu_si256(to, _mm256_permutevar8x32_epi32(
+                                (__m256i)x, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes))));
+#else
+    int32_t *out = to;
+    for (int lane = 0; lane < KEY_LANES; lane++)
+        *out = x[lane], out += chosen >> lane & 1;
+#endif
+}
+
+/* A bit for each lane that is below `limit`, as an unsigned number. */
+SPB_INLINE unsigned lanes_below(key_vector x, uint32_t limit) {
+#if defined(__AVX512F__)
+    unsigned bits = _mm512_cmplt_epu32_mask((__m512i)x, _mm512_set1_epi32(limit));
+    IN_REGISTER(bits); /* GCC 12 may otherwise spill 16 bits of the mask, and load 32. */
+    return bits;
+#elif defined(__AVX2__)
+    return _mm256_movemask_ps((__m256)((x ^ INT32_MIN) < (int32_t)(limit ^ 0x80000000u)));
+#else
+    unsigned bits = 0;
+    for (int lane = 0; lane < KEY_LANES; lane++)
+        bits |= ((uint32_t)x[lane] < limit) << lane;
+    return bits;
+#endif
+}
+
+SPB_INLINE int count_lanes(unsigned bits) {
+    return KEY_LANES == 4 ? (int)(0x4332322132212110u >> 4 * bits & 7) : __builtin_popcount(bits);
+}
+
+/* How far some indices lie past `low`, in 32 bits. */
+SPB_INLINE key_vector load_distances(const spb_index *indices, spb_index low) {
+    return __builtin_convertvector(*(const index_lanes *)indices - (spb_offset)low, key_vector);
+}
+
+SPB_INLINE void store_distances(spb_index *indices, key_vector x, spb_index low) {
+    *(index_lanes *)indices = __builtin_convertvector(x, index_lanes) + (spb_offset)low;
+}
+
+/* A bit for each of 64 bytes that are 0 or 1. */
+SPB_INLINE uint64_t bits_of(const uint8_t *flags) {
+#if defined(__AVX512BW__)
+    const __m512i all = _mm512_loadu_si512(flags);
+    return _mm512_test_epi8_mask(all, all);
+#else
+    uint64_t bits = 0;
+    for (int word = 0; word < 8; word++) {
+        uint64_t eight;
+        memcpy(&eight, flags + 8 * word, 8);
+        bits |= (eight * 0x0102040810204080u) >> 56 << 8 * word;
+    }
+    return bits;
+#endif
+}
