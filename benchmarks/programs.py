@@ -98,7 +98,7 @@ def loaded(coo):
     to_blocks = [lambda threads=k: spbench.csr2bsr(csr, 2, threads=threads) for k in (1, 2)]
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            seconds = medians(builder(coo, 1), builder(coo, 2), *to_blocks)
+            seconds = medians(builder(coo, 1), builder(coo, 2), *to_blocks, rounds=11)
         finally:
             busy.kill()
     return (), (seconds[0] / seconds[1], seconds[2] / seconds[3])

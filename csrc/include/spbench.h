@@ -317,7 +317,7 @@ typedef struct {
     int32_t base, ptr_bytes, index_bytes, threads;
     spbench_arrays input, output; /* the input is read-only */
     void *state;                  /* the plugin's own; null at first */
-    const char *dup;              /* build: as in --dup, with :TYPE if that is not the output's */
+    const char *dup;              /* (re)build: as in --dup, with :TYPE if not the output's */
     const char *monoid, *axis;    /* reduce */
     int64_t ell_width, block_dim;
     const char *layout;           /* spmv: that of `input` */
