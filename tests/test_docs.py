@@ -20,7 +20,8 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if blocks(each, "sh")], ids=lambda p: p.name
 )
-def test_the_commands_of_a_page_run_in_order(page, tmp_path, on_path):
+def test_the_commands_of_a_page_run_in_order(page, tmp_path, on_path, monkeypatch):
+    monkeypatch.setenv("SPBENCH_CACHE", str(tmp_path / "cache"))  # A page clears it.
     for folder in ("examples", "matrices"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     for program in blocks(page, "c"):

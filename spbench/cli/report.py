@@ -47,11 +47,11 @@ def command(files: Sequence[Path], output: Path) -> None:
       spbench report base.json new.json -o report.html
       spbench report results.json -o figures.pdf
     """
+    require_writable(output)
+    require_not_an_input(output, files)
     extension = output.suffix.lower()
     if extension not in _EXTENSIONS:
         raise InputError(f"cannot write {output}: a report is an .html, .pdf or .svg file")
-    require_writable(output)
-    require_not_an_input(output, files)
     runs = runs_in_order({str(path): json.read(path) for path in files})
     if not runs:
         raise InputError("the files hold no results")

@@ -5,11 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spbench.compiler.library import (
-    ffi,
-    handle_of,
-    library,
-)
+from spbench.compiler.library import ffi, handle_of, library
 from spbench.core.types import Array
 
 

@@ -10,15 +10,7 @@ from spbench.core.arguments import Arguments, Arrays
 from spbench.core.casts import range_fault
 from spbench.core.loss import lose
 from spbench.core.matrix import Coo, Csr, Widths, require_row_pointers
-from spbench.core.signature import (
-    COLS,
-    COO_INDICES,
-    CSR,
-    NNZ,
-    ROWS,
-    Signature,
-    values,
-)
+from spbench.core.signature import COLS, COO_INDICES, CSR, NNZ, ROWS, Signature, values
 from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.matrices.canonical import count_entries, refuse_duplicates
 from spbench.matrices.overflow import build_overflow

@@ -24,10 +24,7 @@ from spbench.core.signature import (
     pointers,
     values,
 )
-from spbench.matrices.scipy_arrays import (
-    as_csr,
-    checked_shape,
-)
+from spbench.matrices.scipy_arrays import as_csr, checked_shape
 from spbench.problems.conversion import Conversion, padding_share, require_room_for_padding
 from spbench.problems.operand import Operand
 from spbench.problems.operation import Operation

@@ -14,17 +14,9 @@ from spbench.core.arguments import Arrays, arguments_for
 from spbench.core.layer import trace
 from spbench.core.matrix import Coo, Csr
 from spbench.core.residence import is_on_device
-from spbench.core.signature import (
-    NNZ,
-    ROWS,
-    Signature,
-    indices,
-    pointers,
-)
+from spbench.core.signature import NNZ, ROWS, Signature, indices, pointers
 from spbench.core.types import Array
-from spbench.matrices.scipy_arrays import (
-    pointer_array,
-)
+from spbench.matrices.scipy_arrays import pointer_array
 from spbench.problems.conversion import Conversion
 from spbench.problems.operand import Operand
 from spbench.problems.operation import Operation

@@ -15,19 +15,8 @@ from spbench.core.matrix import Coo, Csr
 from spbench.core.memory import require_memory
 from spbench.core.ordering import stable_order
 from spbench.core.residence import has_device_values
-from spbench.core.signature import (
-    COLS,
-    CSR,
-    NNZ,
-    ROWS,
-    Signature,
-    indices,
-    pointers,
-    values,
-)
-from spbench.matrices.scipy_arrays import (
-    as_csr,
-)
+from spbench.core.signature import COLS, CSR, NNZ, ROWS, Signature, indices, pointers, values
+from spbench.matrices.scipy_arrays import as_csr
 from spbench.problems.conversion import Conversion
 from spbench.problems.operand import Operand
 from spbench.problems.operation import Operation

@@ -14,21 +14,10 @@ from spbench.core.layer import trace
 from spbench.core.matrix import Coo, Csr
 from spbench.core.ordering import stable_order
 from spbench.core.residence import is_on_device
-from spbench.core.signature import (
-    COLS,
-    CSR,
-    NNZ,
-    ROWS,
-    Signature,
-    indices,
-    permutation,
-)
+from spbench.core.signature import COLS, CSR, NNZ, ROWS, Signature, indices, permutation
 from spbench.core.types import Array
 from spbench.cpu.random import uniform
-from spbench.matrices.scipy_arrays import (
-    index_array,
-    pointer_array,
-)
+from spbench.matrices.scipy_arrays import index_array, pointer_array
 from spbench.problems.conversion import Conversion
 from spbench.problems.operation import Operation
 

@@ -13,11 +13,7 @@ from spbench.core.layer import trace
 from spbench.core.matrix import Coo, Csr
 from spbench.core.residence import require_on_host
 from spbench.core.signature import COLS, CSR, NNZ, ROWS, Signature
-from spbench.matrices.scipy_arrays import (
-    checked_shape,
-    index_array,
-    value_array,
-)
+from spbench.matrices.scipy_arrays import checked_shape, index_array, value_array
 from spbench.ops.csr2ell import ELL, ELL_WIDTH, Ell, EllProblem, ell_arrays, matrix_for_ell
 from spbench.problems.operation import Operation
 from spbench.problems.problem import Traffic

@@ -15,17 +15,7 @@ from spbench.core.casts import range_fault
 from spbench.core.errors import InputError, UnverifiableError
 from spbench.core.loss import lose
 from spbench.core.matrix import Coo, Csr, Vector
-from spbench.core.signature import (
-    COLS,
-    CSR,
-    NNZ,
-    ROWS,
-    ArraySpec,
-    Number,
-    Role,
-    Signature,
-    values,
-)
+from spbench.core.signature import COLS, CSR, NNZ, ROWS, ArraySpec, Number, Role, Signature, values
 from spbench.core.types import TYPES, Array, type_of, value_text
 from spbench.cpu.reduce import result_length
 from spbench.problems.operand import Operand

@@ -31,7 +31,7 @@ def test_json_has_the_promised_fields(spb, tmp_path):
     matrix = {"name": "assembly.mtx", "rows": 5, "cols": 5, "nnz": 13, "tuples": 16}
     assert matrix.items() <= result["matrix"].items()
     assert {"monoid": "min", "type": "fp64"}.items() <= result["params"].items()
-    assert result["kernel"] == {"name": "reduce_all_min_fp64", "origin": "prebuilt"}
+    assert result["kernel"] == {"name": "reduce_all_min_fp64", "origin": "prebuilt", "method": None}
     seconds = result["seconds"]
     assert len(seconds["samples"]) == 2
     assert 0 < seconds["min"] <= seconds["ci_low"] <= seconds["median"] <= seconds["ci_high"]

@@ -9,7 +9,7 @@ import pytest
 import strategies as sp
 from conftest import ROOT
 from engines import GPU_ENGINES, Engine
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import spbench
@@ -80,6 +80,7 @@ def test_the_three_tiers_reduce_to_the_same_bits(data, monoid):
     problem = ReduceProblem(
         data.draw(sp.matrices(monoid.type)), monoid, data.draw(st.sampled_from(AXES))
     )
+    assume(problem.nnz)  # The built-in min of nothing is an infinity, and not its identity.
     copy = replace(problem, monoid=replace(monoid, op=as_text(monoid.op)))
     jobs = GENERIC.job(problem), COMPILED[0].job(copy), GENERIC.job(copy)
     assert [job.kernel.origin.replace("cached", "compiled") for job in jobs] == [

@@ -263,6 +263,7 @@ def test_petscs_own_real_file_is_written_back_as_it_was(spb, shared, tmp_path):
 
 
 @pytest.mark.parametrize("output", ["m.mat", "m.mat --compress", "m.petsc"])
+@pytest.mark.filterwarnings("ignore:took the values as fp64")
 def test_a_large_matrix_with_explicit_zeros_comes_back(spb, tmp_path, output):
     name, *flags = output.split()
     rng = np.random.default_rng(1)

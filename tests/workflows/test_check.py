@@ -9,6 +9,7 @@ from conftest import ROOT
 
 import spbench
 from spbench.cli.main import main
+from spbench.ops import OPERATIONS
 
 EXAMPLES = ROOT / "examples/plugins"
 STORE = "row_idx[k - base] = row + base;"
@@ -59,7 +60,7 @@ def test_the_examples_pass(check, c_plugin, cpp_plugin, tmp_path):
     output = check(*(f"--plugin={name}={path}" for name, path in paths.items()), code=0)
     lines = dict(line.split(": ") for line in output.splitlines())
     kernels = ["in_c, reduce", "in_c, csr2coo", "cpp, coosort", "python, build", "python, csr2coo"]
-    kernels.append("python, spmv")
+    kernels += ["python, spmv", "python, rebuild"]
     assert list(lines) == kernels
     assert lines["cpp, coosort"].endswith(", 0 declined")
     assert lines["in_c, csr2coo"].endswith(", 4 declined")
@@ -138,7 +139,7 @@ def test_in_process(check, c_plugin):
 
 def test_every_operation_can_be_checked(check, tmp_path):
     """The plugin writes nothing, so each operation must be found wrong."""
-    names = [name for name in spbench.__all__ if name not in ("read", "write")]
+    names = [name for name in OPERATIONS if name not in ("read", "write")]
     path = script(tmp_path, "".join(f"def {name}(p): pass\n" for name in names))
     output = check("--plugin", f"mine={path}", code=1)
     assert all(f"mine, {name}: failed" in output for name in names)
