@@ -2,20 +2,31 @@ cmake_minimum_required(VERSION 3.20)
 project(spbench LANGUAGES C)
 
 option(SPBENCH_WERROR "Treat compiler warnings as errors" OFF)
-option(SPBENCH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(SPBENCH_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+set(SPBENCH_KERNELS all CACHE STRING "The kernels to build now: all, common or none")
 
 find_package(Python REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 
+execute_process(COMMAND "${CMAKE_C_COMPILER}" -march=native -dM -E -x c /dev/null
+                OUTPUT_VARIABLE macros ERROR_QUIET)
+if(macros MATCHES __AVX512VL__)
+  set(native_isa avx512)
+elseif(macros MATCHES __AVX2__)
+  set(native_isa avx2)
+else()
+  set(native_isa portable)
+endif()
+
 # The prebuilt kernels, and the flags they share with run-time compilation, come from the
 # package's own tables of operations, types and monoids.
 set(generated "${CMAKE_BINARY_DIR}/generated")
-file(GLOB generator_sources spbench/core/*.py spbench/compiler/*.py spbench/ops/*.py
-     spbench/ops/*/*.py spbench/catalog/*.py csrc/runtime/bindings.h csrc/include/spbench.h)
+file(GLOB generator_sources spbench/core/*.py spbench/kernels/compiler/*.py spbench/ops/*.py
+     tools/generate/*.py csrc/runtime/bindings.h csrc/include/spbench.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_sources})
 execute_process(
-  COMMAND "${Python_EXECUTABLE}" -B -m spbench.catalog "${generated}"
-          "${CMAKE_SYSTEM_PROCESSOR}"
+  COMMAND "${Python_EXECUTABLE}" -B -m tools.generate "${generated}"
+          "${CMAKE_SYSTEM_PROCESSOR}" "${SPBENCH_KERNELS}" "${native_isa}"
   WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
   COMMAND_ERROR_IS_FATAL ANY)
 
@@ -34,7 +45,7 @@ if(SPBENCH_WERROR)
   target_compile_options(spbench PRIVATE -Werror)
 endif()
 if(SPBENCH_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(sanitizers -fsanitize=${SPBENCH_SANITIZE} -fno-sanitize-recover=all)
   target_compile_options(spbench PRIVATE ${sanitizers} -O1 -g1)
   target_link_options(spbench PRIVATE ${sanitizers})
 endif()
@@ -42,3 +53,6 @@ endif()
 install(TARGETS spbench LIBRARY DESTINATION spbench/lib)
 install(FILES "${generated}/spbench/lib/bindings.py" DESTINATION spbench/lib)
 install(DIRECTORY csrc/ DESTINATION spbench/lib/csrc)
+if(NOT SPBENCH_KERNELS STREQUAL all)
+  install(DIRECTORY "${generated}/kernels" DESTINATION spbench/lib)
+endif()

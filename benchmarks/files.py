@@ -24,19 +24,19 @@ from isal import igzip
 from scipy import sparse
 from standard import STANDARD, heading, median, ratio, row, run, tuples_of
 
-from spbench.backends.job import host_timer
-from spbench.compiler.library import default_threads
+from spbench.bench.case import Setup
+from spbench.bench.problems.read import ReadProblem
+from spbench.bench.problems.write import WriteProblem
+from spbench.bench.report.cells import duration
+from spbench.bench.running import candidates_for
+from spbench.bench.timing.sampling import Sampler, Timing, sample
 from spbench.core.types import TYPES
+from spbench.files.generators import generate
 from spbench.files.reading import read_stored
 from spbench.files.stored import Reading, Stored
 from spbench.files.writing import write_matrix
-from spbench.matrices.generators import generate
-from spbench.measure.sampling import Sampler, Timing, sample
-from spbench.ops.read import ReadProblem
-from spbench.ops.write import WriteProblem
-from spbench.report.cells import duration
-from spbench.workflows.bench import candidates_for
-from spbench.workflows.case import Setup
+from spbench.kernels.compiler.library import default_threads
+from spbench.kernels.job import host_timer
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER, CORES = Path(SCRATCH.name), default_threads()

@@ -20,8 +20,8 @@ from pathlib import Path
 
 from standard import heading, row
 
-from spbench.measure.comparison import compare
-from spbench.report.json import read
+from spbench.bench.report.json import read
+from spbench.bench.timing.comparison import compare
 
 SPBENCH = [sys.executable, "-m", "spbench"]
 EXAMPLE = Path(__file__).parent.parent / "examples/plugins/kernels.c"

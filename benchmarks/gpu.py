@@ -22,26 +22,25 @@ from standard import (
     run,
 )
 
-from spbench.backends import BACKENDS
-from spbench.backends.job import Settings
-from spbench.compiler.library import default_threads
+from spbench.bench.case import Setup
+from spbench.bench.problems.build import BuildProblem
+from spbench.bench.problems.coo2csr import Coo2csrProblem
+from spbench.bench.problems.csr2coo import Csr2cooProblem
+from spbench.bench.problems.csr2csc import Csr2cscProblem
+from spbench.bench.problems.problem import Problem
+from spbench.bench.problems.reduce import ReduceProblem
+from spbench.bench.problems.spmv import Operands, SpmvProblem
+from spbench.bench.running import candidates_for
+from spbench.bench.timing.result import Result
+from spbench.bench.timing.sampling import Timing
 from spbench.core.algebra import builtin_monoid, builtin_operator
 from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
-from spbench.cpu.random import uniform
-from spbench.matrices.canonical import canonical
-from spbench.matrices.generators import generate
-from spbench.measure.result import Result
-from spbench.measure.sampling import Timing
-from spbench.ops.build import BuildProblem
-from spbench.ops.coo2csr import Coo2csrProblem
-from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.csr2csc import Csr2cscProblem
-from spbench.ops.reduce import ReduceProblem
-from spbench.ops.spmv.problem import Operands, SpmvProblem
-from spbench.problems.problem import Problem
-from spbench.workflows.bench import candidates_for
-from spbench.workflows.case import Setup
+from spbench.files.generators import generate, uniform
+from spbench.kernels.backends import BACKENDS
+from spbench.kernels.canonical import canonical
+from spbench.kernels.compiler.library import default_threads
+from spbench.kernels.job import Settings
 
 FP64, WIDTHS = TYPES["fp64"], WIDTH_PAIRS[0]
 TIMING = Timing(budget=0.1, spread=0.02)

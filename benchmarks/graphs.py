@@ -17,7 +17,7 @@ from files import FOLDER, SCRATCH, SPBENCH, time_and_peak
 from pyarrow import compute, csv, parquet
 from standard import heading, row
 
-from spbench.report.cells import duration
+from spbench.bench.report.cells import duration
 
 EDGES_PER_NODE = 16
 # The quickest of the usual ways: pyarrow's parser, a hash table in place of numpy.unique, and one

@@ -11,16 +11,16 @@ from time import perf_counter
 
 from standard import STANDARD, floor_share, heading, median, problem_of, row, run
 
-from spbench.backends import BACKENDS
-from spbench.backends.job import Settings
-from spbench.compiler.library import default_threads
+from spbench.bench.problems.options import Options
+from spbench.bench.problems.reduce import AXES, ReduceProblem
+from spbench.bench.report.cells import duration
+from spbench.bench.timing.candidate import Candidate
+from spbench.bench.timing.sampling import Sampler, Timing, sample
 from spbench.core.types import TYPES
 from spbench.files.definitions import read_definitions
-from spbench.measure.candidate import Candidate
-from spbench.measure.sampling import Sampler, Timing, sample
-from spbench.ops.reduce import AXES, ReduceProblem
-from spbench.problems.options import Options
-from spbench.report.cells import duration
+from spbench.kernels.backends import BACKENDS
+from spbench.kernels.compiler.library import default_threads
+from spbench.kernels.job import Settings
 
 EXAMPLES = str(Path(__file__).parent.parent / "examples/definitions.toml")
 USER_PLUS = '[monoid.sum]\ntype = "fp64"\nop = "z = x + y;"\nidentity = "0"\n'

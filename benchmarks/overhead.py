@@ -9,9 +9,9 @@ from time import perf_counter
 
 from standard import heading, row, tuples_of
 
+from spbench.bench.report import json
+from spbench.bench.report.cells import duration
 from spbench.files.writing import write_matrix
-from spbench.report import json
-from spbench.report.cells import duration
 
 MATRICES = 200
 SUITES = {

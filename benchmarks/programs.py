@@ -22,8 +22,8 @@ from standard import tuples_of as generated
 import spbench
 from spbench.core.algebra import builtin_operator
 from spbench.core.types import type_of
-from spbench.cpu.build import Builder
-from spbench.matrices.scipy_arrays import checked_tuples, widths_of
+from spbench.kernels.cpu.build import Builder
+from spbench.ops.inputs import checked_tuples, widths_of
 
 ROUNDS = 7
 SPBENCH = [sys.executable, "-m", "spbench"]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from standard import STANDARD, TENFOLD, heading, median, problem_of, row, run, tuples_of
 
-from spbench.measure.sampling import Timing
-from spbench.ops.build import BuildProblem
-from spbench.problems.options import Options
-from spbench.workflows.bench import candidates_for
-from spbench.workflows.case import Setup
+from spbench.bench.case import Setup
+from spbench.bench.problems.build import BuildProblem
+from spbench.bench.problems.options import Options
+from spbench.bench.running import candidates_for
+from spbench.bench.timing.sampling import Timing
 
 ONE_ROW = "uniform:1,16777216,16777216"
 

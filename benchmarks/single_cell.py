@@ -19,9 +19,9 @@ from files import FOLDER, SCRATCH, SPBENCH, time_and_peak
 from scipy import sparse
 from standard import heading, row
 
+from spbench.bench.report.cells import duration
 from spbench.core.types import TYPES
-from spbench.matrices.generators import generate
-from spbench.report.cells import duration
+from spbench.files.generators import generate
 
 GENES, CELLS, PER_CELL = 30_000, 9_000, 1_500
 # With gex_only, scanpy would also copy the whole matrix to select its genes.

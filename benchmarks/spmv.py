@@ -12,16 +12,16 @@ from scipy import sparse
 from standard import STANDARD, heading, median, problem_of, row, run
 
 import spbench
-from spbench.backends import BACKENDS
-from spbench.backends.job import Settings, host_timer
-from spbench.compiler.library import default_threads
-from spbench.measure.candidate import Candidate
-from spbench.measure.result import Result
-from spbench.measure.sampling import Sampler, Timing, sample
-from spbench.ops.spmv.layouts import LAYOUTS
-from spbench.problems.options import Options
-from spbench.problems.problem import Problem
-from spbench.report.cells import times
+from spbench.bench.problems.options import Options
+from spbench.bench.problems.problem import Problem
+from spbench.bench.report.cells import times
+from spbench.bench.timing.candidate import Candidate
+from spbench.bench.timing.result import Result
+from spbench.bench.timing.sampling import Sampler, Timing, sample
+from spbench.kernels.backends import BACKENDS
+from spbench.kernels.compiler.library import default_threads
+from spbench.kernels.job import Settings, host_timer
+from spbench.ops.spmv import LAYOUTS
 
 INPUTS = ("fem3d:60", "counts:30000,9000,1500", *STANDARD)
 TIMING = Timing(iters=18)

@@ -4,18 +4,18 @@ import statistics
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from spbench.bench.problems import operation
+from spbench.bench.problems.operand import Operand
+from spbench.bench.problems.options import Options
+from spbench.bench.problems.problem import Problem
+from spbench.bench.report.cells import duration, three_digits
+from spbench.bench.timing.candidate import Candidate
+from spbench.bench.timing.result import MatrixInfo, Result
+from spbench.bench.timing.runner import measure
+from spbench.bench.timing.sampling import Timing
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
-from spbench.matrices.generators import generate
-from spbench.measure.candidate import Candidate
-from spbench.measure.result import MatrixInfo, Result
-from spbench.measure.runner import measure
-from spbench.measure.sampling import Timing
-from spbench.ops import operation
-from spbench.problems.operand import Operand
-from spbench.problems.options import Options
-from spbench.problems.problem import Problem
-from spbench.report.cells import duration, three_digits
+from spbench.files.generators import generate
 
 STANDARD = (
     "laplace3d:128",

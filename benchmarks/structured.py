@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from spbench.core.types import TYPES
-from spbench.matrices.generators import generate
+from spbench.files.generators import generate
 
 RNG = np.random.default_rng(0)
 SIX_TETRAHEDRA = [

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from standard import STANDARD, floor_share, geometric_mean, heading, median, ratio, row
 
-from spbench.measure.result import FAILURES, Result
-from spbench.report import json
-from spbench.report.cells import shown_params, times
-from spbench.report.figures.canvas import svg_element
-from spbench.report.figures.speedups import speedup_per_matrix
-from spbench.report.figures.styles import COLOURS, MARKERS, Style
-from spbench.report.groups import grouped
+from spbench.bench.report import json
+from spbench.bench.report.cells import shown_params, times
+from spbench.bench.report.figures.canvas import svg_element
+from spbench.bench.report.figures.speedups import speedup_per_matrix
+from spbench.bench.report.figures.styles import COLOURS, MARKERS, Style
+from spbench.bench.report.groups import grouped
+from spbench.bench.timing.result import FAILURES, Result
 
 PLOT = Path(__file__).parent.parent / "docs/speedups.svg"
 PEERS = {"scipy": "SciPy", "graphblas": "GraphBLAS", "mkl": "oneMKL"}

@@ -7,19 +7,21 @@ arrays that are on a GPU, such as CuPy's, and then return their results there.
 """
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
-from spbench import ops
+from spbench.core.operations import FUNCTIONS
 
 __version__ = "0.1.0"
-__all__ = sorted(ops.FUNCTIONS)
+__all__ = sorted(FUNCTIONS)
 
 
 def __getattr__(name: str) -> Callable[..., Any]:
     """Import on first use: the command line starts without SciPy, the build without the library."""
-    if name not in ops.FUNCTIONS:
+    if name not in FUNCTIONS:
         raise AttributeError(f"module 'spbench' has no attribute {name!r}")
-    function = globals()[name] = ops.operation(ops.FUNCTIONS[name]).function
+    function: Callable[..., Any]
+    function = globals()[name] = getattr(import_module(FUNCTIONS[name]), name)
     return function
 
 

@@ -1,10 +1,8 @@
-# `python -m spbench.catalog` writes this file.
-from spbench.api.build import build as build
-from spbench.api.files import read as read
-from spbench.api.files import write as write
-from spbench.api.plan import plan as plan
-from spbench.api.reduce import reduce as reduce
+# `python -m tools.generate` writes this file.
+from spbench.files.functions import read as read
+from spbench.files.functions import write as write
 from spbench.ops.bsr2csr import bsr2csr as bsr2csr
+from spbench.ops.build import build as build
 from spbench.ops.coo2csr import coo2csr as coo2csr
 from spbench.ops.coosort import coosort as coosort
 from spbench.ops.csr2bsr import csr2bsr as csr2bsr
@@ -14,6 +12,8 @@ from spbench.ops.csr2ell import csr2ell as csr2ell
 from spbench.ops.csr2sell import csr2sell as csr2sell
 from spbench.ops.csrsort import csrsort as csrsort
 from spbench.ops.ell2csr import ell2csr as ell2csr
-from spbench.ops.spmv.function import spmv as spmv
+from spbench.ops.rebuild import plan as plan
+from spbench.ops.reduce import reduce as reduce
+from spbench.ops.spmv import spmv as spmv
 
 __version__: str

@@ -10,9 +10,10 @@ from click.testing import CliRunner
 from engines import CPU_ENGINES, EMULATED, GPU_ENGINES, Engine
 from hypothesis import HealthCheck, settings
 
-from spbench.backends import BACKENDS
 from spbench.cli.main import main
-from spbench.compiler.library import available_isas, handle, library
+from spbench.kernels.backends import BACKENDS
+from spbench.kernels.compiler.library import available_isas, library
+from spbench.kernels.cpu.call import handle
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck

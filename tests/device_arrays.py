@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from spbench.backends import BACKENDS
-from spbench.backends.job import Settings
-from spbench.gpu.device import Transfers
-from spbench.gpu.driver import ffi
+from spbench.kernels.backends import BACKENDS
+from spbench.kernels.gpu.device import Transfers
+from spbench.kernels.gpu.driver import ffi
+from spbench.kernels.job import Settings
 
 
 class ForeignArray:

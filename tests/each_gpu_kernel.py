@@ -8,22 +8,21 @@ from device_arrays import foreign_matrix
 from scipy import sparse
 
 import spbench
-from spbench.backends import BACKENDS
-from spbench.backends.job import Settings
+from spbench.bench.problems.build import BuildProblem
+from spbench.bench.problems.coo2csr import Coo2csrProblem
+from spbench.bench.problems.coosort import CoosortProblem
+from spbench.bench.problems.csr2coo import Csr2cooProblem
+from spbench.bench.problems.csr2csc import Csr2cscProblem
+from spbench.bench.problems.csrsort import CsrsortProblem
+from spbench.bench.problems.operand import in_order
+from spbench.bench.problems.reduce import ReduceProblem
+from spbench.bench.problems.spmv import Operands, SpmvProblem
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
 from spbench.files.definitions import read_definitions
-from spbench.matrices.generators import generate
-from spbench.ops.build import BuildProblem
-from spbench.ops.coo2csr import Coo2csrProblem
-from spbench.ops.coosort import CoosortProblem
-from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.csr2csc import Csr2cscProblem
-from spbench.ops.csrsort import CsrsortProblem
-from spbench.ops.reduce import ReduceProblem
-from spbench.ops.spmv.problem import Operands, SpmvProblem
-from spbench.problems.operand import in_order
-from spbench.problems.problem import Traffic
+from spbench.files.generators import generate
+from spbench.kernels.backends import BACKENDS
+from spbench.kernels.job import Settings, Traffic
 
 CUDA = BACKENDS["cuda"]
 NAMES = read_definitions([str(Path(__file__).parent.parent / "examples/definitions.toml")])

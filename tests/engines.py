@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import pytest
-from backends.test_operations import BACKENDS_WITH
 from emulation import EMULATED_32, EMULATED_64
+from kernels.test_operations import BACKENDS_WITH
 
-from spbench.backends import BACKENDS
-from spbench.backends.job import Settings
-from spbench.compiler.library import available_isas
 from spbench.core.errors import UnavailableError
+from spbench.kernels.backends import BACKENDS
+from spbench.kernels.compiler.library import available_isas
+from spbench.kernels.job import Settings
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import sys
 import pytest
 from conftest import ROOT
 
-from spbench.workflows.suite.spec import read_suite
+from spbench.bench.suite.spec import read_suite
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

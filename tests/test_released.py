@@ -14,7 +14,7 @@ import pytest
 
 import spbench
 from spbench.cli.main import main
-from spbench.compiler.library import installed
+from spbench.kernels.compiler.library import installed
 
 KEPT = Path(__file__).parent / "released" / "16fc7d6"
 SUITE = "/proc/self/cwd/suite.toml"

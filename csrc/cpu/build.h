@@ -17,7 +17,7 @@ typedef void (*spb_fold)(const void *params, const void *values, const uint32_t 
 typedef void (*spb_fold_into)(const void *params, const void *values, const uint32_t *entries,
                               const uint32_t *numbers, int64_t count, void *out);
 
-/* The ways to sort. spbench/cpu/build.py has their names. */
+/* The ways to sort. spbench/kernels/cpu/build.py has their names. */
 typedef enum { SPB_ORDERED, SPB_ZONES, SPB_RUNS, SPB_SCATTER, SPB_BUCKETS } spb_method;
 
 struct spb_build {

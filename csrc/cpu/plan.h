@@ -6,7 +6,7 @@
 /* A slot is the number of the tuple's entry, with this bit if no earlier tuple has that entry. */
 #define SPB_FIRST 0x80000000u
 
-enum { SPB_PLAN_BLOCK = 512 }; /* _BLOCK in spbench/cpu/plan.py */
+enum { SPB_PLAN_BLOCK = 512 }; /* _BLOCK in spbench/kernels/cpu/plan.py */
 
 /* The least and the greatest entry of a block. */
 typedef struct {

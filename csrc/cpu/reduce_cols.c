@@ -5,6 +5,7 @@
  * The entries are cut into slices, each with accumulators of its own, which are then merged in
  * order. The matrix alone fixes the slices, so the bits do not depend on the thread count. Threads
  * beyond the slices share a slice by taking a range of columns each. */
+#include "cpu/bits.h"
 #include "cpu/entries.h"
 
 enum {
@@ -158,13 +159,7 @@ SPB_INLINE void list_within(const spb_params *p, int64_t first, int64_t length, 
     for (int64_t m = 0; m < length; m++)
         marks[m] = is_within(p, first + m, low, high, bytes);
     for (int32_t start = 0; start < TILE; start += 64) {
-        uint64_t bits = 0;
-        for (int word = 0; word < 8; word++) {
-            uint64_t eight;
-            __builtin_memcpy(&eight, marks + start + 8 * word, 8);
-            bits |= (eight * 0x0102040810204080u) >> 56 << 8 * word; /* a bit for each byte */
-        }
-        for (; bits; bits &= bits - 1)
+        for (uint64_t bits = bits_of(marks + start); bits; bits &= bits - 1)
             *chosen++ = start + __builtin_ctzll(bits);
     }
 }

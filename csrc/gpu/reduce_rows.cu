@@ -2,7 +2,7 @@
  * fold are in row_tiles.h. */
 #include "gpu/fold.h"
 
-/* As steps_of in spbench/gpu/reduce.py. */
+/* As steps_of in spbench/kernels/gpu/reduce.py. */
 enum { STEPS = SPB_MIN(SPB_THREAD_BYTES / sizeof(spb_value), SPB_MOST_STEPS) | 1 };
 
 SPB_INLINE spb_value empty_sum() {

@@ -45,7 +45,7 @@ SPBENCH_API spbench_status spbench_set_threads(spbench_handle handle, int thread
  *   invalid_value    an input is not as its function says;
  *   invalid_size     a size is less than the `_size` function finds. It may be more. */
 
-/* Begin of the part that `python -m spbench.catalog` writes. */
+/* Begin of the part that `python -m tools.generate` writes. */
 /* clang-format off */
 
 /* csr2coo: Expand row pointers into a row index for each entry. With no rows or no entries it
@@ -63,8 +63,7 @@ SPBENCH_API spbench_status spbench_csr2coo_i64_i64(
     spbench_handle handle, const int64_t *row_ptr, int64_t nnz, int64_t rows, int64_t *out_row_idx,
     int base);
 
-/* bsr2csr: Turn BSR into CSR. The zeros of its blocks stay, and the shape is a whole number of
- * blocks.
+/* bsr2csr: Turn BSR into CSR of whole blocks, whose zeros stay.
  *   row_ptr[((rows + block_dim - 1) / block_dim) + 1]
  *   col_idx[blocks]
  *   values[blocks * block_dim * block_dim]
@@ -99,8 +98,7 @@ SPBENCH_API spbench_status spbench_coo2csr_i64_i64(
     spbench_handle handle, const int64_t *row_idx, int64_t nnz, int64_t rows, int64_t *out_row_ptr,
     int base);
 
-/* coosort: Sort tuples by row and then column, and give the permutation. Duplicates keep their
- * order.
+/* coosort: Sort tuples stably by row and then column, and give the permutation.
  *   row_idx[nnz]
  *   col_idx[nnz]
  *   out_row_idx[nnz]
@@ -173,8 +171,8 @@ SPBENCH_API spbench_status spbench_csr2csc_i64_i64(
     int64_t nnz, int64_t rows, int64_t cols, int value_bytes, int64_t *out_col_ptr,
     int64_t *out_row_idx, void *out_values, int base);
 
-/* csr2ell: Turn CSR into ELL, which pads each row to the length of the longest.  The _size function
- * finds ell_width.
+/* csr2ell: Turn CSR into ELL, which pads each row to the longest.  The _size function finds
+ * ell_width.
  *   row_ptr[rows + 1]
  *   col_idx[nnz]
  *   values[nnz]
@@ -249,8 +247,8 @@ SPBENCH_API spbench_status spbench_ell2csr_i64_i64(
     int64_t cols, int64_t ell_width, int value_bytes, int64_t *out_row_ptr, int64_t *out_col_idx,
     void *out_values, int base);
 
-/* csr2sell: Turn CSR into sliced ELL, which pads eight rows of like length at a time.  The _size
- * function finds steps.
+/* csr2sell: Turn CSR into sliced ELL, which pads eight like rows at a time.  The _size function
+ * finds steps.
  *   row_ptr[rows + 1]
  *   col_idx[nnz]
  *   values[nnz]

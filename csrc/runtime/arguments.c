@@ -21,7 +21,7 @@ bool spb_obeys(const spb_handle *handle, int rule, int ptr_bytes, int index_byte
                                .base = base,
                                .rule = rule};
     const uint64_t hash = HASH_check(ptr_bytes, index_bytes);
-    return spb_prebuilt(hash, handle->isa)(handle, &params) == spbench_status_success;
+    return spb_run_prebuilt(hash, handle, &params) == spbench_status_success;
 }
 
 static bool fits(const spb_array *array, int base) {

@@ -1,5 +1,5 @@
 /* What the public conversion functions share. Those functions are generated from the operations'
- * declarations, by spbench/catalog/c_functions.py. */
+ * declarations, by tools/generate/c_functions.py. */
 #pragma once
 
 #include "cpu/rules.h"

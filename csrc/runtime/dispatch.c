@@ -1,31 +1,51 @@
-/* The table of prebuilt kernels, and the choice of an instruction-set path. */
+/* The table of built-in kernels, and the choice of an instruction-set path. */
 #include "runtime/runtime.h"
 
 #define KERNEL(hash, isa, entry) spbench_status entry(const spb_handle *, const void *);
+#define LATER(hash, isa, entry)
 #include "kernels.def"
 #undef KERNEL
+#undef LATER
 
 typedef struct {
     uint64_t hash;
     spb_isa isa;
     spb_kernel entry;
+    const char *name; /* of a kernel that the build left out, to be compiled on first use */
 } row;
 
 /* The paths of one kernel stand together, narrowest first. Those that C itself calls come first. */
-static const row table[] = {
-#define KERNEL(hash, isa, entry) {hash, isa, entry},
+static row table[] = {
+#define KERNEL(hash, isa, entry) {hash, isa, entry, NULL},
+#define LATER(hash, isa, entry) {hash, isa, NULL, #entry},
 #include "kernels.def"
 };
 
+static spb_compile compile;
+
+void spb_compile_with(spb_compile function) {
+    compile = function;
+}
+
 spb_kernel spb_prebuilt(uint64_t hash, spb_isa isa) {
-    spb_kernel found = NULL;
-    for (const row *kernel = table; kernel < table + sizeof table / sizeof *table; kernel++) {
+    row *found = NULL;
+    for (row *kernel = table; kernel < table + sizeof table / sizeof *table; kernel++) {
         if (kernel->hash == hash && kernel->isa <= isa)
-            found = kernel->entry;
+            found = kernel;
         else if (found)
             break;
     }
-    return found;
+    if (!found)
+        return NULL;
+    spb_kernel entry = __atomic_load_n(&found->entry, __ATOMIC_ACQUIRE);
+    if (!entry && compile && (entry = compile(found->name, found->isa)))
+        __atomic_store_n(&found->entry, entry, __ATOMIC_RELEASE);
+    return entry;
+}
+
+spbench_status spb_run_prebuilt(uint64_t hash, const spb_handle *handle, const void *params) {
+    const spb_kernel entry = spb_prebuilt(hash, handle->isa);
+    return entry ? entry(handle, params) : spbench_status_arch_mismatch;
 }
 
 spb_isa spb_best_isa(void) {

@@ -8,7 +8,7 @@
 enum { PARTS_PER_CORE = 4 };
 
 static spbench_status sort(const spb_handle *handle, const spb_build *job) {
-    return spb_prebuilt(HASH_sort(job->ptr_bytes, job->index_bytes), handle->isa)(handle, &job);
+    return spb_run_prebuilt(HASH_sort(job->ptr_bytes, job->index_bytes), handle, &job);
 }
 
 spbench_status spbench_create_handle(spbench_handle *handle) {

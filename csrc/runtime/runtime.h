@@ -29,3 +29,8 @@ SPBENCH_API spbench_status spb_total(spb_kernel kernel, const spb_handle *handle
 
 /* The kernel with this hash for the widest path up to `isa`, or null. */
 SPBENCH_API spb_kernel spb_prebuilt(uint64_t hash, spb_isa isa);
+spbench_status spb_run_prebuilt(uint64_t hash, const spb_handle *handle, const void *params);
+
+/* A build in a clone leaves out the rare kernels. Python compiles one when it is first used. */
+typedef spb_kernel (*spb_compile)(const char *name, int isa);
+SPBENCH_API void spb_compile_with(spb_compile function);

@@ -2,11 +2,11 @@ import json
 
 import click
 
-from spbench.backends import BACKENDS, Backend
-from spbench.backends.job import Settings
 from spbench.cli.basics import listing_format_option
 from spbench.cli.options import device_option
 from spbench.core.errors import UnavailableError
+from spbench.kernels.backends import BACKENDS, Backend
+from spbench.kernels.job import Settings
 
 
 def _describe(backend: Backend, device: int) -> dict[str, str | bool]:

@@ -3,12 +3,12 @@ from collections.abc import Sequence
 
 import click
 
+from spbench.bench import kernel_names
 from spbench.cli.basics import choice, listing_format_option
 from spbench.cli.options import define_option, device_option
-from spbench.compiler.cache import cache_folder
 from spbench.core.notes import counted
 from spbench.files.definitions import read_definitions
-from spbench.workflows import kernels
+from spbench.kernels.compiler.cache import cache_folder
 
 
 @click.group("cache", invoke_without_command=True)
@@ -31,7 +31,7 @@ def command(ctx: click.Context) -> None:
 @listing_format_option
 def show(output_format: str) -> None:
     """List what the cache holds. This is the default."""
-    entries, folder = kernels.cache_contents(), str(cache_folder())
+    entries, folder = kernel_names.cache_contents(), str(cache_folder())
     if output_format == "json":
         click.echo(json.dumps({"folder": folder, "entries": entries}, indent=2))
         return
@@ -45,7 +45,10 @@ def show(output_format: str) -> None:
 @click.argument("names", nargs=-1)
 @define_option
 @click.option(
-    "--backend", type=choice(*kernels.OWN_BACKENDS), default="c", help="Whose kernels. Default: c."
+    "--backend",
+    type=choice(*kernel_names.OWN_BACKENDS),
+    default="c",
+    help="Whose kernels. Default: c.",
 )
 @device_option
 def warm(names: Sequence[str], define: Sequence[str], backend: str, device: int) -> None:
@@ -54,11 +57,11 @@ def warm(names: Sequence[str], define: Sequence[str], backend: str, device: int)
     With no names, compile the kernels of the --define files. With no such files either, compile
     those of min,max,plus on fp64.
     """
-    for name, origin in kernels.warm(names, read_definitions(define), backend, device):
+    for name, origin in kernel_names.warm(names, read_definitions(define), backend, device):
         click.echo(f"{origin:10}{name}")
 
 
 @command.command()
 def clear() -> None:
     """Remove the kernels and the logged inputs. Fetched matrices stay in collection/."""
-    click.echo(f"removed {counted(kernels.clear_cache(), 'file')}")
+    click.echo(f"removed {counted(kernel_names.clear_cache(), 'file')}")

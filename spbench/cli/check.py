@@ -7,21 +7,21 @@ from pathlib import Path
 
 import click
 
-from spbench.backends.job import Settings
-from spbench.backends.plugins import Plugin, Plugins, require_usable
-from spbench.backends.plugins.host import Host
+from spbench.bench.check import Checker, Fault
+from spbench.bench.plugins import Plugin, Plugins, require_usable
+from spbench.bench.plugins.host import Host
 from spbench.cli.basics import INPUT
 from spbench.cli.options import device_option, parsed_plugins, plugin_timeout_option
 from spbench.cli.streams import tell
-from spbench.core.arguments import Arguments, Arrays
 from spbench.core.errors import CrashError, InputError, UnsupportedError, unknown
 from spbench.core.matrix import Coo
 from spbench.core.notes import counted
+from spbench.core.operations import OPERATIONS, Kind
+from spbench.core.signature import Arguments, Arrays
 from spbench.files.reading import read_stored
 from spbench.files.stored import Reading
 from spbench.files.writing import write_matrix
-from spbench.ops import OPERATIONS, Kind
-from spbench.workflows.check import Checker, Fault
+from spbench.kernels.job import Settings
 
 _CHECKABLE = [name for name, kind in OPERATIONS.items() if kind is not Kind.FILE]
 _FOLDER = Path("spbench-check")

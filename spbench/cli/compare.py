@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
+from spbench.bench.case import percentage
+from spbench.bench.report import github, json
+from spbench.bench.timing.result import FAILURES
 from spbench.cli.basics import choice
 from spbench.cli.streams import tell
 from spbench.core.errors import InputError
 from spbench.core.notes import counted
-from spbench.measure.result import FAILURES
-from spbench.report import github, json
-from spbench.workflows.case import percentage
 
 _UNGATED_THRESHOLD = 0.1
 
@@ -35,8 +35,8 @@ def command(base: Path, new: Path, fail_above: str | None, output_format: str) -
     Example:
       spbench compare base.json new.json --fail-above 10% --format markdown
     """
-    from spbench.measure.comparison import compare
-    from spbench.report import comparison
+    from spbench.bench.report import comparison
+    from spbench.bench.timing.comparison import compare
 
     threshold = _UNGATED_THRESHOLD if fail_above is None else percentage(fail_above)
     before, after = json.read(base), json.read(new)

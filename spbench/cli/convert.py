@@ -12,23 +12,22 @@ from spbench.cli.basics import (
     OUTPUT,
     READING_HEADING,
     READING_OPTIONS,
+    GroupedCommand,
     choice,
     lossy_option,
     take_reading,
     threads_option,
 )
-from spbench.cli.help import GroupedCommand
 from spbench.cli.streams import show_progress, tell
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError
 from spbench.core.loss import losses
 from spbench.core.notes import one_note
+from spbench.files.convert import convert
+from spbench.files.convert_many import Progress, are_several, convert_many, goes_into_folder
 from spbench.files.fitting import Writing
+from spbench.files.graph_edits import GraphEdits
 from spbench.files.stored import LAYOUTS
-from spbench.workflows.convert import convert
-from spbench.workflows.convert_many import Progress, convert_many
-from spbench.workflows.destinations import are_several, goes_into_folder
-from spbench.workflows.graph_edits import GraphEdits
 
 _STORING_OPTIONS = [
     click.option(

@@ -5,15 +5,19 @@ from typing import Any
 import click
 import numpy as np
 
-from spbench.cli.basics import INPUT, READING_HEADING, READING_OPTIONS, take_reading, threads_option
-from spbench.cli.help import GroupedCommand
+from spbench.cli.basics import (
+    INPUT,
+    READING_HEADING,
+    READING_OPTIONS,
+    GroupedCommand,
+    take_reading,
+    threads_option,
+)
 from spbench.cli.streams import show_progress, tell
-from spbench.core.notes import counted
+from spbench.core.notes import counted, printable
 from spbench.core.types import value_text
+from spbench.files.diff import Comparison, Mismatch, Side, diff, name_warnings
 from spbench.files.stored import Labels
-from spbench.matrices.difference import Mismatch
-from spbench.report.cells import printable
-from spbench.workflows.diff import Comparison, Side, diff, name_warnings
 
 
 def _tolerance(ctx: click.Context, param: click.Parameter, rtol: float) -> float:

@@ -6,27 +6,27 @@ from typing import Any
 
 import click
 
+from spbench.cli import info_text
 from spbench.cli.basics import (
     INPUT,
     OUTPUT,
     READING_HEADING,
     READING_OPTIONS,
+    GroupedCommand,
     completing,
     listing_format_option,
     take_reading,
     threads_option,
 )
-from spbench.cli.help import GroupedCommand
 from spbench.cli.streams import tell
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, message_of
 from spbench.core.notes import counted, one_note
+from spbench.files.generators import FORMS
+from spbench.files.info import density, describe, describe_header, load
+from spbench.files.inputs import Source, sources_at
 from spbench.files.outputs import replacing, require_not_an_input, require_writable
 from spbench.files.stored import Reading
-from spbench.matrices.generators import FORMS
-from spbench.report import info, pattern
-from spbench.workflows.info import density, describe, describe_header, load
-from spbench.workflows.inputs import Source, sources_at
 
 _DOTS, _PIXELS = 96, 1024  # along the longer side of a picture
 
@@ -44,15 +44,15 @@ class _Request:
         """Returns the description for JSON, and the text for people."""
         if self.header:
             found = describe_header(source.text, self.reading)
-            return found, info.render_header(found)
+            return found, info_text.render_header(found)
         stored = load(source, self.reading)
         found = describe(stored, self.reading.threads)
-        text = info.render(found)
+        text = info_text.render(found)
         if self.picture:
-            text += "\n" + pattern.as_text(density(stored.tuples, _DOTS))
+            text += "\n" + info_text.as_text(density(stored.tuples, _DOTS))
         if self.png:
             with replacing(self.png) as stream:
-                pattern.write_png(stream, density(stored.tuples, _PIXELS))
+                info_text.write_png(stream, density(stored.tuples, _PIXELS))
         return found, text
 
 
@@ -65,7 +65,7 @@ def _sources(file: str, member: str | None) -> list[Source]:
 
 
 def _show_several(sources: list[Source], request: _Request, as_json: bool) -> None:
-    from spbench.report.cells import printable  # It loads the results' schema, which takes time.
+    from spbench.core.notes import printable
 
     listing: list[dict[str, Any]] = []
     described = 0
@@ -127,7 +127,7 @@ def command(
     \b
     Examples:
       spbench info matrices/poisson.mtx --picture
-      spbench info matrices/poisson.mtx --format json --png pattern.png
+      spbench info matrices/poisson.mtx --format json --png info_text.png
       spbench info matrices --header
       spbench info --gen fem3d:8,3 --gen rmat:12
     """

@@ -3,17 +3,20 @@ from collections.abc import Sequence
 
 import click
 
+from spbench.bench import kernel_names
 from spbench.cli.basics import choice, listing_format_option
 from spbench.cli.options import define_option
 from spbench.files.definitions import read_definitions
-from spbench.workflows import kernels
 
 
 @click.command("kernels")
 @click.argument("name", required=False)
 @click.option("--source", is_flag=True, help="Print the kernel's generated source.")
 @click.option(
-    "--backend", type=choice(*kernels.OWN_BACKENDS), default="c", help="Whose kernels. Default: c."
+    "--backend",
+    type=choice(*kernel_names.OWN_BACKENDS),
+    default="c",
+    help="Whose kernels. Default: c.",
 )
 @define_option
 @listing_format_option
@@ -32,14 +35,17 @@ def command(
     if name is None:
         if source:
             raise click.UsageError("--source needs the name of a kernel")
-        rows = [kernels.summary(spec, backend) for spec in kernels.listed(definitions, backend)]
+        rows = [
+            kernel_names.summary(spec, backend)
+            for spec in kernel_names.listed(definitions, backend)
+        ]
         lines = [f"{'name':44} {'kind':8} tier"]
         lines += [f"{row['name']:44} {row['kind']:8} {row['tier']}" for row in rows]
         click.echo(json.dumps(rows, indent=2) if output_format == "json" else "\n".join(lines))
         return
-    spec = kernels.find(name, definitions, backend)
-    details = kernels.details(spec, backend)
-    text = kernels.source(spec, backend) if source else None
+    spec = kernel_names.find(name, definitions, backend)
+    details = kernel_names.details(spec, backend)
+    text = kernel_names.source(spec, backend) if source else None
     if output_format == "json":
         click.echo(json.dumps(details | {"source": text}, indent=2))
         return

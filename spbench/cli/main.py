@@ -9,8 +9,7 @@ from typing import Any
 import click
 
 from spbench import __version__
-from spbench.cli.standard_streams import guard_standard_streams
-from spbench.cli.streams import QUIET_OPTION, show_notes, tell
+from spbench.cli.streams import QUIET_OPTION, guard_standard_streams, show_notes, tell
 from spbench.core.errors import (
     InputError,
     KernelError,
@@ -18,15 +17,29 @@ from spbench.core.errors import (
     UnsupportedError,
     message_of,
 )
-from spbench.ops import OPERATIONS
+from spbench.core.operations import OPERATIONS, SUMMARIES
 
 COMMAND_GROUPS = {
-    "Work with matrix files": ("convert", "info", "diff", "fetch"),
-    "Verify and time an operation": tuple(OPERATIONS),
-    "Test your own kernels": ("check",),
-    "Run many cases, and study results": ("suite", "compare", "report"),
-    "Inspect this installation": ("backends", "kernels", "cache"),
+    "Work with matrix files": {
+        "convert": "Convert a file to another format, or many files into a folder.",
+        "info": "Describe a matrix's shape, entries, symmetry and structure.",
+        "diff": "Tell whether two files hold the same matrix.",
+        "fetch": "Download matrices of the SuiteSparse Matrix Collection.",
+    },
+    "Verify and time an operation": SUMMARIES,
+    "Test your own kernels": {"check": "Look for faults in a plugin, without timing it."},
+    "Run many cases, and study results": {
+        "suite": "Run operations over many matrices, and store the results.",
+        "compare": "Compare two stored runs, case by case.",
+        "report": "Make a web page or figures of stored results.",
+    },
+    "Inspect this installation": {
+        "backends": "List the back ends, and say which can run here.",
+        "kernels": "List the kernels, or show one.",
+        "cache": "Show, warm or clear the cache of compiled kernels.",
+    },
 }
+"""The summaries stand here so that --help imports no command."""
 COMMANDS = tuple(name for names in COMMAND_GROUPS.values() for name in names)
 _ROCSPARSE = "rocsparse-bench"
 _EXIT_CODES: dict[type[Exception], int] = {
@@ -37,7 +50,6 @@ _EXIT_CODES: dict[type[Exception], int] = {
     UnsupportedError: 3,
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
-_FIRST_SENTENCE_LIMIT = 200  # By default click would cut a command's summary to one line.
 
 
 @contextmanager
@@ -66,7 +78,7 @@ def _import_command(name: str) -> click.Command:
 
 
 class _Commands(click.Group):
-    """Imports a command only when it is run or listed."""
+    """Imports a command only when it is run."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         guard_standard_streams()
@@ -85,14 +97,9 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for heading, names in COMMAND_GROUPS.items():
-            rows = []
-            for name in names:
-                command = self.get_command(ctx, name)
-                assert command
-                rows.append((name.ljust(width), command.get_short_help_str(_FIRST_SENTENCE_LIMIT)))
+        for heading, summaries in COMMAND_GROUPS.items():
             with formatter.section(heading):
-                formatter.write_dl(rows)
+                formatter.write_dl([(name.ljust(width), text) for name, text in summaries.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """A command line that starts with an unknown flag is read as one of rocsparse-bench."""
@@ -111,7 +118,7 @@ class _Commands(click.Group):
 
 def _print_include_dir(ctx: click.Context, param: click.Parameter, given: bool) -> None:
     if given and not ctx.resilient_parsing:
-        from spbench.compiler.library import installed
+        from spbench.kernels.compiler.library import installed
 
         click.echo(installed("csrc") / "include")
         ctx.exit()

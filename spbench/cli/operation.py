@@ -8,26 +8,32 @@ from typing import Any
 
 import click
 
+from spbench.bench.case import Case, Setup, fields_in, gate_from
+from spbench.bench.problems import Operation, operation
+from spbench.bench.problems.options import Options
+from spbench.bench.provenance import Provenance, current_provenance
+from spbench.bench.report import json
+from spbench.bench.running import bench
+from spbench.bench.saving import require_no_loss
+from spbench.bench.timing.result import Result
+from spbench.bench.timing.sampling import Timing
 from spbench.cli import options, outcome
-from spbench.cli.basics import OUTPUT, READING_HEADING, READING_OPTIONS, take_reading
-from spbench.cli.help import GroupedCommand
+from spbench.cli.basics import (
+    INPUT,
+    OUTPUT,
+    READING_HEADING,
+    READING_OPTIONS,
+    GroupedCommand,
+    take_reading,
+)
 from spbench.cli.streams import show_progress
 from spbench.core.errors import InputError
 from spbench.core.loss import losses
 from spbench.core.notes import warn
+from spbench.core.operations import OPERATIONS, SUMMARIES, Kind
 from spbench.files.definitions import read_definitions
+from spbench.files.inputs import Source, sources_at
 from spbench.files.outputs import require_not_an_input, require_writable
-from spbench.measure.provenance import Provenance, current_provenance
-from spbench.measure.result import Result
-from spbench.measure.sampling import Timing
-from spbench.ops import OPERATIONS, Kind, operation
-from spbench.problems.operation import Operation
-from spbench.problems.options import Options
-from spbench.report import json
-from spbench.workflows.bench import bench
-from spbench.workflows.case import Case, Setup, fields_in, gate_from
-from spbench.workflows.inputs import Source, sources_at
-from spbench.workflows.saving import require_no_loss
 
 _TABLE_OPTION = click.option(
     "--table",
@@ -39,6 +45,7 @@ _TABLE_OPTION = click.option(
 
 def _cases(
     op: str,
+    paths: Sequence[str],
     mtx: Sequence[str],
     gen: Sequence[str],
     define: Sequence[str] = (),
@@ -46,7 +53,9 @@ def _cases(
 ) -> list[Case]:
     declared, definitions = operation(op), read_definitions(define)
     reading = take_reading(flags)
-    files = [source for text in mtx for source in sources_at(text, member=reading.member)]
+    files = [
+        source for text in (*paths, *mtx) for source in sources_at(text, member=reading.member)
+    ]
     sources = [replace(source, reading=reading) for source in files]
     sources += [Source(spec, generated=True) for spec in gen]
     sources = sources or [Source(declared.default_input, generated=True)]
@@ -104,7 +113,7 @@ def run_cases(
 
 
 def _write_table(cases: Sequence[Case], path: Path, has_other_output: bool) -> None:
-    from spbench.workflows.totals import write_totals
+    from spbench.bench.totals import write_totals
 
     if len(cases) > 1:
         raise InputError("--table takes one matrix, and several were given")
@@ -155,9 +164,11 @@ def command_for(op: str) -> click.Command:
 
     declared = operation(op)
     examples = "".join(f"\n  spbench {op} {flags}" for flags in declared.examples)
+    paragraphs = SUMMARIES[op], declared.details, f"\b\nExamples:{examples}"
     command = GroupedCommand(
-        op, callback=run_with_losses, help=f"{declared.help}\n\n\b\nExamples:{examples}"
+        op, callback=run_with_losses, help="\n\n".join(filter(None, paragraphs))
     )
+    command.params.append(click.Argument(["paths"], type=INPUT, metavar="[FILE]...", nargs=-1))
     types = [options.type_option]
     backends = [*options.BACKEND_OPTIONS, options.plugin_timeout_option]
     if OPERATIONS[op] is not Kind.FILE:

@@ -6,17 +6,24 @@ from collections.abc import Sequence
 
 import click
 
-from spbench.backends import BACKENDS
-from spbench.cli.basics import INPUT, OUTPUT, checked_by, choice, completing, lossy_option
-from spbench.cli.help import OptionDecorator
-from spbench.compiler.library import MAX_THREADS
-from spbench.compiler.lookup import JIT_MODES
+from spbench.bench.case import WIDTH_BYTES, Setup
+from spbench.bench.problems.options import ORDERS, Parameter
+from spbench.bench.timing.gate import Gate
+from spbench.cli.basics import (
+    INPUT,
+    OUTPUT,
+    OptionDecorator,
+    checked_by,
+    choice,
+    completing,
+    lossy_option,
+)
 from spbench.core.errors import InputError
 from spbench.core.types import TYPES
-from spbench.matrices.generators import FORMS
-from spbench.measure.gate import Gate
-from spbench.problems.options import ORDERS, Parameter
-from spbench.workflows.case import WIDTH_BYTES, Setup
+from spbench.files.generators import FORMS
+from spbench.kernels.backends import BACKENDS
+from spbench.kernels.compiler.library import MAX_THREADS
+from spbench.kernels.compiler.lookup import JIT_MODES
 
 FORMATS = ("table", "json", "csv", "markdown", "rocsparse", "github")
 
@@ -105,7 +112,8 @@ MATRIX_OPTIONS = [
         metavar="FILE",
         multiple=True,
         help="A matrix file in any format that convert reads, a folder of them, - for standard "
-        "input, or ss:GROUP/NAME from the SuiteSparse Matrix Collection. Repeatable.",
+        "input, or ss:GROUP/NAME from the SuiteSparse Matrix Collection. Repeatable, and the "
+        "same as a bare FILE.",
     ),
     click.option(
         "--gen",

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import click
 
+from spbench.bench.report import plain, verdict
+from spbench.bench.report.cells import case_label, interval, times
+from spbench.bench.timing.findings import WARNINGS
+from spbench.bench.timing.pooling import proves_slowdown
+from spbench.bench.timing.result import FAILURES, Result
 from spbench.cli.streams import tell
-from spbench.measure.pooling import proves_slowdown
-from spbench.measure.result import FAILURES, Result
-from spbench.measure.warnings import WARNINGS
-from spbench.report import plain, verdict
-from spbench.report.cells import case_label, interval, times
 
 _NAMES_PER_WARNING = 3
 _HEADLINE_COLOURS = {"PASS": "green", "INCONCLUSIVE": "yellow"}
@@ -39,12 +39,12 @@ def show(results: Sequence[Result], output_format: str) -> None:
     if output_format == "table" and sys.stdout.isatty():
         from rich.console import Console
 
-        from spbench.report import terminal
+        from spbench.bench.report import terminal
 
         Console().print(terminal.render(results))
     else:
         module = "plain" if output_format == "table" else output_format
-        click.echo(import_module(f"spbench.report.{module}").render(results), nl=False)
+        click.echo(import_module(f"spbench.bench.report.{module}").render(results), nl=False)
 
 
 class _Remark(NamedTuple):
@@ -83,6 +83,8 @@ def _remark(result: Result) -> _Remark | None:
 
 def tell_warnings(results: Sequence[Result]) -> None:
     for warning, text in WARNINGS.items():
+        if warning == "cached":  # The table shows it.
+            continue
         warned = (result.matrix.name for result in results if warning in result.warnings)
         if names := list(dict.fromkeys(warned)):
             matrices = ", ".join(names[:_NAMES_PER_WARNING])

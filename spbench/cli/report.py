@@ -3,19 +3,19 @@ from pathlib import Path
 
 import click
 
+from spbench.bench.report import json
+from spbench.bench.report.contents import Contents
+from spbench.bench.report.history import runs_in_order
 from spbench.cli.basics import OUTPUT
 from spbench.core.errors import InputError
 from spbench.files.outputs import replacing, require_not_an_input, require_writable
-from spbench.report import json
-from spbench.report.contents import Contents
-from spbench.report.history import runs_in_order
 
 _EXTENSIONS = (".html", ".htm", "", ".pdf", ".svg")
 
 
 def _rendered(contents: Contents, extension: str) -> bytes:
-    from spbench.report import html
-    from spbench.report.figures import Figures, canvas
+    from spbench.bench.report import html
+    from spbench.bench.report.figures import Figures, canvas
 
     writers = {".pdf": canvas.pdf_file, ".svg": canvas.svg_file}
     if extension not in writers:

@@ -6,8 +6,12 @@ from typing import Any
 
 import click
 
-from spbench.cli.basics import INPUT, OUTPUT, choice, threads_option
-from spbench.cli.help import GroupedCommand
+from spbench.bench.case import Case
+from spbench.bench.problems.spmv import ALPHA, BETA
+from spbench.bench.provenance import current_provenance
+from spbench.bench.report import rocsparse
+from spbench.bench.timing.result import Result
+from spbench.cli.basics import INPUT, OUTPUT, GroupedCommand, choice, threads_option
 from spbench.cli.operation import run_cases
 from spbench.cli.options import json_option, option_for, plugin_option
 from spbench.cli.rocsparse_case import FUNCTIONS, PRECISIONS, WIDTHS, Flags, case_for
@@ -15,11 +19,6 @@ from spbench.cli.rocsparse_sweep import Sweep, require_few_runs, sweep_in
 from spbench.core.errors import InputError
 from spbench.core.notes import held_notes, note
 from spbench.files.outputs import replacing, require_not_an_input, require_writable
-from spbench.measure.provenance import current_provenance
-from spbench.measure.result import Result
-from spbench.ops.spmv import ALPHA, BETA
-from spbench.report import rocsparse, rocsparse_sweep
-from spbench.workflows.case import Case
 
 
 def _number(
@@ -84,8 +83,8 @@ def command(words: Sequence[str], sweep: Sweep, points: Sequence[Flags]) -> None
         runs = [results[start : start + repeats] for start in range(0, len(cases), repeats)]
         try:
             if sweep_path:
-                entries = list(map(rocsparse_sweep.point, sweep.lines, runs))
-                text = rocsparse_sweep.render(words, sweep.x_values, sweep.series, entries)
+                entries = list(map(rocsparse.point, sweep.lines, runs))
+                text = rocsparse.render_sweep(words, sweep.x_values, sweep.series, entries)
                 with replacing(sweep_path) as stream:
                     stream.write(text.encode())
         finally:

@@ -7,19 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spbench.backends import BACKENDS, backend_named
-from spbench.backends.job import Settings
+from spbench.bench.case import Case, Setup
+from spbench.bench.problems import operation
+from spbench.bench.problems.options import Options
+from spbench.bench.timing.sampling import Timing
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.notes import note, warn
+from spbench.core.operations import CONVERSIONS
 from spbench.core.types import TYPES
 from spbench.files.collection import PREFIX
+from spbench.files.inputs import Source
 from spbench.files.stored import Reading
-from spbench.measure.sampling import Timing
-from spbench.ops import CONVERSIONS, operation
-from spbench.problems.options import Options
-from spbench.problems.product import GPU_LAYOUT
-from spbench.workflows.case import Case, Setup
-from spbench.workflows.inputs import Source
+from spbench.kernels.backends import BACKENDS, backend_named
+from spbench.kernels.job import Settings
+from spbench.kernels.requests import GPU_LAYOUT
 
 Flags = Mapping[str, Any]
 

@@ -1,15 +1,75 @@
-"""Standard error: notes, errors, and progress on a terminal."""
+"""The standard streams: notes, errors and progress, and what happens if one is closed or full."""
 
+import io
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, TextIO
 
 import click
 
-from spbench.core.notes import LOGGER
-from spbench.core.progress import shares_sent_to
+from spbench.core.errors import InputError
+from spbench.core.notes import LOGGER, shares_sent_to
+
+
+class _StandardOutput(io.FileIO):
+    """Reports the first failed write. It drops later ones, such as Python's flush at exit."""
+
+    _failed = False
+
+    def write(self, content: Any) -> int:
+        if self._failed:
+            return len(content)
+        try:
+            return super().write(content)
+        except OSError as error:
+            self._failed = True
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise InputError(f"cannot write standard output: {error.strerror}") from None
+
+
+class _StandardError(io.FileIO):
+    """A message that cannot be shown changes neither the work nor the exit code."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError:
+            return len(content)
+
+
+def _open_if_closed(descriptor: int, flags: int) -> None:
+    """Otherwise the next file to be opened would get this number, and with it stray output.
+    The lower descriptors must be open already."""
+    try:
+        os.fstat(descriptor)
+    except OSError:
+        os.set_inheritable(os.open(os.devnull, flags), True)
+
+
+def _text_stream(file: io.FileIO, original: TextIO | None) -> TextIO:
+    encoding = original.encoding if original else "utf-8"
+    errors = original.errors if original else "backslashreplace"
+    return io.TextIOWrapper(io.BufferedWriter(file), encoding, errors, line_buffering=True)
+
+
+def guard_standard_streams() -> None:
+    """A stream that the calling program has already replaced is left alone."""
+    # Input and output are opened the wrong way round, so that using them still fails.
+    _open_if_closed(0, os.O_WRONLY)
+    _open_if_closed(1, os.O_RDONLY)
+    _open_if_closed(2, os.O_WRONLY)
+    if sys.stdin is None:
+        sys.stdin = os.fdopen(0, closefd=False)
+    if sys.stdout is sys.__stdout__:
+        sys.stdout = _text_stream(_StandardOutput(1, "w", closefd=False), sys.stdout)
+    if sys.stderr is sys.__stderr__:
+        sys.stderr = _text_stream(_StandardError(2, "w", closefd=False), sys.stderr)
+
 
 _SECONDS_BETWEEN_DRAWS = 0.1
 
@@ -100,7 +160,7 @@ def show_progress(output: str = "") -> Iterator[Callable[[str], None]]:
     from rich.live import Live
     from rich.text import Text
 
-    from spbench.report.cells import printable
+    from spbench.core.notes import printable
 
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
         line = _StepLine(lambda text: live.update(Text(printable(text), "dim"), refresh=True))
@@ -115,7 +175,7 @@ def show_bar() -> Iterator[Callable[[int, int, str], None]]:
     from rich import progress
     from rich.console import Console
 
-    from spbench.report.cells import printable
+    from spbench.core.notes import printable
 
     columns = (
         *(progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()),

@@ -1,22 +1,20 @@
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from spbench.bench.report import markdown, plain
+from spbench.bench.report.summary import summary
+from spbench.bench.suite import run_suite
+from spbench.bench.suite.journal import journal_path
+from spbench.bench.suite.spec import CASE_SECONDS, STANDARD, read_suite
+from spbench.bench.timing.result import FAILURES
 from spbench.cli import options, outcome
-from spbench.cli.basics import INPUT, OUTPUT, choice
-from spbench.cli.help import GroupedCommand
+from spbench.cli.basics import INPUT, OUTPUT, GroupedCommand, choice
 from spbench.cli.streams import show_bar, tell
 from spbench.core.notes import counted
 from spbench.files.outputs import require_not_an_input, require_writable
-from spbench.measure.result import FAILURES
-from spbench.report import markdown, plain
-from spbench.report.summary import summary
-from spbench.workflows.suite import run_suite
-from spbench.workflows.suite.journal import journal_path
-from spbench.workflows.suite.spec import CASE_SECONDS, STANDARD, read_suite
 
 
 @click.command("suite", cls=GroupedCommand)
@@ -67,11 +65,9 @@ def command(
         results = run_suite(matrices, path, resume, scheduler, advance, label)
     if output_format == "table":
         outcome.show_verdict(results, output_format)
-        click.echo(plain.table(summary(results, with_gate=sys.stdout.isatty())), nl=False)
+        click.echo(plain.table(summary(results)), nl=False)
     elif output_format == "markdown":
-        click.echo(
-            markdown.lead(results) + markdown.table(summary(results, with_gate=True)), nl=False
-        )
+        click.echo(markdown.lead(results) + markdown.table(summary(results)), nl=False)
     else:
         outcome.show(results, output_format)
     outcome.tell_warnings(results)

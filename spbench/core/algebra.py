@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from math import nan
 
+import numpy as np
+
 from spbench.core.code import Code, Symbol
 from spbench.core.errors import InputError, unknown
 from spbench.core.types import TYPES, Array, ValueType, struct_type
@@ -235,3 +237,19 @@ def all_monoids() -> list[Monoid]:
 
 def all_operators() -> list[Operator]:
     return [builtin_operator(name, on) for name, on in _pairs(_OPERATORS)]
+
+
+UFUNCS: dict[str, np.ufunc] = {
+    "min": np.fmin,
+    "max": np.fmax,
+    "plus": np.add,
+    "minus": np.subtract,
+    "times": np.multiply,
+    "lor": np.logical_or,
+    "land": np.logical_and,
+    "lxor": np.logical_xor,
+    "eq": np.equal,
+    "bor": np.bitwise_or,
+    "band": np.bitwise_and,
+    "bxor": np.bitwise_xor,
+}

@@ -1,13 +1,24 @@
 """Logging of calls on standard error, chosen by the bit mask SPBENCH_LAYER as in rocSPARSE."""
 
+import os
+import posix
 import sys
 from typing import Any
 
 import numpy as np
 
-from spbench.core.environment import variable
 from spbench.core.errors import InputError
-from spbench.core.residence import is_on_device
+from spbench.core.types import is_on_device
+
+
+def variable(name: bytes) -> str:
+    """Its value, or "" if it is not set.
+
+    `posix.environ` is the dictionary behind `os.environ`, whose own look-up of a missing name takes
+    a microsecond. That is as long as a small kernel runs.
+    """
+    return os.fsdecode(posix.environ[name]) if name in posix.environ else ""
+
 
 TRACE, BENCH = 1, 2
 

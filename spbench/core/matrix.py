@@ -1,12 +1,13 @@
 """Sparse matrices as plain, contiguous arrays."""
 
+import operator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spbench.core.errors import InputError
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
 from spbench.core.types import Array
 
 Shape = tuple[int, int]
@@ -171,3 +172,13 @@ def require_in_range(tuples: Coo) -> None:
             f"tuple {k} is at ({rows[k]}, {cols[k]}), outside the {m} by {n} matrix "
             f"(indices start at {base})"
         )
+
+
+def checked_shape(given: Any) -> Shape:
+    try:
+        m, n = map(operator.index, given)
+    except (TypeError, ValueError):
+        raise InputError(f"shape must be two integers, and is {given!r}") from None
+    if not (0 <= m <= LARGEST_SIZE and 0 <= n <= LARGEST_SIZE):
+        raise InputError(f"shape must be two sizes from 0 to 2^63 - 2, and is {given!r}")
+    return m, n

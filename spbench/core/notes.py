@@ -1,7 +1,7 @@
-"""Remarks for the user that are not errors. The command line prints them on standard error."""
+"""Notes, warnings and progress for the user. The command line shows them on standard error."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -52,3 +52,26 @@ def one_note(name: str = "") -> Iterator[None]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+ShareListener = Callable[[float], None]
+_LISTENER: ContextVar[ShareListener | None] = ContextVar("share_listener", default=None)
+
+
+def share_listener() -> ShareListener | None:
+    """The function to call, from any thread, with the share that is done, from 0 to 1."""
+    return _LISTENER.get()
+
+
+@contextmanager
+def shares_sent_to(listener: ShareListener | None) -> Iterator[None]:
+    token = _LISTENER.set(listener)
+    try:
+        yield
+    finally:
+        _LISTENER.reset(token)
+
+
+def printable(text: str) -> str:
+    """Escapes line ends and control characters, which a terminal would obey."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -1,9 +1,10 @@
-"""Stable sorting of tuples in NumPy, for oracles and for preparing inputs."""
+"""Sorting and counting of tuples in NumPy, for oracles and for preparing inputs."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from spbench.core.matrix import Widths
 from spbench.core.types import Array
 
 BLOCK = 1 << 16
@@ -110,3 +111,25 @@ def run_starts(*keys: Array) -> Array:
     for key in keys:
         is_start[1:] |= key[1:] != key[:-1]
     return np.flatnonzero(is_start)
+
+
+def lengths(starts: Array, total: int) -> Array:
+    return np.diff(starts, append=total)
+
+
+def count_rows(counts: Array, rows: Array, base: int) -> None:
+    """Adds each row's entries to the count after its own, so that the first count stays 0."""
+    one = counts.dtype.type(1)  # With any other type, np.add.at is many times slower.
+    for block in blocks(len(rows)):
+        np.add.at(counts, rows[block] + (1 - base), one)
+
+
+def pointers_from(counts: Array, base: int) -> Array:
+    return np.asarray(np.cumsum(counts, dtype=counts.dtype) + base)
+
+
+def pointers_of(indices: Array, size: int, base: int, widths: Widths) -> Array:
+    """The pointers of `size` rows, given the row of each entry."""
+    counts = np.zeros(size + 1, widths.ptr_dtype)
+    count_rows(counts, indices, base)
+    return pointers_from(counts, base)

@@ -30,8 +30,8 @@ def _handlers() -> dict[signal.Signals, object]:
 
 
 @contextmanager
-def signals_held() -> Iterator[Callable[[], None]]:
-    """Python's handlers wait until the block ends, or until it calls the function that it gets."""
+def signals_held() -> Iterator[None]:
+    """Python's handlers wait until the block ends."""
     held: list[Callable[[], object]] = []
 
     def hold(handler: Callable[..., object], *arguments: object) -> None:
@@ -47,7 +47,7 @@ def signals_held() -> Iterator[Callable[[], None]]:
             if callable(handler):
                 afterwards.callback(signal.signal, number, handler)
                 signal.signal(number, partial(hold, handler))
-        yield run_handlers
+        yield
 
 
 def _clean_up_and_die(number: int, frame: FrameType | None) -> None:

@@ -1,4 +1,4 @@
-"""The value types."""
+"""The value types, and arrays on the host or on a GPU."""
 
 import functools
 from dataclasses import dataclass
@@ -96,3 +96,21 @@ def value_text(value: Any) -> str | dict[str, Any]:
     if isinstance(value, np.bool_):
         return "true" if value else "false"
     return repr(value.item())
+
+
+def is_on_device(array: Any) -> bool:
+    return hasattr(array, "__cuda_array_interface__")
+
+
+def has_device_values(matrix: Any) -> bool:
+    """Whether it is a sparse matrix on a GPU, as CuPy's are."""
+    return hasattr(getattr(matrix, "data", None), "__cuda_array_interface__")
+
+
+def require_on_host(name: str, given: Any) -> None:
+    if is_on_device(given):
+        raise InputError(
+            f"{name} is on a GPU, but this call runs on the host. A call runs on a GPU if all its "
+            "arrays are there, and it is one of build, reduce, spmv, csr2coo, coo2csr, csr2csc, "
+            "coosort and csrsort"
+        )

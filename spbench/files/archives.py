@@ -11,10 +11,17 @@ from spbench.core.errors import InputError
 from spbench.core.notes import held_notes, note
 from spbench.files.codecs import decompressed
 from spbench.files.foreign import refuse_foreign_zip
-from spbench.files.formats.tenx.archived import ArchivedNames
-from spbench.files.members import listed, several_members, unknown_member
+from spbench.files.formats.tenx.folder import ArchivedNames
 from spbench.files.registry import FORMATS, by_content, is_edge_list, recognise, split_name
-from spbench.files.stored import Content, FormatError, Outline, Reading
+from spbench.files.stored import (
+    Content,
+    FormatError,
+    Outline,
+    Reading,
+    listed,
+    several_members,
+    unknown_member,
+)
 from spbench.files.streams import Input, is_archive
 
 ReadFile = Callable[[Input, str, Reading], Content]

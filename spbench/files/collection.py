@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from time import sleep
 
-from spbench.compiler.cache import cache_folder
 from spbench.core.atomic import atomic_write
 from spbench.core.errors import InputError
 from spbench.core.notes import note
 from spbench.files.codecs import decompressed
 from spbench.files.stored import FormatError
 from spbench.files.streams import Input, is_archive
+from spbench.kernels.compiler.cache import cache_folder
 
 PREFIX = "ss:"
 SITE = "https://sparse.tamu.edu"

@@ -11,8 +11,8 @@ from spbench.core.algebra import OPERATOR_NAMES, Map, Monoid, Operator
 from spbench.core.code import Code, Document, Key, Symbol
 from spbench.core.definitions import Definitions
 from spbench.core.errors import InputError, unknown
-from spbench.core.nesting import parse_toml
 from spbench.core.types import TYPES, ValueType, struct_type
+from spbench.files.nesting import parse_toml
 
 _OPERATOR_KEYS = ("type", "input", "map", "op", "library", "symbol")
 _KEYS = {

@@ -7,15 +7,15 @@ import numpy as np
 from spbench.core.casts import cast, changed
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
+from spbench.core.machine import require_memory
 from spbench.core.matrix import Coo, Csr, choose_widths, is_hypersparse
-from spbench.core.memory import require_memory
 from spbench.core.notes import counted, note
 from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.files.labels import with_needed_names
 from spbench.files.registry import Format
 from spbench.files.stored import Output, Stored
-from spbench.matrices.canonical import canonical, symmetry_of
-from spbench.matrices.overflow import overflow_in
+from spbench.kernels.canonical import canonical, symmetry_of
+from spbench.kernels.overflow import overflow_in
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,11 @@
 import re
 from dataclasses import replace
 
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
 from spbench.core.notes import note
-from spbench.files.members import listed
 from spbench.files.nodes import NODES
 from spbench.files.registry import FOLDER_FORMATS, FORMATS, Format
-from spbench.files.stored import Labels, Stored
+from spbench.files.stored import Labels, Stored, listed
 
 _BYTES_PER_NAME = 200
 """A number as a string, with its copies on the way into a file."""

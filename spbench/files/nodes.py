@@ -11,9 +11,9 @@ from spbench.core.matrix import Coo, Shape
 from spbench.core.notes import note
 from spbench.core.ordering import blocks
 from spbench.core.types import Array
-from spbench.cpu.numbering import Numbering, renumbered_edges
 from spbench.files.stored import FormatError, Labels, Stored
 from spbench.files.text.faults import shown, whole
+from spbench.kernels.cpu.numbering import Numbering, renumbered_edges
 
 NODES = "nodes"
 """The kind of the labels that hold the old ids of a matrix whose nodes have been numbered anew."""

@@ -27,7 +27,7 @@ from spbench.files.formats import (
     smtx,
 )
 from spbench.files.formats.edge_list.statements import announces_edge_list
-from spbench.files.formats.matrix_market.header import has_banner
+from spbench.files.formats.matrix_market import has_banner
 from spbench.files.formats.tenx import folder as tenx_folder
 from spbench.files.formats.tenx import h5 as tenx_h5
 from spbench.files.hdf5 import load_h5py, reading_hdf5

@@ -9,11 +9,10 @@ from spbench.core.errors import InputError
 from spbench.core.loss import lose
 from spbench.core.notes import held_notes, note
 from spbench.files.labels import lost_in
-from spbench.files.members import listed
 from spbench.files.outputs import input_at, require_not_an_input
 from spbench.files.reading import read_outline
 from spbench.files.registry import Format, by_content
-from spbench.files.stored import FilePath, Rest, Stored
+from spbench.files.stored import FilePath, Rest, Stored, listed
 
 
 def _rest_to_copy(stored: Stored, target: Format) -> Rest | None:

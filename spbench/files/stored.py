@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Csr, Shape
+from spbench.core.matrix import Coo, Csr, Shape, checked_shape
 from spbench.core.types import TYPES, Array, ValueType
-from spbench.matrices.scipy_arrays import checked_shape
 
 FilePath = str | os.PathLike[str]
 LAYOUTS = ("csr", "csc", "coo")
@@ -261,3 +260,36 @@ class Output:
     def shape(self) -> tuple[int, int]:
         m, n = self.matrix.shape
         return (n, m) if self.layout == "csc" else (m, n)
+
+
+_MOST_LISTED = 20
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
+
+
+def unknown_member(wanted: str, names: Sequence[str]) -> FormatError:
+    return FormatError(f"it holds no matrix named {wanted!r}; it holds {listed(names) or 'none'}")
+
+
+def several_members(names: Sequence[str]) -> FormatError:
+    return FormatError(
+        f"it holds {len(names):,} matrices: {listed(names)}; choose one with --member"
+    )
+
+
+def choose_member(names: Sequence[str], wanted: str | None, default: str | None = None) -> str:
+    """Returns the name that --member asks for, or else the format's default, or the only name."""
+    if wanted is not None:
+        if wanted not in names:
+            raise unknown_member(wanted, names)
+        return wanted
+    if default is not None and default in names:
+        return default
+    if not names:
+        raise FormatError("it holds no matrix")
+    if len(names) > 1:
+        raise several_members(names)
+    return names[0]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from spbench.core.progress import share_listener
+from spbench.core.notes import share_listener
 from spbench.files.stored import FormatError, Original
 
 LONGEST_LINE = 1 << 20

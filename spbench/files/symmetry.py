@@ -8,8 +8,8 @@ import numpy as np
 from spbench.core.matrix import Coo
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array, type_of
-from spbench.cpu.text import append_mirror_images
 from spbench.files.stored import FormatError, Stored
+from spbench.kernels.cpu.text import append_mirror_images
 
 LineOf = Callable[[int], int | None]
 

@@ -1,157 +1,84 @@
 """build: tuples to CSR."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from spbench.api.build import build
-from spbench.core.algebra import OPERATOR_NAMES, Operator
-from spbench.core.arguments import Arguments, Arrays
-from spbench.core.casts import range_fault
-from spbench.core.loss import lose
-from spbench.core.matrix import Coo, Csr, Widths, require_row_pointers
+from numpy.typing import ArrayLike, DTypeLike
+
+from spbench.core.algebra import Operator
+from spbench.core.definitions import BUILT_INS
+from spbench.core.layer import BENCH, logs, trace
+from spbench.core.matrix import checked_shape, require_in_range
 from spbench.core.signature import COLS, COO_INDICES, CSR, NNZ, ROWS, Signature, values
-from spbench.core.types import TYPES, Array, ValueType, type_of
-from spbench.matrices.canonical import count_entries, refuse_duplicates
-from spbench.matrices.overflow import build_overflow
-from spbench.problems.operand import Operand
-from spbench.problems.operation import GeneratorOptions, Operation
-from spbench.problems.options import Options, Parameter
-from spbench.problems.problem import Problem, Traffic, index_params
-from spbench.verify.building import BuildOracle
+from spbench.core.types import ValueType, is_on_device, type_of
+from spbench.kernels.canonical import refuse_duplicates
+from spbench.kernels.cpu.build import Builder
+from spbench.kernels.overflow import build_overflow
+from spbench.ops import other_backends, replay, results
+from spbench.ops.calls import checked_threads, report_overflow, require_in_type, require_name
+from spbench.ops.inputs import checked_tuples, widths_of
+from spbench.ops.other_backends import device_call
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 SIGNATURE = Signature(
     "build", (*COO_INDICES, values("nnz")), (NNZ, ROWS, COLS), outputs=CSR, allocates=True
 )
 """Here nnz counts the tuples, and the outputs have room for all of them."""
-DUP = Parameter(
-    "dup",
-    None,
-    f"How duplicates are combined, in input order: {' '.join(OPERATOR_NAMES)}. Default: their "
-    "sum, which is refused if it is an integer and does not fit. plus wraps around instead.",
-    "OP[:TYPE]",
-    usual=tuple(OPERATOR_NAMES),
-    tried=("plus", "max", "first", "minus"),
-)
 
 
-@dataclass(frozen=True)
-class BuildProblem(Problem):
-    op = "build"
-
-    tuples: Coo
-    dup: Operator
-    target: ValueType
-    widths: Widths
-
-    @cached_property
-    def oracle(self) -> BuildOracle:
-        return BuildOracle(self.tuples, self.dup)
-
-    @cached_property
-    def nnz(self) -> int:
-        require_row_pointers(self.tuples.shape, self.widths)
-        return count_entries(self.tuples)
-
-    @property
-    def user_defined(self) -> bool:
-        return self.dup.user_defined
-
-    @property
-    def params(self) -> dict[str, Any]:
-        own_type = f":{self.dup.type.name}" if self.dup.type != self.target else ""
-        return {
-            "dup": self.dup.name + own_type,
-            "type": self.target.name,
-            "from_type": type_of(self.tuples.values.dtype).name,
-            **index_params(self.widths, self.tuples.base),
-        }
-
-    @property
-    def traffic(self) -> Traffic:
-        tuples, widths = self.tuples, self.widths
-        return Traffic(
-            tuples.count * (2 * widths.index + tuples.values.itemsize),
-            (tuples.shape[0] + 1) * widths.ptr + self.nnz * (widths.index + self.target.size),
-        )
-
-    @property
-    def read_arrays(self) -> tuple[Array, ...]:
-        return self.tuples.rows, self.tuples.cols, self.tuples.values
-
-    def check(self, output: Csr, strict: bool) -> None:
-        self.oracle.check(output, self.target, self.widths, strict)
-
-    @cached_property
-    def overflow(self) -> str | None:
-        return build_overflow(self.tuples, self.dup) if self.nnz < self.tuples.count else None
-
-    @property
-    def wraps(self) -> bool:
-        return self.dup.is_integer_sum and bool(self.overflow)
-
-    @property
-    def loss(self) -> str | None:
-        if cause := range_fault(self.tuples.values, self.dup.input) or self.overflow:
-            return cause
-        if self.dup.type == self.target:
-            return None
-        return range_fault(self.oracle.csr(self.dup.type, self.widths).values, self.target)
-
-    @property
-    def arguments(self) -> Arguments:
-        tuples = self.tuples
-        inputs = {"row_idx": tuples.rows, "col_idx": tuples.cols, "values": tuples.values}
-        numbers = {"rows": tuples.shape[0], "cols": tuples.shape[1], "nnz": tuples.count}
-        choices = {"dup": self.params["dup"]}
-        return Arguments(
-            SIGNATURE, self.widths, tuples.base, inputs, numbers, self.target.dtype, choices
-        )
-
-    def assemble(self, outputs: Arrays) -> Csr:
-        row_ptr, col_idx, merged = outputs.values()
-        nnz = max(int(row_ptr[-1]) - self.tuples.base, 0) if len(row_ptr) else 0
-        return Csr(self.tuples.shape, row_ptr, col_idx[:nnz], merged[:nnz], self.tuples.base)
-
-    def arrays_of(self, output: Csr) -> Arrays:
-        return output.arrays
-
-    def as_matrix(self, output: Csr) -> Coo:
-        return output.to_coo()
+@lru_cache(256)
+def operator_and_target(
+    dup: str | None, stored: ValueType, chosen: ValueType | None
+) -> tuple[Operator, ValueType]:
+    return BUILT_INS.dup(dup, stored, chosen)
 
 
-def generator_options(options: Options) -> GeneratorOptions:
-    dup, _ = options.definitions.dup(DUP.value_in(options), TYPES["fp64"], options.type)
-    if dup.user_defined and not options.stored:
-        return GeneratorOptions(replace(options, from_type=dup.input))
-    return GeneratorOptions(options)
+def build(
+    rows: ArrayLike,
+    cols: ArrayLike,
+    values: ArrayLike,
+    shape: tuple[int, int],
+    *,
+    dup: str | None = None,
+    dtype: DTypeLike | None = None,
+    backend: str = "c",
+    threads: int | None = None,
+) -> "csr_array":
+    """Turn zero-based tuples into CSR with sorted columns.
 
-
-def make(operand: Operand, options: Options) -> BuildProblem:
-    stored = type_of(operand.tuples.values.dtype)
-    dup, target = options.definitions.dup(DUP.value_in(options), stored, options.type)
-    tuples = operand.coo(options)
-    problem = BuildProblem(tuples, dup, target, options.widths(tuples.shape, tuples.count))
-    if problem.nnz < tuples.count and dup.name == "error":
+    Duplicates are summed in input order, and an integer sum that does not fit raises ValueError.
+    `dup` names another operator, such as "max", "first", or "plus", which wraps around. With
+    "error" a duplicate raises ValueError. The values are cast to `dtype`, if that is given.
+    """
+    trace("build", **locals())
+    if dup is not None:
+        require_name("dup", dup)
+    chosen = None if dtype is None else type_of(dtype)
+    if is_on_device(rows):
+        call = device_call(backend, threads)
+        return call.build(rows, cols, values, checked_shape(shape), dup, chosen)
+    tuples = checked_tuples(rows, cols, values, shape)
+    stored = type_of(tuples.values.dtype)
+    operator, target = operator_and_target(dup, stored, chosen)
+    widths, thread_count = widths_of(tuples), checked_threads(threads)
+    if logs(BENCH):
+        flags = {"dup": dup, "type": chosen, "from_type": stored, **vars(widths)}
+        replay.log_call("build", tuples, **flags, backend=backend, threads=threads)
+    if backend == "c":
+        matrix = Builder(tuples, operator, target, widths, thread_count).matrix()
+    else:
+        require_in_range(tuples)  # Only our own kernel checks the indices as it reads them.
+        matrix = other_backends.build(tuples, operator, target, widths, backend, thread_count)
+    if operator.name == "error" and matrix.nnz < tuples.count:
         refuse_duplicates(tuples)
-    if dup.is_checked and not operand.generated and problem.wraps:
-        lose(f"{operand.name}: {problem.overflow}", "give a wider --type, or --dup plus to wrap")
-    operand.note_cast(tuples.values, dup.input)
-    if dup.type != target:
-        operand.note_cast(problem.oracle.csr(dup.type, problem.widths).values, target)
-    return problem
-
-
-OPERATION = Operation(
-    SIGNATURE,
-    "Turn tuples into CSR with sorted columns, combining duplicates in input order.",
-    (
-        "--mtx matrices/assembly.mtx --dup max --save built.mtx",
-        "--gen laplace3d:64 --order shuffled --backend c,scipy",
-    ),
-    build,
-    make,
-    (DUP,),
-    takes_order=True,
-    generator_options=generator_options,
-)
+    if chosen:
+        require_in_type(tuples.values, operator, "dup")
+    may_wrap = matrix.nnz < tuples.count and operator.is_integer_sum
+    if may_wrap and (cause := build_overflow(tuples, operator, matrix.values, thread_count)):
+        report_overflow(cause, operator, "dup")
+    result = results.compressed("csr", matrix.shape, *matrix.arrays.values())
+    result.has_canonical_format = True
+    return result

@@ -1,23 +1,16 @@
 """coo2csr: sorted row indices to row pointers."""
 
-from dataclasses import replace
-from functools import cached_property
 from typing import cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from spbench.api.calls import checked_base, checked_size, device_call
-from spbench.api.conversion import convert
-from spbench.core.arguments import Arrays, arguments_for
 from spbench.core.layer import trace
-from spbench.core.matrix import Coo, Csr
-from spbench.core.residence import is_on_device
 from spbench.core.signature import NNZ, ROWS, Rule, Signature, indices, pointers
-from spbench.core.types import Array
-from spbench.matrices.scipy_arrays import index_array
-from spbench.problems.conversion import Conversion
-from spbench.problems.operation import Operation
+from spbench.core.types import Array, is_on_device
+from spbench.ops.calls import checked_base, checked_size
+from spbench.ops.conversion import convert
+from spbench.ops.inputs import index_array
+from spbench.ops.other_backends import device_call
 
 SIGNATURE = Signature(
     "coo2csr",
@@ -25,8 +18,6 @@ SIGNATURE = Signature(
     numbers=(NNZ, ROWS),
     outputs=(pointers("row_ptr", "rows", "nnz"),),
 )
-_LONG_ROW = 256  # LONG_ROW in csrc/cpu/coo2csr.c
-_PIECE = 1024  # COMPRESS_PIECE in csrc/cpu/compress.h
 
 
 def coo2csr(
@@ -50,35 +41,3 @@ def coo2csr(
     row_idx = index_array(row_idx, "row_idx")
     numbers = {"rows": rows, "nnz": len(row_idx)}
     return convert(SIGNATURE, {"row_idx": row_idx}, numbers, backend, threads, base, out)["row_ptr"]
-
-
-class Coo2csrProblem(Conversion):
-    def __init__(self, matrix: Csr) -> None:
-        super().__init__(arguments_for(SIGNATURE, matrix, {"row_idx": matrix.to_coo().rows}))
-        self.matrix = matrix
-
-    @cached_property
-    def expected(self) -> Arrays:
-        return {"row_ptr": self.matrix.row_ptr}
-
-    @cached_property
-    def skippable_bytes(self) -> int:
-        """Where rows are long on average, their starts are found by search. Otherwise a piece of
-        the input is passed over if it lies within one row."""
-        row_ptr = self.matrix.row_ptr
-        if self.nnz >= _LONG_ROW * len(row_ptr):
-            return self.input_bytes
-        skipped = np.maximum(np.diff(row_ptr) - _PIECE, 0).sum()
-        return int(skipped) * self.matrix.widths.index
-
-    def as_matrix(self, output: Arrays) -> Coo:
-        return replace(self.matrix, row_ptr=output["row_ptr"]).to_coo()
-
-
-OPERATION = Operation(
-    SIGNATURE,
-    "Compress sorted row indices into row pointers.",
-    ("--mtx matrices/poisson.mtx --backend all",),
-    coo2csr,
-    lambda operand, options: Coo2csrProblem(operand.csr(options)),
-)

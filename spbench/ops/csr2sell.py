@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from spbench.api.calls import checked_threads
-from spbench.api.conversion import convert
-from spbench.core.arguments import Arrays, arguments_for
 from spbench.core.errors import InputError
 from spbench.core.layer import trace
-from spbench.core.matrix import Coo, Shape
+from spbench.core.matrix import Shape, checked_shape
 from spbench.core.signature import (
     COLS,
     CSR,
     NNZ,
     ROWS,
-    ArraySpec,
+    Arrays,
     Number,
     Role,
     Rule,
@@ -28,12 +25,13 @@ from spbench.core.signature import (
     values,
 )
 from spbench.core.types import Array
-from spbench.matrices.scipy_arrays import as_csr, checked_shape, index_array, value_array
-from spbench.problems.conversion import Conversion, padding_share, require_room_for_padding
-from spbench.problems.operand import Operand
-from spbench.problems.operation import Operation
-from spbench.problems.options import Options
-from spbench.verify.slices import SLICE, SliceOracle, rows_of_slots
+from spbench.ops.calls import checked_threads
+from spbench.ops.conversion import convert
+from spbench.ops.inputs import as_csr, index_array, value_array
+
+SLICE = 8
+"""The rows of a slice. Eight fp64 values fill a cache line."""
+
 
 STEPS = Number("steps", Role.POINTER)
 SELL = (
@@ -116,48 +114,3 @@ def csr2sell(matrix: Any, *, backend: str = "c", threads: int | None = None) -> 
     sell = Sell(**arrays, shape=csr.shape)
     vars(sell)["checked_arrays"] = arrays
     return sell
-
-
-class Csr2sellProblem(Conversion):
-    compressed_line = "slice"
-
-    def __init__(self, slices: SliceOracle) -> None:
-        matrix = slices.matrix
-        super().__init__(arguments_for(SIGNATURE, matrix, matrix.arrays, steps=slices.steps))
-        self.slices = slices
-
-    @cached_property
-    def expected(self) -> Arrays:
-        return self.slices.sell
-
-    @property
-    def padding(self) -> float:
-        return padding_share(self.nnz, SLICE * self.slices.steps)
-
-    def locate_entry(self, array: ArraySpec, k: int) -> str:
-        sell = self.expected
-        if array is SELL[1]:
-            return f"slice {k // SLICE + self.arguments.base}"
-        slot = k * SLICE if array is SELL[-1] else k
-        row, col = rows_of_slots(sell)[slot], sell["col_idx"][slot]
-        return f"row {row}, column {col}" if col >= 0 else "a slot of padding"
-
-    def as_matrix(self, output: Arrays) -> Coo:
-        matrix = self.slices.matrix
-        slots = rows_of_slots(output), output["col_idx"], output["values"]
-        return Coo(matrix.shape, *slots, matrix.base).take(output["col_idx"] >= 0)
-
-
-def make(operand: Operand, options: Options) -> Csr2sellProblem:
-    slices = SliceOracle(operand.csr(options))
-    require_room_for_padding(operand.name, "sliced ELL", SLICE * slices.steps, slices.matrix)
-    return Csr2sellProblem(slices)
-
-
-OPERATION = Operation(
-    SIGNATURE,
-    "Turn CSR into sliced ELL, which pads eight rows of like length at a time.",
-    ("--mtx matrices/poisson.mtx",),
-    csr2sell,
-    make,
-)

@@ -1,17 +1,25 @@
-"""rebuild: new values into a plan, which was made of the tuples' indices."""
+"""rebuild: new values into a plan, which `spbench.plan` makes of the tuples' indices."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from spbench.api.plan import plan
-from spbench.core.arguments import Arguments, Arrays
-from spbench.core.matrix import Csr
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spbench.core.errors import InputError
+from spbench.core.layer import trace
 from spbench.core.signature import COLS, COO_INDICES, NNZ, ROWS, Number, Role, Signature, values
-from spbench.core.types import Array
-from spbench.ops import build
-from spbench.problems.operand import Operand
-from spbench.problems.options import Options
-from spbench.problems.problem import Traffic
+from spbench.core.types import Array, ValueType, type_of
+from spbench.kernels.canonical import refuse_duplicates
+from spbench.kernels.cpu.plan import Slots, are_equal
+from spbench.kernels.overflow import build_overflow, no_sum_wrapped
+from spbench.ops import results
+from spbench.ops.build import operator_and_target
+from spbench.ops.calls import checked_threads, report_overflow, require_name
+from spbench.ops.inputs import checked_tuples, index_array, value_array, widths_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 SIGNATURE = Signature(
     "rebuild",
@@ -20,46 +28,79 @@ SIGNATURE = Signature(
     outputs=(values("entries"),),
 )
 """Here nnz counts the tuples. The output has a value for each entry, in the order of CSR."""
-_SLOT_BYTES = 4
 
 
-@dataclass(frozen=True)
-class RebuildProblem(build.BuildProblem):
-    op = "rebuild"
+class Plan:
+    """Builds one pattern again and again, with new values. `spbench.plan` makes it."""
 
-    @property
-    def traffic(self) -> Traffic:
-        read = self.tuples.count * (_SLOT_BYTES + self.tuples.values.itemsize)
-        return Traffic(read, self.nnz * self.target.size)
+    def __init__(self, slots: Slots, threads: int | None) -> None:
+        self._slots, self._threads = slots, threads
+        self.shape, self.nnz = slots.shape, slots.nnz
 
-    @property
-    def read_arrays(self) -> tuple[Array, ...]:
-        return ()
+    def _values_of(self, out: Any, target: ValueType, threads: int) -> Array:
+        slots = self._slots
+        is_alike = getattr(out, "format", None) == "csr" and out.shape == self.shape
+        pairs = ((slots.row_ptr, out.indptr), (slots.col_idx, out.indices)) if is_alike else ()
+        if not is_alike or not all(are_equal(*pair, threads) for pair in pairs):
+            raise InputError("out must be CSR with this plan's pattern, as an earlier result has")
+        data: Array = out.data
+        if data.dtype != target.dtype:
+            raise InputError(f"out holds {data.dtype}, and the result is {target.dtype}")
+        if data.shape != (self.nnz,) or not data.flags.carray:
+            raise InputError("out.data must be writable and contiguous, with one value an entry")
+        return data
 
-    @property
-    def arguments(self) -> Arguments:
-        arguments = super().arguments
-        numbers = {**arguments.numbers, "entries": self.nnz}
-        return replace(arguments, signature=SIGNATURE, numbers=numbers)
+    def build(
+        self, values: ArrayLike, *, dup: str | None = None, out: "csr_array | None" = None
+    ) -> "csr_array":
+        """Gives the bits that `spbench.build` gives for the plan's tuples with these values.
 
-    @cached_property
-    def _pattern(self) -> Csr:
-        return self.oracle.csr(self.target, self.widths)
+        A result owns its arrays. With `out`, an earlier result gets the new values instead.
+        """
+        if dup is not None:
+            require_name("dup", dup)
+        slots, values, threads = self._slots, value_array(values), checked_threads(self._threads)
+        if len(values) != slots.count:
+            raise InputError(f"the plan has {slots.count:,} tuples, and values has {len(values):,}")
+        operator, target = operator_and_target(dup, type_of(values.dtype), None)
+        has_duplicates = self.nnz < slots.count
+        if operator.name == "error" and has_duplicates:
+            refuse_duplicates(slots.tuples(values))
+        given = None if out is None else self._values_of(out, target, threads)
+        may_wrap = has_duplicates and operator.is_integer_sum
+        # `out` must not change before its new values are known to be right.
+        if given is None or may_wrap or np.may_share_memory(given, values):
+            data = np.empty(self.nnz, target.dtype)
+        else:
+            data = given
+        slots.call(values, data, operator, target, threads)()
+        if may_wrap and not (
+            operator.type == target and values.dtype == data.dtype and no_sum_wrapped(values, data)
+        ):
+            cause = build_overflow(slots.tuples(values), operator, data, threads)
+            if cause:
+                report_overflow(cause, operator, "dup", "values of the type ")
+        if given is None:
+            pattern = slots.row_ptr.copy(), slots.col_idx.copy()
+            out = results.compressed("csr", self.shape, *pattern, data)
+            out.has_canonical_format = True
+        elif data is not given:
+            given[:] = data
+        return out
 
-    def assemble(self, outputs: Arrays) -> Csr:
-        return replace(self._pattern, values=outputs["values"])
 
+def plan(
+    rows: ArrayLike, cols: ArrayLike, shape: tuple[int, int], *, threads: int | None = None
+) -> Plan:
+    """Prepare to build the same zero-based tuples many times, as Newton steps and time steps do.
 
-def make(operand: Operand, options: Options) -> RebuildProblem:
-    built = build.make(operand, options)
-    return RebuildProblem(built.tuples, built.dup, built.target, built.widths)
-
-
-OPERATION = replace(
-    build.OPERATION,
-    signature=SIGNATURE,
-    help="Fold new values into a plan of the same tuples, as a Newton step or a time step does.",
-    examples=("--gen fem3d:20 --backend c,scipy", "--mtx matrices/assembly.mtx --dup max"),
-    function=plan,
-    make=make,
-)
+    `plan.build(values)` then sorts nothing. The plan keeps no reference to `rows` and `cols`.
+    """
+    trace("plan", **locals())
+    rows = index_array(rows, "rows")
+    if len(rows) != len(cols := index_array(cols, "cols")):
+        raise InputError(
+            f"rows and cols must have one length, and have {len(rows)} and {len(cols)}"
+        )
+    tuples = checked_tuples(rows, cols, rows, shape)
+    return Plan(Slots(tuples, widths_of(tuples), checked_threads(threads)), threads)

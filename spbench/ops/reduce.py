@@ -1,31 +1,35 @@
-"""reduce: the stored entries folded with a monoid."""
+"""reduce: the stored entries folded with a monoid. It takes CSR, CSC and COO as they lie."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from spbench.api.reduce import reduce
-from spbench.compiler.plain import plain
-from spbench.core.algebra import COUNT, DERIVED_MONOID_NAMES, MONOID_NAMES, Monoid, reads, stages_of
-from spbench.core.arguments import Arguments, Arrays, arguments_for
-from spbench.core.casts import range_fault
-from spbench.core.errors import InputError, UnverifiableError
-from spbench.core.loss import lose
-from spbench.core.matrix import Coo, Csr, Vector
+from spbench.core.algebra import COUNT, Monoid, stages_of
+from spbench.core.casts import wider_type_name
+from spbench.core.definitions import BUILT_INS
+from spbench.core.errors import InputError, unknown
+from spbench.core.layer import BENCH, TRACE, logs, trace
+from spbench.core.matrix import Csr, Entries, Vector, require_in_range
 from spbench.core.signature import COLS, CSR, NNZ, ROWS, ArraySpec, Number, Role, Signature, values
-from spbench.core.types import TYPES, Array, type_of, value_text
-from spbench.cpu.reduce import result_length
-from spbench.problems.operand import Operand
-from spbench.problems.operation import GeneratorOptions, Operation
-from spbench.problems.options import Options, Parameter
-from spbench.problems.problem import Problem, Traffic, index_params
-from spbench.verify import oracle
-from spbench.verify.expectation import Expectation, expectation
-from spbench.verify.laws import require_laws
-from spbench.verify.reduction import ReduceOracle
+from spbench.core.types import ValueType, has_device_values, type_of
+from spbench.kernels.canonical import canonical
+from spbench.kernels.cpu.reduce import Reducer
+from spbench.kernels.overflow import overflow_in, summed
+from spbench.ops import other_backends, replay, results
+from spbench.ops.calls import checked_threads, handle_for, report_overflow, require_name
+from spbench.ops.inputs import (
+    canonical_values,
+    entries_of,
+    is_canonical,
+    is_flagged_canonical,
+    tuples_of,
+    widths_of,
+)
+from spbench.ops.other_backends import device_call
+from spbench.ops.sums import Sum, sums_in
 
 SIGNATURE = Signature(
     "reduce",
@@ -33,220 +37,165 @@ SIGNATURE = Signature(
     numbers=(NNZ, ROWS, COLS, Number("slots")),
     outputs=(values("slots"), ArraySpec("present", Role.FLAG, "slots")),
 )
-AXES = ("all", "rows", "cols")
-_MONOIDS = (*MONOID_NAMES, *DERIVED_MONOID_NAMES)
-MONOID = Parameter(
-    "monoid",
-    None,
-    f"{' '.join(_MONOIDS)}, or one from --define. Several share one pass. Default: sum, which "
-    "widens integers to 64 bits and is refused if it overflows. plus keeps the type and wraps "
-    "around. min and max see stored entries only.",
-    "M[,M]",
-    usual=_MONOIDS,
-    tried=("plus", "min", "max"),
-)
-AXIS = Parameter(
-    "axis", "all", "Reduce to one value, or to one per row or column.", choices=AXES, tried=AXES
-)
-EXPECT = Parameter("expect", None, "Exit 1 unless the result is this.", "VALUE")
-RTOL = Parameter("rtol", None, "The relative error that --expect allows. Default: 0.", "R")
-_BITWISE = ("bor", "band", "bxor", "bxnor")
-"""These take the bits of a negative integer as they are."""
-_TERMINAL_TEST_INTERVAL = 4096  # the least BLOCK in csrc/cpu/entries.h
+
+
+_AXES: dict[Any, str] = {"all": "all", "rows": "rows", "cols": "cols"}
+_AXES |= {None: "all", 1: "rows", -1: "rows", 0: "cols", -2: "cols"}
+_AXIS_TYPES = (str, int, np.integer, type(None))
+_WORTH_WAKING = 2 << 20
+"""One thread reduces so many bytes before a sleeping one would have started."""
 
 
 @dataclass(frozen=True)
-class ReduceProblem(Problem):
-    """The output is a Vector. A scalar is a vector of one slot."""
+class _Plan:
+    """All that follows from the monoid's name and the types. It is worked out once."""
 
-    op = "reduce"
-
-    matrix: Csr
     monoid: Monoid
-    axis: str
-    expected: Expectation | None = None
-
-    @cached_property
-    def parts(self) -> dict[str, "ReduceProblem"]:
-        pairs = zip(self.monoid.type.fields, self.monoid.parts, strict=False)
-        return {name: replace(self, monoid=part) for (name, _), part in pairs}
-
-    @cached_property
-    def _oracle(self) -> ReduceOracle:
-        return ReduceOracle(self.matrix, self.monoid, self.axis)
-
-    def _each_monoid(self, output: Vector) -> list[tuple[ReduceOracle, Vector]]:
-        """The oracle of each monoid that shares the pass, with its field of the output."""
-        if not self.parts:
-            return [(self._oracle, output)]
-        return [
-            (part._oracle, replace(output, values=output.values[name]))
-            for name, part in self.parts.items()
-        ]
-
-    @property
-    def nnz(self) -> int:
-        return self.matrix.nnz
-
-    @property
-    def user_defined(self) -> bool:
-        return self.monoid.op.user_defined
-
-    @property
-    def params(self) -> dict[str, Any]:
-        return {
-            "monoid": self.monoid.name,
-            "type": self.monoid.type.name,
-            "from_type": type_of(self.matrix.values.dtype).name,
-            "axis": self.axis,
-            **index_params(self.matrix.widths, self.matrix.base),
-        }
-
-    @property
-    def _slots(self) -> int:
-        """The slots of the result that go to memory, which a scalar need not."""
-        return 0 if self.axis == "all" else result_length(self.matrix, self.axis)
-
-    @property
-    def traffic(self) -> Traffic:
-        matrix, monoid, axis = self.matrix, self.monoid, self.axis
-        read = matrix.values.nbytes
-        read += matrix.row_ptr.nbytes if axis == "rows" or reads(monoid, "i") else 0
-        read += matrix.col_idx.nbytes if axis == "cols" or reads(monoid, "j") else 0
-        return Traffic(read, self._slots * (monoid.type.size + 1))  # a value and its `present`
-
-    @property
-    def read_arrays(self) -> list[Array]:
-        stored = self.matrix.values
-        return [stored] if self.traffic.read == stored.nbytes else []
-
-    @property
-    def nominal_bytes(self) -> int:
-        """It leaves out `present`."""
-        return self.traffic.read + self._slots * self.monoid.type.size
-
-    def check(self, output: Vector, strict: bool) -> None:
-        doubt = None
-        for part_oracle, field in self._each_monoid(output):
-            try:
-                part_oracle.check(field, strict)
-            except UnverifiableError as reason:  # This must not hide a wrong part after it.
-                doubt = reason
-        if doubt:
-            raise doubt
-
-    @property
-    def _stages(self) -> list["ReduceProblem"]:
-        return list(self.parts.values()) or [self]
-
-    def overflow(self, counts: Callable[[Monoid], bool] = lambda _: True) -> str | None:
-        """Says which result does not fit its type, among the monoids that `counts` accepts."""
-        for stage in self._stages:
-            if counts(stage.monoid) and stage._oracle.overflows:
-                noun = "sum" if stage.monoid.name == "plus" else "product"
-                return f"a {noun} does not fit {stage.monoid.type.name}"
-        return None
-
-    @property
-    def wraps(self) -> bool:
-        return bool(self.overflow(lambda part: part.op.is_integer_sum))
-
-    @property
-    def loss(self) -> str | None:
-        inputs = [part.op.input for part in stages_of(self.monoid) if part.name not in _BITWISE]
-        faults = (range_fault(self.matrix.values, input_type) for input_type in inputs)
-        return next(filter(None, faults), None) or self.overflow()
-
-    def require_expected(self, output: Vector) -> None:
-        if self.expected:
-            self.expected.require(output.values)
-
-    @property
-    def arguments(self) -> Arguments:
-        matrix, slots = self.matrix, result_length(self.matrix, self.axis)
-        return replace(
-            arguments_for(SIGNATURE, matrix, matrix.arrays, slots=slots),
-            value_dtype=self.monoid.type.dtype,
-            choices={"monoid": self.monoid.name, "axis": self.axis},
-            omitted=("present",) if self.axis == "all" else (),
-        )
-
-    def assemble(self, outputs: Arrays) -> Vector:
-        result, length = outputs["values"], result_length(self.matrix, self.axis)
-        oracle.require_length("result", result, np.empty(length, bool))
-        return Vector(result, outputs.get("present", np.ones(1, bool)))
-
-    def arrays_of(self, output: Vector) -> Arrays:
-        return {"values": output.values, "present": output.present}
-
-    def value(self, output: Vector) -> str | dict[str, Any] | None:
-        return value_text(output.values[0]) if self.axis == "all" else None
-
-    def stops_early(self, output: Vector) -> bool:
-        """Whether the kernel may leave values unread."""
-        if self.monoid == COUNT:
-            return True
-        if self.axis == "cols" or not self.nnz:
-            return False
-        if self.monoid.name == "any":
-            return True
-        if self.monoid.terminal is None:
-            return False
-        stopped = output.present & (output.values == plain(self.monoid).terminal)
-        if self.axis == "rows":
-            stopped &= np.diff(self.matrix.row_ptr) > _TERMINAL_TEST_INTERVAL
-        return bool(stopped.any())
-
-    def as_matrix(self, output: Vector) -> Coo:
-        """The result as one column."""
-        slots = np.flatnonzero(output.present)
-        return Coo((len(output.values), 1), slots, np.zeros_like(slots), output.values[slots])
+    reducer: Reducer
+    sums: tuple[Sum, ...]
+    """For each part of the monoid that is a sum whose overflow is reported."""
+    adds_only: bool
+    """Whether duplicates may be added like any other entries, with no merge first."""
+    needs_row_order: bool
+    """A float product would round differently in another order."""
 
 
-def generator_options(options: Options) -> GeneratorOptions:
-    monoid = options.definitions.monoid(MONOID.value_in(options), TYPES["fp64"], options.type)
-    if monoid.type.kind == "b" and not monoid.op.user_defined:
-        terminal_value = None if monoid.terminal is None else bool(monoid.terminal)
-        return GeneratorOptions(replace(options, type=monoid.type), terminal_value)
-    first = stages_of(monoid)[0].op
-    if first.user_defined and not options.stored:
-        return GeneratorOptions(replace(options, from_type=first.input))
-    return GeneratorOptions(options)
+@lru_cache(256)
+def _plan(name: str, stored_dtype: np.dtype[Any], chosen_name: str | None) -> _Plan:
+    stored = type_of(stored_dtype)
+    monoid = BUILT_INS.monoid(name, stored, None if chosen_name is None else type_of(chosen_name))
+    stages = stages_of(monoid)
+    keeps_values = stored.kind != "b" and np.can_cast(stored.dtype, monoid.type.dtype)
+    return _Plan(
+        monoid,
+        Reducer(monoid, stored),
+        sums_in(monoid, stored),
+        adds_only=monoid.name == "plus" and keeps_values,
+        needs_row_order=any(stage.name == "times" and stage.type.kind in "fc" for stage in stages),
+    )
 
 
-def make(operand: Operand, options: Options) -> ReduceProblem:
-    stored, axis = type_of(operand.tuples.values.dtype), AXIS.value_in(options)
-    monoid = options.definitions.monoid(MONOID.value_in(options), stored, options.type)
-    expect, rtol = EXPECT.value_in(options), RTOL.value_in(options)
-    if expect is None and rtol is not None:
-        raise InputError("--rtol needs --expect")
-    if expect is not None and axis != "all":
-        raise InputError("--expect takes one result, and so needs --axis all")
-    expected = None if expect is None else expectation(expect, rtol, monoid.type)
-    stages = [stage for stage in stages_of(monoid) if stage != COUNT]
-    for stage in stages:
-        if stage.op.user_defined:
-            require_laws(stage)
-    matrix = operand.csr(options, compact=axis == "all" and not reads(monoid, "i"))
-    for input_type in dict.fromkeys(stage.op.input for stage in stages):
-        operand.note_cast(matrix.values, input_type)
-    problem = ReduceProblem(matrix, monoid, axis, expected)
-    if cause := problem.overflow(lambda part: part.op.is_checked):
-        lose(f"{operand.name}: {cause}", "give a wider --type, or --monoid plus to let it overflow")
-    return problem
+def _axis_name(axis: Any) -> str:
+    if not isinstance(axis, _AXIS_TYPES) or axis not in _AXES:
+        raise unknown("axis", axis, ["all", "rows", "cols", "None", "0", "1"])
+    return _AXES[axis]
 
 
-OPERATION = Operation(
-    SIGNATURE,
-    "Fold the stored entries with a monoid: all of them, or those of each row or column.",
-    (
-        "--monoid min --mtx matrices/poisson.mtx --expect -1",
-        "--axis rows --gen rmat:16 --type fp32 --threads 1,2",
-        "--monoid min,max,sum,count",
-        "--define examples/definitions.toml --monoid argmin",
-    ),
-    reduce,
-    make,
-    (MONOID, AXIS, EXPECT, RTOL),
-    generator_options=generator_options,
-)
+def _can_stay(entries: Entries, plan: _Plan, axis: str, is_flagged: bool, handle: Any) -> bool:
+    """Whether the kernel can take the entries as they lie, with no sort and no merge."""
+    is_csr = entries.compressed == "rows"
+    if plan.needs_row_order and not is_csr:
+        return False
+    # The float sums of CSR are defined to the last bit, with the duplicates merged first.
+    takes_duplicates = plan.adds_only and (not is_csr or plan.monoid.op.is_integer_sum)
+    if is_flagged or (takes_duplicates and axis != "all"):
+        return True
+    return is_canonical(entries, handle) or takes_duplicates
+
+
+def _merged(
+    entries: Entries, axis: str, monoid: Monoid, wanted: ValueType | None, threads: int
+) -> Csr:
+    """CSR with the duplicates summed in their own type. If the caller wants another type, sums
+    that overflow are made again in a wide one."""
+    tuples, stored = tuples_of(entries, handle_for(threads)), type_of(entries.values.dtype)
+    require_in_range(tuples)
+    merged = canonical(tuples, threads=threads, compact=axis == "all")
+    cause = None if monoid == COUNT else overflow_in(tuples, "plus", merged)
+    if not cause:
+        return merged.csr
+    if wanted not in (None, stored) and (stored.size < 8 or wanted.kind in "fc"):
+        wide = np.int64 if stored.kind in "iu" and stored.size < 8 else np.float64
+        tuples = replace(tuples, values=tuples.values.astype(np.result_type(wide, stored.dtype)))
+        return summed(tuples, threads, compact=axis == "all").csr
+    if monoid.name != "plus":
+        raise InputError(f"{cause}; give dtype={wider_type_name(stored)!r}")
+    if monoid.op.is_checked or stored.kind in "iu":
+        report_overflow(cause, monoid.op, "monoid")
+    return merged.csr
+
+
+def _log(entries: Entries, handle: Any, **flags: Any) -> None:
+    tuples = tuples_of(entries, handle)
+    stored = type_of(tuples.values.dtype)
+    replay.log_call("reduce", tuples, **flags, from_type=stored, **vars(widths_of(tuples)))
+
+
+def _fold(
+    entries: Entries, plan: _Plan, axis: str, dense: bool, backend: str, threads: int | None
+) -> Vector:
+    """Another back end gets CSR, and our own kernels tell whether its sums overflow."""
+    handle = handle_for(threads)
+    sums = [each.run(entries, axis, handle, dense) for each in plan.sums]
+    if backend == "c":
+        is_done = sums and not plan.monoid.parts
+        return sums[0] if is_done else plan.reducer.run(entries, axis, handle, dense)
+    return other_backends.reduce(
+        Csr(*entries[:4]), plan.monoid, axis, backend, checked_threads(threads)
+    )
+
+
+def reduce(
+    matrix: Any,
+    monoid: str = "sum",
+    *,
+    axis: str | int | None = "all",
+    dtype: DTypeLike | None = None,
+    fill: Any = None,
+    backend: str = "c",
+    threads: int | None = None,
+) -> Any:
+    """Fold the stored entries of a SciPy sparse matrix. Duplicates count as their sum.
+
+    "min" and "max" see stored entries only. Unlike SciPy's, they ignore the implicit zeros.
+
+    monoid: "sum", "plus", "count", "min", "max", "times", "any", or a logical or bitwise one.
+        "sum" widens integers as NumPy does, and raises ValueError if it overflows. "plus" keeps
+        the values' type, and wraps around. Several, as in "min,max", share one pass and give a
+        record with a field for each.
+    axis: None or "all" gives a NumPy scalar. 1 or "rows" gives a value for each row, and 0 or
+        "cols" one for each column, as a 1-D coo_array with no entry where nothing is stored.
+    dtype: the type that the values are cast to first.
+    fill: makes the result an ndarray, which holds `fill` where nothing is stored.
+    """
+    if is_logged := logs(TRACE | BENCH):
+        keywords = {"axis": axis, "dtype": dtype, "fill": fill, "backend": backend}
+        trace("reduce", matrix=matrix, monoid=monoid, **keywords, threads=threads)
+    require_name("monoid", monoid)
+    axis = _axis_name(axis)
+    chosen = None if dtype is None else type_of(dtype)
+    # The commonest call needs nothing but the values, and is over in microseconds.
+    is_plain = axis == "all" and fill is None and backend == "c" and not is_logged
+    if is_plain and (values := canonical_values(matrix)) is not None:
+        plan = _plan(monoid, values.dtype, chosen and chosen.name)
+        handle = handle_for(1 if threads is None and values.nbytes < _WORTH_WAKING else threads)
+        if not plan.needs_row_order and not plan.sums:
+            return plan.reducer.total(values, handle)[0]
+        if plan.sums and not plan.monoid.parts:
+            return plan.sums[0].total(values, handle)
+    if has_device_values(matrix):
+        return device_call(backend, threads).reduce(matrix, monoid, axis, chosen, fill)
+    entries, handle = entries_of(matrix), handle_for(threads)
+    results.require_usable_fill(fill)
+    plan = _plan(monoid, entries.values.dtype, chosen and chosen.name)
+    if plan.monoid.parts and axis != "all":
+        raise InputError(results.ONE_MONOID)
+    if backend != "c" or not _can_stay(entries, plan, axis, is_flagged_canonical(matrix), handle):
+        is_sum = plan.monoid.name == "plus"
+        wanted = plan.monoid.type if is_sum else chosen
+        csr = _merged(entries, axis, plan.monoid, wanted, checked_threads(threads))
+        entries = Entries(csr.shape, csr.row_ptr, csr.col_idx, csr.values, "rows")
+        plan = _plan(monoid, csr.values.dtype, wanted and wanted.name)
+    if logs(BENCH):
+        flags = {"monoid": monoid, "axis": axis, "type": chosen, "backend": backend}
+        _log(entries, handle, **flags, threads=threads)
+    # Our kernels leave a sum's identity, 0, wherever nothing is stored.
+    starts_at_zero = backend == "c" and plan.monoid.name in ("plus", "count")
+    is_filled = starts_at_zero and type(fill) is int and fill == 0
+    result = _fold(entries, plan, axis, is_filled, backend, threads)
+    if axis == "all":
+        is_empty = not len(entries.values) and not plan.monoid.parts
+        return results.scalar(result, fill if is_empty else None)
+    if fill is None:
+        return results.sparse_vector(result)
+    return result.values if is_filled else results.dense_vector(result, fill)

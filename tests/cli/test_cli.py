@@ -10,12 +10,12 @@ import pytest
 from rich.console import Console
 
 import spbench
-from spbench.backends import BACKENDS
-from spbench.measure.sampling import Timing
-from spbench.report import terminal
-from spbench.workflows.bench import bench
-from spbench.workflows.case import Case, Setup
-from spbench.workflows.inputs import Source
+from spbench.bench.case import Case, Setup
+from spbench.bench.report import terminal
+from spbench.bench.running import bench
+from spbench.bench.timing.sampling import Timing
+from spbench.files.inputs import Source
+from spbench.kernels.backends import BACKENDS
 
 SAMPLE = ("--mtx", "matrices/assembly.mtx", "--iters", "2")
 
@@ -135,7 +135,7 @@ def test_a_bad_file_does_not_lose_earlier_results(results):
 
 
 def test_a_missing_peer_exits_3_by_name_and_is_left_out_of_all(spb, monkeypatch):
-    monkeypatch.delitem(sys.modules, "spbench.backends.graphblas", raising=False)
+    monkeypatch.delitem(sys.modules, "spbench.kernels.peers.graphblas", raising=False)
     monkeypatch.setitem(sys.modules, "suitesparse_graphblas", None)
     assert "[graphblas]" in spb("build", *SAMPLE, "--backend", "graphblas", code=3).stderr
     assert "graphblas" not in spb("build", *SAMPLE, "--backend", "all").stdout

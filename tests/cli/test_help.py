@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from spbench.cli.main import COMMANDS
-from spbench.ops import OPERATIONS
+from spbench.core.operations import OPERATIONS
 
 ONLY_FOR_SOME = {"--order", "--type", "--from-type", "--define", "--jit", "--plugin", "--index"}
 WITH_AN_OPERATOR = ONLY_FOR_SOME - {"--order"}
@@ -83,7 +83,7 @@ def test_the_list_of_commands_imports_no_large_library():
 
 
 def test_a_command_imports_no_other_command():
-    assert "spbench.measure.runner" not in modules_after("info", "--help")
+    assert "spbench.bench.timing.runner" not in modules_after("info", "--help")
     loaded = modules_after("csr2coo", "--help")
     assert "spbench.ops.csr2coo" in loaded
     assert not loaded & {"spbench.ops.csr2bsr", "spbench.cli.suite", "scipy"}

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from spbench.core.progress import shares_sent_to
+from spbench.core.notes import shares_sent_to
 from spbench.core.types import TYPES
+from spbench.files.generators import generate
 from spbench.files.reading import read_stored
 from spbench.files.writing import write_matrix
-from spbench.matrices.generators import generate
 
 
 @pytest.mark.parametrize(

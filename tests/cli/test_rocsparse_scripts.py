@@ -8,8 +8,8 @@ import pytest
 from conftest import ROOT
 
 import spbench
+from spbench.bench.timing.payoff import Payoff
 from spbench.cli.rocsparse_case import FUNCTIONS
-from spbench.measure.payoff import Payoff
 
 LAST_HEADINGS = "GFlop/s GB/s msec iter verified function import ctype itype jtype"
 SCRIPT_FLAGS = "--precision d --device 0 --alpha 1 --beta 0 --iters 1000 --rocalution a.csr"

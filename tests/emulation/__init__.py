@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from spbench.backends import Backend
-from spbench.backends.gpu import Gpu
-from spbench.compiler.cache import digest, entry
-from spbench.compiler.rtc import GpuCompiler
 from spbench.core.errors import CompileError
-from spbench.gpu import driver
+from spbench.kernels.backends import Backend
+from spbench.kernels.compiler.cache import digest, entry
+from spbench.kernels.compiler.rtc import GpuCompiler
+from spbench.kernels.gpu import driver
+from spbench.kernels.gpu.backend import Gpu
 
 HERE = Path(__file__).parent
 SOURCES = digest(*(path.read_text() for path in sorted(HERE.glob("*.*"))))

@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import spbench
+from spbench.bench.problems.read import require_same_tuples
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
@@ -27,7 +28,6 @@ from spbench.files.reading import read_stored
 from spbench.files.stored import Reading, Stored
 from spbench.files.text import chunks
 from spbench.files.writing import target_of, write_stored
-from spbench.ops.read import require_same_tuples
 
 pytestmark = pytest.mark.filterwarnings("ignore:(took the edges|skipped the heading)")
 

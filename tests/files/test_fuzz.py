@@ -32,12 +32,11 @@ from test_solver_formats import (
 from spbench.core.errors import InputError
 from spbench.core.matrix import require_in_range
 from spbench.core.types import TYPES
-from spbench.cpu.numbering import NAME_BIT, Numbering
-from spbench.cpu.text import PADDING, Grammar, Parser, Picker, Table
 from spbench.files.reading import read_outline, read_stored
 from spbench.files.stored import FormatError, Reading
-from spbench.files.text.cells import cells_of, unquoted
-from spbench.files.text.faults import lose_out_of_range, record
+from spbench.files.text.faults import cells_of, lose_out_of_range, record, unquoted
+from spbench.kernels.cpu.numbering import NAME_BIT, Numbering
+from spbench.kernels.cpu.text import PADDING, Grammar, Parser, Picker, Table
 
 ROUNDS = int(os.environ.get("SPBENCH_FUZZ_ROUNDS", 1500))
 SECONDS = float(os.environ.get("SPBENCH_FUZZ_SECONDS", 0))

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spbench.core.types import TYPES, type_of
-from spbench.cpu.text import PADDING, Formatter, Grammar, Parser
+from spbench.kernels.cpu.text import PADDING, Formatter, Grammar, Parser
 
 
 def parse(items, name="fp64"):

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from spbench.core.types import TYPES
-from spbench.cpu.text import PADDING, Grammar, Parser
 from spbench.files.reading import read_stored
 from spbench.files.stored import FormatError, Reading
 from spbench.files.streams import Input
 from spbench.files.text import chunks
+from spbench.kernels.cpu.text import PADDING, Grammar, Parser
 
 SIZE = 99_999_990
 GRAMMARS = {

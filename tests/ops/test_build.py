@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spbench
+from spbench.bench.problems.build import BuildProblem
+from spbench.bench.problems.operand import in_order
 from spbench.core.algebra import all_operators, builtin_operator
 from spbench.core.errors import InputError
 from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
-from spbench.matrices.generators import generate
-from spbench.ops.build import BuildProblem
-from spbench.problems.operand import in_order
+from spbench.files.generators import generate
 
 FP64 = TYPES["fp64"]
 

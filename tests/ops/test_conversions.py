@@ -3,28 +3,26 @@
 import numpy as np
 import pytest
 import strategies as sp
-from backends.test_operations import BACKENDS_WITH
 from engines import CPU_ENGINES, ENGINES, can_run
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from kernels.test_operations import BACKENDS_WITH
 
 import spbench
+from spbench.bench.problems.bsr2csr import Bsr2csrProblem
+from spbench.bench.problems.coo2csr import Coo2csrProblem
+from spbench.bench.problems.coosort import CoosortProblem
+from spbench.bench.problems.csr2bsr import BlockOracle, Csr2bsrProblem
+from spbench.bench.problems.csr2coo import Csr2cooProblem
+from spbench.bench.problems.csr2csc import Csr2cscProblem
+from spbench.bench.problems.csr2ell import Csr2ellProblem
+from spbench.bench.problems.csr2sell import Csr2sellProblem, SliceOracle
+from spbench.bench.problems.csrsort import CsrsortProblem
+from spbench.bench.problems.ell2csr import Ell2csrProblem
 from spbench.core.errors import WrongResultError
 from spbench.core.matrix import WIDTH_PAIRS
+from spbench.core.operations import CONVERSIONS
 from spbench.core.types import TYPES
-from spbench.ops import CONVERSIONS
-from spbench.ops.bsr2csr import Bsr2csrProblem
-from spbench.ops.coo2csr import Coo2csrProblem
-from spbench.ops.coosort import CoosortProblem
-from spbench.ops.csr2bsr import Csr2bsrProblem
-from spbench.ops.csr2coo import Csr2cooProblem
-from spbench.ops.csr2csc import Csr2cscProblem
-from spbench.ops.csr2ell import Csr2ellProblem
-from spbench.ops.csr2sell import Csr2sellProblem
-from spbench.ops.csrsort import CsrsortProblem
-from spbench.ops.ell2csr import Ell2csrProblem
-from spbench.verify.blocks import BlockOracle
-from spbench.verify.slices import SliceOracle
 
 SIZED = st.sampled_from([TYPES[name] for name in ("int8", "int16", "fp32", "fp64", "fc64")])
 MATRICES = SIZED.flatmap(sp.matrices)

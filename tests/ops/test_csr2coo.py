@@ -5,9 +5,9 @@ from engines import GRAPHBLAS
 from hypothesis import given
 
 import spbench
+from spbench.bench.problems.csr2coo import Csr2cooProblem
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
-from spbench.ops.csr2coo import Csr2cooProblem
 
 
 @given(matrix=sp.matrices(TYPES["bool"]))

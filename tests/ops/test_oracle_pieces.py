@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from spbench.bench.oracles.building import BuildOracle
+from spbench.bench.problems.operand import Operand
+from spbench.bench.problems.options import Options
 from spbench.core import ordering
 from spbench.core.algebra import builtin_operator
 from spbench.core.errors import WrongResultError
 from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
-from spbench.problems.operand import Operand
-from spbench.problems.options import Options
-from spbench.verify.building import BuildOracle
 
 INT64, WIDTHS = TYPES["int64"], WIDTH_PAIRS[0]
 

@@ -8,12 +8,12 @@ from engines import ENGINES, GRAPHBLAS, Engine, skip_unless_available
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spbench.bench.problems.reduce import AXES, ReduceProblem
 from spbench.core.algebra import COUNT, all_monoids, builtin_monoid
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import UnsupportedError, UnverifiableError, WrongResultError
 from spbench.core.matrix import Vector
 from spbench.core.types import TYPES, type_of
-from spbench.ops.reduce import AXES, ReduceProblem
 
 ROUNDING = [m for m in all_monoids() if m.name in ("plus", "times") and m.type.kind in "fc"]
 EXACT = [m for m in all_monoids() if m not in ROUNDING and m.name != "any"]

@@ -8,13 +8,13 @@ from engines import can_run
 from scipy import sparse
 
 import spbench
+from spbench.bench.problems import operation
+from spbench.bench.problems.operand import Operand
+from spbench.bench.problems.options import Options
+from spbench.bench.timing.payoff import break_even
 from spbench.core.errors import InputError, WrongResultError
 from spbench.core.matrix import Coo
-from spbench.measure.payoff import break_even
-from spbench.ops import operation
-from spbench.ops.spmv.layouts import LAYOUTS, TYPE_NAMES
-from spbench.problems.operand import Operand
-from spbench.problems.options import Options
+from spbench.ops.spmv import LAYOUTS, TYPE_NAMES
 
 FORMS = {
     "csr": lambda matrix: matrix,

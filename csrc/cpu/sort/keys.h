@@ -1,6 +1,7 @@
 /* Vectors of 32-bit keys that are not negative: sorting a few of them, and picking some lanes. */
 #pragma once
 
+#include "cpu/bits.h"
 #include "cpu/moving.h"
 
 #if defined(__AVX512F__)
@@ -148,20 +149,4 @@ SPB_INLINE key_vector load_distances(const spb_index *indices, spb_index low) {
 
 SPB_INLINE void store_distances(spb_index *indices, key_vector x, spb_index low) {
     *(index_lanes *)indices = __builtin_convertvector(x, index_lanes) + (spb_offset)low;
-}
-
-/* A bit for each of 64 bytes that are 0 or 1. */
-SPB_INLINE uint64_t bits_of(const uint8_t *flags) {
-#if defined(__AVX512BW__)
-    const __m512i all = _mm512_loadu_si512(flags);
-    return _mm512_test_epi8_mask(all, all);
-#else
-    uint64_t bits = 0;
-    for (int word = 0; word < 8; word++) {
-        uint64_t eight;
-        memcpy(&eight, flags + 8 * word, 8);
-        bits |= (eight * 0x0102040810204080u) >> 56 << 8 * word;
-    }
-    return bits;
-#endif
 }

@@ -10,8 +10,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from spbench.core.matrix import Coo, Csr, Shape
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
+from spbench.core.matrix import Coo, Csr, Shape, checked_shape
 from spbench.core.types import TYPES, Array, type_of
 from spbench.files.compressed import checked_indices, checked_lengths, nonzeros_of, tuples_of
 from spbench.files.foreign import foreign_hdf5
@@ -23,11 +23,18 @@ from spbench.files.hdf5 import (
     reading_hdf5,
     write_hdf5,
 )
-from spbench.files.members import choose_member
-from spbench.files.stored import FormatError, Original, Outline, Output, Reading, Rest, Stored
+from spbench.files.stored import (
+    FormatError,
+    Original,
+    Outline,
+    Output,
+    Reading,
+    Rest,
+    Stored,
+    choose_member,
+)
 from spbench.files.streams import Input
 from spbench.files.symmetry import expand, require_possible
-from spbench.matrices.scipy_arrays import checked_shape
 
 _NAMES = {known.dtype: known.dtype.name for known in TYPES.values()} | {
     np.dtype(bool): "bint8",

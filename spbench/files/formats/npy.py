@@ -6,12 +6,11 @@ from tokenize import TokenError
 
 import numpy as np
 
-from spbench.core.matrix import Csr, Shape
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
+from spbench.core.matrix import Csr, Shape, checked_shape
 from spbench.core.types import Array, type_of
 from spbench.files.compressed import checked_values, tuples_of
 from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
-from spbench.matrices.scipy_arrays import checked_shape
 
 FILES = ("indptr.npy", "indices.npy", "data.npy", "shape.npy")
 

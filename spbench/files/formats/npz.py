@@ -2,22 +2,21 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from spbench.core.errors import InputError
-from spbench.core.matrix import Csr
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
+from spbench.core.matrix import Csr, checked_shape
+from spbench.core.notes import share_listener
 from spbench.core.ordering import blocks
-from spbench.core.progress import share_listener
-from spbench.core.signals import signals_held
 from spbench.core.types import type_of
 from spbench.files.stored import FormatError, Original, Outline, Output, Reading, Rest, Stored
 from spbench.files.streams import Input
-from spbench.matrices.scipy_arrays import as_tuples, checked_shape
+from spbench.ops.inputs import as_tuples
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -109,20 +108,6 @@ def rest_of(stored: Stored, original: Original) -> Rest:
     return Rest(copy)
 
 
-class _InterruptibleAtWrites:
-    """zipfile cleans up after an error in a write, but a Ctrl-C just as it opens or closes a member
-    leaves it unable to close. So signals are held back, and this stream lets them in."""
-
-    def __init__(self, stream: IO[bytes], run_handlers: Callable[[], None]) -> None:
-        self._stream, self._run_handlers = stream, run_handlers
-        self.read, self.seek = stream.read, stream.seek
-        self.tell, self.flush = stream.tell, stream.flush
-
-    def write(self, content: bytes) -> int:
-        self._run_handlers()
-        return self._stream.write(content)
-
-
 def _save(file: Any, arrays: dict[str, Any], output: Output) -> None:
     """Does what numpy.savez does, and tells the share that is done."""
     import zipfile
@@ -158,5 +143,7 @@ def write(stream: IO[bytes], output: Output) -> None:
     else:
         arrays = {"row": matrix.rows, "col": matrix.cols}
     arrays |= {"format": output.layout.encode(), "shape": output.shape, "data": matrix.values}
-    with signals_held() as run_handlers:
-        _save(_InterruptibleAtWrites(stream, run_handlers), arrays | {"_is_array": True}, output)
+    try:
+        _save(stream, arrays | {"_is_array": True}, output)
+    except ValueError as error:  # zipfile cannot close if Ctrl-C came as it opened a member.
+        raise error.__context__ or error from None

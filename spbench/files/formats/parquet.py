@@ -10,8 +10,8 @@ from typing import IO, Any
 import numpy as np
 
 from spbench.core.errors import InputError
+from spbench.core.machine import require_memory
 from spbench.core.matrix import LARGEST_SIZE, Coo, choose_widths
-from spbench.core.memory import require_memory
 from spbench.core.notes import counted, held_notes
 from spbench.core.ordering import blocks
 from spbench.core.types import TYPES, Array

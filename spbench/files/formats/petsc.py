@@ -12,15 +12,13 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from spbench.core.matrix import INT32_MAX, Coo, Csr, Shape
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
+from spbench.core.matrix import INT32_MAX, Coo, Csr, Shape, checked_shape
 from spbench.core.notes import counted, note, warn
 from spbench.core.types import TYPES, Array, ValueType
 from spbench.files.compressed import nonzeros_of, tuples_of
-from spbench.files.members import choose_member
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
+from spbench.files.stored import FormatError, Outline, Output, Reading, Stored, choose_member
 from spbench.files.streams import Input
-from spbench.matrices.scipy_arrays import checked_shape
 
 _VECTOR, _MATRIX, _INDEX_SET = 1211214, 1211216, 1211218
 _CLASS_IDS = range(1211211, 1211226)

@@ -6,13 +6,12 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from spbench.core.matrix import INT32_MAX, Csr, Shape
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
+from spbench.core.matrix import INT32_MAX, Csr, Shape, checked_shape
 from spbench.core.types import Array, type_of
 from spbench.files.compressed import tuples_of
 from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
 from spbench.files.streams import Input
-from spbench.matrices.scipy_arrays import checked_shape
 
 MAGIC = b"#rocALUTION binary csr file\n"
 _NARROW_VERSION, _WIDE_VERSION = 10602, 30000

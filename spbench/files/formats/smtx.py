@@ -6,13 +6,13 @@ import numpy as np
 
 from spbench.core.matrix import LARGEST_SIZE, Csr, Shape
 from spbench.core.types import TYPES, type_of
-from spbench.cpu.text import Grammar
 from spbench.files.compressed import tuples_of
 from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
 from spbench.files.streams import Input
+from spbench.files.text.chunks import Records
 from spbench.files.text.faults import items, separator_of, whole
-from spbench.files.text.records import Records
 from spbench.files.text.writing import comment_lines, write_lines, write_records
+from spbench.kernels.cpu.text import Grammar
 
 
 def _read_header(source: Input) -> tuple[Shape, int, list[str]]:

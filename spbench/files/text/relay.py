@@ -6,7 +6,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import Protocol
 
-from spbench.compiler.library import default_threads
+from spbench.kernels.compiler.library import default_threads
 
 MOST_THREADS = 16
 """More would only wait for Python's lock or for the stream, and each holds a few megabytes."""

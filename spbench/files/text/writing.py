@@ -6,11 +6,11 @@ from typing import IO
 import numpy as np
 
 from spbench.core.matrix import Coo
-from spbench.core.progress import share_listener
+from spbench.core.notes import share_listener
 from spbench.core.types import Array, type_of
-from spbench.cpu.text import Formatter, Grammar
 from spbench.files.text.faults import CELL_ERROR
 from spbench.files.text.relay import relay
+from spbench.kernels.cpu.text import Formatter, Grammar
 
 _CHUNK_RECORDS = 1 << 15
 

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import numpy as np
 from emulation import shared_library
 
-from spbench.backends import gpu
-from spbench.backends.job import Settings
-from spbench.gpu.device import Transfers
+from spbench.kernels.gpu import backend
+from spbench.kernels.gpu.device import Transfers
+from spbench.kernels.job import Settings
 
 int32 = np.int32
 
@@ -29,7 +29,7 @@ class ndarray:
         self.on_host = np.frombuffer(memory, dtype)
 
     def sum(self):
-        device = gpu.CUDA.device(Settings())
+        device = backend.CUDA.device(Settings())
         return ndarray(Transfers(device).send(self.on_host.sum(keepdims=True)))
 
 

@@ -2,6 +2,6 @@
 
 from emulation import EMULATED_32, EMULATED_64
 
-from spbench.backends import gpu
+from spbench.kernels.gpu import backend
 
-gpu.CUDA, gpu.HIP = EMULATED_32.implementation, EMULATED_64.implementation
+backend.CUDA, backend.HIP = EMULATED_32.implementation, EMULATED_64.implementation

@@ -7,7 +7,6 @@ import numpy as np
 from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Coo, Shape, choose_widths
 from spbench.core.notes import counted, held_notes
 from spbench.core.types import TYPES, Array, ValueType
-from spbench.cpu.text import Grammar, Table
 from spbench.files.formats.edge_list.columns import Choice, choose_columns
 from spbench.files.formats.edge_list.head import Head, Line, no_edge_found, read_head
 from spbench.files.formats.edge_list.named import NamedEdges
@@ -18,6 +17,7 @@ from spbench.files.stored import FormatError, Outline, Reading, Stored
 from spbench.files.streams import Input
 from spbench.files.text.chunks import Chunk, Chunks
 from spbench.files.text.faults import items, separator_of, shown
+from spbench.kernels.cpu.text import Grammar, Table
 
 __all__ = ["outline", "read", "write"]
 

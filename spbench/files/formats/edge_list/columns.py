@@ -5,12 +5,21 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spbench.core.notes import note
-from spbench.cpu.text import Table
 from spbench.files.formats.edge_list.head import Head, Line, are_units, separator_between
 from spbench.files.formats.edge_list.roles import names_both_nodes, node_columns, weight_columns
 from spbench.files.stored import Columns, FormatError
-from spbench.files.text.cells import cells_of, is_number, is_word, unquoted
-from spbench.files.text.faults import NEEDS_COMPACTING, content, items, separator_of, shown
+from spbench.files.text.faults import (
+    NEEDS_COMPACTING,
+    cells_of,
+    content,
+    is_number,
+    is_word,
+    items,
+    separator_of,
+    shown,
+    unquoted,
+)
+from spbench.kernels.cpu.text import Table
 
 _INDEX_NAMES = ("", "unnamed: 0")
 """What pandas and R call a table's index, and what pandas calls it after a round trip."""

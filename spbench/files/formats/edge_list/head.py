@@ -8,16 +8,19 @@ from spbench.files.formats.edge_list.roles import names_both_nodes
 from spbench.files.formats.edge_list.statements import Statements
 from spbench.files.stored import Columns, FormatError, Reading
 from spbench.files.streams import Input
-from spbench.files.text.cells import cells_of, is_number, is_word, unquoted
 from spbench.files.text.faults import (
     CELL_ERROR,
     NEEDS_COMPACTING,
     cell_error,
+    cells_of,
     content,
     first_lines,
     is_divided_by_bars,
+    is_number,
+    is_word,
     items,
     separator_of,
+    unquoted,
 )
 
 _MOST_HEADINGS = 5

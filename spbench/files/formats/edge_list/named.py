@@ -7,15 +7,14 @@ from collections.abc import Callable, Sequence
 from spbench.core.loss import lose
 from spbench.core.notes import counted
 from spbench.core.types import Array
-from spbench.cpu.numbering import NAME_BIT, Numbering
-from spbench.cpu.text import Table
 from spbench.files.formats.edge_list.head import Head, Line
 from spbench.files.formats.edge_list.roles import names_both_nodes
 from spbench.files.nodes import Ids, Nodes, Numbered, NumericIds
 from spbench.files.stored import Columns, FormatError
-from spbench.files.text.cells import cells_of, is_number
 from spbench.files.text.chunks import Chunk
-from spbench.files.text.faults import CELL_ERROR, shown
+from spbench.files.text.faults import CELL_ERROR, cells_of, is_number, shown
+from spbench.kernels.cpu.numbering import NAME_BIT, Numbering
+from spbench.kernels.cpu.text import Table
 
 
 def _ids_of(numbering: Numbering) -> Ids:

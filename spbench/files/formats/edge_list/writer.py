@@ -7,7 +7,7 @@ from spbench.core.matrix import Coo
 from spbench.files.formats.edge_list.roles import node_columns
 from spbench.files.formats.edge_list.statements import declaration_of
 from spbench.files.stored import Output
-from spbench.files.text.cells import is_word
+from spbench.files.text.faults import is_word
 from spbench.files.text.writing import comment_lines, write_lines, write_tuples
 
 

@@ -5,7 +5,6 @@ takes longer than converting ten million entries.
 """
 
 from spbench.files.formats.h5ad.reader import is_anndata, outline, read
-from spbench.files.formats.h5ad.rest import rest_of
-from spbench.files.formats.h5ad.writer import write
+from spbench.files.formats.h5ad.writer import rest_of, write
 
 __all__ = ["is_anndata", "outline", "read", "rest_of", "write"]

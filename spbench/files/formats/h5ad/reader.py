@@ -5,20 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spbench.core.matrix import Shape
-from spbench.files.hdf5 import is_group, reading_hdf5
-from spbench.files.hdf5_arrays import (
+from spbench.core.matrix import Shape, checked_shape
+from spbench.files.hdf5 import (
+    is_group,
     is_text,
     outline_of,
     read_compressed,
     read_dense,
     read_texts,
+    reading_hdf5,
     require_length,
 )
-from spbench.files.members import choose_member
-from spbench.files.stored import FormatError, Labels, Outline, Reading, Stored
+from spbench.files.stored import FormatError, Labels, Outline, Reading, Stored, choose_member
 from spbench.files.streams import Input
-from spbench.matrices.scipy_arrays import checked_shape
 
 _TABLES_OF_MATRICES = {"layers": ("obs", "var"), "obsp": ("obs", "obs"), "varp": ("var", "var")}
 """The groups of further matrices, and the tables that describe their rows and their columns."""

@@ -7,15 +7,22 @@ from typing import IO
 
 import numpy as np
 
+from spbench.core.machine import require_memory
 from spbench.core.matrix import INT32_MAX, Coo, Csr, Shape
-from spbench.core.memory import require_memory
 from spbench.files.formats.matlab import version5, version73
 from spbench.files.formats.matlab.variables import Matrix, Variable
 from spbench.files.hdf5 import reading_hdf5
-from spbench.files.members import choose_member, listed
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
+from spbench.files.stored import (
+    FormatError,
+    Outline,
+    Output,
+    Reading,
+    Stored,
+    choose_member,
+    listed,
+)
 from spbench.files.streams import Input
-from spbench.matrices.scipy_arrays import scipy_sparse
+from spbench.ops.inputs import scipy_sparse
 
 MAGIC = (b"MATLAB 5.0 MAT-file", b"MATLAB 7.3 MAT-file", b"MATLAB 7.0 MAT-file")
 _VERSION_5 = {b"\0\1IM": "<", b"\1\0MI": ">"}

@@ -14,13 +14,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from spbench.core.matrix import Coo, Shape
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
+from spbench.core.matrix import Coo, Shape, checked_shape
 from spbench.core.types import Array, type_of
 from spbench.files.compressed import nonzeros_of, tuples_of
 from spbench.files.formats.matlab.variables import DEEPEST_STRUCT, Matrix, Variable, joined_parts
 from spbench.files.stored import FormatError, Outline
-from spbench.matrices.scipy_arrays import checked_shape
 
 HEADER_BYTES = 128
 _BLOCK = 1 << 18

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from spbench.core.matrix import Coo, Shape
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
+from spbench.core.matrix import Coo, Shape, checked_shape
 from spbench.core.types import Array, type_of
 from spbench.files.compressed import nonzeros_of, tuples_of
 from spbench.files.formats.matlab.variables import DEEPEST_STRUCT, Matrix, Variable, joined_parts
 from spbench.files.hdf5 import is_group
 from spbench.files.stored import Outline
-from spbench.matrices.scipy_arrays import checked_shape
 
 _DTYPES = {"double": "float64", "single": "float32", "logical": "bool"} | {
     f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)

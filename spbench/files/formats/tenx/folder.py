@@ -1,5 +1,6 @@
-"""A folder with matrix.mtx, features.tsv (or genes.tsv) and barcodes.tsv."""
+"""A folder or an archive with matrix.mtx, features.tsv (or genes.tsv) and barcodes.tsv."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -23,13 +24,14 @@ from spbench.files.formats.tenx.names import (
     Sample,
     cells_in,
     genes_in,
+    is_names_file,
+    read_content,
     read_text,
     sample_with,
     write_columns,
 )
-from spbench.files.members import choose_member
 from spbench.files.name_tables import NameFile
-from spbench.files.stored import Labels, Outline, Output, Reading, Stored, faults_of
+from spbench.files.stored import Labels, Outline, Output, Reading, Stored, choose_member, faults_of
 from spbench.files.streams import Input
 
 FILES = Sample("matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz")
@@ -176,3 +178,24 @@ def write(folder: Path, output: Output) -> None:
     with _created(folder / FILES.matrix) as stream:
         # R's readMM, and so Seurat, knows no field for unsigned integers.
         matrix_market.write(stream, replace(output, pattern=False), unsigned_field="integer")
+
+
+class ArchivedNames:
+    """A stream cannot go back, so the files of names are kept as they pass."""
+
+    def __init__(self) -> None:
+        self._contents: dict[str, bytes] = {}
+
+    def keep(self, member: str, source: Input) -> Input:
+        """Returns a stream with the content of `source`."""
+        if not is_names_file(member):
+            return source
+        self._contents[member] = read_content(source)
+        return Input(io.BytesIO(self._contents[member]))
+
+    def _text_of(self, member: str) -> str:
+        return read_text(decompressed(Input(io.BytesIO(self._contents[member]))))
+
+    def added_to(self, stored: Stored, member: str, are_wanted: bool) -> Stored:
+        sample = sample_with(member, self._contents)
+        return with_names_that_fit(stored, sample, self._text_of, are_wanted) if sample else stored

@@ -4,10 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 from spbench.files.formats.tenx.names import FEATURE_TYPES, GENE_IDS
-from spbench.files.hdf5 import is_group, reading_hdf5
-from spbench.files.hdf5_arrays import is_text, outline_of, read_compressed, read_shape, read_texts
-from spbench.files.members import choose_member
-from spbench.files.stored import Labels, Outline, Reading, Stored
+from spbench.files.hdf5 import (
+    is_group,
+    is_text,
+    outline_of,
+    read_compressed,
+    read_shape,
+    read_texts,
+    reading_hdf5,
+)
+from spbench.files.stored import Labels, Outline, Reading, Stored, choose_member
 from spbench.files.streams import Input
 
 _ARRAYS = {"barcodes", "data", "indices", "indptr", "shape"}

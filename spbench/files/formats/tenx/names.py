@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import IO, NamedTuple
 
-from spbench.core.memory import require_memory
+from spbench.core.machine import require_memory
 from spbench.files.codecs import CODECS
 from spbench.files.name_tables import NameTable, are_numbers, plain_heading
 from spbench.files.stored import FormatError, Labels

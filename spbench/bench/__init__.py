@@ -1,0 +1,1 @@
+"""The benchmark: it makes problems of matrices, and verifies and times back ends on them."""

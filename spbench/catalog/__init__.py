@@ -1,1 +1,0 @@
-"""The list of all kernels, and the sources that the build generates from it."""

@@ -1,0 +1,95 @@
+"""What this process may use of the machine, as a container or a Slurm job limits it.
+
+An array that cannot fit is refused, before the system kills the process for touching it.
+"""
+
+import ctypes
+import os
+import resource
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from spbench.core.errors import InputError
+from spbench.core.types import Array
+
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def _folders(controller: str) -> set[Path]:
+    """The process's own group and all above it, in version 2 and in version 1."""
+    roots = {"": CGROUPS, controller: CGROUPS / controller}
+    folders = set(roots.values())
+    with suppress(OSError, ValueError):
+        for line in OWN_CGROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            own = Path(path.lstrip("/"))
+            for name in roots.keys() & controllers.split(","):
+                folders |= {roots[name] / group for group in (own, *own.parents)}
+    return folders
+
+
+def _numbers(controller: str, *files: str) -> Iterator[list[int]]:
+    """What the files hold, for each group that has them and sets a limit."""
+    for folder in _folders(controller):
+        with suppress(OSError, ValueError):
+            numbers = [int(word) for name in files for word in (folder / name).read_text().split()]
+            if min(numbers) > 0:
+                yield numbers
+
+
+def cpu_quota() -> float | None:
+    """How many cores' worth of time the process may use."""
+    pairs = [*_numbers("cpu", "cpu.max"), *_numbers("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    return min((quota / period for quota, period in pairs), default=None)
+
+
+def memory_limits() -> list[int]:
+    files = "memory.max", "memory.limit_in_bytes"
+    return [limit for name in files for (limit,) in _numbers("memory", name)]
+
+
+_SURELY_FITS = 1 << 24
+_HUGE_PAGE = 1 << 21
+_LEAD_BYTES = 4 * _HUGE_PAGE
+_MADV_POPULATE_WRITE = 23
+_group_limits = cache(memory_limits)
+
+
+def usable_bytes() -> int:
+    """Returns the smallest of the machine's memory, a control group's limit and `ulimit -v`."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_group_limits()]
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return min(limits if address_space == resource.RLIM_INFINITY else [*limits, address_space])
+
+
+def require_memory(size: int, purpose: str, advice: str = "") -> None:
+    if size > _SURELY_FITS and size > (usable := usable_bytes()):
+        raise InputError(
+            f"{purpose} would need {size:,} bytes, and this process can have {usable:,}{advice}"
+        )
+
+
+@cache
+def _madvise() -> Any:
+    function = ctypes.CDLL(None).madvise
+    function.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+    return function
+
+
+def map_pages_ahead(array: Array, begin: int, end: int) -> None:
+    """For threads that fill consecutive parts of a fresh array, such as `array[begin:end]`.
+
+    Threads that first touch one huge page together each clear a page, and all but one in vain. So
+    each part maps the pages that begin a fixed distance after it. An old kernel just refuses.
+    """
+    if sys.platform != "linux" or array.nbytes <= _LEAD_BYTES:
+        return
+    address = array.ctypes.data
+    first = address + begin * array.itemsize + _LEAD_BYTES
+    last = min(address + end * array.itemsize + _LEAD_BYTES, address + array.nbytes - _HUGE_PAGE)
+    for page in range(first + -first % _HUGE_PAGE, last, _HUGE_PAGE):
+        _madvise()(page, _HUGE_PAGE, _MADV_POPULATE_WRITE)

@@ -1,0 +1,252 @@
+"""What `spbench diff` does. A position with no entry counts as zero."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spbench.core.errors import InputError
+from spbench.core.matrix import Coo
+from spbench.core.notes import counted, note, one_note
+from spbench.core.ordering import blocks
+from spbench.core.types import Array
+from spbench.files.formats import edge_list
+from spbench.files.formats.tenx.names import GENE_SYMBOLS
+from spbench.files.reading import read_stored
+from spbench.files.registry import FORMATS, Format, files_of, folder_format, split_name
+from spbench.files.stored import Labels, Reading, Stored, faults_of
+from spbench.kernels.canonical import canonical
+from spbench.kernels.overflow import summed
+
+_IN_LEFT, _IN_RIGHT = 1, 2
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A position, counted from 0, and the two values there. None stands for no entry."""
+
+    row: int
+    col: int
+    left: np.generic | None
+    right: np.generic | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    positions: int
+    """How many positions have an entry in either matrix."""
+    count: int
+    """At how many of them the values differ by more than the tolerance."""
+    first: Mismatch | None
+    largest_relative: float
+    """The largest |a - b| / max(|a|, |b|). It is infinite where a NaN or an infinity differs."""
+
+
+def _spread(values: Array, is_stored: Array) -> Array:
+    if len(values) == len(is_stored):
+        return values
+    spread = np.zeros(len(is_stored), values.dtype)
+    spread[is_stored] = values
+    return spread
+
+
+def _positions_of_both(left: Coo, right: Coo, threads: int | None) -> Coo:
+    """The sorted positions that either stores. The value at each says which of the two do."""
+    if np.array_equal(left.rows, right.rows) and np.array_equal(left.cols, right.cols):
+        marks = np.full(left.count, _IN_LEFT | _IN_RIGHT, np.uint8)
+        return Coo(left.shape, left.rows, left.cols, marks)
+    rows, cols = np.concatenate([left.rows, right.rows]), np.concatenate([left.cols, right.cols])
+    marks = np.repeat(np.array([_IN_LEFT, _IN_RIGHT], np.uint8), [left.count, right.count])
+    return canonical(Coo(left.shape, rows, cols, marks), "plus", threads).to_coo()
+
+
+def _exact_type(left: Array, right: Array) -> np.dtype[np.generic]:
+    """Long doubles are slow, but they hold every 64-bit integer and every complex magnitude."""
+    fits_double = all(values.dtype.kind in "bf" or values.itemsize < 8 for values in (left, right))
+    return np.result_type(left, right, np.float64 if fits_double else np.longdouble)
+
+
+def _differs(left: Array, right: Array) -> Array:
+    """NaN equals NaN, in each part of a complex number."""
+    if np.iscomplexobj(left):
+        return _differs(left.real, right.real) | _differs(left.imag, right.imag)
+    return np.asarray((left != right) & ((left == left) | (right == right)))
+
+
+def _relative_differences(left: Array, right: Array) -> tuple[Array, Array]:
+    """Returns the indices at which the numbers differ, whatever their types, and by how much."""
+    if left.dtype == right.dtype and np.array_equal(left, right):
+        return np.empty(0, np.intp), np.empty(0)
+    exact_type = _exact_type(left, right)
+    left, right = left.astype(exact_type, copy=False), right.astype(exact_type, copy=False)
+    unequal = np.flatnonzero(_differs(left, right))
+    left, right = left[unequal], right[unequal]
+    with np.errstate(invalid="ignore", over="ignore"):
+        relative = abs(left - right) / np.maximum(abs(left), abs(right))
+    # Between finite numbers it is at most 2, even where their difference overflows.
+    return unequal, np.where(np.isnan(relative), np.inf, np.minimum(relative, 2))
+
+
+def difference(left: Coo, right: Coo, rtol: float, threads: int | None = None) -> Difference:
+    """Both matrices must be zero-based, sorted by row and free of duplicates."""
+    both = _positions_of_both(left, right, threads)
+    in_left, in_right = (both.values & _IN_LEFT) != 0, (both.values & _IN_RIGHT) != 0
+    left_values, right_values = _spread(left.values, in_left), _spread(right.values, in_right)
+    count, first, largest = 0, None, 0.0
+    for block in blocks(both.count):
+        unequal, relative = _relative_differences(left_values[block], right_values[block])
+        largest = max(largest, float(relative.max(initial=0)))
+        beyond = unequal[relative > rtol]
+        count += len(beyond)
+        if first is None and len(beyond):
+            k = block.start + beyond[0]
+            first = Mismatch(
+                int(both.rows[k]),
+                int(both.cols[k]),
+                left_values[k] if in_left[k] else None,
+                right_values[k] if in_right[k] else None,
+            )
+    return Difference(both.count, count, first, largest)
+
+
+_COPIES = 3
+"""A matrix is held beside its sorted copy and the other matrix."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two inputs. Its entries are sorted by row, with duplicates summed."""
+
+    name: str
+    stored: Stored
+
+
+@dataclass(frozen=True)
+class Comparison:
+    left: Side
+    right: Side
+    difference: Difference | None
+    """None if the shapes differ."""
+
+    @property
+    def is_same(self) -> bool:
+        return self.difference is not None and not self.difference.count
+
+
+def _apparent_format(path: str) -> Format | None:
+    return None if path == "-" else folder_format(path) or split_name(path)[0]
+
+
+def _may_be_edge_list(path: str) -> bool:
+    apparent = _apparent_format(path)
+    return apparent is None or apparent.read is edge_list.read or apparent is FORMATS["parquet"]
+
+
+def _may_have_members(path: str) -> bool:
+    apparent = _apparent_format(path)
+    return apparent is None or apparent.members
+
+
+def _is_folder_of_one(path: str) -> bool:
+    """A 10x folder may hold several samples, and only then does it need --member."""
+    apparent = _apparent_format(path)
+    return bool(apparent and apparent.folder and len(files_of(path)) <= len(apparent.folder.files))
+
+
+def _reading_for(path: str, other: str, reading: Reading) -> Reading:
+    """Leaves out the options that, by the two names, can only be meant for the other file."""
+    if _apparent_format(path) and not _apparent_format(other):
+        reading = replace(reading, format=None)
+    if _may_be_edge_list(other) and not _may_be_edge_list(path):
+        reading = replace(reading, base=None, columns=None, shape=None)
+    if _may_have_members(other) and not _may_have_members(path):
+        reading = replace(reading, member=None)
+    if _is_folder_of_one(path) and _may_have_members(other) and not _is_folder_of_one(other):
+        reading = replace(reading, member=None)
+    wants_names = any(found and found.axes for found in map(_apparent_format, (path, other)))
+    return replace(reading, copies=_COPIES, wants_names=wants_names)
+
+
+def _turned_like(model: Side, stored: Stored) -> Stored:
+    """AnnData holds cells by genes, where 10x holds the same data as genes by cells."""
+    rows, cols = stored.kinds
+    if not rows or rows == cols or model.stored.kinds != (cols, rows):
+        return stored
+    note(f"turned from {rows} by {cols} to {cols} by {rows}, as in {model.name}")
+    return stored.transposed()
+
+
+def _read_side(
+    path: str, reading: Reading, progress: Callable[[str], None], model: Side | None = None
+) -> Side:
+    name = "standard input" if path == "-" else path
+    with one_note(name):
+        progress(f"reading {name}")
+        stored = read_stored(path, reading)
+        if model:
+            stored = _turned_like(model, stored)
+        progress(f"sorting {name}")
+        with faults_of(name):
+            merged = summed(stored.tuples, reading.threads, advice="convert it to a wider --type")
+        if duplicate_count := stored.tuples.count - merged.csr.nnz:
+            note(f"summed {counted(duplicate_count, 'duplicate')}")
+    return Side(name, replace(stored, tuples=merged.to_coo()))
+
+
+def _note_explicit_zeros(left: Side, right: Side) -> None:
+    left_zeros = int(np.count_nonzero(left.stored.tuples.values == 0))
+    right_zeros = int(np.count_nonzero(right.stored.tuples.values == 0))
+    if left_zeros != right_zeros:
+        note(
+            f"{left.name} stores {counted(left_zeros, 'zero')} and {right.name} "
+            f"{right_zeros:,}; a stored zero is the same as no entry"
+        )
+
+
+def _unlike_names(left: Labels | None, right: Labels | None, noun: str) -> str | None:
+    if not left or not right:
+        return None
+    pairs = enumerate(zip(left.names, right.names, strict=True))
+    unlike = [k for k, (left_name, right_name) in pairs if left_name != right_name]
+    # An .h5ad numbers a repeated gene name, and keeps the name as it was in a column.
+    left_symbols = left.annotations.get(GENE_SYMBOLS, left.names)
+    right_symbols = right.annotations.get(GENE_SYMBOLS, right.names)
+    unlike = [k for k in unlike if left_symbols[k] != right_symbols[k]]
+    if not unlike:
+        return None
+    k = unlike[0]
+    return (
+        f"the names of {counted(len(unlike), noun)} differ; "
+        f"{noun} {k + 1} is '{left.names[k]}' in one file and '{right.names[k]}' in the other"
+    )
+
+
+def name_warnings(comparison: Comparison) -> list[str]:
+    """Names do not decide whether two matrices are the same, since most formats have none."""
+    if comparison.difference is None:
+        return []
+    left, right = comparison.left.stored, comparison.right.stored
+    warnings = [
+        _unlike_names(left.row_labels, right.row_labels, "row"),
+        _unlike_names(left.col_labels, right.col_labels, "column"),
+    ]
+    return [warning for warning in warnings if warning]
+
+
+def diff(
+    left_path: str,
+    right_path: str,
+    rtol: float,
+    reading: Reading,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Comparison:
+    if left_path == right_path == "-":
+        raise InputError("standard input can be only one of the two matrices")
+    left = _read_side(left_path, _reading_for(left_path, right_path, reading), progress)
+    right = _read_side(right_path, _reading_for(right_path, left_path, reading), progress, left)
+    if left.stored.tuples.shape != right.stored.tuples.shape:
+        return Comparison(left, right, None)
+    progress("comparing")
+    _note_explicit_zeros(left, right)
+    found = difference(left.stored.tuples, right.stored.tuples, rtol, reading.threads)
+    return Comparison(left, right, found)

@@ -1,0 +1,115 @@
+"""`spbench.read` and `spbench.write`."""
+
+import io
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from spbench.core.errors import InputError, unknown
+from spbench.core.layer import trace
+from spbench.core.loss import losses
+from spbench.core.notes import held_notes, note
+from spbench.files.collection import located
+from spbench.files.reading import read_stored
+from spbench.files.registry import FORMATS
+from spbench.files.rest import require_only_a_matrix_at
+from spbench.files.stored import Reading, checked_columns, checked_sizes
+from spbench.files.writing import write_matrix
+from spbench.ops.inputs import as_tuples, scipy_sparse
+
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array
+
+
+_KEYWORDS = {
+    "--input-base 1": "base=1",
+    "--input-base": "base=",
+    "--input-format": "format=",
+    "--columns ROW,COL[,VALUE]": "columns=(row, col[, value])",
+    "--columns": "columns=",
+    "--shape": "shape=",
+    "--member": "member=",
+    "give --type fc32": "use `spbench convert --type fc32`",
+    "give --type fp64": "use `spbench convert --type fp64`",
+}
+
+
+def with_keywords(message: str) -> str:
+    """The readers name the command's flags, which a caller of the function cannot give."""
+    message = re.sub(
+        r"--columns (\d[\d,]*\d)", lambda found: f"columns=({found[1].replace(',', ', ')})", message
+    )
+    for flag, keyword in _KEYWORDS.items():
+        message = message.replace(flag, keyword)
+    return message
+
+
+def require_path_or_binary_file(path: Any) -> None:
+    if isinstance(path, io.TextIOBase):
+        raise InputError("the file is open as text; open it in binary mode, with 'rb'")
+    if not isinstance(path, str | os.PathLike) and not hasattr(path, "readinto"):
+        raise InputError(f"give a path or a binary file, not {type(path).__name__}")
+
+
+def reading_of(format_name: Any, base: Any, shape: Any, columns: Any, member: Any) -> Reading:
+    if format_name is not None and str(format_name).lower() not in FORMATS:
+        raise unknown("format", format_name, FORMATS)
+    if base is not None and (not isinstance(base, Integral) or base not in (0, 1)):
+        raise InputError(f"base must be 0 or 1, and is {base!r}")
+    if member is not None and not isinstance(member, str):
+        raise InputError(f"member must be a name, and is {member!r}")
+    return Reading(
+        format=None if format_name is None else str(format_name).lower(),
+        base=None if base is None else int(base),
+        shape=None if shape is None else checked_sizes(shape),
+        columns=None if columns is None else checked_columns(columns),
+        member=member,
+    )
+
+
+def read(
+    path: str | os.PathLike[str] | IO[bytes],
+    *,
+    format: str | None = None,
+    base: int | None = None,
+    shape: tuple[int, int] | None = None,
+    columns: Sequence[str | int] | None = None,
+    member: str | None = None,
+) -> "coo_array":
+    """Read a matrix from a path, or from a file that is open in binary mode.
+
+    Symmetry is expanded, and duplicates stay as they are in the file. `base`, `shape` and `columns`
+    (headings, or numbers from 1) are for edge lists. `member` names one of several matrices in
+    a file. A UserWarning tells of anything that had to be guessed or skipped.
+    """
+    trace("read", **{key: value for key, value in locals().items() if value is not None})
+    require_path_or_binary_file(path)
+    reading = reading_of(format, base, shape, columns, member)
+    if isinstance(path, str):
+        path = located(path)  # That a download begins is no cause for a warning.
+    try:
+        with held_notes() as notes:
+            tuples = read_stored(path, reading).tuples
+    except InputError as error:
+        raise InputError(with_keywords(str(error))) from error.__cause__
+    for message in notes:
+        note(message)
+        warnings.warn(with_keywords(message), stacklevel=2)
+    arrays = tuples.values, (tuples.rows, tuples.cols)
+    return scipy_sparse().coo_array(arrays, tuples.shape, copy=False)
+
+
+def write(path: str | os.PathLike[str], matrix: Any, *, lossy: bool = False) -> None:
+    """Write a SciPy sparse matrix in the format of the path's extension.
+
+    It raises ValueError if the format would change a value, or if the path is a file that holds
+    more than a matrix, such as a processed .h5ad. `lossy=True` allows both.
+    """
+    trace("write", path=path, matrix=matrix)
+    with losses(lossy, "lossy=True"):
+        require_only_a_matrix_at(Path(path))
+        write_matrix(path, as_tuples(matrix))

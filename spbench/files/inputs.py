@@ -1,0 +1,94 @@
+"""Where the matrix of a case comes from."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spbench.core.errors import InputError
+from spbench.core.notes import counted, note
+from spbench.files.collection import PREFIX
+from spbench.files.reading import member_file
+from spbench.files.registry import folder_format, is_edge_list, split_name
+from spbench.files.stored import FilePath, Reading
+
+_TABLES = {"csv", "tsv", "parquet"}
+"""A collection keeps its index in such a file, so in a folder they are not taken for matrices."""
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    """A path, or a generator with its numbers."""
+    generated: bool
+    reading: Reading = field(default_factory=Reading)
+    """What the user chose about how the file is read."""
+    label: str | None = None
+    """The name to show, where a file's own name may not be unique."""
+
+    @property
+    def name(self) -> str:
+        member = self.reading.member
+        return self.file_name if member is None or self.generated else f"{self.file_name}:{member}"
+
+    @property
+    def file_name(self) -> str:
+        if self.label:
+            return self.label
+        if self.generated or self.text.startswith(PREFIX):
+            return self.text
+        return "stdin" if self.text == "-" else Path(self.text).name
+
+    @property
+    def can_be_read_again(self) -> bool:
+        """Standard input and a pipe cannot."""
+        if self.generated or self.text.startswith(PREFIX):
+            return True
+        is_file = os.path.isfile(self.text)  # noqa: PTH113 (it never raises)
+        return self.text != "-" and (is_file or is_one_matrix(self.text))
+
+
+def _is_matrix_name(path: Path, with_tables: bool) -> bool:
+    if file_format := split_name(path.name)[0]:
+        return with_tables or file_format.name not in _TABLES
+    return is_edge_list(path.name, b"") or ".tar" in path.suffixes or path.suffix == ".tgz"
+
+
+def is_one_matrix(path: FilePath) -> bool:
+    """Whether it is a 10x or npy folder. Several matrices in a 10x folder are its members."""
+    return folder_format(path) is not None
+
+
+def _has_one_sample(path: FilePath) -> bool:
+    """A benchmark runs on each of several matrix files, even if 10x's names lie beside them."""
+    return (
+        is_one_matrix(path)
+        and sum(_is_matrix_name(file, False) for file in Path(path).glob("[!.]*")) <= 1
+    )
+
+
+def _sources_in(folder: Path, with_tables: bool, is_one: Callable[[Path], bool]) -> list[Source]:
+    """The matrices in a folder, at any depth. A 10x or npy folder within it counts as one."""
+    names = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+    visible = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    folders = {
+        name for name in {name.parent for name in visible} if name.parts and is_one(folder / name)
+    }
+    files = [name for name in visible if name.parent not in folders]
+    matrices = [name for name in files if _is_matrix_name(name, with_tables)]
+    if others := sum(name.parent not in folders for name in names) - len(matrices):
+        note(f"{folder}: left out {counted(others, 'file')} whose names are not those of matrices")
+    return [
+        Source(str(folder / name), False, label=str(name)) for name in sorted([*matrices, *folders])
+    ]
+
+
+def sources_at(text: str, with_tables: bool = False, member: str | None = None) -> list[Source]:
+    """The sources for a path, which may name a folder. `with_tables` is for convert, which also
+    takes .csv and .tsv files."""
+    is_one = is_one_matrix if with_tables or member is not None else _has_one_sample
+    if text == "-" or not os.path.isdir(text) or is_one(text) or member_file(text, member):  # noqa: PTH112
+        return [Source(text, False)]
+    if found := _sources_in(Path(text), with_tables, is_one):
+        return found
+    raise InputError(f"the folder {text} holds no matrix file")

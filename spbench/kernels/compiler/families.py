@@ -1,0 +1,123 @@
+"""Kernel families. A family is the kernels that are made from one template in csrc."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from spbench.core.signature import Role, Signature
+from spbench.kernels.compiler.params import Member, arrays, int32, int64, pointer
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    name: str
+    members: Sequence[Member]
+    """The members of its parameter block."""
+    row_members: Sequence[Member] = ()
+    col_members: Sequence[Member] = ()
+    """Members that are added where a user's map reads an entry's row, or its column."""
+    generic_members: Sequence[Member] = ()
+    """Members that are added for the generic kernel."""
+    macros: Mapping[str, object] = field(default_factory=dict)
+    by_widths: bool = False
+    """Whether it has a kernel for each pair of index widths."""
+    vectorised: bool = True
+    """Whether it is built for each instruction set. One that goes entry by entry is not."""
+    service: bool = False
+    """Whether it serves other kernels, rather than an operation."""
+
+
+_ELEMENTS = {
+    Role.POINTER: "spb_ptr",
+    Role.PERMUTATION: "spb_ptr",
+    Role.INDEX: "spb_index",
+    Role.FLAG: "uint8_t",
+}
+
+
+def _members(signature: Signature, value: str) -> list[Member]:
+    """The names of the outputs get the prefix out_. `value` is the C type of a value."""
+    elements = _ELEMENTS | {Role.VALUE: value}
+    members = int32("base") + int64(*(number.name for number in signature.numbers))
+    for array in signature.inputs:
+        members += arrays(f"const {elements[array.role]}", array.name)
+    for array in signature.outputs:
+        members += arrays(elements[array.role], f"out_{array.name}")
+    return members
+
+
+@cache
+def conversion_family(signature: Signature) -> Family:
+    members = _members(signature, "void")
+    if signature.has_values:
+        members += int32("value_bytes")
+    if signature.size:
+        members += pointer("size_query", "int64_t *")
+    return Family(signature.name, members, by_widths=True, vectorised=signature.vectorised)
+
+
+@cache
+def product_family(layout: str, signature: Signature) -> Family:
+    """Its kernels compute with their values, and so there is one for each type."""
+    name, members = f"{signature.name}_{layout}", _members(signature, "spb_value")
+    return Family(name, members, by_widths=True, vectorised=signature.vectorised)
+
+
+_ROW_PTR = arrays("const void", "row_ptr") + int32("ptr_bytes", "base")
+_COL_IDX = arrays("const void", "col_idx") + int32("index_bytes", "base")
+_PRESENT = arrays("uint8_t", "present")
+_GENERIC = arrays("const spb_stage", "stages") + int32("source_bytes", "value_bytes", "positions")
+
+
+def _reduction(axis: str, members: list[Member], vectorised: bool = True) -> Family:
+    constants = pointer("identity", "const void *") + pointer("terminal", "const void *")
+    return Family(
+        f"reduce_{axis}",
+        arrays("const void", "values") + arrays("void", "result") + members,
+        _ROW_PTR,
+        _COL_IDX,
+        _GENERIC + constants + int32("is_any"),
+        vectorised=vectorised,
+    )
+
+
+REDUCE = {
+    "all": _reduction("all", []),
+    "rows": _reduction("rows", _ROW_PTR + _PRESENT),
+    "cols": _reduction("cols", _COL_IDX + _PRESENT, vectorised=False),
+}
+BUILD = Family(
+    "build",
+    arrays("const void", "rows", "cols", "values")
+    + arrays("void", "row_ptr", "col_idx", "result")
+    + arrays("int32_t", "method")
+    + arrays("const uint32_t", "slots", "reaches")
+    + int64("n_cols")
+    + int32("base", "ptr_bytes", "index_bytes"),
+    generic_members=_GENERIC + pointer("cast_out", "spb_plain_cast") + int32("target_bytes"),
+    vectorised=False,
+)
+PLAN = Family(
+    "plan",
+    arrays("const spb_index", "rows", "cols", "col_idx")
+    + arrays("const spb_ptr", "row_ptr")
+    + arrays("const uint32_t", "firsts")
+    + arrays("uint32_t", "slots", "reaches")
+    + int32("base"),
+    by_widths=True,
+)
+SORT = Family("sort", pointer("job", "const spb_build *"), by_widths=True, service=True)
+CHECK = Family(
+    "check",
+    pointer("array", "const void *")
+    + pointer("major", "const void *")
+    + int64("count", "limit", "rows")
+    + int32("base", "rule"),
+    by_widths=True,
+    service=True,
+)
+STREAM = Family(
+    "stream",
+    arrays("const uint64_t", "source") + arrays("uint64_t", "target") + int32("bypass", "streams"),
+    service=True,
+)

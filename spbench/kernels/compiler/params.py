@@ -1,0 +1,118 @@
+"""The parameter block: one layout gives the offsets, the C struct and the packed bytes."""
+
+import struct
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from spbench.core.types import Array
+from spbench.kernels.compiler.library import ffi
+
+_ADDRESS = ffi.typeof("uintptr_t")
+
+
+def address(array: Array) -> int:
+    return int(ffi.cast(_ADDRESS, ffi.from_buffer(array)))
+
+
+class Span(NamedTuple):
+    """An array as a kernel sees it, in host or device memory. Lengths count elements."""
+
+    address: int
+    size: int
+    capacity: int
+
+
+ABSENT = Span(0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A scalar or pointer. Its alignment equals its size."""
+
+    name: str
+    c_type: str
+    code: str
+    bookkeeping: bool = False
+
+    @property
+    def size(self) -> int:
+        return struct.calcsize("=" + self.code)
+
+
+def int32(*names: str) -> list[Member]:
+    return [Member(name, "int32_t", "i") for name in names]
+
+
+def int64(*names: str) -> list[Member]:
+    return [Member(name, "int64_t", "q") for name in names]
+
+
+def pointer(name: str, c_type: str) -> list[Member]:
+    return [Member(name, c_type, "Q")]
+
+
+def arrays(element: str, *names: str) -> list[Member]:
+    members = []
+    for name in names:
+        members += pointer(name, f"{element} *")
+        members += [Member(f"{name}_{part}", "int64_t", "q", True) for part in ("size", "capacity")]
+    return members
+
+
+@dataclass(frozen=True)
+class Layout:
+    members: tuple[Member, ...]
+    offsets: tuple[int, ...]
+    packer: struct.Struct
+
+    def declaration(self) -> str:
+        """The block as the C type `spb_params`, with every offset asserted."""
+        fields = "".join(f"    {member.c_type} {member.name};\n" for member in self.members)
+        checks = "".join(
+            f"SPB_ASSERT_OFFSET({member.name}, {offset});\n"
+            for member, offset in zip(self.members, self.offsets, strict=True)
+        )
+        return f"typedef struct {{\n{fields}}} spb_params;\n{checks}"
+
+    @cached_property
+    def _arrays(self) -> list[tuple[str, str, str]]:
+        """For each array, the names of its address, its size and its capacity."""
+        names = [member.name for member in self.members]
+        arrays = [name for name in names if f"{name}_capacity" in names]
+        return [(name, f"{name}_size", f"{name}_capacity") for name in arrays]
+
+    @cached_property
+    def _in_order(self) -> Callable[[dict[str, Any]], tuple[int, ...]]:
+        return itemgetter(*(member.name for member in self.members))
+
+    def pack(self, arguments: Mapping[str, int | Span | Array]) -> bytes:
+        """The block's bytes. Arguments that this kernel does not use are left out. The block holds
+        addresses only, so the caller keeps the arrays alive."""
+        numbers: dict[str, Any] = dict(arguments)
+        for name, size, capacity in self._arrays:
+            array = numbers[name]
+            if isinstance(array, Span):
+                numbers[name], numbers[size], numbers[capacity] = array
+            else:
+                numbers[name] = address(array)
+                numbers[size] = numbers[capacity] = len(array)
+        return self.packer.pack(*self._in_order(numbers))
+
+
+def layout(members: Iterable[Member]) -> Layout:
+    """Order members so that no padding falls between them."""
+    return _layout(frozenset(members))
+
+
+@cache
+def _layout(members: frozenset[Member]) -> Layout:
+    ordered = sorted(members, key=lambda member: (-member.size, member.bookkeeping, member.name))
+    offsets, end = [], 0
+    for member in ordered:
+        offsets.append(end)
+        end += member.size
+    codes = "".join(member.code for member in ordered)
+    return Layout(tuple(ordered), tuple(offsets), struct.Struct(f"={codes}{-end % 8}x"))

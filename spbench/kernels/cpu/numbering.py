@@ -1,0 +1,123 @@
+"""Numbers ids in the order of their first appearance: the hash table of csrc/io/ids.c."""
+
+import os
+import threading
+
+import numpy as np
+
+from spbench.core.errors import InputError
+from spbench.core.machine import require_memory
+from spbench.core.matrix import INT32_MAX
+from spbench.core.types import Array
+from spbench.kernels.compiler.library import ffi, library
+from spbench.kernels.cpu.call import handle_of
+
+NAME_BIT = np.uint64(1 << 63)
+"""It marks the key of an id that a Picker took for a name."""
+HASH_SEED = int.from_bytes(os.urandom(8))
+"""No result depends on it. It is random so that no file is slow each time that it is read."""
+_SLOT_BYTES = 16
+_CACHE_LINE = 64
+_NUMBERS_PER_BLOCK = 1 << 23
+"""Results are cut from blocks so large that they get huge pages, which are quicker to map."""
+
+
+def _with_room(array: Array, used: int, needed: int) -> Array:
+    if needed <= len(array):
+        return array
+    larger = np.empty(2 * needed, array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+def _empty_slots(count: int) -> Array:
+    # numpy.zeros would map each page twice: when it is first read, and when it is written.
+    room = np.full(count * _SLOT_BYTES + _CACHE_LINE, 0, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    return room[start : start + count * _SLOT_BYTES].reshape(count, _SLOT_BYTES)
+
+
+class Numbering:
+    def __init__(self) -> None:
+        self._table = ffi.new("spb_numbering *", {"seed": HASH_SEED})
+        self._slots: Array = np.empty((0, _SLOT_BYTES), np.uint8)
+        self._ids: Array = np.empty(0, np.uint64)
+        self._names: Array = np.empty(0, np.uint8)
+        self._unused: Array = np.empty(0, np.int32)
+        self._allocating = threading.Lock()
+
+    def _new_numbers(self, count: int) -> Array:
+        with self._allocating:
+            if len(self._unused) < count:
+                self._unused = np.empty(max(count, _NUMBERS_PER_BLOCK), np.int32)
+            numbers, self._unused = self._unused[:count], self._unused[count:]
+        return numbers
+
+    def _reserve(self, more_ids: int, more_bytes: int) -> None:
+        table = self._table
+        most_ids = table.count + more_ids
+        if most_ids >= INT32_MAX:
+            raise InputError("there are too many different ids: at most 2 billion can be numbered")
+        self._ids = _with_room(self._ids, table.count, most_ids)
+        self._names = _with_room(self._names, table.name_bytes, table.name_bytes + more_bytes)
+        table.ids, table.names = ffi.from_buffer(self._ids), ffi.from_buffer(self._names)
+        least_slots = 2 * most_ids + 2  # In a fuller table, a look-up passes many other keys.
+        if len(self._slots) < least_slots:
+            table.slot_bits = least_slots.bit_length()
+            require_memory(_SLOT_BYTES << table.slot_bits, f"a table of {most_ids:,} ids")
+            old, self._slots = self._slots, _empty_slots(1 << table.slot_bits)
+            table.slots = ffi.from_buffer(self._slots)
+            library().spb_rehash_ids(table, ffi.from_buffer(old), len(old))
+
+    def numbers_of(
+        self, keys: Array, names: Array | None = None, text: Array | None = None
+    ) -> Array:
+        """`keys` are uint64. If they come from a Picker, so do `names`, which point into `text`."""
+        keys = np.ascontiguousarray(keys)
+        name_pointer = text_pointer = ffi.NULL
+        if names is not None and text is not None:
+            name_pointer = ffi.from_buffer(np.ascontiguousarray(names))
+            text_pointer = ffi.from_buffer(text)
+        self._reserve(keys.size, 0 if text is None else len(text))
+        numbers = self._new_numbers(keys.size)
+        source, target = ffi.from_buffer(keys), ffi.from_buffer(numbers)
+        library().spb_number_ids(self._table, source, name_pointer, text_pointer, keys.size, target)
+        return numbers.reshape(keys.shape)
+
+    def known_numbers(self, keys: Array) -> Array | None:
+        """Looks up contiguous keys from a Picker, and gives -1 for those that need `numbers_of`,
+        or None if all do. Any thread may call it at any time."""
+        slots = self._slots  # They stay alive here if another thread replaces them.
+        if not len(slots) or keys.max(initial=0) >= NAME_BIT:
+            return None
+        pointer, slot_bits = ffi.from_buffer(slots), len(slots).bit_length() - 1
+        table = ffi.new("spb_numbering *", [pointer, slot_bits, HASH_SEED])
+        numbers = self._new_numbers(keys.size)
+        library().spb_find_ids(table, ffi.from_buffer(keys), keys.size, ffi.from_buffer(numbers))
+        return numbers.reshape(keys.shape)
+
+    @property
+    def keys(self) -> Array:
+        """The key of each number. For a name, only its NAME_BIT means anything."""
+        return self._ids[: self._table.count]
+
+    @property
+    def names(self) -> list[str]:
+        """The ids that are names, in order. Bytes that are not UTF-8 survive."""
+        text = self._names[: self._table.name_bytes].tobytes().decode(errors="surrogateescape")
+        return text.split("\n")[:-1]
+
+
+def renumbered_edges(
+    pieces: list[Array], new_rows: Array, new_cols: Array, threads: int | None
+) -> tuple[Array, Array]:
+    """Joins pieces that have two numbers for each edge, and looks each number up. All are int32."""
+    starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
+    rows, cols = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32)
+    library().spb_renumber_edges(
+        handle_of(threads),
+        [ffi.from_buffer(piece) for piece in pieces],
+        len(pieces),
+        *map(ffi.from_buffer, (starts, new_rows, new_cols, rows, cols)),
+    )
+    return rows, cols

@@ -1,0 +1,69 @@
+"""csr2coo on a GPU."""
+
+from spbench.core.matrix import Widths
+from spbench.kernels.compiler.families import Family
+from spbench.kernels.compiler.params import arrays, int32, int64
+from spbench.kernels.compiler.rtc import THREADS
+from spbench.kernels.compiler.spec import Spec
+from spbench.kernels.gpu.device import Buffer, Device
+from spbench.kernels.gpu.module import BlockValues, Launch, load, parts
+
+LANES_THREADS = 512
+"""The threads of a block in the kernel of lane groups, as in rocSPARSE."""
+TILE, RESIDENT, MOST_TILES = 8192 - 32, 8, 7
+"""A block takes TILE rows and entries. Their marks leave room for RESIDENT blocks."""
+CSR2COO = Family(
+    "csr2coo",
+    arrays("const spb_ptr", "row_ptr")
+    + arrays("spb_index", "out_row_idx")
+    + int64("nnz", "rows")
+    + int32("base", "group_bits", "tiles"),
+    macros={
+        "LANES_THREADS": LANES_THREADS,
+        "TILE": TILE,
+        "RESIDENT": RESIDENT,
+        "MOST_TILES": MOST_TILES,
+    },
+    by_widths=True,
+)
+_FEW_ENTRIES = 1 << 17
+"""Up to here one block writes even the longest row sooner than the balanced kernel has searched."""
+
+
+def group_bits(rows: int, nnz: int, wave: int) -> int:
+    """A row gets the largest power of two of lanes that does not exceed the mean length."""
+    return min(max(nnz // max(rows, 1), 2), wave).bit_length() - 1
+
+
+def choose_algorithm(rows: int, nnz: int) -> str:
+    """By the sizes alone: looking at the rows' lengths would be work that escapes the clock."""
+    return "lanes" if rows + nnz <= _FEW_ENTRIES else "balanced"
+
+
+def tiles_per_block(device: Device, work: int) -> int:
+    """Several share the wait for one search, while the blocks still fill the device often."""
+    filling = TILE * RESIDENT * device.multiprocessors
+    return min(max(work // (4 * filling), 1), MOST_TILES)
+
+
+def csr2coo_launch(
+    device: Device, row_ptr: Buffer, out: Buffer, base: int, algorithm: str | None = None
+) -> Launch:
+    rows, nnz = row_ptr.size - 1, out.size
+    algorithm = algorithm or choose_algorithm(rows, nnz)
+    bits, tiles = group_bits(rows, nnz, device.wave), tiles_per_block(device, rows + nnz)
+    blocks, threads = {
+        "lanes": (parts(rows << bits, LANES_THREADS), LANES_THREADS),
+        "balanced": (parts(rows + nnz, tiles * TILE), THREADS),
+    }[algorithm]
+    module = load(device, Spec(CSR2COO, widths=Widths(row_ptr.dtype.itemsize, out.dtype.itemsize)))
+    arguments: BlockValues = {
+        "row_ptr": row_ptr,
+        "out_row_idx": out,
+        "rows": rows,
+        "nnz": nnz,
+        "base": base,
+        "group_bits": bits,
+        "tiles": tiles,
+    }
+    return Launch(module, algorithm, blocks if nnz else 0, threads, arguments)

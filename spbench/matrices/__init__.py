@@ -1,1 +1,0 @@
-"""Matrices in memory: generated, taken from SciPy, or sorted and merged."""

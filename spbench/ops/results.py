@@ -1,0 +1,52 @@
+"""Results as the arrays of SciPy and NumPy."""
+
+from typing import Any
+
+import numpy as np
+
+from spbench.core.errors import InputError
+from spbench.core.matrix import Shape, Vector
+from spbench.core.types import Array
+from spbench.ops.inputs import scipy_sparse
+
+ONE_MONOID = "an array holds one value for each row or column, so give one monoid"
+
+
+def compressed(layout: str, shape: Shape, pointers: Array, indices: Array, values: Array) -> Any:
+    sparse = scipy_sparse()
+    array_class = {"csr": sparse.csr_array, "csc": sparse.csc_array, "bsr": sparse.bsr_array}
+    return array_class[layout]((values, indices, pointers), shape, copy=False)
+
+
+def sparse_vector(vector: Vector) -> Any:
+    slots = np.flatnonzero(vector.present)
+    values = vector.values if len(slots) == len(vector.values) else vector.values[slots]
+    return scipy_sparse().coo_array((values, (slots,)), vector.values.shape)
+
+
+def require_usable_fill(fill: Any) -> None:
+    is_scalar = isinstance(fill, (int, float, complex, np.generic))
+    if fill is not None and not (is_scalar and np.asarray(fill).dtype.kind in "biufc"):
+        raise InputError(f"fill must be a number, and is {fill!r}")
+
+
+def dense_vector(vector: Vector, fill: Any) -> Array:
+    """Its type widens if it cannot hold `fill`, as an integer cannot hold NaN."""
+    values, filler = vector.values, np.asarray(fill)
+    with np.errstate(all="ignore"):
+        if values.dtype.kind in "fc":
+            fits = np.can_cast(filler.dtype, values.dtype, "same_kind")
+        else:
+            fits = filler.dtype.kind != "c" and filler.astype(values.dtype).item() == filler.item()
+    if not fits:
+        values = values.astype(np.promote_types(values.dtype, filler.dtype))
+    if not vector.present.all():
+        np.copyto(values, filler, "unsafe", where=~vector.present)
+    return values
+
+
+def scalar(total: Vector, fill: Any) -> Any:
+    """The total, or `fill` in its place if that is given."""
+    if fill is None:
+        return total.values[0]
+    return dense_vector(Vector(total.values, np.zeros(1, bool)), fill)[0]

@@ -1,1 +1,0 @@
-"""How an operation is declared, and what a benchmark needs to know of one run of it."""

@@ -1,0 +1,30 @@
+"""What the keys of a suite stand for."""
+
+import pytest
+
+from spbench.bench.suite.spec import read_suite
+from spbench.core.errors import InputError
+
+
+def tasks_of(folder, text):
+    (folder / "suite.toml").write_text(f'matrices = "rmat:4"\n{text}')
+    (tasks,) = read_suite(folder / "suite.toml", {})
+    return tasks
+
+
+def test_all_means_the_released_operations_in_their_order(tmp_path):
+    released = (
+        "build reduce csr2coo bsr2csr coo2csr coosort csr2bsr csr2csc csr2ell csrsort ell2csr"
+    )
+    assert [task.case.op for task in tasks_of(tmp_path, 'op = "all"')] == released.split()
+
+
+def test_sum_and_count_are_monoids(tmp_path):
+    tasks = tasks_of(tmp_path, 'op = "reduce"\nmonoid = ["Sum", "min,count"]')
+    assert [task.case.options.own["monoid"] for task in tasks] == ["Sum", "min,count"]
+
+
+@pytest.mark.parametrize("name", ["sum", "count"])
+def test_sum_and_count_do_not_combine_duplicates(tmp_path, name):
+    with pytest.raises(InputError, match=f"unknown operator '{name}'"):
+        tasks_of(tmp_path, f'op = "build"\ndup = "{name}"')
