@@ -25,6 +25,9 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
+# Many tests start Python, which would otherwise parse every module anew where it may keep none.
+if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+    os.environ["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache" / "bytecode")
 SLOW_FILES = {
     "test_cache.py",
     "test_check.py",

@@ -12,7 +12,8 @@ bool spb_obeys(void *handle, int rule, int ptr_bytes, int index_bytes, const voi
                int64_t count, int64_t limit, int base, const void *major, int64_t rows);
 bool spb_equal(void *handle, const void *one, const void *other, size_t bytes);
 spb_kernel spb_prebuilt(uint64_t hash, int isa);
-void spb_compile_with(spb_kernel (*function)(const char *name, int isa));
+typedef spb_kernel (*spb_compile)(const char *name, int isa);
+void spb_compile_with(spb_compile function);
 int spb_total(spb_kernel kernel, void *handle, const void *values, int64_t count, void *result);
 uintptr_t spb_plain(const char *name);
 void spb_uniform(void *handle, uint64_t key, uint64_t limit, int64_t count, void *out);

@@ -1,5 +1,6 @@
 """The `spbench` command, and the one place where errors become messages and exit codes."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -90,7 +91,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in (*COMMANDS, _ROCSPARSE):
             return None
+        gc.disable()  # Imports leave no garbage, and looking for it takes a tenth of their time.
         command = _import_command(name)
+        gc.freeze()
+        gc.enable()
         if QUIET_OPTION not in command.params:
             command.params.append(QUIET_OPTION)
         return command

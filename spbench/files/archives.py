@@ -11,8 +11,14 @@ from spbench.core.errors import InputError
 from spbench.core.notes import held_notes, note
 from spbench.files.codecs import decompressed
 from spbench.files.foreign import refuse_foreign_zip
-from spbench.files.formats.tenx.folder import ArchivedNames
-from spbench.files.registry import FORMATS, by_content, is_edge_list, recognise, split_name
+from spbench.files.registry import (
+    FOLDER_FORMATS,
+    FORMATS,
+    by_content,
+    is_edge_list,
+    recognise,
+    split_name,
+)
 from spbench.files.stored import (
     Content,
     FormatError,
@@ -96,7 +102,7 @@ def _only_matrix(
     count = 0
     outcome: Content | FormatError | None = None
     notes: list[str] = []
-    names = ArchivedNames()
+    names = FOLDER_FORMATS["10x"].code.ArchivedNames()
     for member, packed in members:
         count += 1
         content = decompressed(names.keep(member, packed))
@@ -133,7 +139,8 @@ def _only_matrix(
         note(message)
     if isinstance(outcome, Outline):
         return outcome
-    return replace(names.added_to(outcome, candidates[0], reading.wants_names), plain=False)
+    named: Stored = names.added_to(outcome, candidates[0], reading.wants_names)
+    return replace(named, plain=False)
 
 
 def _tar_members(source: Input) -> _Members:

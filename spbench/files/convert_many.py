@@ -66,7 +66,7 @@ def goes_into_folder(
         return False
     if destination.endswith("/"):
         return True
-    if format_named(ending)[0].folder:
+    if format_named(ending)[0].files:
         if is_several:
             raise InputError(
                 f"to put a folder for each matrix into {destination}, write it as {destination}/"
@@ -128,7 +128,7 @@ def _with_refusals(routes: list[Route]) -> list[Route]:
 
 def routes_into(folder: Path, inputs: Sequence[str], ending: str) -> list[Route]:
     """An input that is named twice is converted once."""
-    suffix = "" if format_named(ending)[0].folder else "." + ending.lower().removeprefix(".")
+    suffix = "" if format_named(ending)[0].files else "." + ending.lower().removeprefix(".")
     routes: dict[tuple[Path, Path], Route] = {}
     for text in inputs:
         try:

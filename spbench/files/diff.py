@@ -10,10 +10,9 @@ from spbench.core.matrix import Coo
 from spbench.core.notes import counted, note, one_note
 from spbench.core.ordering import blocks
 from spbench.core.types import Array
-from spbench.files.formats import edge_list
 from spbench.files.formats.tenx.names import GENE_SYMBOLS
 from spbench.files.reading import read_stored
-from spbench.files.registry import FORMATS, Format, files_of, folder_format, split_name
+from spbench.files.registry import Format, files_of, folder_format, split_name
 from spbench.files.stored import Labels, Reading, Stored, faults_of
 from spbench.kernels.canonical import canonical
 from spbench.kernels.overflow import summed
@@ -139,7 +138,7 @@ def _apparent_format(path: str) -> Format | None:
 
 def _may_be_edge_list(path: str) -> bool:
     apparent = _apparent_format(path)
-    return apparent is None or apparent.read is edge_list.read or apparent is FORMATS["parquet"]
+    return apparent is None or apparent.module in ("edge_list", "parquet")
 
 
 def _may_have_members(path: str) -> bool:
@@ -150,7 +149,7 @@ def _may_have_members(path: str) -> bool:
 def _is_folder_of_one(path: str) -> bool:
     """A 10x folder may hold several samples, and only then does it need --member."""
     apparent = _apparent_format(path)
-    return bool(apparent and apparent.folder and len(files_of(path)) <= len(apparent.folder.files))
+    return bool(apparent and apparent.files and len(files_of(path)) <= len(apparent.files))
 
 
 def _reading_for(path: str, other: str, reading: Reading) -> Reading:

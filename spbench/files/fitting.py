@@ -152,4 +152,5 @@ def fit(stored: Stored, target: Format, writing: Writing) -> Output:
         row_labels=stored.row_labels,
         col_labels=stored.col_labels,
         headings=stored.headings,
+        separator=target.separator,
     )

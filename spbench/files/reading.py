@@ -14,10 +14,9 @@ from spbench.files.archives import ReadFile, read_unpacked
 from spbench.files.codecs import decompressed
 from spbench.files.collection import located
 from spbench.files.foreign import refuse_foreign
-from spbench.files.formats import edge_list, parquet
-from spbench.files.formats.tenx.folder import with_names_beside
 from spbench.files.hdf5 import read_isolated
 from spbench.files.registry import (
+    FOLDER_FORMATS,
     FORMATS,
     Format,
     by_content,
@@ -72,7 +71,7 @@ def _in_its_format(
             found = hdf5_format(name, source.whole())
         _refuse_needless_member(found, reading)
         base = reading.base
-        if found.read not in (edge_list.read, parquet.read):
+        if found.module not in ("edge_list", "parquet"):
             _refuse_edge_list_options(found, reading)
         elif base is None and is_konect_name(name):
             base = 1
@@ -86,16 +85,16 @@ def _in_its_format(
 
 def _read_format(source: Input, name: str, reading: Reading) -> Stored:
     def read(found: Format, reading: Reading) -> Stored:
-        assert found.read
-        return replace(found.read(source, reading), is_chosen=reading.member is not None)
+        stored: Stored = found.code.read(source, reading)
+        return replace(stored, is_chosen=reading.member is not None)
 
     return _in_its_format(source, name, reading, read)
 
 
 def _outline_format(source: Input, name: str, reading: Reading) -> Outline:
     def outline(found: Format, reading: Reading) -> Outline:
-        assert found.outline
-        return found.outline(source, reading)
+        outline: Outline = found.code.outline(source, reading)
+        return outline
 
     return _in_its_format(source, name, reading, outline)
 
@@ -108,13 +107,13 @@ def _refuse_file_options(found: Format, reading: Reading) -> None:
 
 
 def _read_folder(folder: Path, found: Format, reading: Reading) -> Stored:
-    assert found.folder
-    return replace(found.folder.read(folder, reading), format=found.name)
+    stored: Stored = found.code.read(folder, reading)
+    return replace(stored, format=found.name)
 
 
 def _outline_folder(folder: Path, found: Format, reading: Reading) -> Outline:
-    assert found.folder
-    return replace(found.folder.outline(folder, reading), format=found.name)
+    outline: Outline = found.code.outline(folder, reading)
+    return replace(outline, format=found.name)
 
 
 def _awaited_input() -> IO[bytes]:
@@ -173,7 +172,7 @@ def _read_path(
         if isinstance(content, Outline):
             return content
         if reading.wants_names and content.format == "mtx" and not content.row_labels and size:
-            content = with_names_beside(content, Path(name))
+            content = FOLDER_FORMATS["10x"].code.with_names_beside(content, Path(name))
         return replace(content, origins=(name,))
 
 

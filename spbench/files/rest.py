@@ -16,33 +16,34 @@ from spbench.files.stored import FilePath, Rest, Stored, listed
 
 
 def _rest_to_copy(stored: Stored, target: Format) -> Rest | None:
-    if not (stored.original and target.rest_of and stored.format == target.name):
+    if not (stored.original and target.has("rest_of") and stored.format == target.name):
         return None
     # Only a format that names its rows and columns says what else is tied to them.
     is_rearranged = stored.is_turned or stored.is_renumbered
     if not target.axes and is_rearranged:
         return None
-    return target.rest_of(stored, stored.original)
+    rest: Rest = target.code.rest_of(stored, stored.original)
+    return rest
 
 
 def account_for_rest(stored: Stored, target: Format, path: FilePath) -> tuple[Stored, Rest | None]:
     """The rest is copied where it can be. What the output could have held is dropped only with
     --lossy, and what it cannot hold is named in a note. An input never gives way to less than it
     held, unless --lossy has accepted that very loss."""
-    files = [Path(path, name) for name in target.folder.files] if target.folder else [Path(path)]
+    files = [Path(path, name) for name in target.files] or [Path(path)]
     is_file = os.fspath(path) != "-"
     replaced = next((file for file in files if is_file and input_at(file, stored.origins)), None)
     is_extract = stored.is_chosen and not replaced
     rest = _rest_to_copy(stored, target) if target.axes or not is_extract else None
     if rest:
         stored = replace(stored, left_behind=rest.left_behind)
-    could_hold = stored.format == target.name and (target.rest_of or target.describes_nodes)
+    could_hold = stored.format == target.name and (target.has("rest_of") or target.describes_nodes)
     if could_hold and stored.left_behind and not stored.is_chosen:
         lose(f"cannot carry {listed(stored.left_behind)} over to {path}")
         stored = replace(stored, left_behind=())
     lost = lost_in(stored, target)
     if replaced:
-        if target.folder and stored.format != target.name:
+        if target.files and stored.format != target.name:
             lost.append("what the folder's other files hold")
         if lost:
             advice = f" and lose {listed(lost)}; give another name"

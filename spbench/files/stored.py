@@ -255,6 +255,7 @@ class Output:
     headings: tuple[str, ...] = ()
     """What to call the matrix, or an edge list's columns, if not as the format does by default."""
     rest: Rest | None = None
+    separator: str = " "
 
     @property
     def shape(self) -> tuple[int, int]:

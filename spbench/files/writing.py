@@ -25,7 +25,7 @@ from spbench.files.stored import FilePath, FormatError, Output, Stored
 
 def _written_endings() -> str:
     return ", ".join(
-        f".{known.suffixes.split('|')[0]}" for known in FORMATS.values() if known.write
+        f".{known.suffixes.split('|')[0]}" for known in FORMATS.values() if known.layouts
     )
 
 
@@ -35,7 +35,7 @@ def format_named(ending: str) -> tuple[Format, str | None]:
     if ending in FOLDER_FORMATS:
         return FOLDER_FORMATS[ending], None
     target, codec = split_name(f"matrix.{ending}")
-    if not target or not target.write or "." in ending.removesuffix(codec or "") or "/" in ending:
+    if not target or not target.layouts or "." in ending.removesuffix(codec or "") or "/" in ending:
         choices = f"{_written_endings()}, or for a folder {', '.join(FOLDER_FORMATS)}"
         raise InputError(f"--to must be one of {choices}, and not {ending!r}")
     return target, codec
@@ -45,12 +45,12 @@ def _chosen_format(name: str, ending: str | None) -> tuple[Format, str | None]:
     named, named_codec = split_name(name)
     if ending is not None:
         target, codec = format_named(ending)
-        if (named and named is not target) or (named_codec and target.folder):
+        if (named and named is not target) or (named_codec and target.files):
             raise InputError(f"cannot write {name}: its ending does not agree with --to {ending}")
         return target, named_codec or codec
     if name == "-":
         return FORMATS["mtx"], None
-    if not named or not named.write:
+    if not named or not named.layouts:
         folders = " or ".join(f"--to {folder}" for folder in FOLDER_FORMATS)
         raise InputError(
             f"cannot write {name}: its name must end in {_written_endings()}; "
@@ -60,7 +60,7 @@ def _chosen_format(name: str, ending: str | None) -> tuple[Format, str | None]:
 
 
 def require_options_fit(name: str, target: Format, codec: str | None, writing: Writing) -> None:
-    if name == "-" and target.folder:
+    if name == "-" and target.files:
         raise InputError(f"the format {target.name} is a folder, and cannot go to standard output")
     if name == "-" and (target.magic or target.compresses):
         raise InputError(f"the format {target.name} is binary, and cannot go to standard output")
@@ -68,7 +68,7 @@ def require_options_fit(name: str, target: Format, codec: str | None, writing: W
         raise InputError(
             f"cannot write {name}: {target.name} compresses within the file; give --compress"
         )
-    if writing.compress and target.folder and not target.compresses:
+    if writing.compress and target.files and not target.compresses:
         raise InputError(f"the format {target.name} cannot be compressed; .npz can")
     if writing.compress and not codec and not target.compresses:
         raise InputError(f"to compress {name}, add one of {', '.join(CODECS)} to its name")
@@ -76,8 +76,8 @@ def require_options_fit(name: str, target: Format, codec: str | None, writing: W
         raise InputError(f"the format {target.name} has only the layout {target.layouts[0]}")
     if writing.symmetric and not target.symmetry:
         raise InputError(f"the format {target.name} cannot store one triangle; .mtx and .h5 can")
-    if target.load_extra:
-        target.load_extra()
+    if target.has("load_extra"):
+        target.code.load_extra()
 
 
 def _refuse_binsparse_over_names(path: Path, target: Format) -> None:
@@ -99,8 +99,8 @@ def target_of(path: FilePath, writing: Writing | None = None) -> tuple[Format, s
     name, writing = os.fspath(path), writing or Writing()
     target, codec = _chosen_format(name, writing.format)
     require_options_fit(name, target, codec, writing)
-    if target.folder:
-        require_writable_folder(Path(name), target.folder.files)
+    if target.files:
+        require_writable_folder(Path(name), target.files)
     elif name != "-":
         require_writable(Path(name))
         _refuse_binsparse_over_names(Path(name), target)
@@ -110,14 +110,13 @@ def target_of(path: FilePath, writing: Writing | None = None) -> tuple[Format, s
 def _write_output(
     path: FilePath, target: Format, codec: str | None, output: Output, outputs: Outputs
 ) -> None:
-    if target.folder:
-        with outputs.folder(Path(path), target.folder.files) as folder:
-            target.folder.write(folder, output)
+    if target.files:
+        with outputs.folder(Path(path), target.files) as folder:
+            target.code.write(folder, output)
         return
-    assert target.write
     opened = nullcontext(sys.stdout.buffer) if os.fspath(path) == "-" else outputs.file(Path(path))
     with opened as file, compressing(file, codec) as stream:
-        target.write(stream, output)
+        target.code.write(stream, output)
     if os.fspath(path) == "-":
         sys.stdout.buffer.flush()
 
@@ -132,8 +131,8 @@ def write_stored(
     """Every matrix file is written here, perhaps as one of `outputs`. `-` is standard output."""
     target, codec = target_of(path, writing)
     try:
-        if target.require_room:
-            target.require_room(stored.tuples.shape)
+        if target.has("require_room"):
+            target.code.require_room(stored.tuples.shape)
         stored, rest = account_for_rest(stored, target, path)
         progress("sorting")
         output = replace(fit(stored, target, writing), rest=rest)

@@ -12,7 +12,7 @@ from spbench.bench.report.contents import Contents
 from spbench.bench.report.history import runs_in_order
 from spbench.bench.report.summary import summary
 
-LEGEND = "% of memory speed: 100% is as fast as"
+LEGEND = "floor: 100% is as fast as"
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def results(spb, tmp_path):
     return json.read(tmp_path / "r")
 
 
-def test_only_pipes_keep_the_short_headings(results, monkeypatch):
+def test_every_table_has_the_same_headings_and_a_pipe_has_no_legend(results, monkeypatch):
     piped = plain.table(summary(results))
     assert "floor" in piped and "least on" in piped and LEGEND not in piped
     console = Console(width=100, file=io.StringIO())
@@ -29,8 +29,8 @@ def test_only_pipes_keep_the_short_headings(results, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     summaries = plain.table(summary(results)), html.render(Contents(runs_in_order({"r": results})))
     for text in (console.file.getvalue(), *summaries):
-        assert LEGEND in text and "floor" not in text and "least on" not in text
-    assert all("slowest on" in text for text in summaries)
+        assert LEGEND in text
+    assert all("least on" in text for text in summaries)
 
 
 def test_a_narrow_terminal_cuts_no_cell(spb, tmp_path):

@@ -108,7 +108,7 @@ def test_the_page_leads_with_the_verdict_and_its_summary_has_the_slowdown(report
     text = Page(report(results)).text
     assert text.removeprefix("spbench report").strip().startswith("SLOWER")
     assert "1.200x1.440xbad1 slower, 1 pass" in text
-    assert "ratio" not in summary(results)
+    assert summary(results)["ratio"] == ["1.200x"]
     assert (
         "SLOWER"
         not in Page(report(results, [gated("fine", "pass", 1), gated("bad", "pass", 1)])).text

@@ -4,6 +4,7 @@ import pytest
 
 from spbench.bench.suite.spec import read_suite
 from spbench.core.errors import InputError
+from spbench.core.operations import OPERATIONS
 
 
 def tasks_of(folder, text):
@@ -12,11 +13,8 @@ def tasks_of(folder, text):
     return tasks
 
 
-def test_all_means_the_released_operations_in_their_order(tmp_path):
-    released = (
-        "build reduce csr2coo bsr2csr coo2csr coosort csr2bsr csr2csc csr2ell csrsort ell2csr"
-    )
-    assert [task.case.op for task in tasks_of(tmp_path, 'op = "all"')] == released.split()
+def test_all_means_every_operation(tmp_path):
+    assert [task.case.op for task in tasks_of(tmp_path, 'op = "all"')] == list(OPERATIONS)
 
 
 def test_sum_and_count_are_monoids(tmp_path):

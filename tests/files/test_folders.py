@@ -169,14 +169,14 @@ def test_no_result_replaces_a_file_of_an_input_folder(spb, source, tmp_path):
     assert "would replace the input" in error
 
 
-def test_a_suite_finds_only_the_released_endings_in_a_folder(spb, arrays, source, tmp_path):
+def test_a_suite_finds_in_a_folder_what_a_command_does(spb, arrays, source, tmp_path):
     spb("convert", source, tmp_path / "counts", "--to", "10x")
     spb("convert", source, tmp_path / "m.h5ad")
 
     def names(text):
         return [found.name for found in sources_for(text, tmp_path)]
 
-    assert names(".") == ["counts/matrix.mtx.gz", "m.npz"]
-    assert names("counts") == ["matrix.mtx.gz"]
+    assert names(".") == ["arrays", "counts", "m.h5ad", "m.npz"]
+    assert names("counts") == ["counts"]
     assert names("arrays") == ["arrays"]
     assert names("*.h5ad") == ["m.h5ad"]

@@ -32,7 +32,7 @@ def assert_agrees(header, whole):
 
 
 def test_every_format_has_a_reader_of_its_header():
-    assert all(known.outline for known in FORMATS.values())
+    assert all(known.has("outline") for known in FORMATS.values())
 
 
 @pytest.mark.parametrize("matrix", ["counts", "ring"])

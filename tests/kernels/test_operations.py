@@ -38,7 +38,8 @@ def test_a_back_end_has_the_operations_of_the_table(name):
         found = {op for op in OPERATIONS if BACKENDS[name].has(op)}
     except UnavailableError as reason:
         pytest.skip(str(reason))
-    assert found == {op for op, names in BACKENDS_WITH.items() if name in names}
+    expected = {op for op, names in BACKENDS_WITH.items() if name in names}
+    assert found == expected - {"read", "write"}  # which are no kernels
 
 
 def test_a_misspelt_operation_is_refused():

@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 
 import spbench
+from spbench.core.operations import CONVERSIONS
 from tools.generate import interfaces
 
 ROOT = Path(__file__).parents[2]
@@ -174,7 +175,7 @@ def test_each_call_logs_a_command_that_runs(monkeypatch, capsys, tmp_path, spb):
     spbench.spmv(matrix, np.ones(22), alpha=-2)
     monkeypatch.delenv("SPBENCH_LAYER")
     commands = [shlex.split(line)[1:] for line in capsys.readouterr().err.splitlines()]
-    assert {words[0] for words in commands} == {*spbench.ops.CONVERSIONS, "spmv"}
+    assert {words[0] for words in commands} == {*CONVERSIONS, "spmv"}
     for words in commands:
         spb(*words, "--iters", 1)
 

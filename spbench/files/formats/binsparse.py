@@ -287,3 +287,6 @@ def write(stream: IO[bytes], output: Output) -> None:
             writer.add_array(group, name, _plain_numbers(array))
 
     write_hdf5(stream, output.compress, fill)
+
+
+load_extra = load_h5py

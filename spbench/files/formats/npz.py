@@ -108,6 +108,20 @@ def rest_of(stored: Stored, original: Original) -> Rest:
     return Rest(copy)
 
 
+@contextmanager
+def _archive_on(file: IO[bytes], method: int) -> Iterator["ZipFile"]:
+    """After a failure the file is discarded, so zipfile is kept from trying to finish it."""
+    from zipfile import ZipFile
+
+    archive = ZipFile.__new__(ZipFile)
+    try:
+        ZipFile.__init__(archive, file, "w", method)
+        yield archive
+        archive.close()
+    finally:
+        archive.fp = None
+
+
 def _save(file: Any, arrays: dict[str, Any], output: Output) -> None:
     """Does what numpy.savez does, and tells the share that is done."""
     import zipfile
@@ -116,7 +130,7 @@ def _save(file: Any, arrays: dict[str, Any], output: Output) -> None:
     total, done = sum(array.nbytes for array in arrays.values()), 0
     tell_share = share_listener()
     method = zipfile.ZIP_DEFLATED if output.compress else zipfile.ZIP_STORED
-    with zipfile.ZipFile(file, "w", method) as archive:
+    with _archive_on(file, method) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 header = np.lib.format.header_data_from_array_1_0(array)
@@ -143,7 +157,4 @@ def write(stream: IO[bytes], output: Output) -> None:
     else:
         arrays = {"row": matrix.rows, "col": matrix.cols}
     arrays |= {"format": output.layout.encode(), "shape": output.shape, "data": matrix.values}
-    try:
-        _save(stream, arrays | {"_is_array": True}, output)
-    except ValueError as error:  # zipfile cannot close if Ctrl-C came as it opened a member.
-        raise error.__context__ or error from None
+    _save(stream, arrays | {"_is_array": True}, output)

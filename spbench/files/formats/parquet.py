@@ -24,7 +24,6 @@ from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
 from spbench.files.streams import Input
 from spbench.files.text.faults import NEEDS_COMPACTING, shown
 
-MAGIC = b"PAR1\x15"
 """The fifth byte begins a Thrift structure, and tells the file from a text."""
 _DECLARATION, _COMMENTS = b"spbench", b"spbench comments"
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -32,7 +31,7 @@ _BYTES_PER_EDGE = 24
 _ROW_GROUP = 1 << 20
 
 
-def load_pyarrow() -> Any:
+def load_extra() -> Any:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -45,14 +44,14 @@ def load_pyarrow() -> Any:
 
 
 def _is_number(arrow_type: Any) -> bool:
-    types = load_pyarrow().types
+    types = load_extra().types
     tests = types.is_integer, types.is_floating, types.is_boolean, types.is_decimal
     return any(test(arrow_type) for test in tests)
 
 
 def _plain_type(arrow_type: Any) -> Any:
     """The type of the values, where the column is categorical."""
-    return arrow_type.value_type if load_pyarrow().types.is_dictionary(arrow_type) else arrow_type
+    return arrow_type.value_type if load_extra().types.is_dictionary(arrow_type) else arrow_type
 
 
 def _index_of(schema: Any) -> list[Any]:
@@ -107,7 +106,7 @@ def _column(table: Any, name: str) -> Any:
 
 
 def _array_of(column: Any, name: str) -> Array:
-    pyarrow = load_pyarrow()
+    pyarrow = load_extra()
     if not _is_number(column.type):
         raise FormatError(f"the column {shown(name)} holds {column.type}, and not numbers")
     if pyarrow.types.is_decimal(column.type):
@@ -133,7 +132,7 @@ def _integers_of(column: Any, name: str) -> Array:
 
 
 def _numbered(columns: Sequence[Any], names: Sequence[str], nodes: Nodes) -> Numbered:
-    pyarrow = load_pyarrow()
+    pyarrow = load_extra()
     if all(_is_number(column.type) for column in columns):
         rows, cols = map(_integers_of, columns, names)
         is_signed = min(int(rows.min(initial=0)), int(cols.min(initial=0))) < 0
@@ -177,7 +176,7 @@ def _tuples(
 
 @contextmanager
 def _opened(source: Input) -> Iterator[Any]:
-    pyarrow = load_pyarrow()
+    pyarrow = load_extra()
     try:
         yield pyarrow.parquet.ParquetFile(source.whole(), page_checksum_verification=True)
     except (pyarrow.ArrowException, OSError, KeyError, UnicodeError, JSONDecodeError) as error:
@@ -245,7 +244,7 @@ def outline(source: Input, reading: Reading) -> Outline:
 
 
 def write(stream: IO[bytes], output: Output) -> None:
-    pyarrow, matrix = load_pyarrow(), output.matrix
+    pyarrow, matrix = load_extra(), output.matrix
     assert isinstance(matrix, Coo)
     columns = dict(
         zip(headings_of(output), (matrix.rows, matrix.cols, matrix.values), strict=False)

@@ -105,7 +105,7 @@ def compile_left_out_kernels_on_use() -> Any:
     """The cache keeps the callback alive."""
     if not installed("kernels").exists():
         return None
-    callback = ffi.callback("spb_kernel(const char *, int)", _compile_left_out)
+    callback = ffi.callback("spb_compile", _compile_left_out)
     library().spb_compile_with(callback)
     return callback
 

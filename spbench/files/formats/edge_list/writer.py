@@ -30,8 +30,8 @@ def headings_of(output: Output) -> list[str]:
     return names if is_clear else usual
 
 
-def write(stream: IO[bytes], output: Output, separator: str = " ") -> None:
-    matrix = output.matrix
+def write(stream: IO[bytes], output: Output) -> None:
+    matrix, separator = output.matrix, output.separator
     assert isinstance(matrix, Coo)
     comments = comment_lines("#", output.comments)
     if separator != " ":

@@ -6,5 +6,6 @@ takes longer than converting ten million entries.
 
 from spbench.files.formats.h5ad.reader import is_anndata, outline, read
 from spbench.files.formats.h5ad.writer import rest_of, write
+from spbench.files.hdf5 import load_h5py as load_extra
 
-__all__ = ["is_anndata", "outline", "read", "rest_of", "write"]
+__all__ = ["is_anndata", "load_extra", "outline", "read", "rest_of", "write"]

@@ -24,7 +24,6 @@ from spbench.files.stored import (
 from spbench.files.streams import Input
 from spbench.ops.inputs import scipy_sparse
 
-MAGIC = (b"MATLAB 5.0 MAT-file", b"MATLAB 7.3 MAT-file", b"MATLAB 7.0 MAT-file")
 _VERSION_5 = {b"\0\1IM": "<", b"\1\0MI": ">"}
 _VERSION_73 = (b"\0\2IM", b"\2\0MI")
 """The last four bytes of the header give the version, in the file's byte order."""

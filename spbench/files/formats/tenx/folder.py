@@ -35,7 +35,6 @@ from spbench.files.stored import Labels, Outline, Output, Reading, Stored, choos
 from spbench.files.streams import Input
 
 FILES = Sample("matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz")
-GENE_ANNOTATIONS = "|".join((GENE_IDS, GENE_SYMBOLS, FEATURE_TYPES, FURTHER_COLUMN))
 _RANGE = re.compile(r"[^:]+:\d+-\d+")
 
 

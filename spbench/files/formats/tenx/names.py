@@ -30,6 +30,7 @@ _GENE_HEADINGS = {
 }
 FURTHER_COLUMN = r"column_\d+"
 """What a column is called that has neither a heading nor a known meaning."""
+GENE_ANNOTATIONS = "|".join((GENE_IDS, GENE_SYMBOLS, FEATURE_TYPES, FURTHER_COLUMN))
 
 
 class Sample(NamedTuple):
