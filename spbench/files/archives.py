@@ -139,7 +139,7 @@ def _only_matrix(
         note(message)
     if isinstance(outcome, Outline):
         return outcome
-    named: Stored = names.added_to(outcome, candidates[0], reading.wants_names)
+    named: Content = names.added_to(outcome, candidates[0], reading.wants_names)
     return replace(named, plain=False)
 
 

@@ -264,10 +264,13 @@ def test_the_example_workflow_gates_a_commit(on_path, c_plugin, tmp_path, change
     assert "| rmat:15 |" in (tmp_path / "summary.md").read_text()
 
 
-@pytest.mark.skipif(not Path("/usr/include/eigen3").is_dir(), reason="Eigen is not installed")
+EIGEN = Path(os.environ.get("EIGEN", "/usr/include/eigen3"))
+
+
+@pytest.mark.skipif(not EIGEN.is_dir(), reason="Eigen is not installed")
 def test_the_eigen_example_verifies(results, tmp_path):
     source, plugin = ROOT / "examples/plugins/eigen.cpp", tmp_path / "eigen.so"
-    includes = f"-I{ROOT}/csrc/include", "-I/usr/include/eigen3"
+    includes = f"-I{ROOT}/csrc/include", f"-I{EIGEN}"
     subprocess.run(["c++", "-shared", "-fPIC", *includes, source, "-o", plugin], check=True)
     for op in ("build", "csr2csc"):
         (result,) = results(op, "--gen", "fem3d:5", "--plugin", f"eigen={plugin}", "--iters", 1)
