@@ -1,4 +1,4 @@
-"""Prints the table of docs/graphs.md:
+"""Prints the table of docs/performance.md:
 
     python benchmarks/graphs.py [JOB...] [--edges N] [--rounds N]
 
