@@ -30,10 +30,10 @@ C, CORES, TIMING = BACKENDS["c"], Settings(default_threads()), Timing(budget=1.0
 LOOK_UP = """
 import sys, time, spbench.cli.operation
 from spbench.files.definitions import read_definitions
-from spbench.compiler import encoding, families, library, lookup
+from spbench.kernels.compiler import families, library, lookup, spec
 monoid, isa = read_definitions([sys.argv[1]]).monoids["absmax"], library.current_isa()
 start = time.perf_counter()
-lookup.look_up(encoding.Spec(families.REDUCE[sys.argv[2]], monoid, monoid.type), isa)
+lookup.look_up(spec.Spec(families.REDUCE[sys.argv[2]], monoid, monoid.type), isa)
 print(time.perf_counter() - start)
 """
 

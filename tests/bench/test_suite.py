@@ -107,7 +107,7 @@ def test_folders_globs_and_parameters_multiply(suite):
 def test_each_matrix_is_read_once_and_is_the_matrix_of_a_single_command(
     suite, monkeypatch, results
 ):
-    suite('matrices = "m/poisson.mtx"\ntype = ["fp32", "int8"]\nindex = ["i32", "i64"]')
+    suite('matrices = "m/poisson.mtx"\nop = ["spmv", "build"]\ntype = ["fp32", "int8"]')
     reads, read, runner = [], loading.read_stored, Runner()
     monkeypatch.setattr(loading, "read_stored", lambda *given: reads.append(given) or read(*given))
     for task in read_suite(suite.file, {})[0]:

@@ -114,7 +114,8 @@ class InterruptAtLine:
 
     def __call__(self, frame, event, argument):
         # Python ignores an exception in a finalizer, so no code can act on a Ctrl-C there.
-        if frame.f_code.co_filename != zipfile.__file__ or frame.f_code.co_name == "__del__":
+        in_finalizer = "__del__" in (frame.f_code.co_name, frame.f_back.f_code.co_name)
+        if frame.f_code.co_filename != zipfile.__file__ or in_finalizer:
             return None
         if event == "line" and frame.f_lineno not in self.lines_run:
             self.lines_run.add(frame.f_lineno)

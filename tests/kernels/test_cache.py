@@ -19,7 +19,6 @@ from spbench.core.definitions import BUILT_INS
 from spbench.files.definitions import read_definitions
 from spbench.kernels.compiler import cache, cc
 from spbench.kernels.compiler.library import available_isas
-from spbench.kernels.gpu.backend import GPU_FAMILIES
 
 DEFINITION = (
     '[monoid.m]\ntype = "fp64"\nmap = "z = {};"\nop = "z = y > x ? y : x;"\nidentity = "0"\n'
@@ -184,7 +183,7 @@ def test_the_registry_lists_three_kinds_in_order(spb):
 )
 def test_any_kernel_that_a_result_names_is_found(name, gpu):
     examples = read_definitions([str(ROOT / "examples/definitions.toml")])
-    assert kernel_names.find(name, examples, GPU_FAMILIES if gpu else None).name == name
+    assert kernel_names.find(name, examples, "cuda" if gpu else "c").name == name
 
 
 def test_a_kernel_shows_its_block_and_asserts_each_offset(spb):

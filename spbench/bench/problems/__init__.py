@@ -33,6 +33,8 @@ class Operation:
     default_input: str = "rmat:17,16"
     generator_options: Callable[[Options], GeneratorOptions] | None = None
     """Only an operation that applies an operator or a monoid has this."""
+    types: tuple[str, ...] | None = None
+    """The types that it takes, if not all. A suite of several operations gives it only these."""
     details: str = ""
     """What --help says after the operation's summary."""
     layouts: Callable[[Options], tuple[str, ...]] | None = None

@@ -290,5 +290,6 @@ OPERATION = Operation(
     parameters=(LAYOUT, ALPHA, BETA, SIDE),
     default_input="laplace3d:64",
     layouts=lambda options: layouts_in(LAYOUT.value_in(options)),
+    types=TYPE_NAMES,
     tried_types=TYPE_NAMES[:3],
 )

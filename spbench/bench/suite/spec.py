@@ -219,7 +219,12 @@ def _options(op: str, run: Mapping[str, Any]) -> Iterator[Options]:
             for parameter in operation(op).parameters
         }
         _require_known_operators(own, definitions)
-        yield Options(**chosen, verify=run.get("verify", True), definitions=definitions, own=own)
+        options = Options(
+            **chosen, verify=run.get("verify", True), definitions=definitions, own=own
+        )
+        types, stored = operation(op).types, options.stored
+        if len(run["op"]) == 1 or not (types and stored) or stored.name in types:
+            yield options
 
 
 def _setup(run: Mapping[str, Any]) -> Setup:
