@@ -82,16 +82,16 @@ static spb_method sort_by_structure(const spb_handle *handle, const spb_build *j
         return SPB_ORDERED;
     const int stride = sample_stride(job);
     const bool is_small = job->count < LEAST_FOR_ZONES;
-    if ((is_small ? seen.by_either : seen.by_col && !stride) && !seen.is_repeated &&
-        scatter(handle, job))
+    const bool scatters_first = is_small ? seen.by_either : seen.by_col && !stride;
+    if (scatters_first && !seen.is_repeated && scatter(handle, job))
         return SPB_SCATTER;
     if (!is_small && sort_by_zones(handle, job, stride ? VISITS_BESIDE_RUNS : MOST_VISITS))
         return SPB_ZONES;
-    if (stride && sort_by_runs(handle, job, stride))
+    const bool takes_rows_in_turn = stride > 1 && seen.by_col;
+    if (stride && !takes_rows_in_turn && sort_by_runs(handle, job, stride))
         return SPB_RUNS;
-    const bool is_left =
-        !is_small && !(seen.by_col && !stride) && seen.by_either && !seen.is_repeated;
-    return is_left && scatter(handle, job) ? SPB_SCATTER : SPB_BUCKETS;
+    const bool scatters_last = !scatters_first && seen.by_either && !seen.is_repeated;
+    return scatters_last && scatter(handle, job) ? SPB_SCATTER : SPB_BUCKETS;
 }
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {

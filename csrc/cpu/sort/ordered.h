@@ -19,6 +19,15 @@ SPB_INLINE bool repeats(const spb_build *job, int64_t k) {
 
 /* The first tuple from k on that starts an entry. */
 static int64_t entry_start(const spb_build *job, int64_t k) {
+    enum { GROUP = 64 };
+    const spb_index *rows = job->rows, *cols = job->cols;
+    for (; k > 0 && k + GROUP <= job->count && repeats(job, k); k += GROUP) {
+        spb_index differs = 0;
+        for (int g = 0; g < GROUP; g++)
+            differs |= (rows[k + g] ^ rows[k - 1]) | (cols[k + g] ^ cols[k - 1]);
+        if (differs)
+            break;
+    }
     while (k > 0 && k < job->count && repeats(job, k))
         k++;
     return k;
