@@ -221,8 +221,9 @@ def test_a_bad_suite_is_refused_before_anything_runs(spb, suite, text, message):
     assert not list(suite.folder.glob("out*"))
 
 
-def test_the_standard_suite_has_every_operation():
-    assert {task.case.op for tasks in read_suite(STANDARD, {}) for task in tasks} == set(OPERATIONS)
+def test_the_standard_suite_has_every_operation_that_is_not_measured_apart():
+    found = {task.case.op for tasks in read_suite(STANDARD, {}) for task in tasks}
+    assert set(OPERATIONS) - found == {"read", "write", "rebuild", "spmv", "csr2sell"}
 
 
 def test_a_local_suite_needs_no_dask(spb, suite, monkeypatch):
