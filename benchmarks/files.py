@@ -100,7 +100,7 @@ def read_and_write() -> None:
         problems = [ReadProblem(path, stored, 0, Reading())]
         if not stored.pattern:
             size = path.stat().st_size
-            problems.append(WriteProblem(FOLDER / "out.mtx", Stored(stored.tuples), 0, size))
+            problems.append(WriteProblem(FOLDER / "out.mtx", Stored(stored.batches), 0, size))
         for problem in problems:
             results = run(problem, candidates, Timing(iters=6), verify=problem.op == "read")
             found = {(result.backend, result.threads): result for result in results}

@@ -1,4 +1,5 @@
 # `python -m tools.generate` writes this file.
+from spbench.files.functions import convert as convert
 from spbench.files.functions import read as read
 from spbench.files.functions import write as write
 from spbench.ops.bsr2csr import bsr2csr as bsr2csr

@@ -113,25 +113,3 @@ void spb_rehash_ids(spb_numbering *numbering, const spb_id_slot *old, int64_t co
         fill_slot(&table.slots[at], old[k].key, old[k].successor);
     }
 }
-
-typedef struct {
-    const int32_t *const *pieces;
-    const int64_t *starts;
-    const int32_t *new_rows, *new_cols;
-    int32_t *rows, *cols;
-} renumbering;
-
-static void renumber_piece(void *context, int64_t piece, int worker) {
-    (void)worker;
-    const renumbering job = *(renumbering *)context;
-    const int32_t *edge = job.pieces[piece];
-    for (int64_t k = job.starts[piece]; k < job.starts[piece + 1]; k++, edge += 2)
-        job.rows[k] = job.new_rows[edge[0]], job.cols[k] = job.new_cols[edge[1]];
-}
-
-void spb_renumber_edges(const spb_handle *handle, const int32_t *const *pieces, int64_t count,
-                        const int64_t *starts, const int32_t *new_rows, const int32_t *new_cols,
-                        int32_t *rows, int32_t *cols) {
-    renumbering job = {pieces, starts, new_rows, new_cols, rows, cols};
-    handle->run(spb_workers(handle, 8 * starts[count]), count, renumber_piece, &job);
-}

@@ -45,9 +45,3 @@ SPBENCH_API void spb_find_ids(const spb_numbering *numbering, const uint64_t *ke
 
 /* Fills the numbering's empty table from its earlier, smaller one. */
 SPBENCH_API void spb_rehash_ids(spb_numbering *numbering, const spb_id_slot *old, int64_t count);
-
-/* Piece k holds a row and a column for each of the edges from starts[k] to starts[k + 1]. Stores
- * their new numbers at those places of `rows` and `cols`. */
-SPBENCH_API void spb_renumber_edges(const spb_handle *handle, const int32_t *const *pieces,
-                                    int64_t count, const int64_t *starts, const int32_t *new_rows,
-                                    const int32_t *new_cols, int32_t *rows, int32_t *cols);

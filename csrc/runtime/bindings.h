@@ -46,8 +46,6 @@ typedef struct {
 } spb_numbering;
 void spb_number_ids(spb_numbering *numbering, const void *keys, const void *names, const char *text,
                     int64_t count, void *numbers);
-void spb_renumber_edges(void *handle, void **pieces, int64_t count, const void *starts,
-                        const void *new_rows, const void *new_cols, void *rows, void *cols);
 void spb_find_ids(const spb_numbering *numbering, const void *keys, int64_t count, void *numbers);
 void spb_rehash_ids(spb_numbering *numbering, const void *old, int64_t count);
 typedef struct {
@@ -66,8 +64,14 @@ int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t be
 int64_t spb_count_items(const char *text, int64_t length, void *counts);
 int64_t spb_format_adjacency(const void *row_ptr, int64_t rows, const void *cols, int index_bytes,
                              const void *weights, char *text);
-int64_t spb_mirror(void *rows, void *cols, void *values, int64_t count, int64_t *upper,
-                   int index_bytes, size_t value_bytes);
+int spb_disorder(const void *rows, const void *cols, int64_t count, int index_bytes);
+void spb_deal(void **in, void **out, int64_t count, int64_t low, int shift, void *ends,
+              int64_t buckets, int index_bytes, size_t value_bytes);
+int spb_gather(int file, const void *pieces, int64_t count, void *out);
+void spb_mark_row_ends(const void *rows, int64_t count, int index_bytes, int64_t before,
+                       void *pointers);
+int64_t spb_count_blocks(const void *rows, const void *cols, int64_t count, int side,
+                         void *last_rows);
 
 /* In libraries that are compiled at run time. */
 int spb_entry(void *handle, const char *params);

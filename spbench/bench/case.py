@@ -8,6 +8,7 @@ from spbench.bench.problems.options import Options
 from spbench.bench.timing.gate import Gate
 from spbench.bench.timing.sampling import Timing
 from spbench.core.errors import InputError, unknown
+from spbench.files.given_names import name_files
 from spbench.files.inputs import Source
 from spbench.kernels.backends import BACKENDS
 
@@ -74,7 +75,7 @@ class Case:
     def input_files(self) -> list[str]:
         if self.source.generated:
             return self.code_files
-        return [self.source.text, *self.code_files]
+        return [self.source.text, *name_files(self.source.reading), *self.code_files]
 
 
 def fields_in(choices: Mapping[str, Any], dataclass_type: type) -> dict[str, Any]:

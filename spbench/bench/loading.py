@@ -23,6 +23,7 @@ from spbench.core.matrix import Coo
 from spbench.core.operations import OPERATIONS, Kind
 from spbench.core.types import TYPES, type_of
 from spbench.files.collection import located
+from spbench.files.flow.batches import batches_of
 from spbench.files.generators import generate
 from spbench.files.inputs import Source
 from spbench.files.reading import read_stored
@@ -88,7 +89,9 @@ def _file_problem(op: str, source: Source, options: Options, folder: Path) -> Lo
     tuples = in_order(stored.tuples, options.order, options.seed)
     path = folder / "output.mtx"
     write_matrix(path, tuples)
-    problem = WriteProblem(path, Stored(tuples, format="mtx"), info.nnz, path.stat().st_size)
+    problem = WriteProblem(
+        path, Stored(batches_of(tuples), format="mtx"), info.nnz, path.stat().st_size
+    )
     return Loaded(problem, info, stored)
 
 

@@ -18,6 +18,7 @@ from spbench.core.notes import note
 from spbench.core.signature import Role
 from spbench.core.types import field_of
 from spbench.files.fitting import Writing
+from spbench.files.flow.batches import batches_of
 from spbench.files.outputs import replacing, require_not_an_input
 from spbench.files.stored import Stored
 from spbench.files.writing import target_of, write_stored
@@ -93,9 +94,9 @@ class Saver:
             self._has_saved = True
 
     def _write(self, path: Path, matrix: Coo) -> None:
-        stored = Stored(matrix.reindexed(matrix.rows.dtype, 0))
+        stored = Stored(batches_of(matrix))
         if self.read and _saves_its_input(self.case):
-            stored = replace(self.read, tuples=stored.tuples, pattern=False)
+            stored = replace(self.read, batches=stored.batches, pattern=False)
         _write(path, stored, self.case.input_files)
 
     def _save_wrong(self, problem: Problem, backend: str, output: Any) -> None:

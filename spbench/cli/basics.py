@@ -6,7 +6,10 @@ from typing import Any
 
 import click
 
+from spbench.core.budget import parse_size
 from spbench.core.errors import InputError
+from spbench.core.machine import reuse_freed_memory
+from spbench.files.limits import Limits
 from spbench.files.registry import FORMATS
 from spbench.files.stored import Reading, checked_columns, checked_sizes
 from spbench.kernels.compiler.library import MAX_THREADS
@@ -121,7 +124,38 @@ READING_OPTIONS = [
         metavar="NAME",
         help="Which matrix to read, of several in an archive or a .mat, .h5 or .h5ad file.",
     ),
+    click.option(
+        "--row-names",
+        metavar="FILE[:COLUMN]",
+        type=INPUT,
+        help="Name the input's rows, from a list or from a table's column. Default: its first.",
+    ),
+    click.option(
+        "--col-names", metavar="FILE[:COLUMN]", type=INPUT, help="The same for its columns."
+    ),
 ]
+LIMITS_HEADING = "Memory"
+LIMITS_OPTIONS = [
+    click.option(
+        "--memory",
+        metavar="SIZE",
+        callback=checked_by(parse_size),
+        help="The most that the process may hold, such as 512M or 4G. The rest goes to the disk. "
+        "Default: half of what it may use.",
+    ),
+    click.option(
+        "--tmpdir",
+        metavar="FOLDER",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Where on the disk. Default: the output's folder, or else $TMPDIR.",
+    ),
+]
+
+
+def take_limits(flags: dict[str, Any]) -> Limits:
+    """For a command that handles a matrix in batches."""
+    reuse_freed_memory()
+    return Limits(flags.pop("memory"), flags.pop("tmpdir"))
 
 
 def take_reading(flags: dict[str, Any]) -> Reading:
@@ -132,4 +166,6 @@ def take_reading(flags: dict[str, Any]) -> Reading:
         columns=flags.pop("columns"),
         shape=flags.pop("shape"),
         member=flags.pop("member"),
+        row_names=flags.pop("row_names"),
+        col_names=flags.pop("col_names"),
     )

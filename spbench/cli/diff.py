@@ -7,9 +7,12 @@ import numpy as np
 
 from spbench.cli.basics import (
     INPUT,
+    LIMITS_HEADING,
+    LIMITS_OPTIONS,
     READING_HEADING,
     READING_OPTIONS,
     GroupedCommand,
+    take_limits,
     take_reading,
     threads_option,
 )
@@ -27,7 +30,7 @@ def _tolerance(ctx: click.Context, param: click.Parameter, rtol: float) -> float
 
 
 def _shape(side: Side) -> str:
-    rows, cols = side.stored.tuples.shape
+    rows, cols = side.stored.batches.shape
     return f"{rows:,} by {cols:,}"
 
 
@@ -58,7 +61,7 @@ def _lines(comparison: Comparison) -> list[str]:
     both = f"{left.name} and {right.name}"
     if found is None:
         lines = [f"{both} differ in shape: {_shape(left)} against {_shape(right)}."]
-        if left.stored.tuples.shape == right.stored.tuples.shape[::-1]:
+        if left.stored.batches.shape == right.stored.batches.shape[::-1]:
             lines.append("One may be the transpose of the other; convert --transpose turns it.")
         return lines
     if found.first:
@@ -96,7 +99,7 @@ def command(left: str, right: str, rtol: float, threads: int | None, **flags: An
       spbench diff matrices/poisson.mtx poisson.npz --rtol 1e-6
     """
     reading = replace(take_reading(flags), threads=threads)
-    with show_progress() as progress:
+    with take_limits(flags).applied(threads), show_progress() as progress:
         comparison = diff(left, right, rtol, reading, progress)
     for line in _lines(comparison):
         click.echo(printable(line))
@@ -105,4 +108,5 @@ def command(left: str, right: str, rtol: float, threads: int | None, **flags: An
     click.get_current_context().exit(0 if comparison.is_same else 1)
 
 
+command.add_options(LIMITS_HEADING, LIMITS_OPTIONS)
 command.add_options(READING_HEADING, READING_OPTIONS)

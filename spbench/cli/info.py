@@ -9,22 +9,26 @@ import click
 from spbench.cli import info_text
 from spbench.cli.basics import (
     INPUT,
+    LIMITS_HEADING,
+    LIMITS_OPTIONS,
     OUTPUT,
     READING_HEADING,
     READING_OPTIONS,
     GroupedCommand,
     completing,
     listing_format_option,
+    take_limits,
     take_reading,
     threads_option,
 )
-from spbench.cli.streams import tell
+from spbench.cli.streams import show_progress, tell
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, message_of
 from spbench.core.notes import counted, one_note
 from spbench.files.generators import FORMS
-from spbench.files.info import density, describe, describe_header, load
+from spbench.files.info import describe, describe_header, opened_source
 from spbench.files.inputs import Source, sources_at
+from spbench.files.limits import Limits
 from spbench.files.outputs import replacing, require_not_an_input, require_writable
 from spbench.files.stored import Reading
 
@@ -36,6 +40,7 @@ class _Request:
     """What to find out about each matrix, and how to show it."""
 
     reading: Reading
+    limits: Limits
     header: bool
     picture: bool
     png: Path | None
@@ -45,14 +50,20 @@ class _Request:
         if self.header:
             found = describe_header(source.text, self.reading)
             return found, info_text.render_header(found)
-        stored = load(source, self.reading)
-        found = describe(stored, self.reading.threads)
+        sides = [
+            side for side, is_asked in ((_DOTS, self.picture), (_PIXELS, self.png)) if is_asked
+        ]
+        threads = self.reading.threads
+        with self.limits.applied(threads), show_progress() as progress:
+            progress(f"reading {source.name}")
+            with opened_source(source, self.reading) as stored:
+                found, pictures = describe(stored, threads, sides)
         text = info_text.render(found)
         if self.picture:
-            text += "\n" + info_text.as_text(density(stored.tuples, _DOTS))
+            text += "\n" + info_text.as_text(pictures[0])
         if self.png:
             with replacing(self.png) as stream:
-                info_text.write_png(stream, density(stored.tuples, _PIXELS))
+                info_text.write_png(stream, pictures[-1])
         return found, text
 
 
@@ -151,7 +162,7 @@ def command(
     as_json = output_format == "json"
     if picture is None:
         picture = is_single and sys.stdout.isatty()
-    request = _Request(reading, header, picture and not as_json, png)
+    request = _Request(reading, take_limits(flags), header, picture and not as_json, png)
     if not is_single:
         _show_several(sources, request, as_json)
         return
@@ -159,4 +170,5 @@ def command(
     click.echo((json.dumps(found, indent=2) if as_json else text).encode())
 
 
+command.add_options(LIMITS_HEADING, LIMITS_OPTIONS)
 command.add_options(READING_HEADING, READING_OPTIONS)

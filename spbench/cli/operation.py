@@ -20,10 +20,13 @@ from spbench.bench.timing.sampling import Timing
 from spbench.cli import options, outcome
 from spbench.cli.basics import (
     INPUT,
+    LIMITS_HEADING,
+    LIMITS_OPTIONS,
     OUTPUT,
     READING_HEADING,
     READING_OPTIONS,
     GroupedCommand,
+    take_limits,
     take_reading,
 )
 from spbench.cli.streams import show_progress
@@ -33,6 +36,7 @@ from spbench.core.notes import warn
 from spbench.core.operations import OPERATIONS, SUMMARIES, Kind
 from spbench.files.definitions import read_definitions
 from spbench.files.inputs import Source, sources_at
+from spbench.files.limits import Limits
 from spbench.files.outputs import require_not_an_input, require_writable
 
 _TABLE_OPTION = click.option(
@@ -112,7 +116,7 @@ def run_cases(
     click.get_current_context().exit(outcome.exit_code(results, gated=bool(cases[0].setup.gate)))
 
 
-def _write_table(cases: Sequence[Case], path: Path, has_other_output: bool) -> None:
+def _write_table(cases: Sequence[Case], path: Path, limits: Limits, has_other_output: bool) -> None:
     from spbench.bench.totals import write_totals
 
     if len(cases) > 1:
@@ -123,7 +127,7 @@ def _write_table(cases: Sequence[Case], path: Path, has_other_output: bool) -> N
             "--save, --json, --format, --baseline or --plugin"
         )
     with show_progress(str(path)) as progress:
-        write_totals(cases[0], path, progress)
+        write_totals(cases[0], path, limits, progress)
 
 
 def _unused_flags(declared: Operation) -> list[str]:
@@ -151,8 +155,11 @@ def command_for(op: str) -> click.Command:
     ) -> None:
         if table:
             has_other_output = bool(json_path or save) or output_format != "table"
-            _write_table(_cases(op, **flags), table, has_other_output)
+            limits = take_limits(flags)
+            _write_table(_cases(op, **flags), table, limits, has_other_output)
             return
+        if any([flags.pop("memory", None), flags.pop("tmpdir", None)]):
+            raise InputError("--memory and --tmpdir are for --table; a timed matrix is held whole")
         show = partial(outcome.show, output_format=output_format)
         # Only JSON holds the commit, and git can be slow in a large repository.
         provenance = current_provenance(label) if json_path or output_format == "json" else None
@@ -184,5 +191,6 @@ def command_for(op: str) -> click.Command:
     command.add_options("Output", options.OUTPUT_OPTIONS)
     if op == "reduce":
         command.add_options("Output", [_TABLE_OPTION])
+        command.add_options(f"{LIMITS_HEADING}, with --table", LIMITS_OPTIONS)
     command.hide_options(_unused_flags(declared))
     return command

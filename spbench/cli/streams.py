@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, TextIO
 
 import click
@@ -72,6 +73,7 @@ def guard_standard_streams() -> None:
 
 
 _SECONDS_BETWEEN_DRAWS = 0.1
+_BAR_WIDTH = 16
 
 
 def _be_quiet(ctx: click.Context, param: click.Parameter, given: bool) -> None:
@@ -131,22 +133,30 @@ def show_notes() -> Iterator[None]:
 
 
 class _StepLine:
-    """The current step, and the share of it that is done once it has lasted a moment."""
+    """The current step, and how far it has come once it has lasted a moment."""
 
     def __init__(self, draw: Callable[[str], None]) -> None:
-        self._draw, self._step, self._drawn_at = draw, "", 0.0
-
-    def _show(self, text: str) -> None:
-        self._drawn_at = time.monotonic()
-        self._draw(text)
+        self._draw, self._step, self._begun_at, self._drawn_at = draw, "", 0.0, 0.0
 
     def begin(self, step: str) -> None:
-        self._step = step
-        self._show(f"{step} ...")
+        self._step, self._begun_at = step, time.monotonic()
+        self._drawn_at = self._begun_at
+        self._draw(f"{step} ...")
 
-    def advance(self, share: float) -> None:
-        if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_DRAWS:
-            self._show(f"{self._step} ... {share:.0%}")
+    def advance(self, done: int, total: int | None) -> None:
+        from rich.filesize import decimal
+
+        now = time.monotonic()
+        if now - self._drawn_at < _SECONDS_BETWEEN_DRAWS:
+            return
+        self._drawn_at, rate = now, done / max(now - self._begun_at, 1e-6)
+        text = f"{decimal(done)}, {decimal(int(rate))}/s"
+        if total and done:
+            share = min(done / total, 1)
+            bar = ("#" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "-")
+            left = timedelta(seconds=round(max(total - done, 0) / rate))
+            text = f"[{bar}] {share:.0%}, {text}, {left} left"
+        self._draw(f"{self._step} ... {text}")
 
 
 @contextmanager

@@ -8,7 +8,8 @@ import os
 import resource
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,24 @@ def usable_bytes() -> int:
     return min(limits if address_space == resource.RLIM_INFINITY else [*limits, address_space])
 
 
+_USERS_LIMIT: ContextVar[int | None] = ContextVar("users_limit", default=None)
+
+
+@contextmanager
+def limited_to(size: int | None) -> Iterator[None]:
+    """Within the block, `require_memory` also keeps to what --memory leaves for arrays."""
+    token = _USERS_LIMIT.set(size)
+    try:
+        yield
+    finally:
+        _USERS_LIMIT.reset(token)
+
+
 def require_memory(size: int, purpose: str, advice: str = "") -> None:
+    if (limit := _USERS_LIMIT.get()) is not None and size > limit:
+        raise InputError(
+            f"{purpose} would need {size:,} bytes, and --memory leaves {limit:,}{advice}"
+        )
     if size > _SURELY_FITS and size > (usable := usable_bytes()):
         raise InputError(
             f"{purpose} would need {size:,} bytes, and this process can have {usable:,}{advice}"
@@ -93,3 +111,16 @@ def map_pages_ahead(array: Array, begin: int, end: int) -> None:
     last = min(address + end * array.itemsize + _LEAD_BYTES, address + array.nbytes - _HUGE_PAGE)
     for page in range(first + -first % _HUGE_PAGE, last, _HUGE_PAGE):
         _madvise()(page, _HUGE_PAGE, _MADV_POPULATE_WRITE)
+
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def reuse_freed_memory() -> None:
+    """Has glibc give each batch the pages of an earlier one, where it would map and clear new
+    ones. This holds for the whole process, so only a command may ask for it."""
+    with suppress(AttributeError):
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_ARENA_MAX, 1)
+        set_option(_M_MMAP_THRESHOLD, 1 << 25)
+        set_option(_M_TRIM_THRESHOLD, 1 << 28)

@@ -142,14 +142,14 @@ def rebase(indices: Array, old: int, new: int, dtype: np.dtype[Any]) -> Array:
     return indices if old == new else indices + (new - old)
 
 
-def is_hypersparse(tuples: Coo) -> bool:
+def is_hypersparse(shape: Shape, count: int) -> bool:
     """Whether row pointers would be large, and nearly all of them for empty rows."""
-    return tuples.shape[0] > max(2**24, 16 * tuples.count)
+    return shape[0] > max(2**24, 16 * count)
 
 
 def compact_rows(tuples: Coo) -> tuple[Coo, Array | None]:
     """A hypersparse matrix without its empty rows, and which rows are left. Any other as it is."""
-    if not is_hypersparse(tuples):
+    if not is_hypersparse(tuples.shape, tuples.count):
         return tuples, None
     numbers, ranks = np.unique(tuples.rows, return_inverse=True)
     rows = (ranks + tuples.base).astype(tuples.rows.dtype)

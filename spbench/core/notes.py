@@ -13,10 +13,14 @@ class _Warning(str):
     """A remark that -q does not hide."""
 
 
+def is_warning(message: str) -> bool:
+    return isinstance(message, _Warning)
+
+
 def note(message: str) -> None:
     held = _HELD.get()
     if held is None:
-        LOGGER.log(logging.WARNING if isinstance(message, _Warning) else logging.INFO, message)
+        LOGGER.log(logging.WARNING if is_warning(message) else logging.INFO, message)
     else:
         held.append(message)
 
@@ -54,12 +58,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-ShareListener = Callable[[float], None]
+ShareListener = Callable[[int, int | None], None]
 _LISTENER: ContextVar[ShareListener | None] = ContextVar("share_listener", default=None)
 
 
 def share_listener() -> ShareListener | None:
-    """The function to call, from any thread, with the share that is done, from 0 to 1."""
+    """The function to call, from any thread, with the bytes that are done, and their total if it
+    is known."""
     return _LISTENER.get()
 
 

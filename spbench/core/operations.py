@@ -51,5 +51,5 @@ FUNCTIONS = {
     if kind is Kind.FILE
     else f"spbench.ops.{name}"
     for name, kind in OPERATIONS.items()
-}
+} | {"convert": "spbench.files.functions"}
 """The module of each public function."""

@@ -2,15 +2,19 @@
 
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
+from functools import partial
 from pathlib import PurePosixPath
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from spbench.core.errors import InputError
 from spbench.core.notes import held_notes, note
 from spbench.files.codecs import decompressed
+from spbench.files.flow.storage import repeatable
 from spbench.files.foreign import refuse_foreign_zip
+from spbench.files.formats.tenx.names import is_names_file
 from spbench.files.registry import (
     FOLDER_FORMATS,
     FORMATS,
@@ -24,11 +28,15 @@ from spbench.files.stored import (
     FormatError,
     Outline,
     Reading,
+    faults_of,
     listed,
     several_members,
     unknown_member,
 )
 from spbench.files.streams import Input, is_archive
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 ReadFile = Callable[[Input, str, Reading], Content]
 """Reads a stream that has the given name: its matrix, or only its header."""
@@ -83,7 +91,11 @@ def _matrix_or_error(
     read: ReadFile[Content], content: Input, member: str, reading: Reading
 ) -> Content | FormatError:
     try:
-        return read(content, member, reading)
+        found = read(content, member, reading)
+        if isinstance(found, Outline):
+            return found
+        batches = repeatable(found.batches).within(partial(faults_of, PurePosixPath(member).name))
+        return replace(found.completed(), batches=batches, later={})
     except FormatError as error:
         return FormatError(str(error.within(PurePosixPath(member).name)))
     except InputError as error:
@@ -102,7 +114,7 @@ def _only_matrix(
     count = 0
     outcome: Content | FormatError | None = None
     notes: list[str] = []
-    names = FOLDER_FORMATS["10x"].code.ArchivedNames()
+    names = FOLDER_FORMATS["10x"].code.ArchivedNames(reading.member)
     for member, packed in members:
         count += 1
         content = decompressed(names.keep(member, packed))
@@ -146,11 +158,14 @@ def _only_matrix(
 def _tar_members(source: Input) -> _Members:
     import tarfile
 
-    with tarfile.open(fileobj=source, mode="r|", bufsize=1 << 16) as archive:
+    # A plain file can seek past the members that are not read.
+    file, mode = (source, "r|") if source.size is None else (source.whole(), "r:")
+    with tarfile.open(fileobj=file, mode=mode, bufsize=1 << 16) as archive:  # type: ignore[call-overload]
         for member in archive:
             if member.isfile() and not _is_hidden(member.name):
                 yield member.name, Input(archive.extractfile(member))
-    source.skip_to_end()
+    if source.size is None:
+        source.skip_to_end()
 
 
 def _read_tar(source: Input, name: str, read: ReadFile[Content], reading: Reading) -> Content:
@@ -168,22 +183,22 @@ def _rewound(file: IO[bytes]) -> Input:
     return Input(file, size)
 
 
+def _zip_members(archive: "ZipFile") -> _Members:
+    for member in archive.infolist():
+        if not member.filename.endswith("/") and not _is_hidden(member.filename):
+            yield member.filename, Input(archive.open(member))
+
+
 def _read_zip(file: IO[bytes], name: str, read: ReadFile[Content], reading: Reading) -> Content:
     """A zip of .npy files is SciPy's .npz, and is read as one file."""
     import zipfile
 
     try:
         archive = zipfile.ZipFile(file)
-        files = [member for member in archive.infolist() if not member.filename.endswith("/")]
-        names = [member.filename for member in files]
+        names = [member for member in archive.namelist() if not member.endswith("/")]
         refuse_foreign_zip(names)
         if "format.npy" not in names and not all(member.endswith(".npy") for member in names):
-            members = (
-                (member.filename, Input(archive.open(member)))
-                for member in files
-                if not _is_hidden(member.filename)
-            )
-            return _only_matrix(members, name, read, reading)
+            return _only_matrix(_zip_members(archive), name, read, reading)
     # zipfile raises RuntimeError for a password, and for a compression that it does not know.
     except (zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError) as error:
         if split_name(name)[0] is not FORMATS["npz"]:
@@ -198,3 +213,31 @@ def read_unpacked(source: Input, name: str, read: ReadFile[Content], reading: Re
     if is_zip(source):
         return _read_zip(source.whole(), name, read, reading)
     return read(source, name, reading)
+
+
+def matrices_in(source: Input, name: str) -> list[str]:
+    """The members of an archive of several samples. For any other file, there are none."""
+    import tarfile
+    import zipfile
+
+    ranks: dict[str, _Rank] = {}
+    # Reading such a file says what is wrong with it.
+    with suppress(
+        tarfile.TarError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError
+    ):
+        members: _Members = iter(())
+        if is_archive(source):
+            members = _tar_members(source)
+        elif is_zip(source) and split_name(name)[0] is not FORMATS["npz"]:
+            members = _zip_members(zipfile.ZipFile(source.whole()))
+        ranks = {
+            member: _rank(member, decompressed(packed), name, None) for member, packed in members
+        }
+    if list(ranks.values()).count(_Rank.NAMESAKE) == 1:
+        return []
+    matrices = [member for member, rank in ranks.items() if rank <= _Rank.MATRIX]
+    matrices = matrices or [member for member, rank in ranks.items() if rank == _Rank.TABLE]
+    others = [member for member in ranks if member not in matrices and not is_names_file(member)]
+    if len(matrices) > 1 and others:
+        note(f"{name}: left out {listed(others)}")
+    return sorted(matrices) if len(matrices) > 1 else []

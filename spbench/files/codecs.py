@@ -1,10 +1,14 @@
 """Files that are compressed as a whole, with gzip, bzip2, xz or Zstandard."""
 
 import io
+import os
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from spbench.files.streams import Input
@@ -144,3 +148,15 @@ def compressing(stream: IO[bytes], suffix: str | None) -> Iterator[IO[bytes]]:
         return
     with CODECS[suffix].writer(stream) as inner:
         yield inner
+
+
+@contextmanager
+def opened(path: Path, is_watched: bool = True) -> Iterator[Input]:
+    """The content of a file, which may be compressed, or a named pipe."""
+    with path.open("rb") as stream:
+        status = os.fstat(stream.fileno())
+        size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        source = decompressed(Input(stream, size, is_watched))
+        if size is not None:
+            source.reopen = partial(opened, path, is_watched=False)
+        yield source

@@ -1,79 +1,99 @@
-"""What `spbench convert` does."""
+"""What `spbench convert` does with one matrix, and the options that it shares with `concat`."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from spbench.core.casts import store_as
-from spbench.core.loss import is_lossy, way_to_accept
-from spbench.core.types import ValueType
+from spbench.core.loss import is_lossy, losses, way_to_accept
+from spbench.core.notes import one_note
 from spbench.files.compact_ids import require_room_for_ids, suggest_compacting
 from spbench.files.fitting import Writing
+from spbench.files.given_names import name_files
 from spbench.files.graph_edits import GraphEdits, edited
-from spbench.files.labels import turned_for
-from spbench.files.outputs import Outputs, require_not_an_input, writing_outputs
-from spbench.files.reading import read_stored
+from spbench.files.labels import claim_names, turned_for
+from spbench.files.limits import Limits
+from spbench.files.outputs import require_not_an_input, writing_outputs
+from spbench.files.reading import open_stored
 from spbench.files.stored import Reading, Stored
 from spbench.files.writing import target_of, write_stored
 
-_COPIES = 2.5
-"""Converting holds the input, its sorted copy and the sort's work space."""
+Progress = Callable[[str], None]
 
 
-def _read_input(source: str, reading: Reading, transpose: bool) -> Stored:
-    stored = read_stored(source, reading)
-    if transpose:
-        stored = stored.transposed()
-    values, wanted = stored.tuples.values, reading.wanted
-    # A lossy cast waits until duplicates have been merged in the file's own type.
-    if wanted and (reading.narrow or np.can_cast(values.dtype, wanted.dtype)):
-        return stored.with_values(store_as(values, wanted, source, way_to_accept()))
-    return stored
+@dataclass(frozen=True)
+class Conversion:
+    reading: Reading
+    writing: Writing
+    edits: GraphEdits
+    limits: Limits
+    transpose: bool = False
+    lossy: bool = False
 
 
-def _refuse_to_replace(source: str, output: Path) -> None:
-    loss = " by a poorer copy; give another name"
-    require_not_an_input(output, [source], loss)
+@contextmanager
+def open_input(source: str, reading: Reading) -> Iterator[Stored]:
+    """With its values in the wanted type, where that changes none of them."""
+    with open_stored(source, reading) as stored:
+        wanted = reading.wanted
+        # A lossy cast waits until duplicates have been merged in the file's own type.
+        if wanted and (reading.narrow or np.can_cast(stored.batches.dtype, wanted.dtype)):
+            yield stored.stored_as(wanted, source, way_to_accept())
+        else:
+            yield stored
+
+
+def _refuse_to_replace(sources: Sequence[str], output: Path, loss: str) -> None:
+    require_not_an_input(output, sources, loss)
     if output.is_dir():
         for file in output.iterdir():
-            require_not_an_input(file, [Path(source, file.name)], loss)
+            require_not_an_input(file, [Path(source, file.name) for source in sources], loss)
 
 
-def convert(
-    source: str,
+def write_converted(
+    sources: Sequence[str],
+    open_matrix: Callable[[Reading], AbstractContextManager[Stored]],
     destination: str,
-    value_type: ValueType | None,
-    transpose: bool,
-    reading: Reading,
-    writing: Writing,
-    edits: GraphEdits,
-    progress: Callable[[str], None] = lambda _: None,
+    options: Conversion,
+    progress: Progress,
 ) -> None:
+    """`open_matrix` reads the matrix from the files `sources`."""
+    reading, writing, edits = options.reading, options.writing, options.edits
     target, _ = target_of(destination, writing)  # Refuses a bad output before the input is read.
-    if edits.lose_something and destination != "-":
-        _refuse_to_replace(source, Path(destination))
-    reading = replace(
-        reading,
-        wanted=None if edits.pattern else value_type,
-        narrow=not is_lossy(),
-        advice=way_to_accept(),
-        wants_names=bool(target.axes),
-        copies=2 * _COPIES if edits.symmetrize else _COPIES,
-        numbers_nodes=edits.ids_file is not None,
-    )
-    writing = replace(writing, type=value_type)
+    if destination != "-":
+        _refuse_to_replace(name_files(reading), Path(destination), "; give another name")
+        if edits.lose_something or len(sources) > 1:
+            loss = " by a poorer copy" if len(sources) == 1 else ""
+            _refuse_to_replace(sources, Path(destination), f"{loss}; give another name")
+    require_room_for_ids(edits.ids, [*sources, *name_files(reading)], destination)
+    with (
+        losses(options.lossy),
+        one_note(),
+        options.limits.applied(reading.threads, destination),
+        writing_outputs(Path(destination)) as outputs,
+    ):
+        reading = replace(
+            reading,
+            wanted=None if edits.pattern else writing.type,
+            narrow=not is_lossy(),
+            advice=way_to_accept(),
+            wants_names=bool(target.axes),
+            numbers_nodes=any(edits.ids),
+            numbers_sides_apart=edits.ids.are_apart,
+        )
+        progress(f"reading {sources[0]}" if len(sources) == 1 else "reading the inputs")
+        with open_matrix(reading) as found:
+            claim_names(found)
+            stored = edited(
+                found.transposed() if options.transpose else found, edits, writing, outputs
+            )
+            suggest_compacting(stored, target, writing)
+            result = edits.writing_of_result(writing)
+            write_stored(destination, turned_for(stored, target), result, progress, outputs)
 
-    if edits.ids_file:
-        require_room_for_ids(edits.ids_file, source, destination)
 
-    def matrix(outputs: Outputs) -> Stored:
-        stored = edited(_read_input(source, reading, transpose), edits, writing, outputs)
-        suggest_compacting(stored, target, writing)
-        return turned_for(stored, target)
-
-    with writing_outputs(Path(destination)) as outputs:
-        progress(f"reading {source}")
-        result = edits.writing_of_result(writing)
-        write_stored(destination, matrix(outputs), result, progress, outputs)
+def convert_one(source: str, destination: str, options: Conversion, progress: Progress) -> None:
+    write_converted([source], partial(open_input, source), destination, options, progress)

@@ -1,7 +1,6 @@
-"""What `spbench convert IN... FOLDER --to EXT` does."""
+"""What `spbench convert` does with its arguments: one output, or a folder of them."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,23 +9,28 @@ from pathlib import Path
 
 from spbench.core.errors import InputError, message_of
 from spbench.core.notes import counted, note, one_note
-from spbench.files.fitting import Writing
-from spbench.files.inputs import Source, is_one_matrix, sources_at
+from spbench.files.convert import Conversion, Progress, convert_one
+from spbench.files.inputs import is_one_matrix
 from spbench.files.outputs import is_stream
 from spbench.files.reading import NO_MATRIX_FOLDER, member_file
 from spbench.files.registry import split_name
+from spbench.files.samples import Sample, samples_at
 from spbench.files.writing import format_named, require_options_fit
 
-_OTHER_ENDINGS = re.compile(r"(?<=.)\.(tar|tgz|zip|txt|konect|edgelist)$", re.IGNORECASE)
-"""These name no format, but are no part of a matrix's name either."""
+_ONE_FILE_OF_IDS = "--compact-ids writes one file of ids, so name one IN and its OUT"
 
 
 @dataclass(frozen=True)
 class Route:
     source: str
     output: Path
+    member: str | None = None
     refusal: str | None = None
     """Why this input must not be converted."""
+
+    @property
+    def name(self) -> str:
+        return self.source if self.member is None else f"{self.source}:{self.member}"
 
 
 def _real(path: str | Path) -> Path:
@@ -80,28 +84,12 @@ def goes_into_folder(
     return not names_a_file
 
 
-def _stem(name: str) -> str:
-    """The name without the endings of its format and its compression."""
-    named, codec = split_name(name)
-    name = Path(name).stem if codec else name
-    return Path(name).stem if named else _OTHER_ENDINGS.sub("", name)
-
-
-def _output_name(source: Source, suffix: str) -> Path:
-    """The files of a folder keep their places within it."""
-    if source.text == "-":
-        return Path("stdin" + suffix)
-    name = Path(source.label or Path(os.path.abspath(source.text)).name)  # noqa: PTH100 (for "..")
-    stem = name.name if _is_folder(source.text) else _stem(name.name)
-    return name.parent / (stem + suffix)
-
-
-def _sources(text: str, folder: Path) -> list[Source]:
+def _samples(text: str, folder: Path, member: str | None) -> list[Sample]:
     """Leaves out what an earlier run has put into an output folder within this input folder."""
-    sources = sources_at(text, with_tables=True)
+    samples = samples_at(text, member)
     if _real(text) not in _real(folder).parents:
-        return sources
-    return [source for source in sources if _real(folder) not in _real(source.text).parents]
+        return samples
+    return [sample for sample in samples if _real(folder) not in _real(sample.path).parents]
 
 
 def _with_refusals(routes: list[Route]) -> list[Route]:
@@ -109,44 +97,45 @@ def _with_refusals(routes: list[Route]) -> list[Route]:
     inputs = {_real(route.source): route.source for route in routes}
     writers = defaultdict(list)
     for route in routes:
-        writers[_real(route.output)].append(route.source)
+        writers[_real(route.output)].append(route.name)
     input_folders = {path.parent: name for path, name in inputs.items()}
 
     def refusal(route: Route) -> str | None:
         output = _real(route.output)
-        if output in inputs and output != _real(route.source):
+        if output in inputs and (output != _real(route.source) or route.member is not None):
             return f"{route.output} would replace the input {inputs[output]}"
         if output in input_folders:
             return f"{route.output} holds the input {input_folders[output]}"
         if output.parent in inputs and os.path.lexists(output):
             return f"{route.output} would replace a file of the input {inputs[output.parent]}"
-        other = next((name for name in writers[output] if name != route.source), None)
+        other = next((name for name in writers[output] if name != route.name), None)
         return other and f"{other} would also be written to {route.output}"
 
     return [replace(route, refusal=refusal(route)) for route in routes]
 
 
-def routes_into(folder: Path, inputs: Sequence[str], ending: str) -> list[Route]:
+def routes_into(
+    folder: Path, inputs: Sequence[str], ending: str, member: str | None
+) -> list[Route]:
     """An input that is named twice is converted once."""
     suffix = "" if format_named(ending)[0].files else "." + ending.lower().removeprefix(".")
-    routes: dict[tuple[Path, Path], Route] = {}
+    routes: dict[tuple[Path, str | None, Path], Route] = {}
     for text in inputs:
         try:
             found = [
-                Route(source.text, folder / _output_name(source, suffix))
-                for source in _sources(text, folder)
+                Route(
+                    sample.path,
+                    folder / f"{sample.name}{suffix}",
+                    None if member else sample.member,
+                )
+                for sample in _samples(text, folder, member)
             ]
         except InputError:
-            found = [Route(text, folder, "it holds no matrix file")]
+            found = [Route(text, folder, refusal="it holds no matrix file")]
         for route in found:
-            routes.setdefault((_real(route.source), route.output), route)
+            routes.setdefault((_real(route.source), route.member, route.output), route)
     refused = [route for route in routes.values() if route.refusal]
     return refused + _with_refusals([route for route in routes.values() if not route.refusal])
-
-
-Progress = Callable[[str], None]
-Converter = Callable[[str, str, Progress], None]
-"""Converts one input to one output."""
 
 
 def _make_folder(folder: Path) -> list[Path]:
@@ -166,29 +155,33 @@ def _remove_empty(folders: Sequence[Path]) -> None:
             folder.rmdir()
 
 
-def _convert_route(route: Route, convert_one: Converter, progress: Progress) -> None:
+def _convert_route(route: Route, options: Conversion, progress: Progress) -> None:
     if route.refusal:
         raise InputError(f"not converted: {route.refusal}")
     made = _make_folder(route.output.parent)
     try:
-        with one_note(route.source):
-            convert_one(route.source, str(route.output), progress)
+        if route.member is not None:
+            options = replace(options, reading=replace(options.reading, member=route.member))
+        with one_note(route.name):
+            convert_one(route.source, str(route.output), options, progress)
     finally:
         _remove_empty(made)
 
 
-def convert_many(
+def _convert_many(
     inputs: Sequence[str],
     folder: Path,
-    writing: Writing,
-    convert_one: Converter,
+    options: Conversion,
     progress: Progress,
     on_error: Callable[[str], None],
 ) -> None:
     """Goes on after an input that fails, and raises at the end if any did."""
+    writing = options.writing
     assert writing.format
     require_options_fit(f"the files in {folder}", *format_named(writing.format), writing)
-    routes = routes_into(folder, inputs, writing.format)
+    routes = routes_into(folder, inputs, writing.format, options.reading.member)
+    if any(options.edits.ids) and len(routes) > 1:
+        raise InputError(_ONE_FILE_OF_IDS)
     _remove_empty(_make_folder(folder))  # A bad folder is then one error, not one for each input.
     failures = 0
     for number, route in enumerate(routes, 1):
@@ -197,7 +190,7 @@ def convert_many(
             progress(f"{number} of {len(routes)}: {text}")
 
         try:
-            _convert_route(route, convert_one, step)
+            _convert_route(route, options, step)
         except (InputError, MemoryError) as error:
             failures += 1
             cause = message_of(error)
@@ -207,3 +200,17 @@ def convert_many(
         raise InputError(f"converted {len(routes) - failures:,} of {counted(len(routes), 'input')}")
     if len(routes) == 1:
         note(f"wrote {routes[0].output}")
+
+
+def convert_all(
+    inputs: Sequence[str],
+    destination: str,
+    options: Conversion,
+    progress: Progress,
+    on_error: Callable[[str], None],
+) -> None:
+    """`on_error` is told of each input that fails, where there is an output for each."""
+    if goes_into_folder(inputs, destination, options.writing.format, options.reading.member):
+        _convert_many(inputs, Path(destination), options, progress, on_error)
+    else:
+        convert_one(inputs[0], destination, options, progress)

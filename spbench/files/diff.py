@@ -1,7 +1,10 @@
 """What `spbench diff` does. A position with no entry counts as zero."""
 
+from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,12 +13,16 @@ from spbench.core.matrix import Coo
 from spbench.core.notes import counted, note, one_note
 from spbench.core.ordering import blocks
 from spbench.core.types import Array
+from spbench.files.flow.batches import aligned
+from spbench.files.flow.parallel import ahead
+from spbench.files.flow.sorter import Merging, Sorter, retried
 from spbench.files.formats.tenx.names import GENE_SYMBOLS
-from spbench.files.reading import read_stored
+from spbench.files.labels import claim_names, lies_across
+from spbench.files.reading import open_stored
 from spbench.files.registry import Format, files_of, folder_format, split_name
-from spbench.files.stored import Labels, Reading, Stored, faults_of
+from spbench.files.stored import Labels, Reading, Stored
+from spbench.files.symmetry import differ
 from spbench.kernels.canonical import canonical
-from spbench.kernels.overflow import summed
 
 _IN_LEFT, _IN_RIGHT = 1, 2
 
@@ -65,20 +72,13 @@ def _exact_type(left: Array, right: Array) -> np.dtype[np.generic]:
     return np.result_type(left, right, np.float64 if fits_double else np.longdouble)
 
 
-def _differs(left: Array, right: Array) -> Array:
-    """NaN equals NaN, in each part of a complex number."""
-    if np.iscomplexobj(left):
-        return _differs(left.real, right.real) | _differs(left.imag, right.imag)
-    return np.asarray((left != right) & ((left == left) | (right == right)))
-
-
 def _relative_differences(left: Array, right: Array) -> tuple[Array, Array]:
     """Returns the indices at which the numbers differ, whatever their types, and by how much."""
     if left.dtype == right.dtype and np.array_equal(left, right):
         return np.empty(0, np.intp), np.empty(0)
     exact_type = _exact_type(left, right)
     left, right = left.astype(exact_type, copy=False), right.astype(exact_type, copy=False)
-    unequal = np.flatnonzero(_differs(left, right))
+    unequal = np.flatnonzero(differ(left, right))
     left, right = left[unequal], right[unequal]
     with np.errstate(invalid="ignore", over="ignore"):
         relative = abs(left - right) / np.maximum(abs(left), abs(right))
@@ -86,8 +86,13 @@ def _relative_differences(left: Array, right: Array) -> tuple[Array, Array]:
     return unequal, np.where(np.isnan(relative), np.inf, np.minimum(relative, 2))
 
 
-def difference(left: Coo, right: Coo, rtol: float, threads: int | None = None) -> Difference:
-    """Both matrices must be zero-based, sorted by row and free of duplicates."""
+def _difference(left: Coo, right: Coo, rtol: float, threads: int | None) -> Difference:
+    """Of two batches that cover the same positions."""
+    arrays = zip(
+        (left.rows, left.cols, left.values), (right.rows, right.cols, right.values), strict=True
+    )
+    if left.values.dtype == right.values.dtype and all(np.array_equal(*pair) for pair in arrays):
+        return Difference(left.count, 0, None, 0.0)
     both = _positions_of_both(left, right, threads)
     in_left, in_right = (both.values & _IN_LEFT) != 0, (both.values & _IN_RIGHT) != 0
     left_values, right_values = _spread(left.values, in_left), _spread(right.values, in_right)
@@ -108,13 +113,9 @@ def difference(left: Coo, right: Coo, rtol: float, threads: int | None = None) -
     return Difference(both.count, count, first, largest)
 
 
-_COPIES = 3
-"""A matrix is held beside its sorted copy and the other matrix."""
-
-
 @dataclass(frozen=True)
 class Side:
-    """One of the two inputs. Its entries are sorted by row, with duplicates summed."""
+    """One of the two inputs."""
 
     name: str
     stored: Stored
@@ -138,7 +139,7 @@ def _apparent_format(path: str) -> Format | None:
 
 def _may_be_edge_list(path: str) -> bool:
     apparent = _apparent_format(path)
-    return apparent is None or apparent.module in ("edge_list", "parquet")
+    return apparent is None or apparent.lists_edges
 
 
 def _may_have_members(path: str) -> bool:
@@ -163,43 +164,53 @@ def _reading_for(path: str, other: str, reading: Reading) -> Reading:
     if _is_folder_of_one(path) and _may_have_members(other) and not _is_folder_of_one(other):
         reading = replace(reading, member=None)
     wants_names = any(found and found.axes for found in map(_apparent_format, (path, other)))
-    return replace(reading, copies=_COPIES, wants_names=wants_names)
+    return replace(reading, wants_names=wants_names)
 
 
-def _turned_like(model: Side, stored: Stored) -> Stored:
-    """AnnData holds cells by genes, where 10x holds the same data as genes by cells."""
-    rows, cols = stored.kinds
-    if not rows or rows == cols or model.stored.kinds != (cols, rows):
-        return stored
-    note(f"turned from {rows} by {cols} to {cols} by {rows}, as in {model.name}")
-    return stored.transposed()
-
-
-def _read_side(
-    path: str, reading: Reading, progress: Callable[[str], None], model: Side | None = None
-) -> Side:
+def _open_side(path: str, reading: Reading, files: ExitStack, model: Side | None = None) -> Side:
     name = "standard input" if path == "-" else path
     with one_note(name):
-        progress(f"reading {name}")
-        stored = read_stored(path, reading)
-        if model:
-            stored = _turned_like(model, stored)
-        progress(f"sorting {name}")
-        with faults_of(name):
-            merged = summed(stored.tuples, reading.threads, advice="convert it to a wider --type")
-        if duplicate_count := stored.tuples.count - merged.csr.nnz:
-            note(f"summed {counted(duplicate_count, 'duplicate')}")
-    return Side(name, replace(stored, tuples=merged.to_coo()))
+        stored = files.enter_context(open_stored(path, reading))
+        claim_names(stored, f"the names in {name}")
+        if model and lies_across(model.stored, stored):
+            rows, cols = stored.kinds
+            note(f"turned from {rows} by {cols} to {cols} by {rows}, as in {model.name}")
+            stored = stored.transposed()
+    return Side(name, stored)
 
 
-def _note_explicit_zeros(left: Side, right: Side) -> None:
-    left_zeros = int(np.count_nonzero(left.stored.tuples.values == 0))
-    right_zeros = int(np.count_nonzero(right.stored.tuples.values == 0))
-    if left_zeros != right_zeros:
+def _sorter_of(side: Side, threads: int | None) -> Sorter:
+    def refuse(cause: str) -> None:
+        raise InputError(f"{side.name}: {cause}; convert it to a wider --type")
+
+    def tell(count: int) -> None:
+        note(f"{side.name}: summed {counted(count, 'duplicate')}")
+
+    return Sorter(side.stored.batches, Merging("plus", threads, refuse, tell))
+
+
+def _compare(
+    left: Side, right: Side, sorters: list[Sorter], rtol: float, threads: int | None
+) -> Difference:
+    found, zeros = [], [0, 0]
+    one, other = (replace(s.entries, read=partial(ahead, s.entries)) for s in sorters)
+    for pair in aligned(one, other):
+        found.append(_difference(pair[0], pair[1], rtol, threads))
+        zeros = [
+            count + int(np.count_nonzero(part.values == 0))
+            for count, part in zip(zeros, pair, strict=True)
+        ]
+    if zeros[0] != zeros[1]:
         note(
-            f"{left.name} stores {counted(left_zeros, 'zero')} and {right.name} "
-            f"{right_zeros:,}; a stored zero is the same as no entry"
+            f"{left.name} stores {counted(zeros[0], 'zero')} and {right.name} "
+            f"{zeros[1]:,}; a stored zero is the same as no entry"
         )
+    return Difference(
+        sum(part.positions for part in found),
+        sum(part.count for part in found),
+        next((part.first for part in found if part.first), None),
+        max((part.largest_relative for part in found), default=0.0),
+    )
 
 
 def _unlike_names(left: Labels | None, right: Labels | None, noun: str) -> str | None:
@@ -241,11 +252,18 @@ def diff(
 ) -> Comparison:
     if left_path == right_path == "-":
         raise InputError("standard input can be only one of the two matrices")
-    left = _read_side(left_path, _reading_for(left_path, right_path, reading), progress)
-    right = _read_side(right_path, _reading_for(right_path, left_path, reading), progress, left)
-    if left.stored.tuples.shape != right.stored.tuples.shape:
-        return Comparison(left, right, None)
-    progress("comparing")
-    _note_explicit_zeros(left, right)
-    found = difference(left.stored.tuples, right.stored.tuples, rtol, reading.threads)
-    return Comparison(left, right, found)
+    with ExitStack() as files:
+        progress(f"reading {left_path}")
+        left = _open_side(left_path, _reading_for(left_path, right_path, reading), files)
+        sorters = [_sorter_of(left, reading.threads)]
+        progress(f"reading {right_path}")
+        right = _open_side(right_path, _reading_for(right_path, left_path, reading), files, left)
+        sorters.append(_sorter_of(right, reading.threads))
+        progress("comparing")
+        if left.stored.batches.shape != right.stored.batches.shape:
+            # A damaged file is an error, and not a difference.
+            retried(lambda: [deque(sorter.entries, maxlen=0) for sorter in sorters])
+            return Comparison(left, right, None)
+        return Comparison(
+            left, right, retried(partial(_compare, left, right, sorters, rtol, reading.threads))
+        )

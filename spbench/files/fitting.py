@@ -1,21 +1,24 @@
 """Arranges a matrix as a format holds it, and refuses to lose a value without --lossy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from spbench.core.casts import cast, changed
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
-from spbench.core.machine import require_memory
-from spbench.core.matrix import Coo, Csr, choose_widths, is_hypersparse
+from spbench.core.matrix import Coo, is_hypersparse
 from spbench.core.notes import counted, note
 from spbench.core.types import TYPES, Array, ValueType, type_of
+from spbench.files.flow.arrays import claim_pointers
+from spbench.files.flow.batches import Batches
+from spbench.files.flow.sorter import Merging, Sorter, StartOver, settled
 from spbench.files.labels import with_needed_names
 from spbench.files.registry import Format
 from spbench.files.stored import Output, Stored
-from spbench.kernels.canonical import canonical, symmetry_of
-from spbench.kernels.overflow import overflow_in
+from spbench.files.symmetry import count_sides, symmetry_of
 
 
 @dataclass(frozen=True)
@@ -36,121 +39,137 @@ class Writing:
     """Whether every value is true, and only the positions count. Duplicates then mean nothing."""
 
 
-def _cast_for_format(values: Array, target: Format, writing: Writing) -> Array:
-    stored_type = writing.type or type_of(values.dtype)
+def _cast_for_format(entries: Batches, target: Format, writing: Writing) -> Batches:
+    stored_type = writing.type or type_of(entries.dtype)
     if target.values == "double":
         stored_type = TYPES["fc64" if stored_type.kind == "c" else "fp64"]
     elif target.values == "real":
         stored_type = stored_type.real
-    if target.values == "none":
-        converted = np.ones_like(values)
-        cause = "holds no values"
-    else:
-        converted = cast(cast(values, writing.type or stored_type), stored_type)
-        cause = f"holds them as {stored_type.name}"
-    may_differ = converted is not values and not writing.structure_only
-    if may_differ and (lost := changed(values, converted)).any():
-        values_lost = f"the value {values[lost.argmax()]}"
-        if (others := int(lost.sum()) - 1) > 0:
-            values_lost += f", with {counted(others, 'other')},"
-        lose(f"{values_lost} would be lost: the format {target.name} {cause}")
-    return converted
+    holds_none = target.values == "none"
+    cause = "holds no values" if holds_none else f"holds them as {stored_type.name}"
+
+    def converted(values: Array) -> Array:
+        if holds_none:
+            return np.ones_like(values)
+        return cast(cast(values, writing.type or stored_type), stored_type)
+
+    def read() -> Iterator[Coo]:
+        first_lost, lost_count = None, 0
+        for batch in entries:
+            values = converted(batch.values)
+            if values is not batch.values and not writing.structure_only:
+                lost = batch.values[changed(batch.values, values)]
+                first_lost = lost[0] if len(lost) and not lost_count else first_lost
+                lost_count += len(lost)
+            yield replace(batch, values=values)
+        if lost_count:
+            others = f", with {counted(lost_count - 1, 'other')}," if lost_count > 1 else ""
+            lose(f"the value {first_lost}{others} would be lost: the format {target.name} {cause}")
+
+    return replace(entries, dtype=entries.dtype if holds_none else stored_type.dtype, read=read)
 
 
-def _pointer_dtype(tuples: Coo, noun: str) -> np.dtype[np.generic]:
-    """Returns the type of the row pointers, and refuses them if they cannot fit in memory."""
-    widths, count = choose_widths(tuples.shape, tuples.count), tuples.shape[0]
-    purpose = f"the pointers of {count:,} {noun}"
-    advice = (
-        "; a .mtx file needs none, nor does a .npz with the layout coo, "
-        "and convert --compact-ids FILE leaves out the unused"
-    )
-    require_memory((count + 1) * widths.ptr, purpose, advice)
-    return widths.ptr_dtype
+def sorter_for(tuples: Batches, writing: Writing, by_col: bool = False) -> Sorter:
+    """It merges duplicates as the options say. With `by_col`, it gives the transpose."""
+    tuples = tuples.transposed() if by_col else tuples
+    if writing.structure_only:
+        return Sorter(tuples, Merging("lor", writing.threads))
+    dup = writing.dup or "plus"
 
-
-def _merged(tuples: Coo, writing: Writing, by_col: bool, compressed: bool) -> Coo | Csr:
-    """Sorts the tuples and merges duplicates. Compressed columns are the Csr of the transpose."""
-    dup = "lor" if writing.structure_only else writing.dup or "plus"
-    if by_col:
-        tuples = tuples.transposed()
-    if compressed:
-        _pointer_dtype(tuples, "columns" if by_col else "rows")
-    merged = canonical(tuples, dup, writing.threads, compact=not compressed)
-    duplicate_count = tuples.count - merged.csr.nnz
-    if duplicate_count and not writing.structure_only:
-        duplicates = counted(duplicate_count, "duplicate")
+    def tell(count: int) -> None:
+        duplicates = counted(count, "duplicate")
         if dup == "error":
             raise InputError(f"the matrix has {duplicates}, and the dup operator is error")
-        if cause := overflow_in(tuples, dup, merged, by_col):
-            lose(cause, "give a wider --type")
         note(f"summed {duplicates}" if dup == "plus" else f"merged, by {dup}, {duplicates}")
-    if compressed:
-        return merged.csr
-    return merged.to_coo().transposed() if by_col else merged.to_coo()
+
+    on_overflow = partial(lose, remedy="give a wider --type")
+    return Sorter(tuples, Merging(dup, writing.threads, on_overflow, tell, by_col))
 
 
-def merged_entries(tuples: Coo, writing: Writing) -> Coo:
-    """Sorts the tuples by row, and merges duplicates as the options say."""
-    entries = _merged(tuples, writing, by_col=False, compressed=False)
-    assert isinstance(entries, Coo)
-    return entries
-
-
-def _lower_triangle(
-    tuples: Coo, target: Format, writing: Writing, layout: str
-) -> tuple[Coo | Csr, str]:
-    """Returns the lower triangle in the layout, and the symmetry that gives the upper one."""
-    entries = merged_entries(tuples, writing)
-    entries = replace(entries, values=_cast_for_format(entries.values, target, writing))
+def _lower_triangle(tuples: Batches, target: Format, writing: Writing) -> tuple[Batches, str]:
+    """Returns the lower triangle, and the symmetry that gives the upper one."""
+    entries = settled(_cast_for_format(sorter_for(tuples, writing).entries, target, writing))
     symmetry = symmetry_of(entries, writing.threads)
     if symmetry == "general":
         raise InputError("the matrix is not symmetric, skew-symmetric or hermitian")
-    lower = entries.take(entries.rows >= entries.cols)
-    if layout == "csc":  # No duplicates are left, so this only sorts by column.
-        sorting = Writing(threads=writing.threads)
-        return _merged(lower, sorting, by_col=True, compressed=not target.text), symmetry
-    if layout == "coo" or target.text:
-        return lower, symmetry
-    row_ptr = np.zeros(lower.shape[0] + 1, _pointer_dtype(lower, "rows"))
-    np.cumsum(np.bincount(lower.rows, minlength=lower.shape[0]), out=row_ptr[1:])
-    return Csr(lower.shape, row_ptr, lower.cols, lower.values), symmetry
+    count = entries.count - count_sides(entries)[0]
+    lower = entries.where(lambda batch: batch.rows >= batch.cols)
+    return replace(lower, count=count, is_counted=True), symmetry
 
 
-def _csr_if_it_loses_nothing(tuples: Coo, threads: int | None) -> Coo | Csr:
+def _csr_if_it_loses_nothing(tuples: Batches, threads: int | None) -> tuple[Batches, str]:
     """Tuples stay as they are if they have duplicates, or if CSR would be mostly row pointers."""
-    if is_hypersparse(tuples):
-        return tuples
-    csr = canonical(tuples, "plus", threads, compact=False).csr
-    return csr if csr.nnz == tuples.count else tuples
+    if not is_hypersparse(tuples.shape, tuples.count):
+        entries = settled(Sorter(tuples, Merging(threads=threads)).entries)
+        if entries.count == tuples.count:
+            return entries, "csr"
+    return tuples, "coo"
 
 
-def fit(stored: Stored, target: Format, writing: Writing) -> Output:
-    stored = with_needed_names(stored, target)
-    matrix: Coo | Csr = stored.tuples
-    layout, symmetry = writing.layout or target.layouts[0], "general"
-    may_keep_duplicates = "coo" in target.layouts and not (writing.dup or target.canonical)
-    if writing.symmetric:
-        matrix, symmetry = _lower_triangle(stored.tuples, target, writing, layout)
-    elif may_keep_duplicates and layout == "csr" and not writing.layout:
-        matrix = _csr_if_it_loses_nothing(stored.tuples, writing.threads)
-    elif not may_keep_duplicates or layout != "coo":
-        compressed = layout != "coo" and not target.text
-        matrix = _merged(stored.tuples, writing, layout == "csc", compressed)
-    matrix = replace(matrix, values=_cast_for_format(matrix.values, target, writing))
-    if stored.comments and not target.comments:
-        lines = counted(len(stored.comments), "comment line")
-        note(f"left out {lines}, which {target.name} cannot hold")
-    return Output(
-        matrix,
-        layout if isinstance(matrix, Csr) else "coo",
-        symmetry,
-        pattern=stored.pattern and (writing.structure_only or bool((matrix.values == 1).all())),
-        comments=stored.comments,
-        compress=writing.compress,
-        threads=writing.threads,
-        row_labels=stored.row_labels,
-        col_labels=stored.col_labels,
-        headings=stored.headings,
-        separator=target.separator,
-    )
+class Fitted:
+    """A matrix that is ready to be written, on the hope of flow/sorter.py or without it."""
+
+    def __init__(self, stored: Stored, target: Format, writing: Writing) -> None:
+        self._stored, self._target, self._writing = (
+            with_needed_names(stored, target),
+            target,
+            writing,
+        )
+        self._layout, self._symmetry = writing.layout or target.layouts[0], "general"
+        self._tuples, self._sorter = stored.batches, None
+        may_keep_duplicates = "coo" in target.layouts and not (writing.dup or target.canonical)
+        if writing.symmetric:
+            self._tuples, self._symmetry = _lower_triangle(self._tuples, target, writing)
+        elif may_keep_duplicates and not writing.layout and self._layout == "csr":
+            self._tuples, self._layout = _csr_if_it_loses_nothing(self._tuples, writing.threads)
+            return
+        elif may_keep_duplicates and self._layout == "coo":
+            return
+        by_col = self._layout == "csc"
+        if self._layout != "coo" and not target.text:
+            claim_pointers(stored.batches.shape[by_col], "columns" if by_col else "rows")
+        self._sorter = sorter_for(self._tuples, writing, by_col)
+
+    def _output(self, matrix: Batches, pattern: bool) -> Output:
+        stored, target, writing = self._stored.completed(), self._target, self._writing
+        if target.text and self._layout == "csc":
+            matrix = matrix.transposed()
+
+        def read() -> Iterator[Coo]:
+            yield from matrix
+            comments = self._stored.completed().comments  # Some may lie among the entries.
+            if comments and not target.comments:
+                lines = counted(len(comments), "comment line")
+                note(f"left out {lines}, which {target.name} cannot hold")
+            elif comments != stored.comments:
+                raise StartOver
+
+        return Output(
+            replace(matrix, read=read),
+            "coo" if target.text else self._layout,
+            self._symmetry,
+            pattern=pattern,
+            comments=stored.comments,
+            compress=writing.compress,
+            threads=writing.threads,
+            row_labels=stored.row_labels,
+            col_labels=stored.col_labels,
+            headings=stored.headings,
+            separator=target.separator,
+        )
+
+    def hoped(self) -> Output:
+        """Going through its matrix may raise StartOver."""
+        if not self._sorter or self._sorter.is_one_group:
+            return self.settled()
+        matrix = _cast_for_format(self._sorter.hoped(), self._target, self._writing)
+        return self._output(matrix, self._stored.pattern)
+
+    def settled(self) -> Output:
+        """All that can be refused in its values has been."""
+        entries = self._sorter.entries if self._sorter else self._tuples
+        matrix = settled(_cast_for_format(entries, self._target, self._writing))
+        self._tuples, self._sorter = matrix, None  # This frees the partitions.
+        are_ones = (bool((batch.values == 1).all()) for batch in matrix)
+        pattern = self._stored.pattern and (self._writing.structure_only or all(are_ones))
+        return self._output(matrix, pattern)

@@ -1,23 +1,24 @@
-"""`spbench.read` and `spbench.write`."""
+"""`spbench.read`, `spbench.write` and `spbench.convert`."""
 
+import inspect
 import io
 import os
 import re
 import warnings
 from collections.abc import Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from spbench.core.errors import InputError, unknown
+from spbench.core.errors import InputError, nearest
 from spbench.core.layer import trace
 from spbench.core.loss import losses
-from spbench.core.notes import held_notes, note
+from spbench.core.notes import held_notes, is_warning, note
 from spbench.files.collection import located
+from spbench.files.convert_many import convert_all
+from spbench.files.keywords import conversion_of, reading_of
 from spbench.files.reading import read_stored
-from spbench.files.registry import FORMATS
 from spbench.files.rest import require_only_a_matrix_at
-from spbench.files.stored import Reading, checked_columns, checked_sizes
+from spbench.files.stored import FilePath
 from spbench.files.writing import write_matrix
 from spbench.ops.inputs import as_tuples, scipy_sparse
 
@@ -53,22 +54,6 @@ def require_path_or_binary_file(path: Any) -> None:
         raise InputError("the file is open as text; open it in binary mode, with 'rb'")
     if not isinstance(path, str | os.PathLike) and not hasattr(path, "readinto"):
         raise InputError(f"give a path or a binary file, not {type(path).__name__}")
-
-
-def reading_of(format_name: Any, base: Any, shape: Any, columns: Any, member: Any) -> Reading:
-    if format_name is not None and str(format_name).lower() not in FORMATS:
-        raise unknown("format", format_name, FORMATS)
-    if base is not None and (not isinstance(base, Integral) or base not in (0, 1)):
-        raise InputError(f"base must be 0 or 1, and is {base!r}")
-    if member is not None and not isinstance(member, str):
-        raise InputError(f"member must be a name, and is {member!r}")
-    return Reading(
-        format=None if format_name is None else str(format_name).lower(),
-        base=None if base is None else int(base),
-        shape=None if shape is None else checked_sizes(shape),
-        columns=None if columns is None else checked_columns(columns),
-        member=member,
-    )
 
 
 def read(
@@ -113,3 +98,39 @@ def write(path: str | os.PathLike[str], matrix: Any, *, lossy: bool = False) -> 
     with losses(lossy, "lossy=True"):
         require_only_a_matrix_at(Path(path))
         write_matrix(path, as_tuples(matrix))
+
+
+def convert(source: FilePath | Sequence[FilePath], destination: FilePath, **options: Any) -> None:
+    """Convert a matrix file of any size, as the command `spbench convert` does.
+
+    Its flags are keywords, such as `layout="csc"`, `memory="512M"` or `drop_diagonal=True`. With
+    `to=`, the source may be a list. It raises ValueError where the command exits 2. What the
+    command notes is a UserWarning, unless `quiet=True`.
+    """
+    trace("convert", source=source, destination=destination, **options)
+    is_quiet, known = options.pop("quiet", False), inspect.signature(conversion_of).parameters
+    for keyword in options.keys() - known:
+        raise TypeError(f"convert() has no keyword {keyword!r}.{nearest(keyword, known)}")
+    paths = [*source, destination] if isinstance(source, list | tuple) else [source, destination]
+    if len(paths) < 2 or not all(isinstance(path, str | os.PathLike) and path for path in paths):
+        raise InputError("give the paths of an input and of an output")
+    *inputs, output = (str(os.fspath(path)) for path in paths)  # type: ignore[arg-type]
+    failures: list[str] = []
+
+    def in_keywords(message: str) -> str:
+        def keyword(flag: re.Match[str]) -> str:
+            name = flag[1].replace("-", "_")
+            is_switch = name in known and known[name].default is False
+            return f"{name}={'True' if is_switch else ''}" if name in known else flag[0]
+
+        return re.sub(r"(?<![\w-])--([a-z-]+)(?: (?=[A-Z\d]))?", keyword, message)
+
+    try:
+        with held_notes() as notes:
+            convert_all(inputs, output, conversion_of(**options), lambda _: None, failures.append)
+    except InputError as error:
+        raise InputError(in_keywords("\n".join([*failures, str(error)]))) from error.__cause__
+    for message in notes:
+        note(message)
+        if is_warning(message) or not is_quiet:
+            warnings.warn(in_keywords(message), stacklevel=2)

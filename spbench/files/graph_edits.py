@@ -1,18 +1,19 @@
 """What `spbench convert` can do to a graph between reading and writing it."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
-from spbench.files.compact_ids import compacted, has_two_sides
-from spbench.files.fitting import Writing, merged_entries
+from spbench.files.compact_ids import NO_IDS, IdsFiles, compacted, has_two_sides
+from spbench.files.fitting import Writing, sorter_for
+from spbench.files.flow.batches import Batches, chained
+from spbench.files.flow.sorter import Merging, Sorter, settled
+from spbench.files.flow.storage import kept
 from spbench.files.outputs import Outputs
 from spbench.files.stored import Stored
-from spbench.kernels.canonical import canonical
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,11 @@ class GraphEdits:
     symmetrize: bool = False
     drop_diagonal: bool = False
     pattern: bool = False
-    ids_file: Path | None = None
-    """Where --compact-ids writes the old ids."""
+    ids: IdsFiles = NO_IDS
 
     @property
     def lose_something(self) -> bool:
-        return self.drop_diagonal or self.pattern or self.ids_file is not None
+        return self.drop_diagonal or self.pattern or any(self.ids)
 
     def writing_of_result(self, writing: Writing) -> Writing:
         if not self.pattern:
@@ -34,40 +34,32 @@ class GraphEdits:
 
 
 def _require_one_kind_of_node(stored: Stored, edits: GraphEdits) -> None:
-    if not has_two_sides(stored):
+    if not has_two_sides(stored) and not edits.ids.are_apart:
         return
-    m, n = stored.tuples.shape
+    m, n = stored.batches.shape
     cause = f"the rows and columns of this {m} by {n} matrix are different things"
     if edits.symmetrize:
         raise InputError(f"--symmetrize needs a square matrix of one kind of node, and {cause}")
-    if edits.drop_diagonal and edits.ids_file:
-        raise InputError(f"with --compact-ids there is no diagonal to drop, since {cause}")
+    if edits.drop_diagonal and any(edits.ids):
+        raise InputError(f"with new numbers there is no diagonal to drop, since {cause}")
 
 
-def _without_diagonal(tuples: Coo) -> Coo:
-    is_kept = tuples.rows != tuples.cols
-    return tuples if is_kept.all() else tuples.take(is_kept)
-
-
-def _with_images(tuples: Coo) -> Coo:
+def _with_images(tuples: Batches) -> Batches:
     """The mirror images come last, so that the operator `first` prefers what was stored."""
-    # The new rows and the new columns overlap in one array, which saves a quarter of the memory.
-    indices = np.concatenate([tuples.rows, tuples.cols, tuples.rows])
-    rows, cols = indices[: 2 * tuples.count], indices[tuples.count :]
-    return Coo(tuples.shape, rows, cols, np.concatenate([tuples.values, tuples.values]))
+    return chained(tuples, tuples.transposed())
 
 
-def _symmetrized(tuples: Coo, writing: Writing) -> Coo:
-    entries = merged_entries(tuples, writing)
-    return canonical(_with_images(entries), "first", writing.threads).to_coo()
+def _symmetrized(tuples: Batches, writing: Writing) -> Batches:
+    entries = settled(sorter_for(tuples, writing).entries)
+    return settled(Sorter(_with_images(entries), Merging("first", writing.threads)).entries)
 
 
-def _pattern_of(tuples: Coo, symmetrize: bool, writing: Writing) -> Coo:
+def _pattern_of(tuples: Batches, symmetrize: bool, writing: Writing) -> Batches:
     """Duplicates stay, so that one sort is enough: the one before writing."""
-    tuples = tuples.as_structure()
+    tuples = tuples.map(Coo.as_structure, dtype=np.dtype(bool))
     if writing.dup == "error":
-        tuples = merged_entries(tuples, writing)
-    return _with_images(tuples) if symmetrize else tuples
+        tuples = settled(sorter_for(tuples, writing).entries)
+    return _with_images(kept(tuples)) if symmetrize else tuples
 
 
 def edited(stored: Stored, edits: GraphEdits, writing: Writing, outputs: Outputs) -> Stored:
@@ -75,14 +67,14 @@ def edited(stored: Stored, edits: GraphEdits, writing: Writing, outputs: Outputs
     if edits == GraphEdits():
         return stored
     _require_one_kind_of_node(stored, edits)
-    if edits.ids_file:
-        stored = compacted(stored, edits.ids_file, outputs, writing.threads)
-    tuples = stored.tuples
+    if any(edits.ids):
+        stored = compacted(stored, edits.ids, outputs, writing.threads)
+    tuples = stored.batches
     if edits.drop_diagonal:
-        tuples = _without_diagonal(tuples)
+        tuples = tuples.where(lambda batch: batch.rows != batch.cols)
     if edits.pattern:
         tuples = _pattern_of(tuples, edits.symmetrize, writing)
     elif edits.symmetrize:
         tuples = _symmetrized(tuples, writing)
     pattern = stored.pattern or edits.pattern
-    return replace(stored, tuples=tuples, pattern=pattern, symmetry="general", mirrored=0)
+    return replace(stored, batches=tuples, pattern=pattern, symmetry="general", mirrored=0)

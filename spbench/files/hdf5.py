@@ -7,19 +7,20 @@ never return. So it only ever runs in a child process.
 import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import IO, Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from spbench.core.errors import CrashError, InputError
 from spbench.core.machine import require_memory
-from spbench.core.matrix import Coo, Shape, checked_shape, choose_widths
-from spbench.core.types import Array, type_of
-from spbench.files.compressed import checked_values, tuples_of
+from spbench.core.matrix import Shape, checked_shape
+from spbench.core.types import Array
+from spbench.files.flow.arrays import Place, fill, length_of, pieces_of
 from spbench.files.isolation import GiveUp, isolated
-from spbench.files.stored import FormatError, Outline, Reading
+from spbench.files.stored import FormatError, Output
 
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, RuntimeE
 """What h5py and NumPy raise when a file is cut off, or lacks what its format promises."""
 _LEAST_SECONDS, _BYTES_PER_SECOND = 20, 100_000
 """No whole file takes longer to read, even if it is compressed a thousandfold."""
+_CHUNK_ITEMS = 1 << 15
 _PLUGIN_FILTERS = {307: "BZip2", 32001: "Blosc", 32004: "LZ4", 32008: "Bitshuffle", 32015: "Zstd"}
 
 
@@ -46,7 +48,7 @@ def read_isolated(stream: IO[bytes], read: Callable[[], T]) -> T:
     load_h5py()
     seconds = _LEAST_SECONDS + stream.seek(0, io.SEEK_END) // _BYTES_PER_SECOND
     try:
-        return isolated(lambda _: read(), seconds)
+        return isolated(lambda _: read(), seconds, stream)
     except CrashError as error:
         raise FormatError(f"the file is damaged: HDF5 failed to read it ({error})") from None
 
@@ -126,32 +128,65 @@ class _Unfailing:
 @dataclass(frozen=True)
 class Hdf5Writer:
     file: Any
-    compress: bool
+    output: Output
+    places: dict[str, tuple[int, np.dtype[Any]]] = field(default_factory=dict)
+    """The offset and type of each of the matrix's arrays that is still to be filled in."""
 
     def add_array(self, group: Any, name: str, array: Array) -> Any:
-        return group.create_dataset(name, data=array, compression="gzip" if self.compress else None)
+        compression = "gzip" if self.output.compress else None
+        return group.create_dataset(name, data=array, compression=compression)
+
+    def add_matrix_array(
+        self,
+        group: Any,
+        name: str,
+        array: str,
+        dtype: np.dtype[Any],
+        marked_as: DTypeLike | None = None,
+    ) -> None:
+        """`array` is as in flow/arrays.py. The file calls the type of its bytes `marked_as`."""
+        h5py, matrix, marked = load_h5py(), self.output.matrix, np.dtype(marked_as or dtype)
+        length = length_of(matrix, array) * dtype.itemsize // marked.itemsize
+        if self.output.compress and length:
+            chunks = (min(length, _CHUNK_ITEMS),)
+            dataset = group.create_dataset(
+                name, (length,), marked, chunks=chunks, compression="gzip"
+            )
+            end = 0
+            for piece in pieces_of(matrix, array, dtype):
+                items = piece.view(marked)
+                dataset[end : (end := end + len(items))] = items
+            return
+        properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+        dataset = group.create_dataset(name, (length,), marked, dcpl=properties)
+        if length:
+            self.places[array] = dataset.id.get_offset(), dtype
 
 
-def write_hdf5(stream: IO[bytes], compress: bool, fill: Callable[[Hdf5Writer], None]) -> None:
+def write_hdf5(stream: IO[bytes], output: Output, describe: Callable[[Hdf5Writer], None]) -> None:
+    """HDF5 only sets aside the room for an uncompressed matrix, which this process then fills."""
     h5py = load_h5py()
-    stream.seek(0)  # This refuses a pipe before anything goes into it.
+    stream.seek(0, io.SEEK_END)  # This refuses a pipe before anything goes into it.
 
-    def write(give_up: GiveUp) -> None:
+    def write(give_up: GiveUp) -> dict[str, tuple[int, np.dtype[Any]]]:
         # In formats older than that of HDF5 1.8, an attribute holds at most 64 KiB.
         with h5py.File(_Unfailing(stream, give_up), "w", libver=("v108", "latest")) as file:
-            fill(Hdf5Writer(file, compress))
+            describe(writer := Hdf5Writer(file, output))
         stream.flush()
+        return writer.places
 
     try:
-        isolated(write)
+        places = isolated(write)
     except CrashError as error:
         raise FormatError(f"HDF5 failed ({error}); the input may be damaged") from None
+    if places:
+        fill(output.matrix, {array: Place(stream, *place) for array, place in places.items()})
 
 
 _STRING_BYTES = 72
 """What a string in a list costs beside its letters."""
-_DENSE_BLOCK = 1 << 22
-"""About this many cells of a dense matrix are read at a time."""
 
 
 def require_length(dataset: Any, count: int) -> None:
@@ -165,11 +200,11 @@ def is_text(item: Any) -> bool:
     return load_h5py().check_string_dtype(item.dtype) is not None
 
 
-def read_texts(dataset: Any, count: int, field: str | None = None) -> list[str]:
-    """`field` chooses a column of an array of records."""
+def read_texts(dataset: Any, count: int, column: str | None = None) -> list[str]:
+    """`column` chooses a column of an array of records."""
     require_length(dataset, count)
     require_memory(2 * (dataset.nbytes + count * _STRING_BYTES), f"the names in {dataset.name}")
-    array = dataset[()] if field is None else dataset[field]
+    array = dataset[()] if column is None else dataset[column]
     if count and array.dtype.kind not in "SOiu":
         raise FormatError(f"{dataset.name} holds {array.dtype}; expected text")
     texts = array.astype("S") if array.dtype.kind in "iu" else array
@@ -179,41 +214,3 @@ def read_texts(dataset: Any, count: int, field: str | None = None) -> list[str]:
 def read_shape(dataset: Any) -> Shape:
     require_length(dataset, 2)
     return checked_shape(dataset[()].tolist())
-
-
-def outline_of(matrix: Any, shape: Shape) -> Outline:
-    """`matrix` is a dense array, or a group with the arrays indptr, indices and data."""
-    values = matrix["data"] if is_group(matrix) else matrix
-    value_type = type_of(checked_values(np.empty(0, values.dtype)).dtype)
-    return Outline(shape, int(values.size) if is_group(matrix) else None, value_type)
-
-
-def read_compressed(group: Any, shape: Shape, by_col: bool, reading: Reading) -> Coo:
-    """Reads the arrays indptr, indices and data of a group."""
-    pointers, indices, values = (group[name] for name in ("indptr", "indices", "data"))
-    size = 3 * pointers.nbytes + 2 * indices.nbytes + values.nbytes
-    require_memory(int(size * reading.copies), f"the {values.size:,} entries of {group.name}")
-    return tuples_of(shape, pointers[()], indices[()], checked_values(values[()]), by_col)
-
-
-def read_dense(dataset: Any, reading: Reading) -> Coo:
-    """Zeros are not entries, as in Matrix Market's array format."""
-    shape = checked_shape(dataset.shape)
-    require_memory(dataset.nbytes, f"the dense matrix {dataset.name}")
-    index_dtype = choose_widths(shape, 0, base=1).index_dtype
-    rows: list[Array] = [np.empty(0, index_dtype)]
-    cols: list[Array] = [np.empty(0, index_dtype)]
-    values = [checked_values(np.empty(0, dataset.dtype))]
-    # A block holds whole chunks, so that none is inflated twice.
-    chunk_height = dataset.chunks[0] if dataset.chunks else 1
-    height = chunk_height * max(1, _DENSE_BLOCK // max(1, chunk_height * shape[1]))
-    size = 0
-    for first in range(0, shape[0] if shape[1] else 0, height):
-        block = dataset[first : first + height]
-        block_rows, block_cols = np.nonzero(block)
-        rows.append((block_rows + first).astype(index_dtype))
-        cols.append(block_cols.astype(index_dtype))
-        values.append(checked_values(block[block_rows, block_cols]))
-        size += 2 * rows[-1].nbytes + values[-1].nbytes
-        require_memory(int(size * max(2, reading.copies)), f"the entries of {dataset.name}")
-    return Coo(shape, np.concatenate(rows), np.concatenate(cols), np.concatenate(values))

@@ -1,31 +1,39 @@
 """What `spbench info` finds out about a matrix."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from spbench.core.casts import store_as
 from spbench.core.matrix import Coo, choose_widths
+from spbench.core.ordering import blocks
 from spbench.core.types import TYPES, Array, type_of
+from spbench.files.flow.batches import batches_of
+from spbench.files.flow.sorter import Merging, Sorter, refuse_overflow, retried
 from spbench.files.generators import generate
 from spbench.files.inputs import Source
-from spbench.files.reading import read_outline, read_stored
+from spbench.files.labels import claim_names
+from spbench.files.reading import open_stored, read_outline
 from spbench.files.stored import Reading, Stored
-from spbench.kernels.canonical import count_entries, symmetry_of
-from spbench.kernels.overflow import summed
+from spbench.files.structure import BLOCK_SIDES, Structure
+from spbench.files.symmetry import symmetry_of
+from spbench.kernels.cpu.batches import Disorder, disorder
 
 _PICTURE_CHUNK = 1 << 20
-_BLOCK_DIMS = (2, 3, 4, 8)
 
 
-def load(source: Source, reading: Reading) -> Stored:
+@contextmanager
+def opened_source(source: Source, reading: Reading) -> Iterator[Stored]:
     if source.generated:
-        return Stored(generate(source.text, reading.wanted or TYPES["fp64"]), format="generated")
-    stored = read_stored(source.text, reading)
-    if not reading.wanted:
-        return stored
-    return stored.with_values(store_as(stored.tuples.values, reading.wanted, source.text, ""))
+        tuples = generate(source.text, reading.wanted or TYPES["fp64"])
+        yield Stored(batches_of(tuples), format="generated")
+        return
+    with open_stored(source.text, reading) as stored:
+        claim_names(stored)
+        yield stored.stored_as(reading.wanted, source.text, "") if reading.wanted else stored
 
 
 def describe_header(path: str, reading: Reading) -> dict[str, Any]:
@@ -44,106 +52,93 @@ def describe_header(path: str, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _order(rows: Array, cols: Array) -> str:
-    for name, major, minor in (("row", rows, cols), ("col", cols, rows)):
-        ties = major[1:] == major[:-1]
-        if ((major[1:] > major[:-1]) | (ties & (minor[1:] >= minor[:-1]))).all():
-            return name
-    return "unsorted"
-
-
-def _row_lengths(lengths: Array, rows: int) -> dict[str, Any]:
-    """`lengths` may leave out empty rows. The histogram's classes are 0, 1, 2 to 3, 4 to 7, ..."""
-    lengths = np.sort(lengths[lengths > 0])
-    empty = rows - len(lengths)
-    longest = int(lengths.max(initial=0))
-    edges = [2**k for k in range(longest.bit_length() + 1)]
-    counts = np.diff(np.searchsorted(lengths, edges)).tolist()
-    # In order of length, the empty rows come first.
-    middle_places = [(rows - 1) // 2, rows // 2] if rows else []
-    middle = [int(lengths[k - empty]) if k >= empty else 0 for k in middle_places]
-    return {
-        "min": 0 if empty or not rows else int(lengths[0]),
-        "median": sum(middle) / 2,
-        "mean": int(lengths.sum()) / max(rows, 1),
-        "max": longest,
-        "empty": empty,
-        "histogram": [
-            {"from": low, "to": max(2 * low - 1, 0), "rows": count}
-            for low, count in zip([0, *edges], [empty, *counts], strict=False)
-        ],
-    }
-
-
-def _band_and_diagonal(entries: Coo) -> dict[str, Any]:
-    offsets = entries.cols - entries.rows
-    on_diagonal = entries.values[offsets == 0]
-    return {
-        "bandwidth": {"lower": -int(offsets.min(initial=0)), "upper": int(offsets.max(initial=0))},
-        "diagonal": {
-            "entries": len(on_diagonal),
-            "zeros": len(on_diagonal) - int(np.count_nonzero(on_diagonal)),
-            "missing": min(entries.shape) - len(on_diagonal),
-        },
-    }
-
-
-def _bsr_fill(entries: Coo, block_dim: int, threads: int | None) -> float | None:
-    """The share of the values in BSR's blocks that are entries."""
-    if not entries.count:
-        return None
-    m, n = (-(-size // block_dim) for size in entries.shape)
-    rows, cols = entries.rows // block_dim, entries.cols // block_dim
-    blocks = count_entries(replace(entries, shape=(m, n), rows=rows, cols=cols), threads)
-    return entries.count / (blocks * block_dim**2)
-
-
-def describe(stored: Stored, threads: int | None = None) -> dict[str, Any]:
-    tuples = stored.tuples
-    m, n = tuples.shape
-    value_size = tuples.values.itemsize
-    merged = summed(tuples, threads, advice="give a wider --type")
-    nnz = merged.csr.nnz
-    in_file = tuples.count - stored.mirrored
-    entries = merged.to_coo()
-    row_lengths = _row_lengths(np.diff(merged.csr.row_ptr), m)
-    symmetry = symmetry_of(entries, threads) if stored.symmetry == "general" else stored.symmetry
-    widths = choose_widths(tuples.shape, nnz)
-    return {
-        "format": stored.format,
-        "rows": m,
-        "cols": n,
-        "nnz": nnz,
-        "tuples": tuples.count,
-        "stored": in_file,
-        "type": type_of(tuples.values.dtype).name,
-        "pattern": stored.pattern,
-        "symmetry": symmetry,
-        "stored_symmetry": stored.symmetry,
-        "duplicates": tuples.count - nnz,
-        "order": _order(tuples.rows[:in_file], tuples.cols[:in_file]),
-        "explicit_zeros": nnz - int(np.count_nonzero(merged.csr.values)),
-        "row_lengths": row_lengths,
-        "csr_bytes": (m + 1) * widths.ptr + nnz * (widths.index + value_size),
-        "coo_bytes": nnz * (2 * widths.index + value_size),
-        **_band_and_diagonal(entries),
-        "ell_padding": 1 - nnz / (m * row_lengths["max"]) if nnz else None,
-        "bsr_fill": {str(dim): _bsr_fill(entries, dim, threads) for dim in _BLOCK_DIMS},
-    }
-
-
 def _cell_numbers(indices: Array, size: int, cells: int) -> Array:
     return np.asarray(np.minimum((indices * (cells / size)).astype(np.intp), cells - 1))
 
 
-def density(tuples: Coo, side: int) -> Array:
-    """Counts the tuples in each cell of a grid shaped like the matrix, at most `side` long."""
-    step = max(1.0, max(tuples.shape) / side)
-    height, width = (max(min(size, 8), round(size / step), 1) for size in tuples.shape)
-    counts = np.zeros(height * width, np.int64)
-    for start in range(0, tuples.count, _PICTURE_CHUNK):
-        chunk = slice(start, start + _PICTURE_CHUNK)
-        y = _cell_numbers(tuples.rows[chunk], tuples.shape[0], height)
-        x = _cell_numbers(tuples.cols[chunk], tuples.shape[1], width)
-        counts += np.bincount(y * width + x, minlength=len(counts))
-    return counts.reshape(height, width)
+class _AsStored:
+    """What the tuples show as they pass on their way to be sorted."""
+
+    def __init__(self, stored: Stored, picture_sides: Sequence[int]) -> None:
+        self._source, self._picture_sides = stored.batches, picture_sides
+        self._mirrored = stored.mirrored or 0
+        self.batches = replace(self._source, read=self._read)
+
+    def _read(self) -> Iterator[Coo]:
+        self.orders, self.count = ["row", "col"], 0
+        self.pictures = [self._empty_picture(side) for side in self._picture_sides]
+        last = self._source.joined([])
+        for batch in self._source:
+            in_file = batch.count
+            if self._mirrored:
+                in_file = max(self._source.count - self._mirrored - self.count, 0)
+            own = batch.take(slice(in_file))
+            self._judge_order(self._source.joined([last, own.take(slice(1))]))
+            self._judge_order(own)
+            last, self.count = own.take(slice(-1, None)), self.count + batch.count
+            for picture in self.pictures:
+                self._draw(batch, picture)
+            yield batch
+
+    def _judge_order(self, tuples: Coo) -> None:
+        ways = {"row": tuples, "col": tuples.transposed()}
+        is_sorted = (Disorder.NONE, Disorder.REPEATS)
+        self.orders = [order for order in self.orders if disorder(ways[order]) in is_sorted]
+
+    def _empty_picture(self, side: int) -> Array:
+        """A grid that is shaped like the matrix, and at most `side` long."""
+        step = max(1.0, max(self._source.shape) / side)
+        return np.zeros([max(min(n, 8), round(n / step), 1) for n in self._source.shape], np.int64)
+
+    @staticmethod
+    def _draw(tuples: Coo, picture: Array) -> None:
+        for block in blocks(tuples.count, _PICTURE_CHUNK):
+            y = _cell_numbers(tuples.rows[block], tuples.shape[0], picture.shape[0])
+            x = _cell_numbers(tuples.cols[block], tuples.shape[1], picture.shape[1])
+            picture += np.bincount(y * picture.shape[1] + x, minlength=picture.size).reshape(
+                picture.shape
+            )
+
+
+def describe(
+    stored: Stored, threads: int | None = None, picture_sides: Sequence[int] = ()
+) -> tuple[dict[str, Any], list[Array]]:
+    """Also returns, for each side, a grid of the counts of the tuples."""
+    (m, n), value_size = stored.batches.shape, stored.batches.dtype.itemsize
+    tuples = _AsStored(stored, picture_sides)
+    refuse = partial(refuse_overflow, "give a wider --type")
+    entries = Sorter(tuples.batches, Merging("plus", threads, refuse)).entries
+    structure = retried(partial(Structure, entries))
+    count, order, pictures = tuples.count, [*tuples.orders, "unsorted"][0], tuples.pictures
+    symmetry, nnz = stored.symmetry, structure.count
+    if symmetry == "general" and structure.may_be_symmetric:
+        symmetry = retried(partial(symmetry_of, entries, threads))
+    widths, row_lengths = choose_widths((m, n), nnz), structure.row_lengths()
+    bsr_fill = {str(side): structure.bsr_fill(side, threads) for side in BLOCK_SIDES}
+    found = {
+        "format": stored.format,
+        "rows": m,
+        "cols": n,
+        "nnz": nnz,
+        "tuples": count,
+        "stored": count - (stored.mirrored or 0),
+        "type": type_of(entries.dtype).name,
+        "pattern": stored.pattern,
+        "symmetry": symmetry,
+        "stored_symmetry": stored.symmetry,
+        "duplicates": count - nnz,
+        "order": order,
+        "explicit_zeros": structure.zeros,
+        "row_lengths": row_lengths,
+        "csr_bytes": (m + 1) * widths.ptr + nnz * (widths.index + value_size),
+        "coo_bytes": nnz * (2 * widths.index + value_size),
+        "bandwidth": {"lower": structure.lower, "upper": structure.upper},
+        "diagonal": {
+            "entries": structure.diagonal,
+            "zeros": structure.diagonal_zeros,
+            "missing": min(m, n) - structure.diagonal,
+        },
+        "ell_padding": 1 - nnz / (m * row_lengths["max"]) if nnz else None,
+        "bsr_fill": bsr_fill,
+    }
+    return found, pictures

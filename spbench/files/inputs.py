@@ -9,7 +9,7 @@ from spbench.core.errors import InputError
 from spbench.core.notes import counted, note
 from spbench.files.collection import PREFIX
 from spbench.files.reading import member_file
-from spbench.files.registry import folder_format, is_edge_list, split_name
+from spbench.files.registry import files_of, folder_format, is_edge_list, split_name
 from spbench.files.stored import FilePath, Reading
 
 _TABLES = {"csv", "tsv", "parquet"}
@@ -48,7 +48,7 @@ class Source:
         return self.text != "-" and (is_file or is_one_matrix(self.text))
 
 
-def _is_matrix_name(path: Path, with_tables: bool) -> bool:
+def is_matrix_name(path: Path, with_tables: bool) -> bool:
     if file_format := split_name(path.name)[0]:
         return with_tables or file_format.name not in _TABLES
     return is_edge_list(path.name, b"") or ".tar" in path.suffixes or path.suffix == ".tgz"
@@ -63,7 +63,7 @@ def _has_one_sample(path: FilePath) -> bool:
     """A benchmark runs on each of several matrix files, even if 10x's names lie beside them."""
     return (
         is_one_matrix(path)
-        and sum(_is_matrix_name(file, False) for file in Path(path).glob("[!.]*")) <= 1
+        and sum(is_matrix_name(file, False) for file in Path(path).glob("[!.]*")) <= 1
     )
 
 
@@ -71,12 +71,18 @@ def _sources_in(folder: Path, with_tables: bool, is_one: Callable[[Path], bool])
     """The matrices in a folder, at any depth. A 10x or npy folder within it counts as one."""
     names = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
     visible = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    folders = {
-        name for name in {name.parent for name in visible} if name.parts and is_one(folder / name)
-    }
-    files = [name for name in visible if name.parent not in folders]
-    matrices = [name for name in files if _is_matrix_name(name, with_tables)]
-    if others := sum(name.parent not in folders for name in names) - len(matrices):
+    parents = {parent for name in visible for parent in name.parents if parent.parts}
+    folders = {name for name in parents if is_one(folder / name)}
+    inner_files = {path for name in folders for path in files_of(folder / name)}
+    files = [
+        name for name in visible if name.parent not in folders and folder / name not in inner_files
+    ]
+    matrices = [name for name in files if is_matrix_name(name, with_tables)]
+    if (
+        others := len(files)
+        - len(matrices)
+        + sum(name.parent not in folders for name in set(names) - set(visible))
+    ):
         note(f"{folder}: left out {counted(others, 'file')} whose names are not those of matrices")
     return [
         Source(str(folder / name), False, label=str(name)) for name in sorted([*matrices, *folders])

@@ -2,6 +2,7 @@
 
 import faulthandler
 import fcntl
+import io
 import os
 import pickle
 import resource
@@ -25,21 +26,32 @@ GiveUp = Callable[[BaseException], NoReturn]
 _PIPE_BYTES = 1 << 20
 
 
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, item: object) -> str | None:
+        """The only open file in an answer is the one that the parent has too."""
+        return "file" if isinstance(item, io.IOBase) else None
+
+
 def _send(pipe: IO[bytes], answer: Any) -> None:
     """Arrays follow the pickle as they lie in memory, and are not copied into it."""
     buffers: list[pickle.PickleBuffer] = []
-    pickled = pickle.dumps(answer, 5, buffer_callback=buffers.append)
-    pickle.dump((pickled, [buffer.raw().nbytes for buffer in buffers]), pipe)
+    pickled = io.BytesIO()
+    _Pickler(pickled, 5, buffer_callback=buffers.append).dump(answer)
+    pickle.dump((pickled.getvalue(), [buffer.raw().nbytes for buffer in buffers]), pipe)
     pipe.writelines(buffer.raw() for buffer in buffers)
     pipe.flush()
 
 
-def _receive(pipe: Any) -> Any:
+def _receive(pipe: Any, file: IO[bytes] | None) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, _: Any) -> Any:
+            return file
+
     pickled, sizes = pickle.load(pipe)
     buffers = [np.empty(size, np.uint8) for size in sizes]
     if any(pipe.readinto(buffer) < len(buffer) for buffer in buffers):
         raise EOFError
-    return pickle.loads(pickled, buffers=buffers)
+    return Unpickler(io.BytesIO(pickled), buffers=buffers).load()
 
 
 def _be_expendable(cpu_seconds: int | None) -> None:
@@ -72,9 +84,12 @@ def _run_child(work: Callable[[GiveUp], Any], pipe: IO[bytes], cpu_seconds: int 
             answer(error)
 
 
-def isolated(work: Callable[[GiveUp], T], cpu_seconds: int | None = None) -> T:
+def isolated(
+    work: Callable[[GiveUp], T], cpu_seconds: int | None = None, file: IO[bytes] | None = None
+) -> T:
     """Returns what `work` returns, or raises what it raises, and repeats its notes. If the child
-    dies, or computes for longer than `cpu_seconds`, this raises CrashError."""
+    dies, or computes for longer than `cpu_seconds`, this raises CrashError. The answer may refer
+    to `file`."""
     reading_end, writing_end = os.pipe()
     with suppress(AttributeError, OSError):
         fcntl.fcntl(writing_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
@@ -94,7 +109,7 @@ def isolated(work: Callable[[GiveUp], T], cpu_seconds: int | None = None) -> T:
                 pipe.close()
                 _run_child(work, childs_pipe, cpu_seconds)
         try:
-            answer = _receive(pipe)
+            answer = _receive(pipe, file)
         except (EOFError, pickle.UnpicklingError):
             answer = None
     if not answer:

@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from spbench.core.machine import require_memory
+from spbench.core.budget import budget
 from spbench.core.notes import note
-from spbench.files.nodes import NODES
+from spbench.files.nodes import NODES, NumericIds
 from spbench.files.registry import FOLDER_FORMATS, FORMATS, Format
 from spbench.files.stored import Labels, Stored, listed
 
 _BYTES_PER_NAME = 200
-"""A number as a string, with its copies on the way into a file."""
+"""A short string, with its copies on the way into a file."""
 
 
 def turned_for(stored: Stored, target: Format) -> Stored:
@@ -32,6 +32,13 @@ def turned_for(stored: Stored, target: Format) -> Stored:
     return stored
 
 
+def lies_across(model: Stored, stored: Stored) -> bool:
+    """Whether it must be turned to lie as the model does. AnnData holds cells by genes, where 10x
+    holds the same data as genes by cells."""
+    rows, cols = stored.kinds
+    return bool(rows) and rows != cols and model.kinds == (cols, rows)
+
+
 def lost_in(stored: Stored, target: Format) -> list[str]:
     """What the input holds and the output will not, in words for a message."""
     lost = []
@@ -50,9 +57,21 @@ def lost_in(stored: Stored, target: Format) -> list[str]:
     return list(dict.fromkeys([*lost, *stored.left_behind]))
 
 
+def claim_names(stored: Stored, purpose: str = "the names") -> None:
+    size = 0
+    for labels in filter(None, (stored.row_labels, stored.col_labels)):
+        if isinstance(labels.names, NumericIds):
+            size += labels.names.numbers.nbytes
+            continue
+        size += len(labels.names) * _BYTES_PER_NAME
+        for name, cells in labels.annotations.items():  # Categorical cells share their texts.
+            size += len(cells) * (8 if name in labels.categories else _BYTES_PER_NAME // 2)
+    budget().claim(size, purpose)
+
+
 def _numbered(count: int, noun: str, target: Format) -> Labels:
     """Names for a format that needs them. anndata numbers rows without names in the same way."""
-    require_memory(count * _BYTES_PER_NAME, f"the names of {count:,} {noun} in {target.name}")
+    budget().claim(count * _BYTES_PER_NAME, f"the names of {count:,} {noun} in {target.name}")
     note("numbered from 0 what has no names")
     return Labels([str(number) for number in range(count)])
 
@@ -60,7 +79,7 @@ def _numbered(count: int, noun: str, target: Format) -> Labels:
 def with_needed_names(stored: Stored, target: Format) -> Stored:
     if not target.axes:
         return stored
-    row_count, col_count = stored.tuples.shape
+    row_count, col_count = stored.batches.shape
     return replace(
         stored,
         row_labels=stored.row_labels or _numbered(row_count, "rows", target),

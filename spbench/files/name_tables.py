@@ -2,13 +2,39 @@
 
 import csv
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from spbench.core.machine import require_memory
 from spbench.files.stored import FormatError
+from spbench.files.streams import Input, require_text
 
 _USUAL_HEADING = re.compile(
     r"x|v1|index|(ensembl|gene|feature|cell|peak)?(barcode|id|name|symbol|)s?|chr(om(osome)?)?"
 )
+_MEMORY_PER_BYTE = 12
+"""A short name takes about this many times its length as a string in a list."""
+
+
+def read_content(source: Input) -> bytes:
+    content = bytearray()
+    while block := source.read(1 << 20):
+        content += block
+        require_memory(len(content) * _MEMORY_PER_BYTE, "its names")
+    return bytes(content)
+
+
+def read_text(source: Input) -> str:
+    content = read_content(source)
+    require_text(content[:1024], 1)
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise FormatError("this is not UTF-8; save the file as UTF-8", line) from None
+    if "\0" in text:
+        raise FormatError("it holds a zero byte", text.count("\n", 0, text.index("\0")) + 1)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def plain_heading(heading: str) -> str:
@@ -33,8 +59,17 @@ class NameTable:
             return NameTable(self.columns[1:], self.headings[1:])
         return self
 
+    def further(self, used: Collection[int]) -> dict[str, list[str]]:
+        """The other columns, by their headings."""
+        headings = self.headings or [""] * len(self.columns)
+        return {
+            heading if headings.count(heading) == 1 and heading else f"column_{k + 1}": column
+            for k, (heading, column) in enumerate(zip(headings, self.columns, strict=True))
+            if k not in used
+        }
 
-def _cells(line: str, number: int, separator: str) -> list[str]:
+
+def name_cells(line: str, number: int, separator: str) -> list[str]:
     """R and spreadsheets put quotes around text. Blanks around a cell are no part of it."""
     if '"' not in line:
         return line.split() if separator == " " else [*map(str.strip, line.split(separator))]
@@ -48,9 +83,11 @@ def _cells(line: str, number: int, separator: str) -> list[str]:
 class NameFile:
     """The count of names that the matrix needs decides whether the first line is a heading."""
 
-    def __init__(self, text: str, has_several_columns: bool) -> None:
+    def __init__(self, text: str, has_several_columns: bool, heading: str | None = None) -> None:
         """Without tabs, a name may hold commas and blanks, unless the file usually
-        `has_several_columns`, or a heading or row numbers show that they divide it."""
+        `has_several_columns`, or a heading or row numbers show that they divide it. A first line
+        that has the cell `heading` is a heading."""
+        self._heading = heading
         self._text = text
         self._lines = list(filter(str.strip, text.split("\n")))
         self._separator = "\t"
@@ -68,10 +105,10 @@ class NameFile:
         try:
             if not all(mark in line.strip() for line in lines):
                 return False
-            widths = {len(_cells(line.strip(), 0, mark)) for line in lines}
+            widths = {len(name_cells(line.strip(), 0, mark)) for line in lines}
         except FormatError:
             return False
-        first_width = len(_cells(self._lines[0].strip(), 0, mark))
+        first_width = len(name_cells(self._lines[0].strip(), 0, mark))
         is_first_alike = widths == {first_width} or self._has_heading(mark)
         return len(widths) == 1 and widths != {1} and is_first_alike
 
@@ -79,9 +116,10 @@ class NameFile:
         """Whether the first line looks like one."""
         if len(self._lines) < 2:
             return bool(self._lines and _USUAL_HEADING.fullmatch(plain_heading(self._lines[0])))
-        first, second = (_cells(line, 1, separator) for line in self._lines[:2])
+        first, second = (name_cells(line, 1, separator) for line in self._lines[:2])
         return (
-            any(
+            self._heading in first
+            or any(
                 _USUAL_HEADING.fullmatch(plain_heading(cell))
                 for cell in [first[0], *filter(None, first)]
             )
@@ -106,7 +144,7 @@ class NameFile:
         if separator not in self._text and '"' not in self._text:  # There may be millions.
             return NameTable([list(map(str.strip, self._lines[heading_count:]))])
         numbered = ((k, line) for k, line in enumerate(self._text.split("\n"), 1) if line.strip())
-        rows = [(k, _cells(line, k, separator)) for k, line in numbered]
+        rows = [(k, name_cells(line, k, separator)) for k, line in numbered]
         headings = rows.pop(0)[1] if heading_count else []
         width = len(rows[0][1]) if rows else max(len(headings), 1)
         for number, cells in rows:

@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from spbench.core.budget import budget
 from spbench.core.matrix import Coo, Shape
 from spbench.core.notes import note
 from spbench.core.ordering import blocks
 from spbench.core.types import Array
+from spbench.files.flow.batches import Batches
+from spbench.files.flow.parallel import in_parallel
+from spbench.files.flow.storage import Spool
 from spbench.files.stored import FormatError, Labels, Stored
 from spbench.files.text.faults import shown, whole
-from spbench.kernels.cpu.numbering import Numbering, renumbered_edges
+from spbench.kernels.cpu.numbering import Numbering
 
 NODES = "nodes"
 """The kind of the labels that hold the old ids of a matrix whose nodes have been numbered anew."""
@@ -42,26 +47,19 @@ class NumericIds(Sequence[str]):
 
 
 class Numbered(NamedTuple):
-    rows: Array
-    cols: Array
+    batches: Batches
     row_labels: Labels
     col_labels: Labels
     """It is the same object as `row_labels` if rows and columns share one numbering."""
 
-    def tuples(self, values: Array) -> Coo:
-        shape = len(self.row_labels.names), len(self.col_labels.names)
-        return Coo(shape, self.rows, self.cols, values)
-
-    def stored(
-        self, values: Array, given_shape: Shape | None, pattern: bool, comments: tuple[str, ...]
-    ) -> Stored:
+    def stored(self, given_shape: Shape | None, pattern: bool, comments: tuple[str, ...]) -> Stored:
         """The ids may be larger than the sizes of --shape, but there may not be more of them."""
-        tuples = self.tuples(values)
-        m, n = tuples.shape
+        m, n = self.batches.shape
         if given_shape and (m > given_shape[0] or n > given_shape[1]):
             raise FormatError(f"the ids in use make a {m} by {n} matrix, larger than --shape")
         return Stored(
-            tuples,
+            self.batches,
+            given_shape=given_shape,
             pattern=pattern,
             comments=comments,
             row_labels=self.row_labels,
@@ -110,25 +108,32 @@ def _final_order(ids: Ids, numbering: Numbering) -> tuple[Labels, Array]:
 class Nodes:
     """Takes edges piece by piece. Unless `bipartite`, rows and columns share one numbering."""
 
-    def __init__(self, bipartite: bool, threads: int | None) -> None:
-        self._threads = threads
+    def __init__(self, bipartite: bool) -> None:
         self._numberings = [Numbering(), Numbering()] if bipartite else [Numbering()]
-        self._pieces: list[Array] = []
+        self.edges = Spool()
+        """With each node's number in the order of their first appearance."""
 
-    def add(self, keys: Array, names: Array | None = None, text: Array | None = None) -> None:
+    def _keep(self, rows: Array, cols: Array, values: Array) -> None:
+        self.edges.append(rows, cols, values)
+        size = sum(numbering.nbytes for numbering in self._numberings)
+        budget().claim(size * 3 // 2, "the table of ids")  # It is copied when it grows.
+
+    def add(
+        self, keys: Array, values: Array, names: Array | None = None, text: Array | None = None
+    ) -> None:
         """`keys` has a row and a column for each edge. Numbering.numbers_of has the details."""
         if len(self._numberings) == 1:
-            self._pieces.append(self._numberings[0].numbers_of(keys, names, text))
-            return
-        sides = [
-            numbering.numbers_of(keys[:, side], None if names is None else names[:, side], text)
-            for side, numbering in enumerate(self._numberings)
-        ]
-        self._pieces.append(np.column_stack(sides))
+            rows, cols = self._numberings[0].numbers_of(keys, names, text).T
+        else:
+            rows, cols = (
+                numbering.numbers_of(keys[:, side], None if names is None else names[:, side], text)
+                for side, numbering in enumerate(self._numberings)
+            )
+        self._keep(rows, cols, values)
 
-    def look_up(self, keys: Array) -> Callable[[], None] | None:
-        """Does most of the work of `add` on any thread, and returns the rest, which must take its
-        turn. It returns None if `add` must do it all."""
+    def look_up(self, keys: Array) -> Callable[[Array], None] | None:
+        """Does most of the work of `add` on any thread, and returns the rest, which takes the
+        values and must wait its turn. It returns None if `add` must do it all."""
         numbering = self._numberings[0]
         numbers = numbering.known_numbers(keys) if len(self._numberings) == 1 else None
         if numbers is None:
@@ -136,21 +141,26 @@ class Nodes:
         unknown = np.flatnonzero(numbers < 0)
         unknown_keys = keys.take(unknown)
 
-        def finish() -> None:
+        def finish(values: Array) -> None:
             numbers.put(unknown, numbering.numbers_of(unknown_keys))
-            self._pieces.append(numbers)
+            self._keep(numbers[:, 0], numbers[:, 1], values)
 
         return finish
 
-    def add_integers(self, rows: Array, cols: Array) -> None:
+    def add_integers(self, rows: Array, cols: Array, values: Array) -> None:
         for block in blocks(len(rows)):
-            self.add(np.column_stack([side[block].astype(np.uint64) for side in (rows, cols)]))
+            keys = np.column_stack([side[block].astype(np.uint64) for side in (rows, cols)])
+            self.add(keys, values[block])
 
-    def numbered(self, ids_of: Callable[[Numbering], Ids]) -> Numbered:
+    def numbered(self, ids_of: Callable[[Numbering], Ids], dtype: np.dtype[Any]) -> Numbered:
         """`ids_of` says which id each of a numbering's keys stands for."""
         orders = [_final_order(ids_of(numbering), numbering) for numbering in self._numberings]
         (row_labels, new_rows), (col_labels, new_cols) = orders[0], orders[-1]
         self._numberings.clear()
-        rows, cols = renumbered_edges(self._pieces, new_rows, new_cols, self._threads)
-        self._pieces.clear()
-        return Numbered(rows, cols, row_labels, col_labels)
+        edges = self.edges.batches((len(row_labels.names), len(col_labels.names)), dtype)
+
+        def renumbered(batch: Coo) -> Coo:
+            return replace(batch, rows=new_rows.take(batch.rows), cols=new_cols.take(batch.cols))
+
+        batches = replace(edges, read=partial(in_parallel, renumbered, edges))
+        return Numbered(batches, row_labels, col_labels)

@@ -2,18 +2,21 @@
 
 import os
 import select
-import stat
 import sys
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from spbench.core.machine import require_memory
 from spbench.files.archives import ReadFile, read_unpacked
-from spbench.files.codecs import decompressed
+from spbench.files.codecs import decompressed, opened
 from spbench.files.collection import located
+from spbench.files.flow.batches import batches_of
 from spbench.files.foreign import refuse_foreign
+from spbench.files.given_names import with_given_names
 from spbench.files.hdf5 import read_isolated
 from spbench.files.registry import (
     FOLDER_FORMATS,
@@ -27,8 +30,18 @@ from spbench.files.registry import (
     recognise,
     split_name,
 )
-from spbench.files.stored import Content, FilePath, FormatError, Outline, Reading, Stored, faults_of
+from spbench.files.stored import (
+    Content,
+    FilePath,
+    FormatError,
+    Outline,
+    Reading,
+    Stored,
+    faults_of,
+    outline_of,
+)
 from spbench.files.streams import Input
+from spbench.files.symmetry import expand
 
 NO_MATRIX_FOLDER = (
     "this is a folder, and holds neither 10x's matrix.mtx, barcodes.tsv and features.tsv "
@@ -50,15 +63,21 @@ def _refuse_needless_member(found: Format, reading: Reading) -> None:
         )
 
 
-def _apparent_format(head: bytes, name: str, reading: Reading) -> Format:
+def _apparent_format(source: Input, name: str, reading: Reading) -> Format:
+    head = source.head()
     refuse_foreign(head)
     if reading.format:
         return FORMATS[reading.format]
     has_edge_list_options = reading.columns is not None or reading.shape is not None
     is_unknown = not (split_name(name)[0] or by_content(head))
-    if (has_edge_list_options or reading.numbers_nodes) and is_unknown:
+    wants_edges = has_edge_list_options or reading.numbers_nodes
+    if wants_edges and is_unknown:
         return FORMATS["el"]
-    return recognise(name, head)
+    found = recognise(name, head)
+    may_be_table = is_unknown or found.module == "edge_list"
+    if may_be_table and not wants_edges and FORMATS["table"].code.is_table(source):
+        return FORMATS["table"]
+    return found
 
 
 def _in_its_format(
@@ -71,13 +90,13 @@ def _in_its_format(
             found = hdf5_format(name, source.whole())
         _refuse_needless_member(found, reading)
         base = reading.base
-        if found.module not in ("edge_list", "parquet"):
+        if not found.lists_edges:
             _refuse_edge_list_options(found, reading)
         elif base is None and is_konect_name(name):
             base = 1
         return replace(read(found, replace(reading, base=base)), format=found.name)
 
-    apparent = _apparent_format(source.head(), name, reading)
+    apparent = _apparent_format(source, name, reading)
     if is_in_hdf5(apparent, source.head()):
         return read_isolated(source.whole(), lambda: read_as(apparent))
     return read_as(apparent)
@@ -88,11 +107,13 @@ def _read_format(source: Input, name: str, reading: Reading) -> Stored:
         stored: Stored = found.code.read(source, reading)
         return replace(stored, is_chosen=reading.member is not None)
 
-    return _in_its_format(source, name, reading, read)
+    return expand(_in_its_format(source, name, reading, read))
 
 
 def _outline_format(source: Input, name: str, reading: Reading) -> Outline:
     def outline(found: Format, reading: Reading) -> Outline:
+        if not found.has("outline"):
+            return outline_of(found.code.read(source, reading))
         outline: Outline = found.code.outline(source, reading)
         return outline
 
@@ -100,18 +121,21 @@ def _outline_format(source: Input, name: str, reading: Reading) -> Outline:
 
 
 def _refuse_file_options(found: Format, reading: Reading) -> None:
-    if reading.format:
+    if reading.format not in (None, found.name):
         raise FormatError(f"--input-format is for files, and this is a {found.name} folder")
-    _refuse_edge_list_options(found, reading)
+    if not found.lists_edges:
+        _refuse_edge_list_options(found, reading)
     _refuse_needless_member(found, reading)
 
 
-def _read_folder(folder: Path, found: Format, reading: Reading) -> Stored:
-    stored: Stored = found.code.read(folder, reading)
+def _read_folder(folder: Path, found: Format, reading: Reading, files: ExitStack) -> Stored:
+    stored: Stored = found.code.read(folder, reading, files)
     return replace(stored, format=found.name)
 
 
-def _outline_folder(folder: Path, found: Format, reading: Reading) -> Outline:
+def _outline_folder(folder: Path, found: Format, reading: Reading, files: ExitStack) -> Outline:
+    if not found.has("outline"):
+        return replace(outline_of(_read_folder(folder, found, reading, files)), format=found.name)
     outline: Outline = found.code.outline(folder, reading)
     return replace(outline, format=found.name)
 
@@ -125,17 +149,6 @@ def _awaited_input() -> IO[bytes]:
     return sys.stdin.buffer
 
 
-def _read_stream(
-    stream: IO[bytes], size: int | None, name: str, reading: Reading, read_file: ReadFile[Content]
-) -> Content:
-    file = Input(stream, size)
-    source = decompressed(file)
-    content = read_unpacked(source, name, read_file, reading)
-    if source is not file and not reading.header_only:
-        source.skip_to_end()
-    return content
-
-
 def member_file(folder: str, member: str | None) -> str | None:
     """The file that --member names in a folder, such as spliced.mtx."""
     path = os.path.join(folder, member or "")  # noqa: PTH118
@@ -146,7 +159,8 @@ def _read_path(
     path: FilePath | IO[bytes],
     reading: Reading,
     read_file: ReadFile[Content],
-    read_folder: Callable[[Path, Format, Reading], Content],
+    read_folder: Callable[[Path, Format, Reading, ExitStack], Content],
+    files: ExitStack,
 ) -> Content:
     if isinstance(path, str | os.PathLike):
         name = located(os.fspath(path))
@@ -158,31 +172,58 @@ def _read_path(
         name = shown = file
         reading = replace(reading, member=None, wants_names=True)
     with faults_of(shown):
-        if not isinstance(path, str | os.PathLike):
-            return _read_stream(path, None, name, reading, read_file)
-        if name != "-" and (found := folder_format(name)):
+        if not isinstance(path, str | os.PathLike) or name == "-":
+            stream = _awaited_input() if isinstance(path, str | os.PathLike) else path
+            source = decompressed(Input(stream, is_watched=True))
+            content = read_unpacked(source, name, read_file, reading)
+        elif found := folder_format(name):
             _refuse_file_options(found, reading)
-            return read_folder(Path(name), found, reading)
-        if name != "-" and Path(name).is_dir():
+            content = read_folder(Path(name), found, reading, files)
+        elif Path(name).is_dir():
             raise FormatError(NO_MATRIX_FOLDER)
-        with nullcontext(_awaited_input()) if name == "-" else Path(name).open("rb") as stream:
-            status = None if name == "-" else os.fstat(stream.fileno())
-            size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
-            content = _read_stream(stream, size, name, reading, read_file)
+        else:
+            content = read_unpacked(
+                files.enter_context(opened(Path(name))), name, read_file, reading
+            )
         if isinstance(content, Outline):
             return content
-        if reading.wants_names and content.format == "mtx" and not content.row_labels and size:
+        has_neighbours = isinstance(path, str | os.PathLike) and os.path.isfile(name)  # noqa: PTH113
+        if (
+            reading.wants_names
+            and content.format == "mtx"
+            and not content.row_labels
+            and has_neighbours
+        ):
             content = FOLDER_FORMATS["10x"].code.with_names_beside(content, Path(name))
-        return replace(content, origins=(name,))
+    batches = content.batches.within(partial(faults_of, shown))
+    origins = content.origins or ((name,) if isinstance(path, str | os.PathLike) else ())
+    return with_given_names(replace(content, batches=batches, origins=origins), reading)
+
+
+@contextmanager
+def open_stored(path: FilePath | IO[bytes], reading: Reading) -> Iterator[Stored]:
+    """Opens a file or folder in any format, standard input for `-`, or ss:GROUP/NAME from the
+    collection. Its batches can be read within the block. A file that is open already is read from
+    its current position, and stays open."""
+    with ExitStack() as files:
+        yield _read_path(path, reading, _read_format, _read_folder, files)
 
 
 def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> Stored:
-    """Read a file or folder in any format, standard input for `-`, or ss:GROUP/NAME from the
-    collection. An open file is read from its current position, and stays open."""
-    return _read_path(path, reading or Reading(), _read_format, _read_folder)
+    """Like `open_stored`, with the whole matrix in memory."""
+    with open_stored(path, reading or Reading()) as stored:
+        with faults_of(os.fspath(path)) if isinstance(path, str | os.PathLike) else nullcontext():
+            if stored.batches.is_counted:
+                require_memory(stored.batches.nbytes, f"its {stored.batches.count:,} entries")
+        batches = batches_of(stored.tuples)
+        stored = stored.completed()
+        return replace(
+            stored, batches=batches, plain=stored.plain and stored.format == "mtx", later={}
+        )
 
 
 def read_outline(path: FilePath | IO[bytes], reading: Reading | None = None) -> Outline:
     """Like `read_stored`, but reads only the header."""
     reading = replace(reading or Reading(), header_only=True)
-    return _read_path(path, reading, _outline_format, _outline_folder)
+    with ExitStack() as files:
+        return _read_path(path, reading, _outline_format, _outline_folder, files)

@@ -32,8 +32,9 @@ _GENES_BY_CELLS = (Axis("genes", GENE_ANNOTATIONS), Axis("cells", ""))
 
 @dataclass(frozen=True)
 class Format:
-    """Its module has `read` and `outline`, which reads the header alone. It may also have:
+    """Its module has `read`, whose batches may be read later. It may also have:
 
+    outline        reads the header alone, where `read` does more than that
     write          if the format has layouts
     load_extra     imports the library that `write` needs, or names the extra that installs it
     require_room   refuses a shape that the format cannot hold
@@ -68,8 +69,14 @@ class Format:
     """For a format that is a folder, the names of the files that are written."""
     separator: str = " "
     """What an edge list has between its cells."""
+    several_passes: bool = False
+    """Whether its writer goes through the matrix more than once."""
     describes_nodes: bool = False
     """Whether it has a place for the nodes' weights, which spbench neither reads nor writes."""
+
+    @property
+    def lists_edges(self) -> bool:
+        return self.module == "edge_list" or self.name == "parquet"
 
     @property
     def code(self) -> ModuleType:
@@ -86,6 +93,7 @@ _PETSC_MAGIC = tuple(
     class_id.to_bytes(width) for class_id in (1211216, 1211214, 1211218) for width in (4, 8)
 )
 _binary = partial(Format, comments=False)
+_csr_arrays = partial(Format, layouts=_CSR, several_passes=True)
 _edge_list = partial(Format, module="edge_list", layouts=_COO_FIRST, text=True, values="real")
 
 _TABLE = (
@@ -105,7 +113,14 @@ _TABLE = (
         "h5ad", "h5ad", "h5ad", ("csr", "csc"), compresses=True, members=True, axes=_CELLS_BY_GENES
     ),
     Format("10x-h5", "h5", "tenx.h5", members=True, axes=_GENES_BY_CELLS),
-    _binary("csr", "csr", "rocalution", _CSR, b"#rocALUTION binary csr file\n", values="double"),
+    _csr_arrays(
+        "csr",
+        "csr",
+        "rocalution",
+        magic=b"#rocALUTION binary csr file\n",
+        values="double",
+        comments=False,
+    ),
     Format("mtx", "mtx|mm", "matrix_market", _COO_FIRST, text=True, symmetry=True),
     _binary(
         "mat",
@@ -116,12 +131,16 @@ _TABLE = (
         values="double",
         compresses=True,
         members=True,
+        several_passes=True,
     ),
-    _binary("petsc", "petsc", "petsc", _CSR, _PETSC_MAGIC, values="double", members=True),
+    _csr_arrays(
+        "petsc", "petsc", "petsc", magic=_PETSC_MAGIC, values="double", comments=False, members=True
+    ),
     Format("hb", "hb|rb|[rcipq][suhzr][ae]", "harwell_boeing"),
-    Format("smtx", "smtx", "smtx", _CSR, values="none"),
-    Format("metis", "graph|metis", "metis", _CSR, values="real", describes_nodes=True),
+    _csr_arrays("smtx", "smtx", "smtx", values="none"),
+    _csr_arrays("metis", "graph|metis", "metis", values="real", describes_nodes=True),
     Format("parquet", "parquet", "parquet", ("coo",), b"PAR1\x15", values="real", compresses=True),
+    Format("table", "(?!)", "table"),
     _edge_list("el", "el|edges"),
     _edge_list("tsv", "tsv", separator="\t"),
     _edge_list("csv", "csv", separator=","),
@@ -140,23 +159,19 @@ _FOLDER_TABLE = (
         axes=_GENES_BY_CELLS,
         files=("matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz"),
     ),
+    Format("parquet", "", "parquet.parts"),
 )
-FOLDER_FORMATS = {known.name: known for known in _FOLDER_TABLE}
-
-
-def _names_in(path: FilePath) -> set[str]:
-    try:
-        return set(os.listdir(path))  # noqa: PTH208 (Path("") would be the current folder)
-    except (OSError, ValueError):
-        return set()
+FOLDER_FORMATS = {known.name: known for known in _FOLDER_TABLE if known.files}
+"""Those that can be written."""
 
 
 def folder_format(path: FilePath) -> Format | None:
     """Returns the format of a folder that is one matrix, and None for any other path."""
-    names = _names_in(path)
-    for candidate in _FOLDER_TABLE:
-        if names and candidate.code.matrix_files(names):
-            return candidate
+    with suppress(OSError, ValueError):
+        if os.path.isdir(path):  # noqa: PTH112 (Path("") would be the current folder)
+            return next(
+                (known for known in _FOLDER_TABLE if known.code.matrix_files(Path(path))), None
+            )
     return None
 
 
@@ -165,7 +180,7 @@ def files_of(path: FilePath) -> list[Path]:
     found = folder_format(path)
     if not found:
         return [Path(path)]
-    return [Path(path, name) for name in found.code.matrix_files(_names_in(path))]
+    return [Path(path, name) for name in found.code.matrix_files(Path(path))]
 
 
 def split_name(name: str) -> tuple[Format | None, str | None]:

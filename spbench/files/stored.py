@@ -1,18 +1,20 @@
 """What the formats' readers return and their writers take, and the options of reading."""
 
-import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
+from spbench.core.casts import store_as
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Csr, Shape, checked_shape
-from spbench.core.types import TYPES, Array, ValueType
+from spbench.core.matrix import Coo, Shape, checked_shape
+from spbench.core.types import TYPES, Array, ValueType, type_of
+from spbench.files.flow.batches import Batches, batches_of
 
 FilePath = str | os.PathLike[str]
 LAYOUTS = ("csr", "csc", "coo")
@@ -87,8 +89,6 @@ class Reading:
     base: int | None = None
     """The first index of an edge list."""
     threads: int | None = None
-    copies: float = 1
-    """How many times its own size the matrix will need, so that a refusal can come early."""
     shape: Shape | None = None
     """The shape of an edge list that does not state one."""
     columns: Columns | None = None
@@ -98,6 +98,11 @@ class Reading:
     """Whether reading stops after the header, so that no checksum further on is verified."""
     numbers_nodes: bool = False
     """Whether an edge list's nodes may be names or ids of any size, and are numbered anew."""
+    numbers_sides_apart: bool = False
+    """Whether its rows and its columns then get a numbering each."""
+    row_names: str | None = None
+    """FILE or FILE:COLUMN, which names the rows."""
+    col_names: str | None = None
     wants_names: bool = False
     """Whether the names of the rows and columns will be used, so that a file beside the matrix
     that gives them must be read."""
@@ -145,25 +150,30 @@ class Labels:
 class Original:
     """A file that holds more than its matrix. A writer of the same format copies the rest."""
 
-    content: str | bytes
-    """Its path, or its bytes if it came from a pipe or was unpacked."""
+    content: str | IO[bytes]
+    """Its path, or a copy if it came from a pipe or was unpacked."""
     place: str = ""
     """Where in it the matrix lies."""
 
-    def open(self) -> IO[bytes]:
-        if isinstance(self.content, bytes):
-            return io.BytesIO(self.content)
-        return Path(self.content).open("rb")
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        if isinstance(self.content, str):
+            return Path(self.content).open("rb")
+        return nullcontext(self.content)
 
 
 @dataclass(frozen=True)
 class Stored:
     """A file's content."""
 
-    tuples: Coo
-    """Zero-based, with duplicates as in the file. Mirrored tuples follow the stored ones."""
+    batches: Batches
+    """With duplicates as in the file. Mirrored tuples follow the stored ones."""
     symmetry: str = "general"
-    mirrored: int = 0
+    mirrored: int | None = None
+    """How many tuples are mirror images. None means that they have not been added."""
+    line_of: Callable[[int], int | None] | None = None
+    """Finds the line of a tuple that has been read, by its number."""
+    later: dict[str, Any] = field(default_factory=dict)
+    """The fields that a reader fills in only once all its batches have been read."""
     pattern: bool = False
     """Whether the file holds no values, so that each is one."""
     comments: tuple[str, ...] = ()
@@ -178,6 +188,8 @@ class Stored:
     """The files that it was read from. `-` is standard input."""
     first_id: int = 0
     """What an edge list calls its first row and column."""
+    given_shape: Shape | None = None
+    """What --shape said, of an edge list whose nodes have been numbered."""
     bipartite: bool = False
     """Whether the file says that its rows and columns are different things."""
     original: Original | None = None
@@ -187,6 +199,15 @@ class Stored:
     """Whether --member asked for this matrix, and so for leaving the file's others."""
     is_turned: bool = False
     is_renumbered: bool = False
+    is_renamed: bool = False
+
+    @cached_property
+    def tuples(self) -> Coo:
+        """The whole matrix in memory."""
+        return self.batches.collected()
+
+    def completed(self) -> "Stored":
+        return replace(self, **self.later)
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -196,14 +217,19 @@ class Stored:
     def transposed(self) -> "Stored":
         return replace(
             self,
-            tuples=self.tuples.transposed(),
+            batches=self.batches.transposed(),
             row_labels=self.col_labels,
             col_labels=self.row_labels,
             is_turned=not self.is_turned,
         )
 
     def with_values(self, values: Array) -> "Stored":
-        return replace(self, tuples=replace(self.tuples, values=values))
+        return replace(self, batches=batches_of(replace(self.tuples, values=values)))
+
+    def stored_as(self, target: ValueType, name: str, advice: str) -> "Stored":
+        """Refuses a value that does not fit, once it is read."""
+        cast = partial(store_as, target=target, name=name, advice=advice)
+        return replace(self, batches=self.batches.map_values(cast, target.dtype))
 
 
 @dataclass(frozen=True)
@@ -221,6 +247,14 @@ class Outline:
     """How many entries the file has room for, where that is all that it says of their number."""
     left_behind: tuple[str, ...] = ()
     """What the file holds beside the matrix, in words for a message."""
+
+
+def outline_of(stored: Stored) -> Outline:
+    """Of a matrix whose batches have not been read."""
+    batches = stored.batches
+    count, value_type = batches.count if batches.is_counted else None, type_of(batches.dtype)
+    found = Outline(batches.shape, count, value_type, stored.symmetry, stored.pattern)
+    return replace(found, left_behind=stored.left_behind)
 
 
 Content = TypeVar("Content", Stored, Outline)
@@ -241,8 +275,8 @@ class Rest(NamedTuple):
 class Output:
     """A zero-based matrix, arranged as a format holds it."""
 
-    matrix: Coo | Csr
-    """For the layout csc, this is the Csr of the transpose."""
+    matrix: Batches
+    """They are counted. For the layout csc, they are those of the transpose."""
     layout: str = "coo"
     symmetry: str = "general"
     """If it is not general, the matrix holds the lower triangle only."""
@@ -256,6 +290,8 @@ class Output:
     """What to call the matrix, or an edge list's columns, if not as the format does by default."""
     rest: Rest | None = None
     separator: str = " "
+    is_plain_file: bool = False
+    """Whether it goes to a new regular file, which can be written in any order."""
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -4,13 +4,19 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
 from typing import IO, Any
 
+from spbench.core.budget import budget
 from spbench.core.notes import share_listener
+from spbench.files.flow.storage import SpillFile
 from spbench.files.stored import FormatError, Original
 
 LONGEST_LINE = 1 << 20
 _BLOCK = 1 << 16
+_COPIES = 2
+"""A binary file that is in memory is held beside its arrays."""
 _LINE = re.compile(rb"([^\r\n]*)(\n|\r\n|\r(?=.))", re.DOTALL)
 
 
@@ -30,15 +36,19 @@ def require_text(content: bytes, line: int) -> None:
 class Input(io.RawIOBase):
     """A stream that can be looked into, and read by lines and then by chunks."""
 
-    def __init__(self, stream: Any, size: int | None = None) -> None:
+    def __init__(self, stream: Any, size: int | None = None, is_watched: bool = False) -> None:
+        """The user is shown how far a stream that `is_watched` has been read."""
         self._stream = stream
+        self.reopen: Callable[[], AbstractContextManager[Input]] | None = None
+        """Gives the same content from its start, if it comes from a regular file."""
+        self._bytes_read = 0
         self._buffer = b""
         """Bytes that were read ahead. Those from `_position` on have not been returned yet."""
         self._position = 0
         self.size = size
         """The size is known only for a stream that can seek, such as a regular file."""
         self.line_number = 0
-        self._tell_share = share_listener()
+        self._tell_share = share_listener() if is_watched else None
 
     def readable(self) -> bool:
         return True
@@ -54,8 +64,9 @@ class Input(io.RawIOBase):
             raise FormatError(
                 f"cannot read it: {getattr(error, 'strerror', 0) or error}"
             ) from error
-        if self._tell_share and self.size:
-            self._tell_share(min(self._stream.tell() / self.size, 1))
+        self._bytes_read += filled
+        if self._tell_share:
+            self._tell_share(self._bytes_read, self.size)
         return filled
 
     def readinto(self, buffer: Any) -> int:
@@ -76,6 +87,7 @@ class Input(io.RawIOBase):
         if offset + len(view) > self.size:
             return None
         self._stream.seek(offset + len(view))
+        self._bytes_read += len(view)
 
         def read() -> None:
             filled = 0
@@ -87,16 +99,16 @@ class Input(io.RawIOBase):
 
         return read
 
-    def _read_ahead(self) -> bool:
-        block = bytearray(_BLOCK)
+    def _read_ahead(self, size: int = _BLOCK) -> bool:
+        block = bytearray(size)
         count = self._read(memoryview(block))
         self._buffer, self._position = self._buffer[self._position :] + block[:count], 0
         return count > 0
 
-    def head(self) -> bytes:
-        """Returns the next 64 KiB or more, or all that is left, without consuming it."""
-        if len(self._buffer) - self._position < _BLOCK:
-            self._read_ahead()
+    def head(self, size: int = _BLOCK) -> bytes:
+        """Returns the next `size` bytes or more, or all that is left, without consuming them."""
+        if len(self._buffer) - self._position < size:
+            self._read_ahead(size)
         return self._buffer[self._position :]
 
     def lines(self) -> Iterator[bytes]:
@@ -130,17 +142,46 @@ class Input(io.RawIOBase):
         while self.read(1 << 20):
             pass
 
+    def remainder(self) -> Callable[[], AbstractContextManager["Input"]]:
+        """Returns a function that gives the lines from here on: this stream the first time, and
+        afterwards a reopened one."""
+        unread, lines_before = [self], self.line_number
+
+        @contextmanager
+        def opened() -> Iterator[Input]:
+            if unread:
+                yield unread.pop()
+                return
+            assert self.reopen
+            with self.reopen() as source:
+                for _ in islice(source.lines(), lines_before):
+                    pass
+                yield source
+
+        return opened
+
     def whole(self) -> IO[bytes]:
-        """Returns the content as a file that can seek. A pipe is read into memory for that."""
+        """Returns the content as a file that can seek. A pipe is copied for that, to the disk if
+        it is large."""
         if self.size is None:
-            content = self.readall()
-            self._stream, self.size = io.BytesIO(content), len(content)
+            copy: Any = io.BytesIO()
+            size = 0
+            while block := self.read(1 << 20):
+                if isinstance(copy, io.BytesIO) and not budget().may_hold(_COPIES * size):
+                    held, copy = copy.getbuffer(), SpillFile()
+                    copy.put(0, held)
+                if isinstance(copy, SpillFile):
+                    copy.put(size, memoryview(block))
+                else:
+                    copy.write(block)
+                size += len(block)
+            self._stream, self.size = copy, size
         self._stream.seek(0)
         return self._stream  # type: ignore[no-any-return]
 
     def as_original(self, place: str = "") -> Original:
         file = self.whole()
-        return Original(file.getvalue() if isinstance(file, io.BytesIO) else file.name, place)
+        return Original(file.name if isinstance(file, io.BufferedReader) else file, place)
 
 
 def is_archive(source: Input) -> bool:

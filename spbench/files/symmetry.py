@@ -1,17 +1,19 @@
-"""Expands a stored triangle to the whole matrix."""
+"""Expands a stored triangle to the whole matrix, and finds out whether a matrix is symmetric."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from spbench.core.matrix import Coo
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array, type_of
+from spbench.files.flow.batches import Batches, aligned, chained
+from spbench.files.flow.partitions import partitions
+from spbench.files.flow.sorter import Merging, Sorter, retried
+from spbench.files.flow.storage import kept
 from spbench.files.stored import FormatError, Stored
-from spbench.kernels.cpu.text import append_mirror_images
-
-LineOf = Callable[[int], int | None]
 
 
 def require_possible(
@@ -25,54 +27,156 @@ def require_possible(
         raise FormatError("unsigned values and patterns cannot be skew-symmetric", line)
 
 
-def _refuse_both_triangles(stored: Coo, line_of: LineOf) -> None:
-    rows, cols = stored.rows, stored.cols
-    low, high = np.minimum(rows, cols), np.maximum(rows, cols)
-    order = stable_order(low, high)
-    # Among the tuples of one pair of positions, find where the triangle changes.
-    flips = np.setdiff1d(run_starts((rows < cols)[order]), run_starts(low[order], high[order]))
-    if len(flips):
-        k = int(order[flips].min())
-        i, j = rows[k] + 1, cols[k] + 1
+def count_sides(source: Batches) -> tuple[int, int]:
+    """How many tuples lie above the diagonal, and how many below it."""
+    above = below = 0
+    for batch in source:
+        above += int(np.count_nonzero(batch.rows < batch.cols))
+        below += int(np.count_nonzero(batch.rows > batch.cols))
+    return above, below
+
+
+def by_pairs(source: Batches) -> Batches:
+    """The tuples and their numbers in groups, each of which has all those of its pairs of positions
+    (i, j) and (j, i). The values have the fields `value` and `number`."""
+    dtype = np.dtype([("value", source.dtype), ("number", np.int64), ("is_upper", bool)])
+
+    def folded() -> Iterator[Coo]:
+        before = 0
+        for batch in source:
+            rows, cols, values = batch.rows, batch.cols, np.empty(batch.count, dtype)
+            values["value"], values["is_upper"] = batch.values, rows < cols
+            values["number"] = np.arange(before, before := before + batch.count)
+            yield Coo(source.shape, np.maximum(rows, cols), np.minimum(rows, cols), values)
+
+    def unfolded() -> Iterator[Coo]:
+        for group in (load() for load in groups):
+            is_upper, high, low = group.values["is_upper"], group.rows, group.cols
+            rows, cols = np.where(is_upper, low, high), np.where(is_upper, high, low)
+            yield Coo(source.shape, rows, cols, group.values)
+
+    groups, _ = partitions(replace(source, dtype=dtype, read=folded))
+    return replace(source, dtype=dtype, read=unfolded)
+
+
+def _refusal(stored: Stored, cause: str, number: int) -> FormatError:
+    return FormatError(cause, stored.line_of(number) if stored.line_of else None)
+
+
+def _refuse_both_triangles(stored: Stored) -> None:
+    faults = []
+    for group in by_pairs(stored.batches):
+        rows, cols = group.rows, group.cols
+        low, high = np.minimum(rows, cols), np.maximum(rows, cols)
+        order = stable_order(low, high)
+        # Among the tuples of one pair of positions, find where the triangle changes.
+        flips = np.setdiff1d(run_starts((rows < cols)[order]), run_starts(low[order], high[order]))
+        if len(flips):
+            k = order[flips][group.values["number"][order[flips]].argmin()]
+            faults.append((int(group.values["number"][k]), rows[k] + 1, cols[k] + 1))
+    if faults:
+        number, i, j = min(faults)
         cause = f"both triangles are given, at ({i}, {j}) and ({j}, {i})"
-        raise FormatError(f"{cause}; a full matrix must be marked general", line_of(k))
+        raise _refusal(stored, f"{cause}; a full matrix must be marked general", number)
 
 
-def _require_negatable(stored: Coo, line_of: LineOf) -> None:
-    value_type = type_of(stored.values.dtype)
+def _require_negatable(stored: Stored) -> None:
+    value_type, before = type_of(stored.batches.dtype), 0
+    for batch in stored.batches:
+        on_diagonal = batch.rows == batch.cols
+        faults = {"a skew-symmetric diagonal is not zero": on_diagonal & (batch.values != 0)}
+        if value_type.kind == "i":
+            is_lowest = batch.values == value_type.limits[0]
+            faults[f"the negation of this value is outside {value_type.name}"] = is_lowest
+        for cause, is_faulty in faults.items():
+            if is_faulty.any():
+                raise _refusal(stored, cause, before + int(is_faulty.argmax()))
+        before += batch.count
 
-    def refuse(is_faulty: Array, cause: str) -> None:
-        if is_faulty.any():
-            raise FormatError(cause, line_of(int(is_faulty.argmax())))
 
-    on_diagonal = stored.rows == stored.cols
-    refuse(on_diagonal & (stored.values != 0), "a skew-symmetric diagonal is not zero")
-    if value_type.kind == "i":
-        is_lowest = stored.values == value_type.limits[0]
-        refuse(is_lowest, f"the negation of this value is outside {value_type.name}")
-
-
-def expand(stored: Stored, count: int | None = None, line_of: LineOf = lambda _: None) -> Stored:
-    """Appends the mirror images. With `count`, only the first `count` tuples are filled in, and the
-    arrays already have room for as many again."""
-    tuples, symmetry = stored.tuples, stored.symmetry
-    if symmetry == "general":
-        return stored
-    rows, cols, values = tuples.rows, tuples.cols, tuples.values
-    if count is None:
-        count = tuples.count
-        rows, cols, values = (
-            np.concatenate([array, np.empty_like(array)]) for array in (rows, cols, values)
-        )
-    half = Coo(tuples.shape, rows[:count], cols[:count], values[:count])
-    total, upper = append_mirror_images(rows, cols, values, count)
-    if 0 < upper < total - count:
-        _refuse_both_triangles(half, line_of)
-    images = values[count:total]
+def _images(symmetry: str, batch: Coo) -> Coo:
+    images = batch.take(batch.rows != batch.cols).transposed()
     if symmetry == "skew-symmetric":
-        _require_negatable(half, line_of)
-        np.negative(images, out=images)
-    elif symmetry == "hermitian" and images.dtype.kind == "c":
-        np.conjugate(images, out=images)
-    whole = Coo(tuples.shape, rows[:total], cols[:total], values[:total])
-    return replace(stored, tuples=whole, mirrored=total - count)
+        return replace(images, values=-images.values)
+    if symmetry == "hermitian" and images.values.dtype.kind == "c":
+        return replace(images, values=images.values.conj())
+    return images
+
+
+def expand(stored: Stored) -> Stored:
+    """Appends the mirror images, if the file holds one triangle."""
+    if stored.symmetry == "general" or stored.mirrored is not None:
+        return stored
+    stored = replace(stored, batches=kept(stored.batches)).completed()
+    above, below = count_sides(stored.batches)
+    if above and below:
+        _refuse_both_triangles(stored)
+    if stored.symmetry == "skew-symmetric":
+        _require_negatable(stored)
+    images = stored.batches.map(partial(_images, stored.symmetry), count=above + below)
+    return replace(stored, batches=chained(stored.batches, images), mirrored=images.count)
+
+
+def _beside_transpose(entries: Batches, threads: int | None) -> partial[Iterator[tuple[Coo, Coo]]]:
+    return partial(aligned, entries, Sorter(entries.transposed(), Merging(threads=threads)).entries)
+
+
+def differ(one: Array, other: Array) -> Array:
+    """NaN equals NaN, in each part of a complex number."""
+    if one.dtype.kind == "c":
+        return differ(one.real, other.real) | differ(one.imag, other.imag)
+    return np.asarray((one != other) & ((one == one) | (other == other)))
+
+
+def first_asymmetry(entries: Batches, threads: int | None) -> tuple[int, int] | None:
+    """Finds an entry whose mirror image is missing or has another value. The entries are those of a
+    square matrix, sorted by row and unique."""
+    pairs = _beside_transpose(entries, threads)
+
+    def search() -> tuple[int, int] | None:
+        for own, image in pairs():
+            count = min(own.count, image.count)
+            left, right = own.take(slice(count)), image.take(slice(count))
+            differs = (left.rows != right.rows) | (left.cols != right.cols)
+            differs |= differ(left.values, right.values)
+            k = int(differs.argmax()) if differs.any() else count
+            places = [
+                (int(part.rows[k]), int(part.cols[k])) for part in (own, image) if k < part.count
+            ]
+            if places:
+                # Where the image has a position that the matrix lacks, its original is at fault.
+                is_own = k < own.count and places[0] == min(places)
+                return places[0] if is_own else places[-1][::-1]
+        return None
+
+    return retried(search)
+
+
+def _symmetries_of(own: Coo, image: Coo) -> set[str]:
+    if not (np.array_equal(own.rows, image.rows) and np.array_equal(own.cols, image.cols)):
+        return set()
+    values, kind = own.values, own.values.dtype.kind
+    images = {"symmetric": image.values}
+    if kind == "c":
+        images["hermitian"] = image.values.conj()
+    wraps = kind in "bu" or (kind == "i" and (values == np.iinfo(values.dtype).min).any())
+    if not wraps and not values[own.rows == own.cols].any():
+        images["skew-symmetric"] = -image.values
+    return {name for name, other in images.items() if not differ(values, other).any()}
+
+
+def symmetry_of(entries: Batches, threads: int | None) -> str:
+    """Of a matrix whose entries are sorted by row and unique."""
+    if entries.shape[0] != entries.shape[1]:
+        return "general"
+    pairs = _beside_transpose(entries, threads)
+
+    def judge() -> str:
+        possible = ["symmetric", "hermitian", "skew-symmetric"]
+        for pair in pairs():
+            found = _symmetries_of(*pair)
+            if not (possible := [name for name in possible if name in found]):
+                return "general"
+        return possible[0]
+
+    return retried(judge)

@@ -2,18 +2,24 @@
 
 import os
 import sys
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
+from spbench.core.notes import share_listener
 from spbench.files.codecs import CODECS, compressing
-from spbench.files.fitting import Writing, fit
+from spbench.files.fitting import Fitted, Writing
+from spbench.files.flow.batches import Batches, batches_of, tuple_bytes
+from spbench.files.flow.sorter import StartOver
 from spbench.files.hdf5 import read_isolated
 from spbench.files.outputs import (
     Outputs,
+    is_stream,
     require_writable,
     require_writable_folder,
     writing_outputs,
@@ -107,18 +113,30 @@ def target_of(path: FilePath, writing: Writing | None = None) -> tuple[Format, s
     return target, codec
 
 
-def _write_output(
-    path: FilePath, target: Format, codec: str | None, output: Output, outputs: Outputs
-) -> None:
+def _watched(matrix: Batches) -> Batches:
+    """Tells how many of the tuples' bytes a pass has gone through."""
+
+    def read() -> Iterator[Coo]:
+        tell_share, done = share_listener(), 0
+        for batch in matrix:
+            yield batch
+            done += batch.count
+            if tell_share:
+                tell_share(done * tuple_bytes(matrix.shape, matrix.dtype), matrix.nbytes)
+
+    return replace(matrix, read=read)
+
+
+def _write_output(place: Any, target: Format, codec: str | None, output: Output) -> None:
+    """`place` is a folder or an open file."""
+    with nullcontext(place) if target.files else compressing(place, codec) as stream:
+        target.code.write(stream, replace(output, matrix=_watched(output.matrix)))
+
+
+def _opened(path: FilePath, target: Format, outputs: Outputs) -> AbstractContextManager[Any]:
     if target.files:
-        with outputs.folder(Path(path), target.files) as folder:
-            target.code.write(folder, output)
-        return
-    opened = nullcontext(sys.stdout.buffer) if os.fspath(path) == "-" else outputs.file(Path(path))
-    with opened as file, compressing(file, codec) as stream:
-        target.code.write(stream, output)
-    if os.fspath(path) == "-":
-        sys.stdout.buffer.flush()
+        return outputs.folder(Path(path), target.files)
+    return nullcontext(sys.stdout.buffer) if os.fspath(path) == "-" else outputs.file(Path(path))
 
 
 def write_stored(
@@ -130,20 +148,35 @@ def write_stored(
 ) -> None:
     """Every matrix file is written here, perhaps as one of `outputs`. `-` is standard output."""
     target, codec = target_of(path, writing)
+    is_draft = bool(target.files) or (os.fspath(path) != "-" and not is_stream(Path(path)))
+    may_start_over = is_draft and not (target.several_passes or writing.compress)
     try:
         if target.has("require_room"):
-            target.code.require_room(stored.tuples.shape)
+            target.code.require_room(stored.batches.shape)
         stored, rest = account_for_rest(stored, target, path)
-        progress("sorting")
-        output = replace(fit(stored, target, writing), rest=rest)
-        del stored  # This frees the unsorted tuples, unless the caller still holds them.
+        fitted = Fitted(stored, target, writing)
+        if not may_start_over:
+            progress("sorting")
+        output = fitted.hoped() if may_start_over else fitted.settled()
+        finish = partial(replace, rest=rest, is_plain_file=is_draft and not codec)
         progress(f"writing {path}")
-        with nullcontext(outputs) if outputs else writing_outputs(Path(path)) as chosen:
-            _write_output(path, target, codec, output, chosen)
+        with (
+            nullcontext(outputs) if outputs else writing_outputs(Path(path)) as chosen,
+            _opened(path, target, chosen) as place,
+        ):
+            try:
+                _write_output(place, target, codec, finish(output))
+            except StartOver:
+                if not target.files:
+                    place.seek(0, os.SEEK_END)  # A child may have moved the position.
+                    place.truncate(place.seek(0))
+                _write_output(place, target, codec, finish(fitted.settled()))
+        if os.fspath(path) == "-":
+            sys.stdout.buffer.flush()
     except FormatError as error:
         raise InputError(f"cannot write {path}: {error}") from None
 
 
 def write_matrix(path: FilePath, matrix: Coo, threads: int | None = None) -> None:
     """Writes tuples of any index base with the default options."""
-    write_stored(path, Stored(matrix.reindexed(matrix.rows.dtype, 0)), Writing(threads=threads))
+    write_stored(path, Stored(batches_of(matrix)), Writing(threads=threads))

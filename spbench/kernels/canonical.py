@@ -23,11 +23,16 @@ class Canonical:
     numbers: Array | None = None
     """Which of the matrix's `rows` each row of `csr` is, if it leaves out the empty ones."""
     threads: int | None = None
+    first_row: int = 0
+    """What to add to each row, where this is a band of a larger matrix."""
 
     def to_coo(self) -> Coo:
         csr = self.csr
         rows = expand_rows(csr, handle_of(self.threads))
         rows = rows if self.numbers is None else self.numbers[rows]
+        if self.first_row:
+            rows = rows.astype(choose_widths((self.rows, 0), 0).index_dtype, copy=False)
+            rows += self.first_row
         return Coo((self.rows, csr.shape[1]), rows, csr.col_idx, csr.values)
 
 
@@ -58,45 +63,3 @@ def refuse_duplicates(tuples: Coo) -> NoReturn:
         f"tuple {k} is a duplicate, at ({tuples.rows[k]}, {tuples.cols[k]}) with indices "
         f"from {tuples.base}, and the dup operator is error"
     )
-
-
-def first_asymmetry(entries: Coo, threads: int | None = None) -> int | None:
-    """Finds an entry whose mirror image is missing or has another value. The tuples are those of a
-    square matrix, sorted by row and unique."""
-    image = canonical(entries.transposed(), threads=threads).to_coo()
-    values_differ = image.values != entries.values
-    if entries.values.dtype.kind in "fc":
-        values_differ &= ~(np.isnan(image.values) & np.isnan(entries.values))
-    differs = (image.rows != entries.rows) | (image.cols != entries.cols) | values_differ
-    if not differs.any():
-        return None
-    k = int(differs.argmax())
-    if (entries.rows[k], entries.cols[k]) <= (image.rows[k], image.cols[k]):
-        return k
-    # The image has a position that the matrix lacks, so its original is the entry at fault.
-    return int(((entries.rows == image.cols[k]) & (entries.cols == image.rows[k])).argmax())
-
-
-def symmetry_of(entries: Coo, threads: int | None = None) -> str:
-    """Of a matrix whose tuples are sorted by row and unique."""
-    if entries.shape[0] != entries.shape[1]:
-        return "general"
-    image, values = canonical(entries.transposed(), threads=threads).to_coo(), entries.values
-    if not (np.array_equal(image.rows, entries.rows) and np.array_equal(image.cols, entries.cols)):
-        return "general"
-
-    def equals(other: Array) -> bool:
-        return all(
-            np.array_equal(part(values), part(other), values.dtype.kind in "fc")
-            for part in (np.real, np.imag)
-        )
-
-    kind = values.dtype.kind
-    if equals(image.values):
-        return "symmetric"
-    if kind == "c" and equals(image.values.conj()):
-        return "hermitian"
-    wraps = kind in "bu" or (kind == "i" and values.min() == np.iinfo(values.dtype).min)
-    if not wraps and equals(-image.values) and not values[entries.rows == entries.cols].any():
-        return "skew-symmetric"
-    return "general"

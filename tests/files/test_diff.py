@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import sparse
+from spbench.files.flow.batches import batches_of
 
 from spbench.core.matrix import Coo
 from spbench.files import diff
@@ -114,7 +115,7 @@ def test_a_large_pair_agrees_with_scipy(spb, tmp_path):
 def test_cells_by_genes_is_turned_and_names_are_shown(spb, monkeypatch):
     tuples = Coo((2, 2), np.array([0]), np.array([1]), np.array([5]))
     genes, cells = Labels(["g1", "g2"], "genes"), Labels(["c1", "c2"], "cells")
-    counts = Stored(tuples, row_labels=genes, col_labels=cells)
+    counts = Stored(batches_of(tuples), row_labels=genes, col_labels=cells)
     files = {
         "counts": counts,
         "turned": counts.transposed(),

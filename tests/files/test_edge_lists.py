@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from spbench.files.flow.batches import batches_of
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
@@ -212,7 +213,9 @@ COMMENTS = [
 @pytest.mark.parametrize("comment", [*COMMENTS, " sym unweighted", " col row value"])
 def test_no_comment_changes_what_we_wrote(tmp_path, suffix, comment):
     matrix = Coo((2, 3), np.array([0, 1]), np.array([2, 0]), np.array([1.5, 4]))
-    write_stored(tmp_path / f"m.{suffix}", Stored(matrix, comments=(comment,)), Writing())
+    write_stored(
+        tmp_path / f"m.{suffix}", Stored(batches_of(matrix), comments=(comment,)), Writing()
+    )
     stored = read_stored(tmp_path / f"m.{suffix}")
     assert (stored.tuples.shape, entries(stored)) == ((2, 3), WEIGHTED)
     assert [text.strip() for text in stored.comments] == [comment.strip()]

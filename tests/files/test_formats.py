@@ -17,6 +17,7 @@ import strategies as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from spbench.files.flow.batches import batches_of
 
 import spbench
 from spbench.bench.problems.read import require_same_tuples
@@ -54,10 +55,10 @@ def test_a_round_trip_loses_nothing(tmp_path, suffix, data):
     tuples = data.draw(sp.tuples(value_type, unique=True, wide=False))[0].reindexed(
         np.dtype("i4"), 0
     )
-    stored, path = Stored(tuples.take(slice(20_000))), tmp_path / f"m.{suffix}"
+    stored, path = Stored(batches_of(tuples.take(slice(20_000)))), tmp_path / f"m.{suffix}"
     can_be_pattern = value_type.name == "fp64" and not suffix.startswith(("npz", "csr"))
     if suffix == "smtx" or (can_be_pattern and data.draw(st.booleans())):
-        stored = Stored(stored.with_values(np.ones(stored.tuples.count)).tuples, pattern=True)
+        stored = Stored(stored.with_values(np.ones(stored.tuples.count)).batches, pattern=True)
     layout = data.draw(st.sampled_from(target_of(path)[0].layouts))
     back = store(
         path,

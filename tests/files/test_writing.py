@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 from scipy import sparse
+from spbench.files.flow.batches import batches_of
 
 from spbench.core.matrix import Coo
 from spbench.files import fitting
@@ -55,7 +56,9 @@ def test_npz_is_csr_unless_that_loses_tuples_or_wastes_room(
 )
 def test_one_triangle_is_merged_once(name, layout, expected_sorts, sorts, tmp_path):
     matrix = tuples([2, 0, 2, 0, 2, 2], [0, 2, 0, 2, 2, 2], size=4)
-    write_stored(tmp_path / name, Stored(matrix), Writing("plus", layout=layout, symmetric=True))
+    write_stored(
+        tmp_path / name, Stored(batches_of(matrix)), Writing("plus", layout=layout, symmetric=True)
+    )
     found = read_stored(tmp_path / name).tuples
     entries = sorted(zip(found.rows, found.cols, found.values, strict=True))
     assert (entries, sorts) == ([(0, 2, 2), (2, 0, 2), (2, 2, 2)], expected_sorts)

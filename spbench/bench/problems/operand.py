@@ -54,7 +54,7 @@ class Operand:
 
     def csr(self, options: Options, compact: bool = False) -> Csr:
         """With duplicates summed. A `compact` one may leave out its empty rows."""
-        key = compact and is_hypersparse(self.tuples), options.verify
+        key = compact and is_hypersparse(self.tuples.shape, self.tuples.count), options.verify
         if key not in self._sums:
             self._sums[key] = self._summed(*key)
         matrix = self._sums[key]

@@ -3,17 +3,27 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
 
 from spbench.core.machine import require_memory
-from spbench.core.matrix import Coo, Csr, Shape, checked_shape
-from spbench.core.types import TYPES, Array, type_of
-from spbench.files.compressed import checked_indices, checked_lengths, nonzeros_of, tuples_of
+from spbench.core.matrix import Coo, Shape, checked_shape
+from spbench.core.types import TYPES, Array
+from spbench.files.compressed import (
+    checked_indices,
+    compressed_batches,
+    coordinate_batches,
+    dense_batches,
+    require_vector,
+)
+from spbench.files.flow.arrays import widths_of
+from spbench.files.flow.batches import Batches
+from spbench.files.flow.storage import Column
 from spbench.files.foreign import foreign_hdf5
 from spbench.files.hdf5 import (
     Hdf5Writer,
@@ -23,18 +33,10 @@ from spbench.files.hdf5 import (
     reading_hdf5,
     write_hdf5,
 )
-from spbench.files.stored import (
-    FormatError,
-    Original,
-    Outline,
-    Output,
-    Reading,
-    Rest,
-    Stored,
-    choose_member,
-)
+from spbench.files.hdf5_arrays import column_of
+from spbench.files.stored import FormatError, Original, Output, Reading, Rest, Stored, choose_member
 from spbench.files.streams import Input
-from spbench.files.symmetry import expand, require_possible
+from spbench.files.symmetry import require_possible
 
 _NAMES = {known.dtype: known.dtype.name for known in TYPES.values()} | {
     np.dtype(bool): "bint8",
@@ -62,70 +64,75 @@ def _chosen_group(file: Any, member: str | None) -> Any:
     return file[choose_member(names, member)]
 
 
-def _dataset(group: Any, name: str) -> Array:
+@dataclass(frozen=True)
+class _Values:
+    """The array `values` as the type that the descriptor declares."""
+
+    stored: Column
+    dtype: np.dtype[Any]
+    shape: tuple[int]
+    is_iso: bool
+    """Whether one value stands for all."""
+
+    def __getitem__(self, span: slice) -> Array:
+        begin, end, _ = span.indices(self.shape[0])
+        first, last = (0, 1) if self.is_iso else (begin, end)
+        parts = 2 if self.dtype.kind == "c" and self.stored.dtype.kind == "f" else 1
+        array = self.stored[parts * first : parts * last]
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+        array = array.view(self.dtype) if parts == 2 else array.astype(self.dtype, copy=False)
+        return np.full(end - begin, array[0]) if self.is_iso else array
+
+
+_Find = Callable[[str], Column]
+
+
+def _dataset(group: Any, stream: IO[bytes], name: str) -> Column:
     if name not in group or group[name].ndim > 1:
         raise FormatError(f"the array {name!r} is missing, or has several dimensions")
-    require_memory(group[name].nbytes, f"its array {name!r}")
-    array = np.atleast_1d(group[name][()])
-    return np.asarray(array, array.dtype.newbyteorder("="))
+    return column_of(group[name], stream)
 
 
-def _values(group: Any, declared: str, count: int) -> tuple[Array, bool]:
-    """Returns the values, and whether they are a pattern. `iso` stores one value for all."""
+def _values(stored: Column, declared: str, count: int) -> tuple[Column, bool]:
+    """Returns the values, and whether they are a pattern."""
     name = re.sub(r"^iso\[(.*)\]$", r"\1", declared)
     if name not in _DTYPES:
         raise FormatError(f"unknown type {declared!r} of values")
-    dtype, array = _DTYPES[name], _dataset(group, "values")
-    if dtype.kind == "b" and array.dtype.kind in "biu":
-        array = array != 0
-    elif dtype.kind == "c" and array.dtype == np.empty(0, dtype).real.dtype and len(array) % 2 == 0:
-        array = array.view(dtype)
+    dtype, found, (length,) = _DTYPES[name], stored.dtype.newbyteorder("="), stored.shape
+    if dtype.kind == "b" and found.kind in "biu":
+        found = dtype
+    elif dtype.kind == "c" and found == np.empty(0, dtype).real.dtype and length % 2 == 0:
+        found, length = dtype, length // 2
     is_iso = name != declared
     expected = 1 if is_iso else count
-    if (array.dtype, len(array)) != (dtype, expected):
+    if (found, length) != (dtype, expected):
         raise FormatError(
-            f"there are {len(array)} values of {array.dtype}; expected {expected} of {declared}"
+            f"there are {length} values of {found}; expected {expected} of {declared}"
         )
-    if not is_iso:
-        return array, False
-    if dtype.kind == "b" and array[0]:
-        return np.ones(count), True
-    return np.full(count, array[0], dtype), bool(array[0] == 1)
+    is_pattern = is_iso and bool(_Values(stored, dtype, (1,), True)[:][0] == 1)
+    if is_pattern and dtype.kind == "b":
+        stored, dtype = np.ones(1), np.dtype(np.float64)
+    return _Values(stored, dtype, (count,), is_iso), is_pattern
 
 
-def _sparse_tuples(
-    group: Any, form: str, shape: Shape, declared: str, stated_count: Any
-) -> tuple[Coo, bool]:
-    is_vector = form == "CVEC"
-    by_col = form.endswith("C") and not is_vector
-    majors, minors = shape[::-1] if by_col else shape
-    minor = _dataset(group, "indices_0" if is_vector else "indices_1")
-    count = len(minor)
-    if stated_count not in (None, count):
-        raise FormatError(f"{stated_count} entries promised, {count} found")
-    values, pattern = _values(group, declared, count)
+def _with_listed_rows(shape: Shape, listed: Column, batches: Batches) -> Iterator[Coo]:
+    rows = checked_indices(listed, slice(0, None), "indices_0", shape[0])
+    return (Coo(shape, rows[batch.rows], batch.cols, batch.values) for batch in batches)
+
+
+def _sparse_batches(find: _Find, form: str, shape: Shape, minor: Column, values: Column) -> Batches:
+    """Of the matrix, or of its transpose if the format goes by columns."""
+    if form == "CVEC":
+        zeros = _Values(np.zeros(1, np.int32), np.dtype(np.int32), (minor.shape[0],), True)
+        return coordinate_batches(shape, {"indices_0": minor, "indices_1": zeros}, values)
     if form in ("CSR", "CSC"):
-        return tuples_of(shape, _dataset(group, "pointers_to_1"), minor, values, by_col), pattern
-    major = _dataset(group, "indices_0")
-    if form in ("DCSR", "DCSC"):  # These list only the rows or columns that hold entries.
-        major = checked_indices(major, "indices_0", len(major), majors, shape)
-        lengths = checked_lengths(_dataset(group, "pointers_to_1"), len(major), count)
-        major = np.repeat(major, lengths)
-    else:
-        major = checked_indices(major, "indices_0", count, majors, shape)
-    if is_vector:
-        minor = np.zeros_like(major)
-    else:
-        minor = checked_indices(minor, "indices_1", count, minors, shape)
-    rows, cols = (minor, major) if by_col else (major, minor)
-    return Coo(shape, rows, cols, values), pattern
-
-
-def _dense_tuples(group: Any, form: str, shape: Shape, declared: str) -> Coo:
-    size = shape[0] * shape[1]
-    require_memory(size, "its values")
-    values, _ = _values(group, declared, size)
-    return nonzeros_of(shape, values, by_col=form == "DMATC")
+        return compressed_batches(shape, find("pointers_to_1"), minor, values)
+    major = find("indices_0")
+    if form not in ("DCSR", "DCSC"):
+        return coordinate_batches(shape, {"indices_0": major, "indices_1": minor}, values)
+    require_vector(major, "indices_0", major.shape[0])  # These list the rows that hold entries.
+    packed = compressed_batches((major.shape[0], shape[1]), find("pointers_to_1"), minor, values)
+    return replace(packed, shape=shape, read=partial(_with_listed_rows, shape, major, packed))
 
 
 def _shape_and_symmetry(header: dict[str, Any]) -> tuple[Shape, str]:
@@ -143,23 +150,30 @@ def _shape_and_symmetry(header: dict[str, Any]) -> tuple[Shape, str]:
     return shape, symmetry
 
 
-def _read_group(group: Any) -> Stored:
-    document = json.loads(group.attrs["binsparse"])
+def _read_group(group: Any, stream: IO[bytes]) -> Stored:
+    document, find = json.loads(group.attrs["binsparse"]), partial(_dataset, group, stream)
     header = document["binsparse"]
     shape, symmetry = _shape_and_symmetry(header)
-    if header.get("fill") and _dataset(group, "fill_value").any():
+    if header.get("fill") and find("fill_value")[:].any():
         raise FormatError("its absent entries have a fill value other than zero")
     form, declared = header["format"], header["data_types"]["values"]
+    by_col = form.endswith("C") and not form.endswith("VEC")
     if form in _DENSE:
-        tuples, pattern = _dense_tuples(group, form, shape, declared), False
+        cells, _ = _values(find("values"), declared, shape[0] * shape[1])
+        require_memory(cells.shape[0] if declared.startswith("iso") else 0, "its values")
+        batches, pattern = dense_batches(shape, cells, by_col), False
     else:
-        stated_count = header.get("number_of_stored_values")
-        tuples, pattern = _sparse_tuples(group, form, shape, declared, stated_count)
-    require_possible(symmetry, shape, tuples.values.dtype.kind in "bu", None)
+        minor = find("indices_0" if form == "CVEC" else "indices_1")
+        if (promised := header.get("number_of_stored_values")) not in (None, minor.shape[0]):
+            raise FormatError(f"{promised} entries promised, {minor.shape[0]} found")
+        values, pattern = _values(find("values"), declared, minor.shape[0])
+        batches = _sparse_batches(find, form, shape[::-1] if by_col else shape, minor, values)
+        batches = batches.transposed() if by_col else batches
+    require_possible(symmetry, shape, batches.dtype.kind in "bu", None)
     comment = document.get("comment")
     comments = tuple(comment.split("\n")) if isinstance(comment, str) else ()
     pattern = pattern and symmetry != "skew-symmetric"
-    return expand(Stored(tuples, symmetry, pattern=pattern, comments=comments))
+    return Stored(batches, symmetry, pattern=pattern, comments=comments)
 
 
 @contextmanager
@@ -202,25 +216,9 @@ def _left_behind(group: Any) -> tuple[str, ...]:
     )
 
 
-def outline(source: Input, reading: Reading) -> Outline:
-    with _opened_group(source, reading) as group:
-        header = json.loads(group.attrs["binsparse"])["binsparse"]
-        shape, symmetry = _shape_and_symmetry(header)
-        count = header.get("number_of_stored_values") if header["format"] in _SPARSE else None
-        declared = header["data_types"]["values"]
-        if declared in _DTYPES:
-            dtype, pattern = _DTYPES[declared], False
-        else:  # One value stands for all.
-            values, pattern = _values(group, declared, 1)
-            dtype = values.dtype
-        count = None if count is None else int(count)
-        left_behind = _left_behind(group)
-        return Outline(shape, count, type_of(dtype), symmetry, pattern, left_behind=left_behind)
-
-
 def read(source: Input, reading: Reading) -> Stored:
     with _opened_group(source, reading) as group:
-        stored = replace(_read_group(group), left_behind=_left_behind(group))
+        stored = replace(_read_group(group, source.whole()), left_behind=_left_behind(group))
         if stored.left_behind:
             stored = replace(stored, original=source.as_original(group.name))
         return stored
@@ -241,39 +239,30 @@ def rest_of(stored: Stored, original: Original) -> Rest:
     return Rest(copy, place=original.place)
 
 
-def _plain_numbers(array: Array) -> Array:
-    """A bool is stored as a byte, and a complex number as two reals."""
-    return np.ascontiguousarray(array).view(np.uint8 if array.dtype == bool else array.real.dtype)
-
-
 def write(stream: IO[bytes], output: Output) -> None:
-    matrix, values = output.matrix, output.matrix.values
-    if isinstance(matrix, Csr):
-        arrays = {"pointers_to_1": matrix.row_ptr, "indices_1": matrix.col_idx}
+    matrix, widths = output.matrix, widths_of(output.matrix)
+    index, pointer = np.dtype(f"u{widths.index}"), np.dtype(f"u{widths.ptr}")
+    if output.layout == "coo":
+        arrays = {"indices_0": ("rows", index), "indices_1": ("cols", index)}
     else:
-        arrays = {"indices_0": matrix.rows, "indices_1": matrix.cols}
-    arrays = {
-        name: np.ascontiguousarray(array).view(f"u{array.itemsize}")
-        for name, array in arrays.items()
-    }
-    arrays["values"] = values
-    if output.pattern:
-        arrays["values"] = np.ones(1, bool if values.dtype == np.float64 else values.dtype)
-    types = {name: _NAMES[array.dtype] for name, array in arrays.items()}
+        arrays = {"pointers_to_1": ("pointers", pointer), "indices_1": ("cols", index)}
+    is_usual_pattern = output.pattern and matrix.dtype == np.float64
+    arrays["values"] = "values", np.dtype(bool) if is_usual_pattern else matrix.dtype
+    types = {name: _NAMES[dtype] for name, (_, dtype) in arrays.items()}
     if output.pattern:
         types["values"] = f"iso[{types['values']}]"
     header = {
         "version": "0.1.0",
         "format": output.layout.upper(),
         "shape": output.shape,
-        "number_of_stored_values": len(values),
+        "number_of_stored_values": matrix.count,
         "data_types": types,
     }
     if output.symmetry != "general":
         header["structure"] = f"{output.symmetry.replace('-', '_')}_lower"
     comment = {"comment": "\n".join(output.comments)} if output.comments else {}
 
-    def fill(writer: Hdf5Writer) -> None:
+    def describe(writer: Hdf5Writer) -> None:
         group = writer.file
         if output.rest:
             output.rest.copy(writer.file)
@@ -283,10 +272,15 @@ def write(stream: IO[bytes], output: Output) -> None:
         # Binsparse's C reference needs a string of fixed length that ends in a zero byte.
         dtype = load_h5py().string_dtype("utf-8", len(descriptor) + 1)
         group.attrs.create("binsparse", descriptor, dtype=dtype)
-        for name, array in arrays.items():
-            writer.add_array(group, name, _plain_numbers(array))
+        for name, (array, dtype) in arrays.items():
+            # A bool is stored as a byte, and a complex number as two reals.
+            plain = np.uint8 if dtype.kind == "b" else np.empty(0, dtype).real.dtype
+            if name == "values" and output.pattern:
+                writer.add_array(group, name, np.ones(1, dtype).view(plain))
+            else:
+                writer.add_matrix_array(group, name, array, dtype, plain)
 
-    write_hdf5(stream, output.compress, fill)
+    write_hdf5(stream, output, describe)
 
 
 load_extra = load_h5py

@@ -11,10 +11,10 @@ import numpy as np
 from spbench.core.machine import require_memory
 from spbench.core.matrix import LARGEST_SIZE
 from spbench.core.types import TYPES, Array
-from spbench.files.compressed import tuples_of
+from spbench.files.compressed import compressed_batches
 from spbench.files.stored import FormatError, Outline, Reading, Stored
 from spbench.files.streams import Input
-from spbench.files.symmetry import expand, require_possible
+from spbench.files.symmetry import require_possible
 from spbench.files.text.faults import lose_out_of_range, record, shown, whole
 from spbench.kernels.cpu.text import PADDING, Grammar, Parser
 
@@ -229,7 +229,7 @@ def read(source: Input, reading: Reading) -> Stored:
     indices = Grammar(type=TYPES["int32" if max(m, nnz) < 2**31 - 1 else "int64"])
     pointers = _section(source, lines, forms[0], indices, n + 1, "pointers")
     if source.size is None or nnz <= source.size:
-        require_memory(int(nnz * (8 + value_type.size) * reading.copies), f"its {nnz:,} entries")
+        require_memory(2 * nnz * (8 + value_type.size), f"its {nnz:,} entries")
     rows = _section(source, lines, forms[1], indices, nnz, "row indices")
     if pattern:
         values = np.ones(nnz, value_type.dtype)
@@ -239,5 +239,6 @@ def read(source: Input, reading: Reading) -> Stored:
         part_count = 2 * nnz if value_type.kind == "c" else nnz
         parts = _section(source, lines, forms[2], grammar, part_count, "values")
         values = parts.view(value_type.dtype)
-    tuples = tuples_of((m, n), pointers, rows, values, by_col=True, base=1)
-    return expand(Stored(tuples, symmetry, pattern=pattern, comments=(f" {title.strip()}",)))
+    source.skip_to_end()
+    batches = compressed_batches((m, n), pointers, rows, values, by_col=True, base=1)
+    return Stored(batches, symmetry, pattern=pattern, comments=(f" {title.strip()}",))

@@ -1,17 +1,19 @@
 """Matrix Market files. They are written in the standard form, with the shortest exact numbers."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from spbench.core.matrix import LARGEST_SIZE, Coo, Shape, choose_widths
 from spbench.core.types import TYPES, Array, ValueType, type_of
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
+from spbench.files.flow.batches import Batches, batch_size
+from spbench.files.stored import FormatError, Output, Reading, Stored
 from spbench.files.streams import Input
-from spbench.files.symmetry import expand, require_possible
-from spbench.files.text.chunks import Records
+from spbench.files.symmetry import require_possible
+from spbench.files.text.chunks import Records, is_long_enough
 from spbench.files.text.faults import FIRST_LINES, first_lines, items, separator_of, shown, whole
 from spbench.files.text.writing import comment_lines, write_lines, write_tuples
 from spbench.kernels.cpu.text import Grammar
@@ -35,6 +37,7 @@ _BANNER_WORDS = (
     ("field", tuple(_FIELDS)),
     ("symmetry", _SYMMETRIES),
 )
+_ARRAY_BLOCK = 1 << 20
 _C_NAMES = {"float": "fp32", "double": "fp64", "float complex": "fc32", "double complex": "fc64"}
 
 
@@ -169,14 +172,11 @@ def read_header(source: Input, reading: Reading) -> Header:
     return Header(shape, count, grammar, value_type, symmetry, tuple(comments), plain)
 
 
-__all__ = ["outline", "read", "write"]
-
-
-def _array_tuples(header: Header, values: Array) -> tuple[Coo, Array]:
+def _array_tuples(header: Header, values: Array, before: int) -> Coo:
     """The array format goes column by column, down the lower triangle if there is symmetry. Its
-    zeros are not entries. Returns the tuples, and the place of each among the values."""
-    places = np.flatnonzero(values)
-    m = header.shape[0]
+    zeros are not entries. These values follow `before` others."""
+    nonzeros = np.flatnonzero(values)
+    places, m = nonzeros + before, header.shape[0]
     if header.symmetry == "general":
         cols, rows = np.divmod(places, max(m, 1))
     else:
@@ -184,37 +184,45 @@ def _array_tuples(header: Header, values: Array) -> tuple[Coo, Array]:
         ends = np.cumsum(np.arange(longest_column, 0, -1))
         cols = np.searchsorted(ends, places, "right")
         rows = m - (ends[cols] - places)
-    tuples = Coo(header.shape, rows, cols, values[places].astype(header.type.dtype, copy=False))
-    return tuples.reindexed(np.dtype(f"i{header.grammar.index_bytes}"), 0), places
+    return Coo(header.shape, rows, cols, values[nonzeros].astype(header.type.dtype, copy=False))
 
 
-def outline(source: Input, reading: Reading) -> Outline:
-    header = read_header(source, reading)
-    count = header.count if header.grammar.sizes else None
-    return Outline(header.shape, count, header.type, header.symmetry, not header.grammar.numbers)
+def _coordinate_tuples(header: Header, columns: list[Array]) -> Coo:
+    grammar, dtype, rows = header.grammar, header.type.dtype, columns[0]
+    cols = columns[1] if len(grammar.sizes) == 2 else np.zeros_like(rows)
+    values = columns[-1].astype(dtype, copy=False) if grammar.numbers else np.ones(len(rows), dtype)
+    return Coo(header.shape, rows, cols, values)
 
 
 def read(source: Input, reading: Reading) -> Stored:
     header = read_header(source, reading)
-    grammar, dtype = header.grammar, header.type.dtype
-    room_factor = 2 if grammar.sizes and header.symmetry != "general" else 1
-    body = Records(source, grammar, header.count, reading, room_factor)
-    comments = (*header.comments, *body.chunks.comments)
-    if not grammar.sizes:
-        tuples, places = _array_tuples(header, body.columns[0])
-        stored = Stored(tuples, header.symmetry, comments=comments)
-        return expand(stored, None, lambda k: body.line_of(int(places[k])))
-    rows = body.columns[0]
-    cols = body.columns[1] if len(grammar.sizes) == 2 else np.zeros_like(rows)
-    values = (
-        body.columns[-1].astype(dtype, copy=False) if grammar.numbers else np.ones(len(rows), dtype)
+    shape, dtype, is_sparse = header.shape, header.type.dtype, bool(header.grammar.sizes)
+    remainder, later = source.remainder(), dict[str, Any]()
+
+    def batches() -> Iterator[Coo]:
+        size = batch_size(shape, dtype, header.count)
+        size = size if is_sparse else min(size, _ARRAY_BLOCK)
+        with remainder() as lines:
+            body = Records(lines, header.grammar, header.count, size, reading.threads)
+            later["line_of"] = body.line_of if is_sparse else None
+            for number, columns in enumerate(body):
+                if is_sparse:
+                    yield _coordinate_tuples(header, columns)
+                else:
+                    yield _array_tuples(header, columns[0], number * size)
+        later["comments"] = (*header.comments, *body.chunks.comments)
+        later["plain"] = header.plain and is_sparse and not body.chunks.unusual
+
+    is_counted = is_sparse and (
+        reading.header_only or is_long_enough(source, header.grammar, header.count)
     )
-    tuples = Coo(header.shape, rows, cols, values)
-    plain = header.plain and not body.chunks.unusual
-    stored = Stored(
-        tuples, header.symmetry, pattern=not grammar.numbers, comments=comments, plain=plain
+    return Stored(
+        Batches(shape, dtype, header.count, batches, is_counted, bool(source.reopen)),
+        header.symmetry,
+        later=later,
+        pattern=not header.grammar.numbers,
+        comments=header.comments,
     )
-    return expand(stored, header.count, body.line_of)
 
 
 _FIELD_OF_KIND = {"f": "real", "c": "complex"}
@@ -222,8 +230,7 @@ _FIELD_OF_KIND = {"f": "real", "c": "complex"}
 
 def write(stream: IO[bytes], output: Output, unsigned_field: str = "unsigned-integer") -> None:
     matrix = output.matrix
-    assert isinstance(matrix, Coo)
-    value_type = type_of(matrix.values.dtype)
+    value_type = type_of(matrix.dtype)
     field = (
         unsigned_field
         if value_type.name == "uint64"

@@ -1,32 +1,36 @@
 """A folder of NumPy's .npy files that hold CSR arrays, for programs that map them into memory."""
 
-from collections.abc import Collection
+import io
+from contextlib import ExitStack
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 
-from spbench.core.machine import require_memory
-from spbench.core.matrix import Csr, Shape, checked_shape
-from spbench.core.types import Array, type_of
-from spbench.files.compressed import checked_values, tuples_of
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
+from spbench.core.matrix import Shape, checked_shape
+from spbench.core.types import Array
+from spbench.files.compressed import compressed_batches
+from spbench.files.flow.arrays import Place, fill, length_of, widths_of
+from spbench.files.flow.storage import Column, arrays_in
+from spbench.files.stored import FormatError, Output, Reading, Stored
 
 FILES = ("indptr.npy", "indices.npy", "data.npy", "shape.npy")
 
 
-def matrix_files(names: Collection[str]) -> list[str]:
+def matrix_files(folder: Path) -> list[str]:
+    names = {path.name for path in folder.iterdir()}
     if "indptr.npy" not in names or "indices.npy" not in names:
         return []
     return [name for name in FILES if name in names]
 
 
-def _mapped(path: Path) -> Array:
+def _mapped(path: Path) -> Any:
     """Mapping costs no memory, and fails if the file is shorter than its header says."""
     if not path.is_file():
         raise FormatError(f"{path.name} is missing; an npy folder holds {', '.join(FILES)}")
     try:
-        return np.asarray(np.lib.format.open_memmap(path, "r"))
+        return np.lib.format.open_memmap(path, "r")
     except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
         raise FormatError(f"{path.name} is not a whole .npy file of numbers: {error}") from None
 
@@ -47,37 +51,43 @@ def _shape(sizes: Array) -> Shape:
     return checked_shape(sizes.tolist())
 
 
-def outline(folder: Path, reading: Reading) -> Outline:
-    _, _, values, sizes = (_mapped(folder / name) for name in FILES)
-    return Outline(
-        _shape(sizes), values.size, type_of(checked_values(np.empty(0, values.dtype)).dtype)
-    )
+def _array(path: Path, files: ExitStack) -> Column:
+    """Slices are read and not mapped, since another program could change an index once checked."""
+    mapped = _mapped(path)
+    if mapped.ndim != 1:
+        return np.asarray(mapped)
+    file = files.enter_context(path.open("rb"))
+    return next(arrays_in(file, mapped.offset, [(mapped.dtype, len(mapped))]))
 
 
-def read(folder: Path, reading: Reading) -> Stored:
-    pointers, indices, values, sizes = (_mapped(folder / name) for name in FILES)
-    shape = _shape(sizes)
-    size = pointers.nbytes + 2 * indices.nbytes + values.nbytes
-    require_memory(int(size * reading.copies), "its arrays")
-    # Copies, because another program could change a mapped index after it has been checked.
-    pointers, indices, values = pointers.copy(), indices.copy(), checked_values(values.copy())
-    tuples = tuples_of(shape, pointers, indices, values, _is_by_col(folder))
-    return Stored(tuples, origins=tuple(str(folder / name) for name in FILES))
+def read(folder: Path, reading: Reading, files: ExitStack) -> Stored:
+    pointers, indices, values = (_array(folder / name, files) for name in FILES[:3])
+    shape = _shape(_mapped(folder / "shape.npy"))
+    batches = compressed_batches(shape, pointers, indices, values, _is_by_col(folder))
+    return Stored(batches, origins=tuple(str(folder / name) for name in FILES))
+
+
+def npy_header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    header = io.BytesIO()
+    fields = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, fields)
+    return header.getvalue()
+
+
+def npy_content(array: Array) -> bytes:
+    return npy_header(array.dtype, array.shape) + array.tobytes()
 
 
 def write(folder: Path, output: Output) -> None:
     """Pointers and indices get one width, so that SciPy can use them without a copy."""
     matrix = output.matrix
-    assert isinstance(matrix, Csr)
-    width = np.result_type(matrix.row_ptr, matrix.col_idx)
-    arrays = (
-        matrix.row_ptr.astype(width, copy=False),
-        matrix.col_idx.astype(width, copy=False),
-        matrix.values,
-        np.array(matrix.shape, np.int64),
-    )
-    for name, array in zip(FILES, arrays, strict=True):
-        with (folder / name).open("wb") as file:  # numpy.save misses an error in its last flush.
-            header = np.lib.format.header_data_from_array_1_0(array)
-            np.lib.format.write_array_header_1_0(file, header)
-            file.write(np.ascontiguousarray(array).view(np.uint8).data)
+    width = widths_of(matrix).ptr_dtype
+    arrays = {"pointers": width, "cols": width, "values": matrix.dtype}
+    (folder / "shape.npy").write_bytes(npy_content(np.array(matrix.shape, np.int64)))
+    with ExitStack() as files:
+        places = {}
+        for name, (array, dtype) in zip(FILES, arrays.items(), strict=False):
+            file = files.enter_context((folder / name).open("wb"))
+            start = file.write(npy_header(dtype, (length_of(matrix, array),)))
+            places[array] = Place(file, start, dtype)
+        fill(matrix, places)

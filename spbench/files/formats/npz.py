@@ -4,17 +4,23 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy as shallow_copy
+from functools import partial
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from spbench.core.errors import InputError
 from spbench.core.machine import require_memory
-from spbench.core.matrix import Csr, checked_shape
-from spbench.core.notes import share_listener
+from spbench.core.matrix import checked_shape
 from spbench.core.ordering import blocks
-from spbench.core.types import type_of
-from spbench.files.stored import FormatError, Original, Outline, Output, Reading, Rest, Stored
+from spbench.core.types import Array
+from spbench.files.compressed import compressed_batches, coordinate_batches, value_dtype
+from spbench.files.flow.arrays import Place, fill, length_of, widths_of, write_array
+from spbench.files.flow.batches import Batches, batches_of
+from spbench.files.flow.storage import Column, bytes_of, write_at
+from spbench.files.formats.npy import npy_content, npy_header
+from spbench.files.stored import FormatError, Original, Output, Reading, Rest, Stored
 from spbench.files.streams import Input
 from spbench.ops.inputs import as_tuples
 
@@ -24,7 +30,8 @@ if TYPE_CHECKING:
 _INDICES = {"coo": ("row", "col", "coords"), "dia": ("offsets",)}
 """The arrays of indices in the layouts that are not compressed."""
 _BLOCK_BYTES = 1 << 20
-"""A block is still in the cache when it is written, after its checksum has been taken."""
+_Arrays = dict[str, tuple[str, np.dtype[Any]]]
+"""For each member, which of the matrix's arrays it holds, and in which type."""
 
 
 @contextmanager
@@ -64,33 +71,72 @@ def _in_words(members: list[str]) -> tuple[str, ...]:
     return tuple(f"the array {name.removesuffix('.npy')}" for name in members)
 
 
-def outline(source: Input, reading: Reading) -> Outline:
-    """The layout dia stores whole diagonals with their zeros, so its count says nothing."""
-    file = source.whole()
-    with _faults_named(file), np.load(file) as arrays, arrays.zip.open("data.npy") as values:
-        npy = np.lib.format
-        is_version_1 = npy.read_magic(values) == (1, 0)
+class _Member:
+    """An array in the archive. Reading it to its end verifies its checksum."""
+
+    def __init__(self, archive: "ZipFile", name: str) -> None:
+        npy, self._stream = np.lib.format, archive.open(f"{name}.npy")
+        is_version_1 = npy.read_magic(self._stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
-        sizes, _, dtype = read_header(values)
-        count = None if arrays["format"].astype(str) == "dia" else math.prod(sizes)
-        shape, others = checked_shape(arrays["shape"].tolist()), _other_members(arrays.zip)
-        return Outline(shape, count, type_of(dtype), left_behind=_in_words(others))
+        self.shape, _, self.dtype = read_header(self._stream)
+        self._start = self._stream.tell()
+        size = self._start + math.prod(self.shape) * self.dtype.itemsize
+        if self.dtype.hasobject or size != archive.getinfo(f"{name}.npy").file_size:
+            raise ValueError(f"{name} does not hold the numbers that its header promises")
+
+    def __getitem__(self, span: slice) -> Array:
+        begin, end, _ = span.indices(self.shape[0])
+        array = np.empty(end - begin, self.dtype)
+        self._stream.seek(self._start + begin * array.itemsize)
+        content = bytes_of(array)
+        for block in blocks(len(content), _BLOCK_BYTES):
+            content[block] = self._stream.read(block.stop - block.start)
+        return array
+
+    def whole(self) -> Array:
+        """For the few numbers or letters that describe the matrix."""
+        return np.frombuffer(self._stream.read(_BLOCK_BYTES), self.dtype).reshape(self.shape)
+
+
+def _batches(file: IO[bytes], archive: "ZipFile", reading: Reading) -> Batches:
+    """SciPy reads the layouts of blocks and of diagonals, and whole."""
+    layout = _Member(archive, "format").whole().astype(str).item()
+    shape = checked_shape(_Member(archive, "shape").whole().tolist())
+    values = _Member(archive, "data")
+    if layout in ("csr", "csc"):
+        pointers, indices = _Member(archive, "indptr"), _Member(archive, "indices")
+        return compressed_batches(shape, pointers, indices, values, layout == "csc")
+    if layout == "coo" and "row.npy" in archive.namelist():
+        sides: dict[str, Column] = {
+            f"{name} indices": _Member(archive, name) for name in ("row", "col")
+        }
+        return coordinate_batches(shape, sides, values)
+
+    def read_whole() -> Batches:
+        from scipy import sparse
+
+        require_memory(3 * sum(member.file_size for member in archive.infolist()), "its arrays")
+        file.seek(0)
+        return batches_of(as_tuples(sparse.load_npz(file), reading.threads))
+
+    count, dtype = math.prod(values.shape), value_dtype(values.dtype)
+    return Batches(shape, dtype, count, read_whole, is_counted=layout != "dia")
 
 
 def read(source: Input, reading: Reading) -> Stored:
     from zipfile import ZipFile
 
-    from scipy import sparse
-
     file = source.whole()
-    with _faults_named(file), ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        require_memory(int(size * reading.copies), "its arrays")
-        file.seek(0)
-        tuples = as_tuples(sparse.load_npz(file), reading.threads)
-        others = _other_members(archive)
-    original = source.as_original() if others else None
-    return Stored(tuples, left_behind=_in_words(others), original=original)
+    with _faults_named(file):
+        archive = ZipFile(file)
+        if "format.npy" not in archive.namelist():
+            raise ValueError("it does not contain a sparse array or matrix")
+        batches, others = _batches(file, archive, reading), _other_members(archive)
+    return Stored(
+        batches.within(partial(_faults_named, file)),
+        left_behind=_in_words(others),
+        original=source.as_original() if others else None,
+    )
 
 
 def rest_of(stored: Stored, original: Original) -> Rest:
@@ -102,8 +148,18 @@ def rest_of(stored: Stored, original: Original) -> Rest:
                 if name in target.namelist():
                     raise FormatError(f"the input's own array {name} is in the way of this layout")
                 with _faults_named(file):
-                    content = archive.read(name)
-                target.writestr(archive.getinfo(name), content)
+                    member = archive.open(name)
+                with (
+                    member,
+                    target.open(
+                        shallow_copy(archive.getinfo(name)), "w", force_zip64=True
+                    ) as copied,
+                ):
+                    while True:
+                        with _faults_named(file):
+                            content = member.read(_BLOCK_BYTES)
+                        if not copied.write(content):
+                            break
 
     return Rest(copy)
 
@@ -122,39 +178,53 @@ def _archive_on(file: IO[bytes], method: int) -> Iterator["ZipFile"]:
         archive.fp = None
 
 
-def _save(file: Any, arrays: dict[str, Any], output: Output) -> None:
-    """Does what numpy.savez does, and tells the share that is done."""
-    import zipfile
+def _fill_members(archive: "ZipFile", file: IO[bytes], matrix: Batches, arrays: _Arrays) -> None:
+    """Lays the members out side by side, so that one pass over the matrix fills them all."""
+    from zipfile import ZipInfo
 
-    arrays = {name: np.asarray(array) for name, array in arrays.items()}
-    total, done = sum(array.nbytes for array in arrays.values()), 0
-    tell_share = share_listener()
-    method = zipfile.ZIP_DEFLATED if output.compress else zipfile.ZIP_STORED
-    with _archive_on(file, method) as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                header = np.lib.format.header_data_from_array_1_0(array)
-                np.lib.format.write_array_header_1_0(member, header)
-                content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-                for block in blocks(len(content), _BLOCK_BYTES):
-                    done += member.write(content[block].data)
-                    if tell_share:
-                        tell_share(done / total)
-        if output.rest:
-            output.rest.copy(archive)
+    from isal.isal_zlib import crc32, crc32_combine
+
+    members, places, end = {}, {}, file.tell()
+    for name, (array, dtype) in arrays.items():
+        header = npy_header(dtype, (length_of(matrix, array),))
+        member = ZipInfo(f"{name}.npy")
+        member.header_offset, member.CRC = end, crc32(header)
+        member.file_size = len(header) + length_of(matrix, array) * dtype.itemsize
+        member.compress_size = member.file_size
+        start = end + len(member.FileHeader(zip64=True))
+        members[array], places[array] = (member, header), Place(file, start + len(header), dtype)
+        end = start + member.file_size
+    for array, checksum in fill(matrix, places, checksums=True).items():
+        member, header = members[array]
+        member.CRC = crc32_combine(member.CRC, checksum, member.file_size - len(header))
+        write_at(file, member.header_offset, memoryview(member.FileHeader(zip64=True) + header))
+        archive.filelist.append(member)
+    archive.start_dir = file.seek(end)
 
 
 def write(stream: IO[bytes], output: Output) -> None:
     """Writes the same arrays as scipy.sparse.save_npz, which is slow to import."""
-    matrix = output.matrix
-    arrays: dict[str, Any]
-    if isinstance(matrix, Csr):
-        width = np.result_type(matrix.row_ptr, matrix.col_idx)
-        arrays = {
-            "indices": matrix.col_idx.astype(width, copy=False),
-            "indptr": matrix.row_ptr.astype(width, copy=False),
-        }
+    import zipfile
+
+    matrix, widths = output.matrix, widths_of(output.matrix)
+    arrays: _Arrays
+    if output.layout == "coo":
+        arrays = {"row": ("rows", widths.index_dtype), "col": ("cols", widths.index_dtype)}
     else:
-        arrays = {"row": matrix.rows, "col": matrix.cols}
-    arrays |= {"format": output.layout.encode(), "shape": output.shape, "data": matrix.values}
-    _save(stream, arrays | {"_is_array": True}, output)
+        arrays = {"indices": ("cols", widths.ptr_dtype), "indptr": ("pointers", widths.ptr_dtype)}
+    arrays["data"] = "values", matrix.dtype
+    described = {"format": output.layout.encode(), "shape": output.shape, "_is_array": True}
+    method = zipfile.ZIP_DEFLATED if output.compress else zipfile.ZIP_STORED
+    with _archive_on(stream, method) as archive:
+        if output.is_plain_file and not output.compress:
+            _fill_members(archive, stream, matrix, arrays)
+        else:
+            for name, (array, dtype) in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    member.write(npy_header(dtype, (length_of(matrix, array),)))
+                    write_array(member, matrix, array, dtype)
+        for name, content in described.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                member.write(npy_content(np.asarray(content)))
+        if output.rest:
+            output.rest.copy(archive)

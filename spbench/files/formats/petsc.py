@@ -6,18 +6,20 @@ size.
 """
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from spbench.core.machine import require_memory
-from spbench.core.matrix import INT32_MAX, Coo, Csr, Shape, checked_shape
+from spbench.core.matrix import INT32_MAX, Coo, Shape, checked_shape
 from spbench.core.notes import counted, note, warn
 from spbench.core.types import TYPES, Array, ValueType
-from spbench.files.compressed import nonzeros_of, tuples_of
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored, choose_member
+from spbench.files.compressed import compressed_batches, dense_batches, value_dtype
+from spbench.files.flow.arrays import pointers_of, write_array
+from spbench.files.flow.batches import Batches
+from spbench.files.flow.storage import arrays_in, bytes_of
+from spbench.files.stored import FormatError, Output, Reading, Stored, choose_member
 from spbench.files.streams import Input
 
 _VECTOR, _MATRIX, _INDEX_SET = 1211214, 1211216, 1211218
@@ -31,7 +33,7 @@ _OR_ELSE = {
     8: "; if PETSc was built for complex single precision, give --type fc32",
     16: "; if PETSc was built for quad precision, spbench cannot read them",
 }
-_WRITTEN_AT_ONCE = 1 << 18
+_LARGEST_BLOCK = 256
 
 MAGIC = tuple(
     class_id.to_bytes(width) for class_id in (_MATRIX, _VECTOR, _INDEX_SET) for width in (4, 8)
@@ -62,16 +64,11 @@ class _File:
         self.others: list[str] = []
         self._find_objects()
 
-    def array(self, dtype: DTypeLike, count: int) -> Array:
-        array = np.empty(count, np.dtype(dtype).newbyteorder(">"))
-        if Input(self.stream).readinto(array.view(np.uint8)) < array.nbytes:
-            raise FormatError("the file ends within a header")
-        if array.dtype.isnative:
-            return array
-        return array.byteswap(inplace=True).view(dtype)
-
     def integers(self, count: int) -> Array:
-        return self.array(f"i{self.width}", count)
+        content = self.stream.read(count * self.width)
+        if len(content) < count * self.width:
+            raise FormatError("the file ends within a header")
+        return np.frombuffer(content, f">i{self.width}")
 
     def _count(self) -> int:
         count = int(self.integers(1)[0])
@@ -145,60 +142,60 @@ def _value_type(matrix: _Matrix, reading: Reading) -> ValueType:
     return TYPES[_TYPES_BY_SIZE[size]]
 
 
-def _may_be_one_triangle(tuples: Coo) -> bool:
-    """SBAIJ stores the upper triangle, and the whole of each block on the diagonal."""
-    rows, cols = tuples.rows, tuples.cols
-    if tuples.shape[0] != tuples.shape[1]:
-        return False
-    reach = int((rows - cols).max(initial=0))
-    side = reach + 1  # A whole block reaches this far below the diagonal.
-    if tuples.shape[0] % side or (rows // side > cols // side).any():
-        return False
-    return bool((rows // side < cols // side).any())
-
-
-def outline(source: Input, reading: Reading) -> Outline:
-    file = _File(source)
-    matrix = file.chosen(reading.member)
-    count = None if matrix.dense else matrix.count
-    value_type = _value_type(matrix, reading)
-    return Outline(matrix.shape, count, value_type, left_behind=file.left_behind())
+def _watched_for_triangle(source: Batches) -> Iterator[Coo]:
+    """SBAIJ stores the upper triangle, and the whole of each block on the diagonal. Such a block
+    reaches as far below the diagonal as its side, less one."""
+    reach = 0
+    sides = [side for side in range(1, _LARGEST_BLOCK + 1) if source.shape[0] % side == 0]
+    sides = sides if source.shape[0] == source.shape[1] else []
+    leave_blocks: set[int] = set()
+    for batch in source:
+        if sides:
+            reach = max(reach, int((batch.rows - batch.cols).max()))
+            sides = [side for side in sides if side > reach]
+            lower = batch.take(batch.rows > batch.cols)
+            sides = [side for side in sides if (lower.rows // side == lower.cols // side).all()]
+            unsure = set(sides) - leave_blocks
+            leave_blocks |= {
+                side for side in unsure if (batch.rows // side < batch.cols // side).any()
+            }
+        yield batch
+    if reach + 1 in leave_blocks.intersection(sides):
+        warn(
+            "the matrix is upper triangular; if PETSc wrote it from SBAIJ, it stands for a "
+            "symmetric one, which convert --symmetrize gives"
+        )
 
 
 def read(source: Input, reading: Reading) -> Stored:
     file = _File(source)
     matrix = file.chosen(reading.member)
-    shape, count, dtype = matrix.shape, matrix.count, _value_type(matrix, reading).dtype
-    needed = count * (2 * file.width + matrix.value_size)
-    require_memory(int(needed * reading.copies), f"its {count:,} entries")
-    file.stream.seek(matrix.start)
+    shape, count = matrix.shape, matrix.count
+    dtype = _value_type(matrix, reading).dtype.newbyteorder(">")
     if matrix.dense:
-        tuples = nonzeros_of(shape, file.array(dtype, count))
-    else:
+        (cells,) = arrays_in(file.stream, matrix.start, [(dtype, count)])
+        return Stored(dense_batches(shape, cells), left_behind=file.left_behind())
+    integer = np.dtype(f">i{file.width}")
+    arrays = (integer, shape[0]), (integer, count), (dtype, count)
+    lengths, indices, values = arrays_in(file.stream, matrix.start, arrays)
+
+    def batches() -> Iterator[Coo]:
         pointers = np.zeros(shape[0] + 1, np.int64)
-        np.cumsum(file.integers(shape[0]), out=pointers[1:])
-        tuples = tuples_of(shape, pointers, file.integers(count), file.array(dtype, count))
-        if _may_be_one_triangle(tuples):
-            warn(
-                "the matrix is upper triangular; if PETSc wrote it from SBAIJ, it stands for a "
-                "symmetric one, which convert --symmetrize gives"
-            )
-    return Stored(tuples, left_behind=file.left_behind())
+        np.cumsum(lengths[:], out=pointers[1:])
+        return _watched_for_triangle(compressed_batches(shape, pointers, indices, values))
 
-
-def _write_big_endian(stream: IO[bytes], array: Array, dtype: np.dtype[np.generic]) -> None:
-    for start in range(0, len(array), _WRITTEN_AT_ONCE):
-        piece = array[start : start + _WRITTEN_AT_ONCE].astype(dtype.newbyteorder(">"))
-        stream.write(piece.view(np.uint8).data)
+    return Stored(
+        Batches(shape, value_dtype(dtype), count, batches), left_behind=file.left_behind()
+    )
 
 
 def write(stream: IO[bytes], output: Output) -> None:
     matrix = output.matrix
-    assert isinstance(matrix, Csr)
-    wide = max(*matrix.shape, matrix.nnz) > INT32_MAX
+    wide = max(*matrix.shape, matrix.count) > INT32_MAX
     if wide:
         note("wrote 64-bit integers, which need a PETSc that was built with 64-bit indices")
-    header = np.array([_MATRIX, *matrix.shape, matrix.nnz])
-    for integers in (header, np.diff(matrix.row_ptr), matrix.col_idx):
-        _write_big_endian(stream, integers, np.dtype(np.int64 if wide else np.int32))
-    _write_big_endian(stream, matrix.values, matrix.values.dtype)
+    integer = np.dtype(">i8" if wide else ">i4")
+    stream.write(np.array([_MATRIX, *matrix.shape, matrix.count], integer).tobytes())
+    stream.write(bytes_of(np.diff(pointers_of(matrix)).astype(integer)))
+    write_array(stream, matrix, "cols", integer)
+    write_array(stream, matrix, "values", matrix.dtype.newbyteorder(">"))

@@ -6,10 +6,11 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from spbench.core.machine import require_memory
-from spbench.core.matrix import INT32_MAX, Csr, Shape, checked_shape
+from spbench.core.matrix import INT32_MAX, Shape, checked_shape
 from spbench.core.types import Array, type_of
-from spbench.files.compressed import tuples_of
+from spbench.files.compressed import compressed_batches
+from spbench.files.flow.arrays import write_array
+from spbench.files.flow.storage import arrays_in
 from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
 from spbench.files.streams import Input
 
@@ -50,18 +51,13 @@ def _read_header(source: Input) -> tuple[IO[bytes], Outline]:
     return file, Outline(shape, nnz, type_of(np.dtype(lengths[size])))
 
 
-def outline(source: Input, reading: Reading) -> Outline:
-    return _read_header(source)[1]
-
-
 def read(source: Input, reading: Reading) -> Stored:
     file, header = _read_header(source)
     shape, nnz, value_type = header.shape, header.count, header.type
     assert shape and nnz is not None and value_type
-    size = (shape[0] + 1) * _pointer_type(nnz).itemsize + nnz * (8 + value_type.size)
-    require_memory(int(size * reading.copies), f"its {nnz:,} entries")
-    pointers, indices = _array(file, _pointer_type(nnz), shape[0] + 1), _array(file, np.int32, nnz)
-    return Stored(tuples_of(shape, pointers, indices, _array(file, value_type.dtype, nnz)))
+    lengths = (_pointer_type(nnz), shape[0] + 1), (np.dtype(np.int32), nnz), (value_type.dtype, nnz)
+    pointers, indices, values = arrays_in(file, file.tell(), lengths)
+    return Stored(compressed_batches(shape, pointers, indices, values))
 
 
 def require_room(shape: Shape) -> None:
@@ -71,14 +67,10 @@ def require_room(shape: Shape) -> None:
 
 def write(stream: IO[bytes], output: Output) -> None:
     matrix = output.matrix
-    assert isinstance(matrix, Csr)
-    wide = max(matrix.shape[0], matrix.nnz) > INT32_MAX
+    wide = max(matrix.shape[0], matrix.count) > INT32_MAX
     stream.write(MAGIC)
-    for array in (
-        np.array([_WIDE_VERSION if wide else _NARROW_VERSION], np.int32),
-        np.array([*matrix.shape, matrix.nnz], np.int64 if wide else np.int32),
-        matrix.row_ptr.astype(_pointer_type(matrix.nnz), copy=False),
-        matrix.col_idx.astype(np.int32, copy=False),
-        matrix.values,
-    ):
-        stream.write(np.ascontiguousarray(array).view(np.uint8).data)
+    stream.write(np.int32(_WIDE_VERSION if wide else _NARROW_VERSION).tobytes())
+    stream.write(np.array([*matrix.shape, matrix.count], np.int64 if wide else np.int32).tobytes())
+    write_array(stream, matrix, "pointers", _pointer_type(matrix.count))
+    write_array(stream, matrix, "cols", np.dtype(np.int32))
+    write_array(stream, matrix, "values", matrix.dtype)

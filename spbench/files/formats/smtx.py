@@ -4,15 +4,20 @@ from typing import IO
 
 import numpy as np
 
-from spbench.core.matrix import LARGEST_SIZE, Csr, Shape
-from spbench.core.types import TYPES, type_of
-from spbench.files.compressed import tuples_of
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
+from spbench.core.matrix import LARGEST_SIZE, Shape
+from spbench.core.types import TYPES
+from spbench.files.compressed import compressed_batches
+from spbench.files.flow.arrays import pointers_of
+from spbench.files.flow.batches import Batches, batch_size
+from spbench.files.flow.storage import KeptArray
+from spbench.files.stored import FormatError, Output, Reading, Stored
 from spbench.files.streams import Input
-from spbench.files.text.chunks import Records
+from spbench.files.text.chunks import Records, is_long_enough
 from spbench.files.text.faults import items, separator_of, whole
 from spbench.files.text.writing import comment_lines, write_lines, write_records
 from spbench.kernels.cpu.text import Grammar
+
+_BLOCK = 1 << 22
 
 
 def _read_header(source: Input) -> tuple[Shape, int, list[str]]:
@@ -31,28 +36,33 @@ def _read_header(source: Input) -> tuple[Shape, int, list[str]]:
     return (m, n), nnz, comments
 
 
-def outline(source: Input, reading: Reading) -> Outline:
-    shape, nnz, _ = _read_header(source)
-    return Outline(shape, nnz, TYPES["fp64"], pattern=True)
-
-
 def read(source: Input, reading: Reading) -> Stored:
-    (m, n), nnz, comments = _read_header(source)
-    index_type = TYPES["int32" if max(n, nnz) < 2**31 else "int64"]
-    grammar = Grammar(type=index_type, flowing=True)
-    body = Records(source, grammar, m + 1 + nnz, reading, noun="pointers and columns")
-    numbers = body.columns[0]
-    values = np.ones(nnz, reading.type_for(TYPES["fp64"]).dtype)
-    tuples = tuples_of((m, n), numbers[: m + 1], numbers[m + 1 :], values)
-    return Stored(tuples, pattern=True, comments=tuple(comments))
+    shape, nnz, comments = _read_header(source)
+    dtype = reading.type_for(TYPES["fp64"]).dtype
+    grammar = Grammar(type=TYPES["int32" if max(shape[1], nnz) < 2**31 else "int64"], flowing=True)
+
+    def batches() -> Batches:
+        pointers, indices = KeptArray(grammar.type.dtype), KeptArray(grammar.type.dtype)
+        count, size = shape[0] + 1 + nnz, min(batch_size(shape, dtype, nnz), _BLOCK)
+        for (numbers,) in Records(
+            source, grammar, count, size, reading.threads, "pointers and columns"
+        ):
+            missing = shape[0] + 1 - pointers.shape[0]
+            pointers.append(numbers[:missing])
+            indices.append(numbers[missing:])
+        return compressed_batches(shape, pointers, indices, np.broadcast_to(np.ones(1, dtype), nnz))
+
+    is_counted = reading.header_only or is_long_enough(source, grammar, nnz)
+    entries = Batches(shape, dtype, nnz, batches, is_counted, is_repeatable=False)
+    return Stored(entries, pattern=True, comments=tuple(comments))
 
 
 def write(stream: IO[bytes], output: Output) -> None:
     matrix = output.matrix
-    assert isinstance(matrix, Csr)
-    size_line = f"{matrix.shape[0]}, {matrix.shape[1]}, {matrix.nnz}"
+    size_line = f"{matrix.shape[0]}, {matrix.shape[1]}, {matrix.count}"
     write_lines(stream, [*comment_lines("%", output.comments), size_line])
-    for array in (matrix.row_ptr, matrix.col_idx):
-        grammar = Grammar(type=type_of(array.dtype), flowing=True)
-        write_records(stream, grammar, [], array, output.threads)
+    grammar = Grammar(type=TYPES["int64"], flowing=True)
+    for arrays in ([pointers_of(matrix)], (batch.cols for batch in matrix)):
+        for array in arrays:
+            write_records(stream, grammar, [], array.astype(np.int64, copy=False), output.threads)
         stream.write(b"\n")

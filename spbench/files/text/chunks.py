@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from spbench.core.machine import map_pages_ahead, require_memory
+from spbench.core.budget import budget
+from spbench.core.machine import map_pages_ahead
 from spbench.core.types import Array
-from spbench.files.stored import FormatError, Reading
+from spbench.files.stored import FormatError
 from spbench.files.streams import LONGEST_LINE, Input, require_text, too_long
 from spbench.files.text.faults import (
     CELL_ERROR,
@@ -63,7 +64,8 @@ class Chunk:
         shared.unusual |= self.ends_within_line and text[self._length - 1] not in b"0123456789"
         ending = b"\n" if self.ends_within_line else b"\0"
         text[self._length : self._length + 1 + PADDING] = ending + bytes(PADDING)
-        return more and not self._too_long
+        shared.has_ended = not more
+        return more and not self._too_long and not shared.is_paused
 
     def _read_body(self) -> None:
         if self._deferred_read:
@@ -162,88 +164,101 @@ class Chunks:
         """The start of a line that the last chunk cut off."""
         self.unusual = False
         """Whether the text has anything that other programs may read differently."""
-        self.found_weight = self.has_lost_value = False
+        self.found_weight = self.has_lost_value = self.has_ended = False
+        self.is_paused = False
+        """`consume` may set it. `read` then returns soon, and can be called again."""
+        self._idle: list[Chunk] = []
         self.comments: list[str] = []
 
     def read(self, threads: int | None) -> "Chunks":
-        relay(threads, lambda: Chunk(self))
+        self.is_paused, used = False, []
+
+        def worker() -> Chunk:
+            try:
+                chunk = self._idle.pop()
+            except IndexError:
+                chunk = Chunk(self)
+            used.append(chunk)
+            return chunk
+
+        relay(threads, worker)
+        self._idle = [] if self.has_ended else used
         return self
 
 
-_GROWTH = 16
-"""A pipe's header may overstate its count, so arrays grow to at most this many times the data."""
+def is_long_enough(source: Input, grammar: Grammar, count: int) -> bool:
+    """Whether a file may hold so many records. Each item takes a digit and a separator."""
+    return source.size is None or count * 2 * grammar.items <= source.size + 1
 
 
 class Records:
-    """`columns` holds the indices and the values, with room for `room_factor` times as many."""
+    """The `count` records that a header promises. Iterating gives their indices and values, in
+    arrays of `size` records."""
 
     def __init__(
         self,
         source: Input,
         grammar: Grammar,
         count: int,
-        reading: Reading,
-        room_factor: int = 1,
+        size: int,
+        threads: int | None,
         noun: str = "entries",
     ) -> None:
-        self._count = count
-        self._room_factor = room_factor
+        self._grammar, self._count, self._size = grammar, count, size
+        self._threads, self._noun = threads, noun
         # Two threads seldom touch a fresh page at the same time.
-        self._many_threads = (reading.threads or default_threads()) > 2
-        self.columns: list[Array] = [np.empty(0, f"i{grammar.index_bytes}") for _ in grammar.sizes]
+        self._many_threads = (threads or default_threads()) > 2
+        self._dtypes = [np.dtype(f"i{grammar.index_bytes}") for _ in grammar.sizes]
         if grammar.numbers:
-            self.columns.append(np.empty(0, grammar.type.dtype))
-        # A pattern has no column of values here, but will get one.
-        record_bytes = len(grammar.sizes) * grammar.index_bytes + grammar.type.size
-        self._bytes_needed = int(count * record_bytes * room_factor * reading.copies)
-        self._room = self._found = 0
+            self._dtypes.append(grammar.type.dtype)
+        self._filling: list[Array] = []
+        self._filled: list[list[Array]] = []
+        self._found = 0
         self._starts: list[int] = []
         self._finders: list[Callable[[int], int]] = []
-        # Each item takes a digit and a separator. A file too short for that is only counted.
-        self._file_is_long_enough = (
-            source.size is None or count * 2 * grammar.items <= source.size + 1
-        )
-        if source.size is not None and self._file_is_long_enough:
-            self._reserve(count)
-        self.chunks = Chunks(source, [grammar], self._consume).read(reading.threads)
-        if self._found != count:
-            line = self.line_of(count) if self._found > count and not grammar.flowing else None
-            raise FormatError(f"{count} {noun} promised, {self._found} found", line)
+        self._keeps = is_long_enough(source, grammar, count)  # Or else they are only counted.
+        self.chunks = Chunks(source, [grammar], self._consume)
+
+    def __iter__(self) -> Iterator[list[Array]]:
+        while not self.chunks.has_ended:
+            self.chunks.read(self._threads)
+            while self._filled:
+                yield self._filled.pop(0)
+        count, found = self._count, self._found
+        if found != count:
+            line = self.line_of(count) if found > count and not self._grammar.flowing else None
+            raise FormatError(f"{count} {self._noun} promised, {found} found", line)
 
     def line_of(self, k: int) -> int:
         chunk = bisect_right(self._starts, k) - 1
         return self._finders[chunk](k - self._starts[chunk])
 
-    def _reserve(self, room: int) -> None:
-        """Untouched memory costs nothing, but what cannot fit is refused before it is read."""
-        if room == self._count or self._room:
-            purpose = f"the {self._count:,} entries that the header promises"
-            require_memory(self._bytes_needed, purpose)
-        for k, old in enumerate(self.columns):
-            self.columns[k] = np.empty(room * self._room_factor, old.dtype)
-            self.columns[k][: self._found] = old[: self._found]
-        self._room = room
-
-    def _consume(self, chunk: Chunk) -> Callable[[], None] | None:
-        begin, parsed = self._found, chunk.parser.columns
-        end = begin + len(parsed[0])
-        if begin <= self._count:
-            self._starts.append(begin)
+    def _consume(self, chunk: Chunk) -> Callable[[], None]:
+        first, parsed = self._found, chunk.parser.columns
+        self._found += len(parsed[0])
+        if first <= self._count:
+            self._starts.append(first)
             self._finders.append(chunk.line_finder())
-        is_kept = self._file_is_long_enough and end <= self._count
-        if is_kept and end > self._room:
-            room = self._count
-            while room > _GROWTH * end:
-                room = -(-room // _GROWTH)
-            self._reserve(room)
-        self._found = end
+        moves: list[tuple[list[Array], int, slice]] = []
+        position = first
+        while self._keeps and position < self._found <= self._count:
+            offset = position % self._size
+            if not offset:
+                room = min(self._size, self._count - position)
+                self._filling = [np.empty(room, dtype) for dtype in self._dtypes]
+            end = min(position - offset + len(self._filling[0]), self._found)
+            moves.append((self._filling, offset, slice(position - first, end - first)))
+            if offset + end - position == len(self._filling[0]):
+                self._filled.append(self._filling)
+                self.chunks.is_paused = end < self._count
+            position = end
 
         def copy() -> None:
-            for column, part in zip(self.columns, parsed, strict=True):
-                column[begin:end] = part
-                if self._many_threads:
-                    map_pages_ahead(column[: self._room], begin, end)
+            for columns, begin, part in moves:
+                end = begin + part.stop - part.start
+                for column, array in zip(columns, parsed, strict=True):
+                    column[begin:end] = array[part]
+                    if self._many_threads and budget().total is None:
+                        map_pages_ahead(column, begin, end)
 
-        if is_kept and self._room < self._count:
-            copy()  # This cannot wait, because the arrays will move again.
-        return copy if is_kept and self._room == self._count else None
+        return copy

@@ -6,6 +6,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import Protocol
 
+from spbench.core.budget import budget
 from spbench.kernels.compiler.library import default_threads
 
 MOST_THREADS = 16
@@ -84,7 +85,8 @@ def relay(threads: int | None, new_worker: Callable[[], Worker]) -> None:
 
     def start_helpers() -> None:
         with suppress(RuntimeError):  # If a thread cannot start, the others do its share.
-            for _ in range(min(threads or default_threads(), MOST_THREADS) - 1):
+            wanted = min(threads or default_threads(), MOST_THREADS)
+            for _ in range(budget().threads_within(wanted) - 1):
                 # With the caller's context, a helper's notes go where the caller's do.
                 arguments = state.run, new_worker
                 helper = threading.Thread(target=copy_context().run, args=arguments, daemon=True)

@@ -3,11 +3,8 @@
 from collections.abc import Iterable
 from typing import IO
 
-import numpy as np
-
-from spbench.core.matrix import Coo
-from spbench.core.notes import share_listener
 from spbench.core.types import Array, type_of
+from spbench.files.flow.batches import Batches
 from spbench.files.text.faults import CELL_ERROR
 from spbench.files.text.relay import relay
 from spbench.kernels.cpu.text import Formatter, Grammar
@@ -33,7 +30,7 @@ def comment_lines(mark: str, comments: Iterable[str]) -> list[str]:
 def write_records(
     stream: IO[bytes], grammar: Grammar, indices: list[Array], values: Array, threads: int | None
 ) -> None:
-    count, tell_share = len(values), share_listener()
+    count = len(values)
     starts = iter(range(0, count + 1, _CHUNK_RECORDS))
 
     class Writer:
@@ -50,19 +47,22 @@ def write_records(
 
         def deliver(self) -> None:
             stream.write(self._text)
-            if tell_share and count:
-                tell_share(min(self._begin + _CHUNK_RECORDS, count) / count)
 
     relay(threads, Writer)
 
 
 def write_tuples(
-    stream: IO[bytes], tuples: Coo, pattern: bool, base: int, separator: str, threads: int | None
+    stream: IO[bytes],
+    matrix: Batches,
+    pattern: bool,
+    base: int,
+    separator: str,
+    threads: int | None,
 ) -> None:
-    tuples = tuples.reindexed(np.result_type(tuples.rows, tuples.cols), 0).contiguous()
-    value_type = type_of(tuples.values.dtype)
+    value_type = type_of(matrix.dtype)
     numbers = 2 if value_type.kind == "c" else 1
     if pattern:
         numbers = 0
-    grammar = Grammar(tuples.shape, tuples.rows.itemsize, numbers, value_type, base, separator)
-    write_records(stream, grammar, [tuples.rows, tuples.cols], tuples.values, threads)
+    for batch in matrix:
+        grammar = Grammar(matrix.shape, batch.rows.itemsize, numbers, value_type, base, separator)
+        write_records(stream, grammar, [batch.rows, batch.cols], batch.values, threads)

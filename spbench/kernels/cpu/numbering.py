@@ -1,7 +1,6 @@
 """Numbers ids in the order of their first appearance: the hash table of csrc/io/ids.c."""
 
 import os
-import threading
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from spbench.core.machine import require_memory
 from spbench.core.matrix import INT32_MAX
 from spbench.core.types import Array
 from spbench.kernels.compiler.library import ffi, library
-from spbench.kernels.cpu.call import handle_of
 
 NAME_BIT = np.uint64(1 << 63)
 """It marks the key of an id that a Picker took for a name."""
@@ -18,8 +16,6 @@ HASH_SEED = int.from_bytes(os.urandom(8))
 """No result depends on it. It is random so that no file is slow each time that it is read."""
 _SLOT_BYTES = 16
 _CACHE_LINE = 64
-_NUMBERS_PER_BLOCK = 1 << 23
-"""Results are cut from blocks so large that they get huge pages, which are quicker to map."""
 
 
 def _with_room(array: Array, used: int, needed: int) -> Array:
@@ -43,15 +39,6 @@ class Numbering:
         self._slots: Array = np.empty((0, _SLOT_BYTES), np.uint8)
         self._ids: Array = np.empty(0, np.uint64)
         self._names: Array = np.empty(0, np.uint8)
-        self._unused: Array = np.empty(0, np.int32)
-        self._allocating = threading.Lock()
-
-    def _new_numbers(self, count: int) -> Array:
-        with self._allocating:
-            if len(self._unused) < count:
-                self._unused = np.empty(max(count, _NUMBERS_PER_BLOCK), np.int32)
-            numbers, self._unused = self._unused[:count], self._unused[count:]
-        return numbers
 
     def _reserve(self, more_ids: int, more_bytes: int) -> None:
         table = self._table
@@ -79,7 +66,7 @@ class Numbering:
             name_pointer = ffi.from_buffer(np.ascontiguousarray(names))
             text_pointer = ffi.from_buffer(text)
         self._reserve(keys.size, 0 if text is None else len(text))
-        numbers = self._new_numbers(keys.size)
+        numbers = np.empty(keys.size, np.int32)
         source, target = ffi.from_buffer(keys), ffi.from_buffer(numbers)
         library().spb_number_ids(self._table, source, name_pointer, text_pointer, keys.size, target)
         return numbers.reshape(keys.shape)
@@ -92,9 +79,13 @@ class Numbering:
             return None
         pointer, slot_bits = ffi.from_buffer(slots), len(slots).bit_length() - 1
         table = ffi.new("spb_numbering *", [pointer, slot_bits, HASH_SEED])
-        numbers = self._new_numbers(keys.size)
+        numbers = np.empty(keys.size, np.int32)
         library().spb_find_ids(table, ffi.from_buffer(keys), keys.size, ffi.from_buffer(numbers))
         return numbers.reshape(keys.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self._slots.nbytes + self._ids.nbytes + self._names.nbytes
 
     @property
     def keys(self) -> Array:
@@ -106,18 +97,3 @@ class Numbering:
         """The ids that are names, in order. Bytes that are not UTF-8 survive."""
         text = self._names[: self._table.name_bytes].tobytes().decode(errors="surrogateescape")
         return text.split("\n")[:-1]
-
-
-def renumbered_edges(
-    pieces: list[Array], new_rows: Array, new_cols: Array, threads: int | None
-) -> tuple[Array, Array]:
-    """Joins pieces that have two numbers for each edge, and looks each number up. All are int32."""
-    starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
-    rows, cols = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32)
-    library().spb_renumber_edges(
-        handle_of(threads),
-        [ffi.from_buffer(piece) for piece in pieces],
-        len(pieces),
-        *map(ffi.from_buffer, (starts, new_rows, new_cols, rows, cols)),
-    )
-    return rows, cols

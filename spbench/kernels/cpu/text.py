@@ -195,11 +195,3 @@ def format_adjacency(row_ptr: Array, cols: Array, weights: Array | None) -> memo
         ffi.from_buffer(text),
     )
     return text[:length].data
-
-
-def append_mirror_images(rows: Array, cols: Array, values: Array, count: int) -> tuple[int, int]:
-    """The arrays have room for twice their `count` tuples. Returns the new count, and how many of
-    the given tuples lie above the diagonal."""
-    upper = ffi.new("int64_t *")
-    arrays = map(ffi.from_buffer, (rows, cols, values))
-    return library().spb_mirror(*arrays, count, upper, rows.itemsize, values.itemsize), upper[0]

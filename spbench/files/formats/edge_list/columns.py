@@ -202,8 +202,8 @@ def _refuse_dense_table(head: Head, heading: Line, separator: str, first_edge: _
     rows = [row for row in rows if row]
     if all(len(row) > 2 and not is_number(row[0]) and all(map(is_number, row[1:])) for row in rows):
         raise first_edge.refusal(
-            "this is a dense table, with names along its top and its side, and spbench reads "
-            "lists of entries"
+            "this looks like a dense table, with names along its top and its side, which "
+            "--input-format table reads"
         )
 
 

@@ -3,8 +3,13 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
 
 from spbench.core.loss import lose
+from spbench.core.matrix import Coo
 from spbench.core.notes import counted
 from spbench.core.types import Array
 from spbench.files.formats.edge_list.head import Head, Line
@@ -33,27 +38,28 @@ def _ids_of(numbering: Numbering) -> Ids:
 class NamedEdges:
     """The nodes and weights of the chunks so far."""
 
-    def __init__(self, table: Table, bipartite: bool, threads: int | None) -> None:
+    def __init__(self, table: Table, bipartite: bool) -> None:
         self._table = table
-        self._nodes = Nodes(bipartite, threads)
-        self.weights: list[Array] = []
-        self._looked_up: dict[Chunk, Callable[[], None] | None] = {}
+        self.nodes = Nodes(bipartite)
+        self._looked_up: dict[Chunk, Callable[[Array], None] | None] = {}
 
     def prepare(self, chunk: Chunk) -> None:
         assert chunk.picker
-        self._looked_up[chunk] = self._nodes.look_up(chunk.picker.keys)
+        self._looked_up[chunk] = self.nodes.look_up(chunk.picker.keys)
 
     def add(self, chunk: Chunk) -> None:
         assert chunk.picker
+        keys, is_weighted = chunk.picker.keys, len(self._table.picked) > 2
+        weights = chunk.parser.columns[0].copy() if is_weighted else np.ones(len(keys), bool)
         if finish := self._looked_up.pop(chunk):
-            finish()
+            finish(weights)
         else:
-            self._nodes.add(chunk.picker.keys, chunk.picker.names, chunk.text)
-        if len(self._table.picked) > 2:
-            self.weights.append(chunk.parser.columns[0].copy())
+            self.nodes.add(keys, weights, chunk.picker.names, chunk.text)
 
-    def numbered(self, head: Head, comments: Sequence[str], asked: Columns | None) -> Numbered:
-        numbered = self._nodes.numbered(_ids_of)
+    def numbered(
+        self, head: Head, comments: Sequence[str], asked: Columns | None, dtype: np.dtype[Any]
+    ) -> Numbered:
+        numbered = self.nodes.numbered(_ids_of, dtype)
         has_names = not all(
             isinstance(labels.names, NumericIds) or all(map(is_number, labels.names))
             for labels in (numbered.row_labels, numbered.col_labels)
@@ -99,21 +105,25 @@ class NamedEdges:
 
 def _refuse_possible_heading(line: Line, numbered: Numbered) -> None:
     """Nothing tells a heading from an edge with named nodes, except that its words never recur."""
-    rows, cols = numbered.rows, numbered.cols
-    later = [(rows[1:], rows[0]), (cols[1:], cols[0])]
-    if numbered.row_labels is numbered.col_labels:
-        later += [(rows[1:], cols[0]), (cols[1:], rows[0])]
-    is_numeric = any(
-        map(is_number, (numbered.row_labels.names[rows[0]], numbered.col_labels.names[cols[0]]))
-    )
+    batches = iter(numbered.batches)
+    top = next(batches)
+    row, col = top.rows[0], top.cols[0]
+    names = numbered.row_labels.names[row], numbered.col_labels.names[col]
+
+    def has_them(batch: Coo) -> bool:
+        pairs = [(batch.rows, row), (batch.cols, col)]
+        if numbered.row_labels is numbered.col_labels:
+            pairs += [(batch.rows, col), (batch.cols, row)]
+        return any((nodes == first).any() for nodes, first in pairs)
+
+    below = chain([top.take(slice(1, None))], batches)
     if (
-        len(rows) > 1
-        and not is_numeric
-        and not any((nodes == first).any() for nodes, first in later)
+        numbered.batches.count > 1
+        and not any(map(is_number, names))
+        and not any(map(has_them, below))
     ):
-        names = f"{numbered.row_labels.names[rows[0]]},{numbered.col_labels.names[cols[0]]}"
         raise FormatError(
             f"{shown(line.text)} may be a heading, since its names never occur again; if it is, "
-            f"give --columns {shlex.quote(names)}, and if it is an edge, --columns 1,2",
+            f"give --columns {shlex.quote(','.join(names))}, and if it is an edge, --columns 1,2",
             line.number,
         )

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from spbench.core.matrix import LARGEST_SIZE, Coo, Shape
+from spbench.core.matrix import LARGEST_SIZE, Shape
 from spbench.core.notes import note
 from spbench.core.types import TYPES, ValueType, type_of
+from spbench.files.flow.batches import Batches
 from spbench.files.stored import FormatError, Reading
 from spbench.files.text.faults import whole
 
@@ -70,13 +71,15 @@ class Statements:
         return reading.numbers_nodes and not self.shape
 
     def is_bipartite(self, reading: Reading) -> bool:
+        if reading.numbers_sides_apart and not self.undirected:
+            return True
         return self.bipartite or bool(reading.shape and reading.shape[0] != reading.shape[1])
 
-    def note_guesses(self, reading: Reading, tuples: Coo) -> None:
+    def note_guesses(self, reading: Reading, shape: Shape) -> None:
         base = self.first_index(reading)
         guessed_base = self.base is None and reading.base is None
         hint = "; --input-base 1 counts from 1" if guessed_base else ""
-        m, n = tuples.shape
+        m, n = shape
         if not self.shape and not reading.shape:
             note(f"took the edges' indices from {base}, and the shape as {m} by {n}{hint}")
         elif guessed_base:
@@ -90,10 +93,10 @@ class Statements:
             )
 
 
-def declaration_of(matrix: Coo, pattern: bool) -> str:
+def declaration_of(matrix: Batches, pattern: bool) -> str:
     """spbench's own comment."""
     m, n = matrix.shape
-    declaration = f"#spbench: shape {m} {n} type {type_of(matrix.values.dtype).name} base 0"
+    declaration = f"#spbench: shape {m} {n} type {type_of(matrix.dtype).name} base 0"
     return f"{declaration} pattern" if pattern else declaration
 
 

@@ -8,20 +8,20 @@ from spbench.core.matrix import Coo
 from spbench.core.notes import counted, note
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array
+from spbench.files.flow.batches import Batches, chained
+from spbench.files.flow.storage import Spool
 from spbench.files.stored import FormatError, Stored
-from spbench.files.symmetry import require_possible
+from spbench.files.symmetry import by_pairs, count_sides, require_possible
 
 
 def _id_of(node: int, stored: Stored) -> str:
     return stored.row_labels.names[node] if stored.row_labels else str(node + stored.first_id)
 
 
-def _lacks_image(stored: Stored, repeats_edges: bool) -> Array:
-    """Returns, for each edge, whether its mirror image is missing from the file."""
-    edges = stored.tuples
+def _lacks_image(edges: Coo, stored: Stored, repeats_edges: bool) -> Array | None:
+    """Returns, for each edge of a group, whether its mirror image is missing from the file. None
+    means that every edge of the file needs one."""
     upper, lower = edges.rows < edges.cols, edges.rows > edges.cols
-    if not upper.any() or not lower.any():
-        return upper | lower
     low, high = np.minimum(edges.rows, edges.cols), np.maximum(edges.rows, edges.cols)
     order = stable_order(low, high)
     starts = run_starts(low[order], high[order])
@@ -32,7 +32,7 @@ def _lacks_image(stored: Stored, repeats_edges: bool) -> Array:
     differ = (above != below) & ~(np.isnan(above) & np.isnan(below))
     one_way = has_upper != has_lower
     if repeats_edges and (one_way | differ).any():
-        return upper | lower  # Then (i, j) and (j, i) are two edges between the same nodes.
+        return None  # Then (i, j) and (j, i) are two edges between the same nodes.
     if (conflicts := differ & ~one_way).any():
         first = order[starts[conflicts.argmax()]]
         i, j = (_id_of(int(nodes[first]), stored) for nodes in (low, high))
@@ -45,17 +45,27 @@ def _lacks_image(stored: Stored, repeats_edges: bool) -> Array:
     return lacking
 
 
+def _edges_to_mirror(stored: Stored, repeats_edges: bool) -> Batches:
+    edges, spool = stored.batches, Spool()
+    above, below = count_sides(edges)
+    off_diagonal = edges.where(lambda batch: batch.rows != batch.cols)
+    off_diagonal = replace(off_diagonal, count=above + below, is_counted=True)
+    if not above or not below:
+        return off_diagonal
+    for group in by_pairs(edges):
+        pairs = replace(group, values=group.values["value"])
+        lacking = _lacks_image(pairs, stored, repeats_edges)
+        if lacking is None:
+            return off_diagonal
+        spool.append(pairs.rows[lacking], pairs.cols[lacking], pairs.values[lacking])
+    return spool.batches(edges.shape, edges.dtype)
+
+
 def mirrored(stored: Stored, repeats_edges: bool) -> Stored:
-    edges = stored.tuples
-    require_possible("symmetric", edges.shape, False, None)
-    images = edges.take(_lacks_image(stored, repeats_edges))
+    require_possible("symmetric", stored.batches.shape, False, None)
+    images = _edges_to_mirror(stored, repeats_edges).transposed()
     if not images.count:
         return stored
     note(f"the graph is undirected, so added the mirror image of {counted(images.count, 'edge')}")
-    tuples = Coo(
-        edges.shape,
-        np.concatenate([edges.rows, images.cols]),
-        np.concatenate([edges.cols, images.rows]),
-        np.concatenate([edges.values, images.values]),
-    )
-    return replace(stored, tuples=tuples, symmetry="symmetric", mirrored=images.count)
+    batches = chained(stored.batches, images)
+    return replace(stored, batches=batches, symmetry="symmetric", mirrored=images.count)

@@ -3,7 +3,6 @@
 import re
 from typing import IO
 
-from spbench.core.matrix import Coo
 from spbench.files.formats.edge_list.roles import node_columns
 from spbench.files.formats.edge_list.statements import declaration_of
 from spbench.files.stored import Output
@@ -32,7 +31,6 @@ def headings_of(output: Output) -> list[str]:
 
 def write(stream: IO[bytes], output: Output) -> None:
     matrix, separator = output.matrix, output.separator
-    assert isinstance(matrix, Coo)
     comments = comment_lines("#", output.comments)
     if separator != " ":
         comments = [_without_formulas(line) for line in comments]

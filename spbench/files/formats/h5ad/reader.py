@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spbench.core.matrix import Shape, checked_shape
-from spbench.files.hdf5 import (
-    is_group,
-    is_text,
+from spbench.files.flow.batches import Batches
+from spbench.files.hdf5 import is_group, is_text, read_texts, reading_hdf5, require_length
+from spbench.files.hdf5_arrays import batches_in
+from spbench.files.stored import (
+    FormatError,
+    Labels,
+    Outline,
+    Reading,
+    Stored,
+    choose_member,
     outline_of,
-    read_compressed,
-    read_dense,
-    read_texts,
-    reading_hdf5,
-    require_length,
 )
-from spbench.files.stored import FormatError, Labels, Outline, Reading, Stored, choose_member
 from spbench.files.streams import Input
 
 _TABLES_OF_MATRICES = {"layers": ("obs", "var"), "obsp": ("obs", "obs"), "varp": ("var", "var")}
@@ -171,31 +172,32 @@ def _shape_and_layout(matrix: Any) -> tuple[Shape, str]:
     return checked_shape(np.ravel(sizes).tolist()), layout
 
 
+def _batches(matrix: Any, source: Input) -> Batches:
+    shape, layout = _shape_and_layout(matrix)
+    return batches_in(matrix, source.whole(), shape, layout == "csc")
+
+
 def outline(source: Input, reading: Reading) -> Outline:
     with reading_hdf5(".h5ad", source.whole()) as file:
         path = _chosen_path(_matrices(file), reading.member)
         tables = tables_of(path)
         others = [table for table in tables if not _only_numbers_its_rows(file[table])]
         others += _other_elements(file, {path, *tables})
-        found = outline_of(file[path], _shape_and_layout(file[path])[0])
-        return replace(found, left_behind=tuple(others))
+        return outline_of(Stored(_batches(file[path], source), left_behind=tuple(others)))
 
 
 def read(source: Input, reading: Reading) -> Stored:
     with reading_hdf5(".h5ad", source.whole()) as file:
         path = _chosen_path(_matrices(file), reading.member)
         row_table, col_table = tables_of(path)
-        shape, layout = _shape_and_layout(file[path])
+        batches = _batches(file[path], source)
+        shape = batches.shape
         row_labels, others_of_rows = _labels(file, row_table, shape[0])
         col_labels, others_of_cols = _labels(file, col_table, shape[1])
-        if layout == "dense":
-            tuples = read_dense(file[path], reading)
-        else:
-            tuples = read_compressed(file[path], shape, layout == "csc", reading)
         elements = _other_elements(file, {path, row_table, col_table})
     left_behind = tuple(dict.fromkeys([*elements, *others_of_rows, *others_of_cols]))
     return Stored(
-        tuples,
+        batches,
         row_labels=row_labels,
         col_labels=col_labels,
         left_behind=left_behind,

@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from spbench.core.matrix import Csr
 from spbench.core.notes import counted, note
+from spbench.files.flow.arrays import widths_of
 from spbench.files.formats.h5ad.reader import tables_of
 from spbench.files.formats.tenx.names import GENE_SYMBOLS
 from spbench.files.hdf5 import (
@@ -99,9 +99,9 @@ def _write_table(writer: Hdf5Writer, name: str, labels: Labels) -> None:
 
 def write(stream: IO[bytes], output: Output) -> None:
     matrix, cells, genes = output.matrix, output.row_labels, output.col_labels
-    assert isinstance(matrix, Csr) and cells and genes
+    assert cells and genes
 
-    def fill(writer: Hdf5Writer) -> None:
+    def describe(writer: Hdf5Writer) -> None:
         file = writer.file
         if output.rest:
             output.rest.copy(file)
@@ -114,11 +114,11 @@ def write(stream: IO[bytes], output: Output) -> None:
                 _mark(file.create_group(name), "dict", "0.1.0")
         group = _mark(file.create_group("X"), f"{output.layout}_matrix", "0.1.0")
         group.attrs["shape"] = np.array(output.shape, np.int64)
-        writer.add_array(group, "indptr", matrix.row_ptr)
-        writer.add_array(group, "indices", matrix.col_idx)
-        writer.add_array(group, "data", matrix.values)
+        writer.add_matrix_array(group, "indptr", "pointers", widths_of(matrix).ptr_dtype)
+        writer.add_matrix_array(group, "indices", "cols", widths_of(matrix).index_dtype)
+        writer.add_matrix_array(group, "data", "values", matrix.dtype)
 
-    write_hdf5(stream, output.compress, fill)
+    write_hdf5(stream, output, describe)
 
 
 _TIED_TO_THE_MATRIX = ("X", "layers", "raw", "obs", "obsm", "obsp", "var", "varm", "varp")
@@ -135,6 +135,8 @@ def _moves(stored: Stored, original: Original) -> dict[str, str]:
         moves |= {name: name for name in ("raw", "raw.X", "raw.var", "raw.varm")}
     if (rows, cols) == ("obs", "var"):
         moves["layers"] = "layers"
+    if stored.is_renamed:
+        del moves["obs"], moves["var"]
     return moves
 
 

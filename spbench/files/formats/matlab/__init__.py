@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import IO
 
 import numpy as np
 
 from spbench.core.machine import require_memory
-from spbench.core.matrix import INT32_MAX, Coo, Csr, Shape
+from spbench.core.matrix import INT32_MAX, Shape
+from spbench.core.matrix import Coo as Coo
+from spbench.core.matrix import Csr as Csr
+from spbench.files.flow.arrays import pointers_of
+from spbench.files.flow.batches import Batches, chained
 from spbench.files.formats.matlab import version5, version73
 from spbench.files.formats.matlab.variables import Matrix, Variable
 from spbench.files.hdf5 import reading_hdf5
@@ -86,21 +91,18 @@ def outline(source: Input, reading: Reading) -> Outline:
     return replace(matrices[chosen].outline, left_behind=_in_words(names))
 
 
-def _loaded(matrix: Matrix, reading: Reading) -> Coo:
+def _loaded(matrix: Matrix) -> Batches:
     count, value_type = matrix.outline.count or matrix.outline.room or 0, matrix.outline.type
     assert value_type
-    require_memory(int(count * (8 + value_type.size) * reading.copies), f"its {count:,} entries")
+    require_memory(count * (8 + value_type.size), f"its {count:,} entries")
     return matrix.load()
 
 
-def _with_zeros(tuples: Coo, zeros: Coo) -> Coo:
+def _with_zeros(tuples: Batches, zeros: Batches) -> Batches:
     if zeros.shape != tuples.shape:
         raise FormatError(f"{_PROBLEM_ZEROS} does not have the shape of {_PROBLEM}")
-    return Coo(
-        tuples.shape,
-        np.concatenate([tuples.rows, zeros.rows]),
-        np.concatenate([tuples.cols, zeros.cols]),
-        np.concatenate([tuples.values, np.zeros(zeros.count, tuples.values.dtype)]),
+    return chained(
+        tuples, zeros.map_values(partial(np.zeros_like, dtype=tuples.dtype), tuples.dtype)
     )
 
 
@@ -116,7 +118,7 @@ def read(source: Input, reading: Reading) -> Stored:
     """Inflating cannot go back, so each likely matrix is loaded as it passes."""
     names: list[str] = []
     matrices: dict[str, Matrix] = {}
-    loaded: dict[str, Coo] = {}
+    loaded: dict[str, Batches] = {}
     with _variables(source) as variables:
         for variable in variables:
             name, matrix = variable.name, variable.matrix
@@ -128,7 +130,7 @@ def read(source: Input, reading: Reading) -> Stored:
             matrices[name] = matrix
             is_first = loaded.keys() <= {_PROBLEM_ZEROS}
             if _may_be_needed(name, matrix, reading.member, is_first):
-                loaded[name] = _loaded(matrix, reading)
+                loaded[name] = _loaded(matrix)
     chosen = _chosen_name(matrices, reading.member)
     tuples = loaded[chosen]
     names.remove(chosen)
@@ -156,10 +158,11 @@ def write(stream: IO[bytes], output: Output) -> None:
     from scipy.io import savemat
 
     columns = output.matrix
-    assert isinstance(columns, Csr)
-    require_room(output.shape, columns.values.itemsize, columns.nnz)
+    require_room(output.shape, columns.dtype.itemsize, columns.count)
+    require_memory(3 * columns.nbytes, "a .mat file, which is written from memory,")
     stream.seek(0)  # This refuses a pipe before anything goes into it.
-    arrays = columns.values, columns.col_idx, columns.row_ptr
+    entries = columns.collected()
+    arrays = entries.values, entries.cols, pointers_of(columns).astype(np.int32)
     matrix = scipy_sparse().csc_array(arrays, output.shape, copy=False)
     for name in reversed((output.headings or ("A",))[0].split(".")):  # A field lies in its struct.
         matrix = {name: matrix}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spbench.core.matrix import Coo
 from spbench.core.types import Array
+from spbench.files.flow.batches import Batches
 from spbench.files.stored import FormatError, Outline
 
 DEEPEST_STRUCT = 16
@@ -17,7 +17,7 @@ DEEPEST_STRUCT = 16
 class Matrix:
     outline: Outline
     sparse: bool
-    load: Callable[[], Coo]
+    load: Callable[[], Batches]
     """It must be called before the file's next variable is asked for."""
 
 

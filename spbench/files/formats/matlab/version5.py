@@ -15,9 +15,10 @@ from typing import IO, Any
 import numpy as np
 
 from spbench.core.machine import require_memory
-from spbench.core.matrix import Coo, Shape, checked_shape
+from spbench.core.matrix import Shape, checked_shape
 from spbench.core.types import Array, type_of
-from spbench.files.compressed import nonzeros_of, tuples_of
+from spbench.files.compressed import compressed_batches, dense_batches
+from spbench.files.flow.batches import Batches
 from spbench.files.formats.matlab.variables import DEEPEST_STRUCT, Matrix, Variable, joined_parts
 from spbench.files.stored import FormatError, Outline
 
@@ -169,15 +170,15 @@ def _values(elements: _Elements, dtype: np.dtype[Any], count: int) -> Array:
 
 def _load_sparse(
     elements: _Elements, shape: Shape, dtype: np.dtype[Any], rows_tag: tuple[int, int]
-) -> Coo:
+) -> Batches:
     rows, pointers = elements.numbers_after(*rows_tag), elements.integers()
     count = max(int(pointers[-1]), 0)
     values = _values(elements, dtype, count)
-    return tuples_of(shape, pointers, rows[:count], values, by_col=True)
+    return compressed_batches(shape, pointers, rows[:count], values, by_col=True)
 
 
-def _load_dense(elements: _Elements, shape: Shape, dtype: np.dtype[Any]) -> Coo:
-    return nonzeros_of(shape, _values(elements, dtype, shape[0] * shape[1]), by_col=True)
+def _load_dense(elements: _Elements, shape: Shape, dtype: np.dtype[Any]) -> Batches:
+    return dense_batches(shape, _values(elements, dtype, shape[0] * shape[1]), by_col=True)
 
 
 def _matrix(elements: _Elements, flags: int, shape: Shape) -> Matrix:

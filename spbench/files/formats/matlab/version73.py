@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from spbench.core.machine import require_memory
-from spbench.core.matrix import Coo, Shape, checked_shape
+from spbench.core.matrix import Shape, checked_shape
 from spbench.core.types import Array, type_of
-from spbench.files.compressed import nonzeros_of, tuples_of
+from spbench.files.compressed import compressed_batches, dense_batches
+from spbench.files.flow.batches import Batches
 from spbench.files.formats.matlab.variables import DEEPEST_STRUCT, Matrix, Variable, joined_parts
 from spbench.files.hdf5 import is_group
 from spbench.files.stored import Outline
@@ -43,12 +44,14 @@ def _values(dataset: Any, dtype: np.dtype[Any]) -> Array:
     return values.astype(dtype, copy=False)
 
 
-def _load_sparse(group: Any, shape: Shape, count: int, dtype: np.dtype[Any]) -> Coo:
+def _load_sparse(group: Any, shape: Shape, count: int, dtype: np.dtype[Any]) -> Batches:
     pointers = _flat(group["jc"])
     if not count:  # MATLAB then leaves out the other two arrays.
-        return tuples_of(shape, pointers, np.empty(0, int), np.empty(0, dtype), by_col=True)
+        return compressed_batches(
+            shape, pointers, np.empty(0, int), np.empty(0, dtype), by_col=True
+        )
     rows, values = _flat(group["ir"]), _values(group["data"], dtype)
-    return tuples_of(shape, pointers, rows[:count], values[:count], by_col=True)
+    return compressed_batches(shape, pointers, rows[:count], values[:count], by_col=True)
 
 
 def _sparse(group: Any) -> Matrix:
@@ -59,8 +62,8 @@ def _sparse(group: Any) -> Matrix:
     return Matrix(Outline(shape, count, type_of(dtype)), sparse=True, load=load)
 
 
-def _load_dense(dataset: Any, shape: Shape, dtype: np.dtype[Any]) -> Coo:
-    return nonzeros_of(shape, _values(dataset, dtype), by_col=True)
+def _load_dense(dataset: Any, shape: Shape, dtype: np.dtype[Any]) -> Batches:
+    return dense_batches(shape, _values(dataset, dtype), by_col=True)
 
 
 def _dense(dataset: Any) -> Matrix:

@@ -3,17 +3,17 @@
 import io
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
 from spbench.core.notes import counted, note
-from spbench.files.codecs import compressing, decompressed
+from spbench.files.codecs import compressing, decompressed, opened
 from spbench.files.formats import matrix_market
 from spbench.files.formats.tenx.names import (
     FEATURE_TYPES,
@@ -25,22 +25,22 @@ from spbench.files.formats.tenx.names import (
     cells_in,
     genes_in,
     is_names_file,
-    read_content,
-    read_text,
     sample_with,
     write_columns,
 )
-from spbench.files.name_tables import NameFile
-from spbench.files.stored import Labels, Outline, Output, Reading, Stored, choose_member, faults_of
+from spbench.files.name_tables import NameFile, read_content, read_text
+from spbench.files.stored import Labels, Output, Reading, Stored, choose_member, faults_of
 from spbench.files.streams import Input
+from spbench.files.symmetry import expand
 
 FILES = Sample("matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz")
 _RANGE = re.compile(r"[^:]+:\d+-\d+")
 
 
-def _samples(files: Collection[str]) -> dict[str, Sample]:
+def samples_in(folder: Path) -> dict[str, Sample]:
     """The matrices by their prefixes. Of a file and its compressed copy, the plain one counts."""
     samples: dict[str, Sample] = {}
+    files = {path.name for path in folder.iterdir()}
     for name in sorted(files):
         sample = None if name.startswith(".") else sample_with(name, files)
         if sample and sample.is_surely_10x:
@@ -50,14 +50,8 @@ def _samples(files: Collection[str]) -> dict[str, Sample]:
     return short if len(short) == len(samples) else samples
 
 
-def matrix_files(files: Collection[str]) -> list[str]:
-    return [name for sample in _samples(files).values() for name in sample]
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Input]:
-    with path.open("rb") as stream:
-        yield decompressed(Input(stream, path.stat().st_size))
+def matrix_files(folder: Path) -> list[str]:
+    return [name for sample in samples_in(folder).values() for name in sample]
 
 
 def _misfit(name: str, file: NameFile, count: int, axis: str) -> InputError:
@@ -75,7 +69,7 @@ def with_names(stored: Stored, sample: Sample, text_of: Callable[[str], str]) ->
         features = NameFile(text_of(sample.features), has_several_columns=True)
     with faults_of(sample.barcodes):
         barcodes = NameFile(text_of(sample.barcodes), has_several_columns=False)
-    m, n = stored.tuples.shape
+    m, n = stored.batches.shape
     has_genes_in_rows = features.fits(m) and barcodes.fits(n)
     if not (has_genes_in_rows or (features.fits(n) and barcodes.fits(m))):
         if features.fits(m):
@@ -105,7 +99,7 @@ def with_names_that_fit(
 
 
 def _text_in(folder: Path, name: str) -> str:
-    with _opened(folder / name) as source:
+    with opened(folder / name, is_watched=False) as source:
         return read_text(source)
 
 
@@ -119,26 +113,25 @@ def with_names_beside(stored: Stored, path: Path) -> Stored:
 
 
 def _chosen_sample(folder: Path, reading: Reading) -> Sample:
-    samples = _samples(set(os.listdir(folder)))  # noqa: PTH208 (only the names are needed)
+    samples = samples_in(folder)
     wanted = reading.member
     if wanted is not None and wanted not in samples:
         wanted = wanted.rstrip("_.-")
     return samples[choose_member(list(samples), wanted)]
 
 
-def outline(folder: Path, reading: Reading) -> Outline:
-    name = _chosen_sample(folder, reading).matrix
-    with faults_of(name), _opened(folder / name) as source:
-        return matrix_market.outline(source, reading)
-
-
-def read(folder: Path, reading: Reading) -> Stored:
+def read(folder: Path, reading: Reading, files: ExitStack) -> Stored:
     sample = _chosen_sample(folder, reading)
-    with faults_of(sample.matrix), _opened(folder / sample.matrix) as source:
-        stored = matrix_market.read(source, reading)
-        source.skip_to_end()
-    stored = with_names(stored, sample, partial(_text_in, folder))
-    return replace(stored, plain=False, origins=tuple(str(folder / name) for name in sample))
+    with faults_of(sample.matrix):
+        stored = matrix_market.read(files.enter_context(opened(folder / sample.matrix)), reading)
+        if reading.header_only:
+            return stored
+        stored = expand(stored)
+    return replace(
+        with_names(stored, sample, partial(_text_in, folder)),
+        batches=stored.batches.within(partial(faults_of, sample.matrix)),
+        origins=tuple(str(folder / name) for name in sample),
+    )
 
 
 @contextmanager
@@ -182,12 +175,14 @@ def write(folder: Path, output: Output) -> None:
 class ArchivedNames:
     """A stream cannot go back, so the files of names are kept as they pass."""
 
-    def __init__(self) -> None:
+    def __init__(self, wanted: str | None) -> None:
+        """If one matrix is `wanted`, the names of other samples are passed over."""
         self._contents: dict[str, bytes] = {}
+        self._prefix = PurePosixPath(wanted or "").name.rpartition("matrix.mtx")[0]
 
     def keep(self, member: str, source: Input) -> Input:
         """Returns a stream with the content of `source`."""
-        if not is_names_file(member):
+        if not is_names_file(member) or self._prefix not in member:
             return source
         self._contents[member] = read_content(source)
         return Input(io.BytesIO(self._contents[member]))

@@ -1,19 +1,11 @@
 """Cell Ranger's .h5. Since version 3 it has the group `matrix`, and before a group per genome."""
 
-from dataclasses import replace
 from typing import Any
 
 from spbench.files.formats.tenx.names import FEATURE_TYPES, GENE_IDS
-from spbench.files.hdf5 import (
-    is_group,
-    is_text,
-    outline_of,
-    read_compressed,
-    read_shape,
-    read_texts,
-    reading_hdf5,
-)
-from spbench.files.stored import Labels, Outline, Reading, Stored, choose_member
+from spbench.files.hdf5 import is_group, is_text, read_shape, read_texts, reading_hdf5
+from spbench.files.hdf5_arrays import batches_in
+from spbench.files.stored import Labels, Outline, Reading, Stored, choose_member, outline_of
 from spbench.files.streams import Input
 
 _ARRAYS = {"barcodes", "data", "indices", "indptr", "shape"}
@@ -54,8 +46,8 @@ def _genes(group: Any, count: int) -> tuple[Labels, list[str]]:
 def outline(source: Input, reading: Reading) -> Outline:
     with reading_hdf5("10x .h5", source.whole()) as file:
         group = file[choose_member(_matrix_groups(file), reading.member)]
-        found = outline_of(group, read_shape(group["shape"]))
-        return replace(found, left_behind=("the names of genes and cells",))
+        batches = batches_in(group, source.whole(), read_shape(group["shape"]), by_col=True)
+        return outline_of(Stored(batches, left_behind=("the names of genes and cells",)))
 
 
 def read(source: Input, reading: Reading) -> Stored:
@@ -69,5 +61,5 @@ def read(source: Input, reading: Reading) -> Stored:
         left_behind += [name for name in file if name != member]
         if file.attrs:
             left_behind.append("the file's attributes")
-        tuples = read_compressed(group, shape, True, reading)
-        return Stored(tuples, row_labels=genes, col_labels=cells, left_behind=tuple(left_behind))
+        batches = batches_in(group, source.whole(), shape, by_col=True)
+        return Stored(batches, row_labels=genes, col_labels=cells, left_behind=tuple(left_behind))

@@ -6,11 +6,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import IO, NamedTuple
 
-from spbench.core.machine import require_memory
 from spbench.files.codecs import CODECS
 from spbench.files.name_tables import NameTable, are_numbers, plain_heading
 from spbench.files.stored import FormatError, Labels
-from spbench.files.streams import Input, require_text
 
 GENE_IDS, GENE_SYMBOLS, FEATURE_TYPES = "gene_ids", "gene_symbols", "feature_types"
 """What scanpy calls the columns of features.tsv."""
@@ -20,8 +18,6 @@ GENE_EXPRESSION = "Gene Expression"
 _COMPRESSION = f"(?:{'|'.join(map(re.escape, CODECS))})?"
 _MATRIX_NAME = re.compile(rf"(?:(.*)matrix|(.*/)?[^/]*)\.mtx{_COMPRESSION}")
 _NAMES_NAME = re.compile(rf".*(?:(?:features|genes|barcodes)\.tsv|peaks\.bed){_COMPRESSION}")
-_MEMORY_PER_BYTE = 12
-"""A short name takes about this many times its length as a string in a list."""
 _TYPES_OF_FEATURES = re.compile(r"\w+ Expression|.* Capture|Peaks|Custom")
 _GENE_HEADINGS = {
     GENE_IDS: re.compile("(ensembl)?(gene|feature)?ids?|ensembl"),
@@ -68,36 +64,6 @@ def sample_with(matrix: str, files: Collection[str]) -> Sample | None:
     return Sample(matrix, features, barcodes) if features and barcodes else None
 
 
-def read_content(source: Input) -> bytes:
-    content = bytearray()
-    while block := source.read(1 << 20):
-        content += block
-        require_memory(len(content) * _MEMORY_PER_BYTE, "its names")
-    return bytes(content)
-
-
-def read_text(source: Input) -> str:
-    content = read_content(source)
-    require_text(content[:1024], 1)
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise FormatError("this is not UTF-8; save the file as UTF-8", line) from None
-    if "\0" in text:
-        raise FormatError("it holds a zero byte", text.count("\n", 0, text.index("\0")) + 1)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _further(table: NameTable, used: Collection[int]) -> dict[str, list[str]]:
-    headings = table.headings or [""] * len(table.columns)
-    return {
-        heading if headings.count(heading) == 1 and heading else f"column_{k + 1}": column
-        for k, (heading, column) in enumerate(zip(headings, table.columns, strict=True))
-        if k not in used
-    }
-
-
 def _places_of_gene_columns(table: NameTable) -> dict[str, int]:
     """Headings say which column is which. Without them, the order is id, name and type."""
     words = [plain_heading(heading) for heading in table.headings]
@@ -132,18 +98,18 @@ def genes_in(table: NameTable) -> Labels:
         names = [
             f"{name}:{start}-{end}" for name, start, end in zip(*table.columns[:3], strict=True)
         ]
-        return Labels(names, "genes", _further(table, range(3)))
+        return Labels(names, "genes", table.further(range(3)))
     places = _places_of_gene_columns(table)
     known = {role: table.columns[k] for role, k in places.items()}
     names = known.pop(GENE_SYMBOLS) if GENE_SYMBOLS in known else known[GENE_IDS]
-    return Labels(names, "genes", known | _further(table, places.values()))
+    return Labels(names, "genes", known | table.further(places.values()))
 
 
 def cells_in(table: NameTable) -> Labels:
     table = table.without_row_numbers()
     if table.columns[1:] and are_numbers(table.columns[0]):
         raise FormatError("its first column holds numbers; expected the barcodes there")
-    return Labels(table.columns[0], "cells", _further(table, [0]))
+    return Labels(table.columns[0], "cells", table.further([0]))
 
 
 def write_columns(stream: IO[bytes], *columns: Sequence[str]) -> None:

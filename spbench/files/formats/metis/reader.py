@@ -1,33 +1,34 @@
-"""METIS's graphs: a header, and then a line for each node that lists its neighbours."""
+"""Reads a graph in the format of METIS, and checks that it is undirected."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
-from typing import IO
 
 import numpy as np
 
-from spbench.core.machine import require_memory
-from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Coo, Csr, Shape, choose_widths
-from spbench.core.notes import counted, share_listener
+from spbench.core.budget import budget
+from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Coo
+from spbench.core.notes import counted
 from spbench.core.types import TYPES, Array
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
+from spbench.files.flow.batches import Batches, batch_size, index_dtype
+from spbench.files.flow.sorter import Merging, Sorter
+from spbench.files.flow.storage import Column, KeptArray
+from spbench.files.stored import FormatError, Outline, Reading, Stored
 from spbench.files.streams import Input
+from spbench.files.symmetry import count_sides, first_asymmetry
 from spbench.files.text.chunks import Chunk, Chunks
 from spbench.files.text.faults import items, shown, whole
-from spbench.files.text.relay import relay
-from spbench.files.text.writing import comment_lines, write_lines
-from spbench.kernels.canonical import Canonical, canonical, first_asymmetry
-from spbench.kernels.cpu.text import Grammar, count_items, format_adjacency
+from spbench.kernels.cpu.text import Grammar, count_items
 
 _GRAMMARS = (
     Grammar(type=TYPES["int32"], flowing=True, digits_only=True),
     Grammar(type=TYPES["int64"], flowing=True, digits_only=True),
     Grammar(type=TYPES["fp64"], flowing=True),  # NetworKit also writes weights with fractions.
 )
-_BYTES_PER_ENTRY = 16
+_BYTES_PER_NODE = 56
+"""For its count of items, its line, its degree and their sums."""
 
 
 @dataclass(frozen=True)
@@ -79,23 +80,16 @@ def _read_header(source: Input) -> _Header:
 class _Body:
     """The numbers of the chunks so far, and how many stand on each line (-1 on a comment)."""
 
-    numbers: list[Array] = field(default_factory=list)
+    numbers: KeptArray = field(default_factory=lambda: KeptArray(np.dtype(np.int32)))
     counts: list[Array] = field(default_factory=list)
     cut_lines: list[int] = field(default_factory=list)
     """The chunks whose last line goes on in the next chunk."""
 
-    def add(self, chunk: Chunk) -> Callable[[], None]:
-        place = len(self.numbers)
-        self.numbers.append(np.empty(0))
-        self.counts.append(np.empty(0))
+    def add(self, chunk: Chunk) -> None:
         if chunk.ends_within_line:
-            self.cut_lines.append(place)
-
-        def copy() -> None:
-            self.numbers[place] = chunk.parser.columns[0].copy()
-            self.counts[place] = count_items(chunk.text, chunk.parser.found.lines)
-
-        return copy
+            self.cut_lines.append(len(self.counts))
+        self.numbers = self.numbers.extended(chunk.parser.columns[0].copy())
+        self.counts.append(count_items(chunk.text, chunk.parser.found.lines))
 
     def items_per_line(self) -> Array:
         counts = [piece.astype(np.int64) for piece in self.counts]
@@ -133,19 +127,20 @@ def _without_leading_items(numbers: Array, counts: Array, leading_items: int) ->
     return np.delete(numbers, (starts[:, None] + np.arange(leading_items)).ravel())
 
 
-def _require_neighbours(neighbours: Array, nodes: int, line_of: Callable[[int], int]) -> None:
+def _require_neighbours(neighbours: Array, nodes: int, lines: Array, rows: Array) -> None:
     is_faulty = ~((neighbours >= 1) & (neighbours <= nodes))
     if neighbours.dtype.kind == "f":
         is_faulty |= (neighbours != np.floor(neighbours)) | (neighbours >= 2**53)
     if is_faulty.any():
         k = int(is_faulty.argmax())
         hint = ": nodes are counted from 1" if neighbours[k] == 0 else ""
-        raise FormatError(f"the neighbour {neighbours[k]} is not in 1..{nodes}{hint}", line_of(k))
+        cause = f"the neighbour {neighbours[k]} is not in 1..{nodes}{hint}"
+        raise FormatError(cause, int(lines[rows[k]]))
 
 
-def _require_edge_count(tuples: Coo, header: _Header) -> None:
+def _require_edge_count(tuples: Batches, header: _Header) -> None:
     """METIS allows no loops. Programs that write them list each once, and count it as one edge."""
-    loops = int(np.count_nonzero(tuples.rows == tuples.cols))
+    loops = tuples.count - sum(count_sides(tuples))
     if 2 * header.edges not in (tuples.count, tuples.count + loops):
         raise FormatError(
             f"{counted(header.edges, 'edge')} promised, which makes {2 * header.edges:,} "
@@ -153,10 +148,9 @@ def _require_edge_count(tuples: Coo, header: _Header) -> None:
         )
 
 
-def _require_undirected(tuples: Coo, lines: Array, threads: int | None) -> None:
-    entries = canonical(tuples, threads=threads).to_coo()
-    if (k := first_asymmetry(entries, threads)) is not None:
-        i, j = int(entries.rows[k]) + 1, int(entries.cols[k]) + 1
+def _require_undirected(tuples: Batches, lines: Array, threads: int | None) -> None:
+    if place := first_asymmetry(Sorter(tuples, Merging(threads=threads)).entries, threads):
+        i, j = place[0] + 1, place[1] + 1
         cause = f"node {i} lists {j}, but node {j} does not list {i} in the same way"
         raise FormatError(cause, int(lines[i - 1]))
 
@@ -172,20 +166,37 @@ def outline(source: Input, reading: Reading) -> Outline:
     return Outline(shape, 2 * header.edges, pattern=pattern, left_behind=_left_behind(header))
 
 
-def _graph(header: _Header, numbers: Array, counts: Array, lines: Array, reading: Reading) -> Coo:
+def row_ranges(row_ptr: Array, size: int) -> list[tuple[int, int]]:
+    """Divides the rows into runs with about `size` entries and line ends each."""
+    work = row_ptr + np.arange(len(row_ptr))
+    starts = np.searchsorted(work, np.arange(0, work[-1], min(size, work[-1] + 1)))
+    return list(pairwise(np.unique([*starts, len(row_ptr) - 1]).tolist()))
+
+
+def _graph(
+    header: _Header, numbers: Column, counts: Array, lines: Array, reading: Reading
+) -> Batches:
     """An editor may have cut the last, blank lines. Their nodes have no edges."""
     degrees = _degrees(header, counts, lines)
-    numbers = _without_leading_items(numbers, counts[: header.nodes], header.leading_items)
-    neighbours = numbers[:: header.items_per_neighbour]
-    shape = header.nodes, header.nodes
-    index = choose_widths(shape, 0, base=1).index_dtype
-    rows = np.repeat(np.arange(len(degrees), dtype=index), degrees)
-    _require_neighbours(neighbours, header.nodes, lambda k: int(lines[rows[k]]))
+    starts = np.concatenate([[0], np.cumsum(counts[: header.nodes])])
+    shape, count = (header.nodes, header.nodes), int(degrees.sum())
+    dtype = reading.type_for(TYPES["fp64"]).dtype
     if header.has_edge_weights:
-        values = numbers[1::2].astype(np.result_type(numbers, np.int64))
-    else:
-        values = np.ones(len(rows), reading.type_for(TYPES["fp64"]).dtype)
-    tuples = Coo(shape, rows, neighbours.astype(index, copy=False) - 1, values)
+        dtype = np.result_type(numbers.dtype, np.int64)
+
+    def batches() -> Iterator[Coo]:
+        for begin, end in row_ranges(starts, batch_size(shape, dtype, count)):
+            items = numbers[starts[begin] : starts[end]]
+            items = _without_leading_items(items, counts[begin:end], header.leading_items)
+            neighbours = items[:: header.items_per_neighbour]
+            rows = np.repeat(np.arange(begin, end, dtype=index_dtype(shape)), degrees[begin:end])
+            _require_neighbours(neighbours, header.nodes, lines, rows)
+            values = (
+                items[1::2].astype(dtype) if header.has_edge_weights else np.ones(len(rows), dtype)
+            )
+            yield Coo(shape, rows, neighbours.astype(rows.dtype, copy=False) - 1, values)
+
+    tuples = Batches(shape, dtype, count, batches)
     if not header.is_multigraph:
         _require_edge_count(tuples, header)
     _require_undirected(tuples, lines, reading.threads)
@@ -195,17 +206,14 @@ def _graph(header: _Header, numbers: Array, counts: Array, lines: Array, reading
 def read(source: Input, reading: Reading) -> Stored:
     header = _read_header(source)
     first_line = source.line_number + 1
-    purpose = f"the {header.edges:,} edges that the header promises"
-    require_memory(int(2 * header.edges * _BYTES_PER_ENTRY * reading.copies), purpose)
     body = _Body()
     comments = Chunks(source, _GRAMMARS, body.add).read(reading.threads).comments
+    budget().claim(sum(map(len, body.counts)) * _BYTES_PER_NODE, "the lines of the nodes")
 
     counts = body.items_per_line()
     lines = first_line + np.flatnonzero(counts >= 0)
-    numbers = np.concatenate(body.numbers)
-    body.numbers.clear()
     graph = partial(
-        _graph, numbers=numbers, counts=counts[counts >= 0], lines=lines, reading=reading
+        _graph, numbers=body.numbers, counts=counts[counts >= 0], lines=lines, reading=reading
     )
     try:
         tuples = graph(header)
@@ -228,88 +236,3 @@ def read(source: Input, reading: Reading) -> Stored:
         comments=(*header.comments, *comments),
         left_behind=_left_behind(header),
     )
-
-
-_CHUNK_ITEMS = 1 << 16
-
-
-def _first_bad_weight(values: Array) -> int | None:
-    """METIS is usually built with integers of 32 bits, and silently cuts larger ones short."""
-    values = values.astype(np.float64)
-    is_good = (values >= 1) & (values < 2**31) & (values == np.floor(values))
-    return None if is_good.all() else int(is_good.argmin())
-
-
-def require_room(shape: Shape) -> None:
-    if shape[0] != shape[1]:
-        raise FormatError(f"a METIS graph is square, and this matrix is {shape[0]} by {shape[1]}")
-
-
-def _require_graph(matrix: Csr, pattern: bool, threads: int | None) -> None:
-    """One refusal names every fault, so that the next try succeeds."""
-    entries = Canonical(matrix, matrix.shape[0], threads=threads).to_coo()
-    structure = entries.as_structure()
-    faults: dict[str, str] = {}
-
-    def place(k: int) -> str:
-        return f"({entries.rows[k] + 1}, {entries.cols[k] + 1})"
-
-    if (k := first_asymmetry(structure, threads)) is not None:
-        faults["--symmetrize"] = f"{place(k)} has no mirror image"
-    on_diagonal = entries.rows == entries.cols
-    if on_diagonal.any():
-        faults["--drop-diagonal"] = f"{place(int(on_diagonal.argmax()))} is on the diagonal"
-    if not pattern:
-        entries = entries.take(~on_diagonal) if on_diagonal.any() else entries
-        if (k := _first_bad_weight(entries.values)) is not None:
-            faults["--pattern"] = f"{place(k)} has the weight {entries.values[k]}"
-        elif "--symmetrize" not in faults and (k := first_asymmetry(entries, threads)) is not None:
-            faults["--pattern"] = f"{place(k)} and its mirror image differ in weight"
-    if faults:
-        raise FormatError(
-            "a METIS graph is symmetric, with no diagonal, and has whole weights from 1 to "
-            f"2^31 - 1 or none. Counted from 1, {', and '.join(faults.values())}; "
-            f"convert with {' '.join(faults)}"
-        )
-
-
-def _row_ranges(row_ptr: Array) -> list[tuple[int, int]]:
-    """Divides the rows into runs with about equally many entries and line ends."""
-    work = row_ptr + np.arange(len(row_ptr))
-    starts = np.searchsorted(work, np.arange(0, work[-1], _CHUNK_ITEMS))
-    return list(pairwise(np.unique([*starts, len(row_ptr) - 1]).tolist()))
-
-
-def _write_rows(stream: IO[bytes], matrix: Csr, weights: Array | None, threads: int | None) -> None:
-    ranges = _row_ranges(matrix.row_ptr)[::-1]
-    tell_share = share_listener()
-
-    class Writer:
-        def take(self) -> bool:
-            self._begin, self._end = ranges.pop()
-            return bool(ranges)
-
-        def work(self) -> None:
-            row_ptr = matrix.row_ptr[self._begin : self._end + 1]
-            self._text = format_adjacency(row_ptr, matrix.col_idx, weights)
-
-        def deliver(self) -> None:
-            stream.write(self._text)
-            if tell_share and matrix.nnz:
-                tell_share(int(matrix.row_ptr[self._end]) / matrix.nnz)
-
-    if ranges:
-        relay(threads, Writer)
-
-
-def write(stream: IO[bytes], output: Output) -> None:
-    matrix = output.matrix
-    assert isinstance(matrix, Csr)
-    _require_graph(matrix, output.pattern, output.threads)
-    header = f"{matrix.shape[0]} {matrix.nnz // 2}{'' if output.pattern else ' 001'}"
-    write_lines(stream, [*comment_lines("%", output.comments), header])
-    weights = None if output.pattern else matrix.values.astype(np.int64, copy=False)
-    _write_rows(stream, matrix, weights, output.threads)
-
-
-__all__ = ["outline", "read", "require_room", "write"]

@@ -1,0 +1,243 @@
+"""Arrays that need not be in memory: those in an input file, and those that spill to the disk."""
+
+import errno
+import io
+import os
+import threading
+import weakref
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+import numpy as np
+
+from spbench.core.budget import budget
+from spbench.core.errors import InputError
+from spbench.core.matrix import Coo, Shape
+from spbench.core.ordering import blocks
+from spbench.core.types import Array
+from spbench.files.flow.batches import Batches, batch_size
+from spbench.files.flow.parallel import in_parallel
+from spbench.kernels.cpu.batches import gather
+
+
+class Column(Protocol):
+    """An array of which one slice at a time is asked for. NumPy's arrays are such."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, span: slice, /) -> Array: ...
+
+
+def bytes_of(array: Array) -> memoryview:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
+def write_at(file: IO[bytes] | io.FileIO, offset: int, content: memoryview) -> None:
+    """Any thread may call it."""
+    while content:
+        written = os.pwrite(file.fileno(), content, offset)
+        content, offset = content[written:], offset + written
+
+
+def _spill_folder() -> Path:
+    import tempfile
+
+    return budget().folder or Path(tempfile.gettempdir())
+
+
+@contextmanager
+def _errors_of_spilling() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"cannot write temporary files in {_spill_folder()}: {error.strerror}; "
+            "give another --tmpdir, or more --memory"
+        ) from None
+
+
+def require_disk(place: Path | int, size: int) -> None:
+    """`place` is a folder or an open file. A file system that states no size is not judged."""
+    disk = os.statvfs(place)
+    if disk.f_blocks and size > (free := disk.f_bavail * disk.f_frsize):
+        raise OSError(errno.ENOSPC, f"{size:,} bytes are needed, and the disk has {free:,} left")
+
+
+def require_room_to_spill(size: int) -> None:
+    """Refuses early what neither memory nor the disk could take."""
+    total = budget().total
+    if total is not None and size > total:
+        with _errors_of_spilling():
+            require_disk(_spill_folder(), size - total)
+
+
+class SpillFile(io.FileIO):
+    """It has no name, so it vanishes with its last user, however the process ends."""
+
+    def __init__(self) -> None:
+        import tempfile
+
+        with _errors_of_spilling(), tempfile.TemporaryFile(dir=_spill_folder()) as file:
+            super().__init__(os.dup(file.fileno()), "r+")
+
+    def put(self, offset: int, content: memoryview) -> None:
+        with _errors_of_spilling():
+            write_at(self, offset, content)
+
+    def __del__(self) -> None:
+        self.close()
+
+
+class Pieces:
+    """An array whose consecutive pieces lie anywhere in one file, or in memory."""
+
+    def __init__(self, dtype: np.dtype[Any], file: Any = None) -> None:
+        self.dtype, self._file = dtype, file
+        self._starts = [0]
+        self._places: list[tuple[int, int]] = []
+        """Each piece's address or else 0, and its offset in the file."""
+        self._table = np.empty((0, 4), np.int64)
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (self._starts[-1],)
+
+    def add_piece(self, count: int, offset: int, address: int = 0) -> None:
+        self._places.append((address, offset))
+        self._starts.append(self._starts[-1] + count)
+
+    def gathered(self, begins: Array, ends: Array) -> Array:
+        """Joins ranges of items. Each must lie within one piece."""
+        if len(self._table) != len(self._places):
+            self._table = np.column_stack([self._starts[:-1], self._places])
+        begins, ends = begins[begins < ends], ends[begins < ends]
+        out = np.empty(int((ends - begins).sum()), self.dtype)
+        if not len(out):
+            return out
+        starts, addresses, offsets = self._table[
+            self._table[:, 0].searchsorted(begins, "right") - 1
+        ].T
+        skipped, sizes = (begins - starts) * out.itemsize, (ends - begins) * out.itemsize
+        pieces = np.column_stack(
+            [(addresses + skipped) * (addresses != 0), offsets + skipped, sizes]
+        )
+        if status := gather(self._file.fileno() if self._file else -1, pieces, out):
+            raise OSError(status, os.strerror(status) if status > 0 else "the file is cut short")
+        return out
+
+    def __getitem__(self, span: slice) -> Array:
+        begin, end, _ = span.indices(self.shape[0])
+        inner = self._starts[bisect_right(self._starts, begin) : bisect_left(self._starts, end)]
+        cuts = np.array([begin, *inner, end], np.int64)
+        return self.gathered(cuts[:-1], cuts[1:])
+
+
+def arrays_in(
+    file: IO[bytes], offset: int, lengths: Iterable[tuple[np.dtype[Any], int]]
+) -> Iterator[Column]:
+    """Arrays that follow each other, each of a type and a length. The file must hold them all."""
+    for dtype, count in lengths:
+        if isinstance(file, io.BytesIO):
+            yield np.frombuffer(file.getbuffer(), dtype, count, offset).copy()
+        else:
+            array = Pieces(dtype, file)
+            array.add_piece(count, offset)
+            yield array
+        offset += count * dtype.itemsize
+
+
+class KeptArray(Pieces):
+    """Grows by whole arrays. It keeps them while the budget allows, and spills the others."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        super().__init__(dtype)
+        self._arrays: list[Array] = []
+        self._spilled_bytes = 0
+        self._adding = threading.Lock()
+        self._budget = budget()
+        self._budget.held[id(self)] = 0
+        weakref.finalize(self, self._budget.held.pop, id(self))
+
+    def append(self, array: Array) -> int:
+        """Returns where the array starts. Any thread may call it."""
+        array = np.ascontiguousarray(array, self.dtype)
+        with self._adding:
+            start, offset = self.shape[0], self._spilled_bytes
+            if not len(array):
+                return start
+            if self._budget.may_hold(array.nbytes):
+                self._budget.held[id(self)] += array.nbytes
+                if array.base is not None and self._budget.total is not None:
+                    array = array.copy()  # A slice would keep more alive than was counted.
+                self._arrays.append(array)
+                self.add_piece(len(array), 0, array.ctypes.data)
+                return start
+            self._file = self._file or SpillFile()
+            self._spilled_bytes += array.nbytes
+            self.add_piece(len(array), offset)
+        self._file.put(offset, bytes_of(array))
+        return start
+
+    def extended(self, array: Array) -> "KeptArray":
+        """Like `append`. If the array's type is wider, the result is a copy in that type."""
+        dtype, wider = np.result_type(self.dtype, array.dtype), self
+        if dtype != self.dtype:
+            wider = KeptArray(dtype)
+            for begin, end in pairwise(self._starts):
+                wider.append(self[begin:end])
+        wider.append(array)
+        return wider
+
+    def __getitem__(self, span: slice) -> Array:
+        is_one_array = len(self._places) == len(self._arrays) == 1
+        return self._arrays[0][span] if is_one_array else super().__getitem__(span)
+
+
+class Spool:
+    """Takes tuples whose shape and type need not be known yet, to give them any number of times."""
+
+    def __init__(self) -> None:
+        self._columns = [KeptArray(np.dtype(bool)) for _ in range(3)]
+
+    def append(self, rows: Array, cols: Array, values: Array) -> None:
+        """The arrays must not be changed afterwards."""
+        pairs = zip(self._columns, (rows, cols, values), strict=True)
+        self._columns = [column.extended(array) for column, array in pairs]
+
+    @property
+    def count(self) -> int:
+        return self._columns[0].shape[0]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._columns[2].dtype
+
+    def batches(self, shape: Shape, dtype: np.dtype[Any]) -> Batches:
+        rows, cols, values = self._columns
+
+        def read() -> Iterator[Coo]:
+            for block in blocks(self.count, batch_size(shape, dtype, self.count)):
+                yield Coo(shape, rows[block], cols[block], values[block].astype(dtype, copy=False))
+
+        return Batches(shape, dtype, self.count, read)
+
+
+def kept(source: Batches) -> Batches:
+    """Reads the source once. The result is counted, and can be read again at little cost."""
+    require_room_to_spill(source.nbytes if source.is_counted else 0)
+    spool = Spool()
+    for _ in in_parallel(lambda part: spool.append(part.rows, part.cols, part.values), source, 1):
+        pass
+    return spool.batches(source.shape, source.dtype)
+
+
+def repeatable(source: Batches) -> Batches:
+    return source if source.is_repeatable else kept(source)

@@ -1,0 +1,23 @@
+"""pyarrow, and the keys of spbench's own metadata."""
+
+from typing import Any
+
+from spbench.core.budget import MIB, budget
+from spbench.core.errors import InputError
+
+DECLARATION, COMMENTS = b"spbench", b"spbench comments"
+_LIBRARY_BYTES = 128 * MIB
+"""Its code and its buffers."""
+
+
+def load_extra() -> Any:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(
+            "Parquet needs pyarrow; install spbench with its parquet extra: "
+            "pip install '.[parquet]'"
+        ) from None
+    budget().claim(_LIBRARY_BYTES, "pyarrow")
+    return pyarrow

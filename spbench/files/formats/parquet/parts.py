@@ -1,0 +1,84 @@
+"""A folder of Parquet files that is one table, as Spark, Dask and DuckDB write it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from spbench.files.codecs import opened
+from spbench.files.formats.edge_list.roles import node_columns, weight_columns
+from spbench.files.formats.parquet import reader
+from spbench.files.stored import FormatError, Outline, Reading, Stored, faults_of
+
+FINISHED = "_SUCCESS"
+
+
+def _parts(folder: Path) -> list[Path]:
+    """Names that begin with _ or a dot are the writer's own notes. The order is that of the
+    numbers in the names, since it decides how duplicates combine."""
+    found = (path for path in folder.rglob("*") if path.is_file())
+    visible = (
+        path
+        for path in found
+        if not any(name[0] in "_." for name in path.relative_to(folder).parts)
+    )
+    return sorted(visible, key=lambda path: re.sub(r"\d+", lambda run: run[0].zfill(20), str(path)))
+
+
+def matrix_files(folder: Path) -> list[str]:
+    if folder.suffix.lower() != ".parquet" and not (folder / FINISHED).exists():
+        return []
+    parts = _parts(folder)
+    is_parquet = folder.suffix.lower() == ".parquet" or any(
+        ".parquet" in part.suffixes for part in parts
+    )
+    return [str(part.relative_to(folder)) for part in parts] if is_parquet else []
+
+
+@contextmanager
+def _opened(folder: Path, part: Path) -> Iterator[Any]:
+    with (
+        faults_of(str(part.relative_to(folder))),
+        opened(part, is_watched=False) as source,
+        reader.opened_parquet(source) as file,
+    ):
+        yield file
+
+
+def _partition_columns(folder: Path, parts: list[Path]) -> list[str]:
+    """A folder named COLUMN=VALUE stands for a column that its files lack."""
+    names = (name for part in parts for name in part.relative_to(folder).parent.parts)
+    return sorted({name.partition("=")[0] for name in names if "=" in name})
+
+
+def outline(folder: Path, reading: Reading) -> Outline:
+    count, parts = 0, _parts(folder)
+    for part in parts:
+        with _opened(folder, part) as file:
+            count += file.metadata.num_rows
+    with opened(parts[0], is_watched=False) as source:
+        return replace(reader.outline(source, reading), count=count)
+
+
+def read(folder: Path, reading: Reading, files: ExitStack) -> Stored:
+    parts = _parts(folder)
+    columns = _partition_columns(folder, parts)
+    with _opened(folder, parts[0]) as file:
+        own = file.schema_arrow.names
+        missing = [name for name in columns if name not in own]
+        roles = [*node_columns(own + missing), *weight_columns(own + missing)]
+        is_clear = reading.columns or (node_columns(own) and max(roles) < len(own))
+        if missing and not is_clear:
+            raise FormatError(
+                f"the column {missing[0]!r} is only in the names of the folders, and spbench reads "
+                "the columns in the files; choose among those with --columns"
+            )
+        edges = reader.EdgeReader(file, reading)
+    for part in parts:
+        with _opened(folder, part) as file:
+            edges.add(file)
+    stored = edges.stored()
+    left_behind = (*stored.left_behind, *(f"the column {name}" for name in missing))
+    return replace(stored, left_behind=left_behind, origins=tuple(map(str, parts)))

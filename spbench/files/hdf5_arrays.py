@@ -1,0 +1,159 @@
+"""The large arrays of an HDF5 file, found in the child process and read later in slices.
+
+Where an array lies as it is, or is only deflated, the parent reads it without HDF5.
+"""
+
+import io
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import IO, Any
+
+import numpy as np
+
+from spbench.core.machine import require_memory
+from spbench.core.matrix import Shape, checked_shape
+from spbench.core.ordering import blocks
+from spbench.core.types import Array
+from spbench.files.compressed import compressed_batches, dense_batches
+from spbench.files.flow.batches import Batches
+from spbench.files.flow.parallel import in_parallel
+from spbench.files.flow.storage import Column, Pieces, bytes_of
+from spbench.files.hdf5 import is_group, load_h5py, read_isolated, reading_hdf5
+from spbench.files.stored import FormatError
+
+_READ_AT_ONCE = 1 << 16
+"""The child reads an array of up to so many bytes itself."""
+_DEFLATE, _SHUFFLE = 1, 2
+_LARGEST_CHUNK = 1 << 24
+_BYTES_PER_TASK = 1 << 21
+
+
+@dataclass(frozen=True)
+class _ThroughHdf5:
+    """Each slice is read by a child of its own. Of two dimensions, slices must be whole rows."""
+
+    stream: IO[bytes]
+    path: str
+    dtype: np.dtype[Any]
+    shape: tuple[int]
+    width: int
+
+    def __getitem__(self, span: slice) -> Array:
+        begin, end, _ = span.indices(self.shape[0])
+        require_memory(2 * (end - begin) * self.dtype.itemsize, f"a part of {self.path}")
+
+        def read() -> Array:
+            with reading_hdf5("HDF5", self.stream) as file:
+                return np.ravel(file[self.path][begin // self.width : end // self.width])
+
+        return read_isolated(self.stream, read)
+
+
+@dataclass(frozen=True)
+class _Deflated:
+    packed: Pieces
+    """The bytes of the chunks."""
+    starts: list[int]
+    chunk_items: int
+    is_shuffled: bool
+    dtype: np.dtype[Any]
+    shape: tuple[int]
+
+    def _inflate(self, first: int, out: Array) -> None:
+        """Fills `out` with the chunks from `first` on."""
+        from isal import isal_zlib
+
+        starts = self.starts[first : first + len(out) + 1]
+        packed, size = self.packed[starts[0] : starts[-1]], out[0].nbytes
+        for chunk, begin, end in zip(out, starts, starts[1:], strict=False):
+            inflater = isal_zlib.decompressobj()
+            try:
+                content = inflater.decompress(
+                    packed[begin - starts[0] : end - starts[0]].data, size + 1
+                )
+            except isal_zlib.error as error:  # type: ignore[misc]
+                raise FormatError(f"the file is damaged: {error}") from None
+            if len(content) != size or not inflater.eof:
+                raise FormatError("the file is damaged: a chunk has the wrong length")
+            if self.is_shuffled:  # All the first bytes come first, then all the second ones.
+                planes = np.frombuffer(content, np.uint8).reshape(chunk.itemsize, -1)
+                for byte, plane in enumerate(planes):
+                    chunk.view(np.uint8)[byte :: chunk.itemsize] = plane
+            else:
+                bytes_of(chunk)[:] = content
+
+    def __getitem__(self, span: slice) -> Array:
+        begin, end, _ = span.indices(self.shape[0])
+        first, skipped = divmod(begin, self.chunk_items)
+        chunks = np.empty((-(-end // self.chunk_items) - first, self.chunk_items), self.dtype)
+        tasks = blocks(len(chunks), _BYTES_PER_TASK // (self.chunk_items * self.dtype.itemsize) + 1)
+        for _ in in_parallel(lambda task: self._inflate(first + task.start, chunks[task]), tasks):
+            pass
+        return chunks.ravel()[skipped : skipped + end - begin]
+
+
+def _chunked(dataset: Any, stream: IO[bytes]) -> Column | None:
+    properties, (items,) = dataset.id.get_create_plist(), dataset.chunks
+    filters = [properties.get_filter(k)[0] for k in range(properties.get_nfilters())]
+    if filters not in ([], [_DEFLATE], [_SHUFFLE, _DEFLATE]):
+        return None
+    chunks: list[Any] = []
+    dataset.id.chunk_iter(chunks.append)
+    chunks.sort(key=lambda chunk: chunk.chunk_offset)
+    spans = range(0, dataset.size, items)
+    is_whole = len(chunks) == len(spans) and all(
+        chunk.chunk_offset == (begin,) and not chunk.filter_mask
+        for chunk, begin in zip(chunks, spans, strict=True)
+    )
+    if not is_whole or (filters and items * dataset.dtype.itemsize > _LARGEST_CHUNK):
+        return None
+    pieces = Pieces(np.dtype(np.uint8) if filters else dataset.dtype, stream)
+    for chunk, begin in zip(chunks, spans, strict=True):
+        pieces.add_piece(
+            chunk.size if filters else min(items, dataset.size - begin), chunk.byte_offset
+        )
+    if not filters:
+        return pieces
+    starts = [0, *accumulate(chunk.size for chunk in chunks)]
+    return _Deflated(pieces, starts, items, _SHUFFLE in filters, dataset.dtype, (dataset.size,))
+
+
+def _without_hdf5(dataset: Any, stream: IO[bytes]) -> Column | None:
+    is_plain_type = dataset.id.get_type() == load_h5py().h5t.py_create(dataset.dtype, logical=True)
+    if not is_plain_type or isinstance(stream, io.BytesIO) or dataset.file.userblock_size:
+        return None
+    if dataset.chunks:
+        return _chunked(dataset, stream) if dataset.ndim == 1 else None
+    if dataset.id.get_offset() is None:
+        return None
+    array = Pieces(dataset.dtype, stream)
+    array.add_piece(dataset.size, dataset.id.get_offset())
+    return array
+
+
+def _flat(dataset: Any, stream: IO[bytes]) -> Column:
+    if dataset.dtype.kind not in "biufc":
+        raise FormatError(f"{dataset.name} holds {dataset.dtype}; expected numbers")
+    if dataset.nbytes <= _READ_AT_ONCE:
+        return np.ravel(dataset[()])
+    width = dataset.size // dataset.shape[0]
+    through_hdf5 = _ThroughHdf5(stream, dataset.name, dataset.dtype, (dataset.size,), width)
+    return _without_hdf5(dataset, stream) or through_hdf5
+
+
+def column_of(dataset: Any, stream: IO[bytes]) -> Column:
+    if dataset.ndim > 1:
+        raise FormatError(f"{dataset.name} has {dataset.ndim} dimensions; expected one")
+    return _flat(dataset, stream)
+
+
+def batches_in(matrix: Any, stream: IO[bytes], shape: Shape, by_col: bool) -> Batches:
+    """`matrix` is a dense array, or a group with the arrays indptr, indices and data."""
+    if is_group(matrix):
+        columns = (column_of(matrix[name], stream) for name in ("indptr", "indices", "data"))
+        pointers, indices, values = columns
+        return compressed_batches(shape, pointers, indices, values, by_col)
+    cells = _flat(matrix, stream)
+    # HDF5 gets asked for whole chunks, so that it inflates none twice.
+    unit = shape[1] * (matrix.chunks or (1,))[0] if isinstance(cells, _ThroughHdf5) else 1
+    return dense_batches(checked_shape(matrix.shape), cells, unit=unit)

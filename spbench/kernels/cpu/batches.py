@@ -1,0 +1,62 @@
+"""Steps on a batch of tuples: the functions of csrc/io/batches.c. Arrays must be contiguous."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from spbench.core.matrix import Coo
+from spbench.core.types import Array
+from spbench.kernels.compiler.library import ffi, library
+
+
+class Disorder(IntEnum):
+    """The worst that keeps tuples from being sorted by row and unique."""
+
+    NONE = 0
+    ROWS_DESCEND = 1
+    COLS_DESCEND = 2
+    REPEATS = 4
+
+
+def disorder(tuples: Coo) -> Disorder:
+    rows, cols = map(ffi.from_buffer, (tuples.rows, tuples.cols))
+    return Disorder(library().spb_disorder(rows, cols, tuples.count, tuples.rows.itemsize))
+
+
+def dealt(tuples: Coo, low: int, shift: int, buckets: int) -> tuple[Coo, Array]:
+    """Sorts stably by the bucket `(row - low) >> shift`. Also returns where each bucket ends."""
+    given = tuples.rows, tuples.cols, tuples.values
+    rows, cols, values = map(np.empty_like, given)
+    ends = np.zeros(buckets, np.int64)
+    library().spb_deal(
+        list(map(ffi.from_buffer, given)),
+        list(map(ffi.from_buffer, (rows, cols, values))),
+        tuples.count,
+        low,
+        shift,
+        ffi.from_buffer(ends),
+        buckets,
+        rows.itemsize,
+        values.itemsize,
+    )
+    return Coo(tuples.shape, rows, cols, values), ends
+
+
+def gather(descriptor: int, pieces: Array, out: Array) -> int:
+    """Joins pieces of memory and of a file. Each is a row of `pieces`: its address or else 0, its
+    place in the file, and its bytes. Returns 0, an errno, or -1 if the file is too short."""
+    table, target = ffi.from_buffer(pieces), ffi.from_buffer(out)
+    return int(library().spb_gather(descriptor, table, len(pieces), target))
+
+
+def mark_row_ends(rows: Array, before: int, pointers: Array) -> None:
+    """For sorted rows that follow `before` entries, sets the int64 pointer after each row."""
+    source, target = ffi.from_buffer(rows), ffi.from_buffer(pointers)
+    library().spb_mark_row_ends(source, len(rows), rows.itemsize, before, target)
+
+
+def count_new_blocks(entries: Coo, side: int, last_rows: Array) -> int:
+    """How many square blocks these sorted entries, with int32 indices, are the first to touch.
+    `last_rows` has a uint32 for each column of blocks, and is zero before the first batch."""
+    rows, cols, marks = map(ffi.from_buffer, (entries.rows, entries.cols, last_rows))
+    return int(library().spb_count_blocks(rows, cols, entries.count, side, marks))
