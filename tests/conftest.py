@@ -29,6 +29,7 @@ ROOT = Path(__file__).parent.parent
 if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
     os.environ["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache" / "bytecode")
 SLOW_FILES = {
+    "test_budget.py",
     "test_cache.py",
     "test_check.py",
     "test_cub.py",

@@ -23,9 +23,9 @@ from spbench.core.operations import OPERATIONS, SUMMARIES
 COMMAND_GROUPS = {
     "Work with matrix files": {
         "convert": "Convert a file to another format, or many files into a folder.",
-        "concat": "Stack several matrices into one.",
         "info": "Describe a matrix's shape, entries, symmetry and structure.",
         "diff": "Tell whether two files hold the same matrix.",
+        "concat": "Stack several matrices into one.",
         "fetch": "Download matrices of the SuiteSparse Matrix Collection.",
     },
     "Verify and time an operation": SUMMARIES,

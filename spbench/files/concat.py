@@ -41,9 +41,17 @@ def _samples(text: str, member: str | None) -> list[Sample]:
     return matrices
 
 
+def _own_name(sample: Sample) -> str:
+    """GSM1_matrix.mtx.gz is GSM1, and so is GSM1/matrix.mtx.gz."""
+    if "matrix.mtx" not in Path(sample.path).name:
+        return sample.name.name
+    prefix = sample.name.name.removesuffix("matrix").rstrip("_.-")
+    return prefix or Path(sample.path).absolute().parent.name
+
+
 def _names_of(samples: list[Sample]) -> list[str]:
     """Where the files' names repeat, as a pipeline's do, their folders name the samples."""
-    names = [sample.name.name for sample in samples]
+    names = [_own_name(sample) for sample in samples]
     if len(set(names)) < len(names):
         paths = [(*Path(os.path.abspath(s.path)).parent.parts[1:], *s.name.parts) for s in samples]  # noqa: PTH100
         common = set(paths[0]).intersection(*paths)

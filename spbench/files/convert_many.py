@@ -45,7 +45,7 @@ def _is_stream(path: str) -> bool:
     return os.path.exists(path) and is_stream(Path(path))  # noqa: PTH110 (this one never raises)
 
 
-def are_several(inputs: Sequence[str], member: str | None) -> bool:
+def _are_several(inputs: Sequence[str], member: str | None) -> bool:
     """A folder of files counts as several inputs, however many it holds."""
     first = inputs[0]
     is_one = not _is_folder(first) or is_one_matrix(first) or member_file(first, member)
@@ -56,7 +56,7 @@ def goes_into_folder(
     inputs: Sequence[str], destination: str, ending: str | None, member: str | None
 ) -> bool:
     """Whether OUT is a folder that gets an output for each input, and not the one output."""
-    is_several = are_several(inputs, member)
+    is_several = _are_several(inputs, member)
     if ending is None:
         advice = "to convert several files, name a folder and a format: IN... FOLDER --to npz"
         if len(inputs) > 1:
@@ -180,7 +180,7 @@ def _convert_many(
     assert writing.format
     require_options_fit(f"the files in {folder}", *format_named(writing.format), writing)
     routes = routes_into(folder, inputs, writing.format, options.reading.member)
-    if any(options.edits.ids) and len(routes) > 1:
+    if any(options.edits.ids) and (len(routes) > 1 or _are_several(inputs, options.reading.member)):
         raise InputError(_ONE_FILE_OF_IDS)
     _remove_empty(_make_folder(folder))  # A bad folder is then one error, not one for each input.
     failures = 0

@@ -64,7 +64,7 @@ def _in_place_of(old: Labels | None, new: Labels) -> Labels:
     if not old:
         return new
     annotations = {**new.annotations, **old.annotations}
-    return replace(old, names=new.names, annotations=annotations, heading=None)
+    return replace(old, names=new.names, annotations=annotations, heading=None, is_given=True)
 
 
 def with_given_names(stored: Stored, reading: Reading) -> Stored:
@@ -72,12 +72,8 @@ def with_given_names(stored: Stored, reading: Reading) -> Stored:
     m, n = stored.batches.shape
     if reading.row_names:
         labels = _labels(reading.row_names, m, "row", n)
-        stored = replace(
-            stored, row_labels=_in_place_of(stored.row_labels, labels), is_renamed=True
-        )
+        stored = replace(stored, row_labels=_in_place_of(stored.row_labels, labels))
     if reading.col_names:
         labels = _labels(reading.col_names, n, "column", m)
-        stored = replace(
-            stored, col_labels=_in_place_of(stored.col_labels, labels), is_renamed=True
-        )
+        stored = replace(stored, col_labels=_in_place_of(stored.col_labels, labels))
     return stored

@@ -87,7 +87,7 @@ class NameFile:
         """Without tabs, a name may hold commas and blanks, unless the file usually
         `has_several_columns`, or a heading or row numbers show that they divide it. A first line
         that has the cell `heading` is a heading."""
-        self._heading = heading
+        self._heading = heading and heading.lower()
         self._text = text
         self._lines = list(filter(str.strip, text.split("\n")))
         self._separator = "\t"
@@ -118,7 +118,7 @@ class NameFile:
             return bool(self._lines and _USUAL_HEADING.fullmatch(plain_heading(self._lines[0])))
         first, second = (name_cells(line, 1, separator) for line in self._lines[:2])
         return (
-            self._heading in first
+            self._heading in map(str.lower, first)
             or any(
                 _USUAL_HEADING.fullmatch(plain_heading(cell))
                 for cell in [first[0], *filter(None, first)]

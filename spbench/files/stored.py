@@ -144,6 +144,8 @@ class Labels:
     cell that is none of them is missing, and empty."""
     ordered: frozenset[str] = frozenset()
     """The categorical annotations whose categories have a rank."""
+    is_given: bool = False
+    """Whether the user gave the names, in place of the file's own."""
 
 
 @dataclass(frozen=True)
@@ -199,7 +201,6 @@ class Stored:
     """Whether --member asked for this matrix, and so for leaving the file's others."""
     is_turned: bool = False
     is_renumbered: bool = False
-    is_renamed: bool = False
 
     @cached_property
     def tuples(self) -> Coo:

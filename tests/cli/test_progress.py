@@ -2,15 +2,17 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 
+from spbench.core.budget import Budget
 from spbench.core.notes import shares_sent_to
 from spbench.core.types import TYPES
 from spbench.files.generators import generate
-from spbench.files.reading import read_stored
 from spbench.files.writing import write_matrix
 
 
@@ -33,33 +35,25 @@ def test_quiet_keeps_errors(spb):
     assert spb("info", "--quiet", "missing.mtx", code=2).stderr.startswith("error: ")
 
 
-@pytest.mark.parametrize("name", ["a.mtx", "a.tsv.gz"])
-def test_the_share_rises_to_one(tmp_path, name):
-    tuples, written, read = generate("rmat:13", TYPES["fp64"], 0), [], []
-    with shares_sent_to(written.append):
-        write_matrix(tmp_path / name, tuples)
-    with shares_sent_to(read.append):
-        read_stored(tmp_path / name)
-    for shares in (written, read):
-        assert shares == sorted(shares)
+@pytest.mark.parametrize("words", ["b.mtx", "b.tsv.gz", "b.npz", "b.npz --compress"])
+def test_reading_and_writing_tell_how_far_they_are(spb, tmp_path, monkeypatch, words):
+    write_matrix(tmp_path / "a.mtx", generate("rmat:14", TYPES["fp64"], 0))
+    monkeypatch.setattr(Budget, "batch_size", lambda *_: 10_000)
+    told, (name, *flags) = defaultdict(list), words.split()
+    with shares_sent_to(lambda done, total: told[total].append(done / total)):
+        spb("convert", tmp_path / "a.mtx", tmp_path / name, *flags)
+    read, *_, written = told.values()
+    assert read == sorted(read)
+    for shares in (read, written):
         assert shares[-1] == 1
         assert any(0.2 < share < 0.8 for share in shares)
-
-
-def test_a_compressed_npz_tells_its_share(spb, tmp_path):
-    shares = []
-    spb("convert", "matrices/poisson.mtx", tmp_path / "a.npz")
-    with shares_sent_to(shares.append):
-        spb("convert", tmp_path / "a.npz", tmp_path / "b.npz", "--compress")
-    assert shares[-1] == 1
-    assert any(0.2 < share < 0.8 for share in shares)
 
 
 @pytest.mark.parametrize("op", ["read", "write"])
 def test_no_share_is_told_from_a_timed_call(spb, op):
     def count_told(iterations):
         shares = []
-        with shares_sent_to(shares.append):
+        with shares_sent_to(lambda *share: shares.append(share)):
             spb(op, "--mtx=matrices/poisson.mtx", "--iters", iterations)
         return len(shares)
 
@@ -82,5 +76,5 @@ def test_a_terminal_shows_the_share(tmp_path, quiet):
     if quiet:
         assert text.strip() == b"end"
     else:
-        assert b"reading a.el ... 100%" in text
-        assert b"writing a.mtx ... 100%" in text
+        assert b"reading a.el ... [################] 100%, 4 bytes, " in text
+        assert re.search(rb"writing a.mtx ... \[#+\] 100%, 16 bytes, .*/s, 0:00:00 left", text)

@@ -209,10 +209,8 @@ def test_a_promise_that_cannot_fit_is_refused_early(spb, tmp_path):
     text = mtx("real", *["1 1 1"] * 700_000).replace("700000", str(10**13))
     (tmp_path / "m.mtx").write_text(text)
     assert "promised, 700000 found" in spb("info", tmp_path / "m.mtx", code=2).stderr
-    assert (
-        "would need 400,000,000,000,000 bytes"
-        in spb("convert", "-", "-", input=text, code=2).stderr
-    )
+    assert "promised, 700000 found" in spb("convert", "-", "-", input=text, code=2).stderr
+    assert "would need 160,000,000,000,000 bytes" in spb("build", "-", input=text, code=2).stderr
 
 
 def test_narrow_types_are_parsed_into_narrow_arrays(tmp_path):

@@ -1,14 +1,15 @@
 """spbench diff."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import sparse
-from spbench.files.flow.batches import batches_of
 
 from spbench.core.matrix import Coo
 from spbench.files import diff
+from spbench.files.flow.batches import batches_of
 from spbench.files.stored import Labels, Stored
 
 
@@ -122,7 +123,7 @@ def test_cells_by_genes_is_turned_and_names_are_shown(spb, monkeypatch):
         "changed": counts.with_values(np.array([6])).transposed(),
         "renamed": replace(counts, col_labels=Labels(["c1", "x"], "cells")),
     }
-    monkeypatch.setattr(diff, "read_stored", lambda path, reading: files[path])
+    monkeypatch.setattr(diff, "open_stored", lambda path, reading: nullcontext(files[path]))
     assert "turned from cells by genes" in spb("diff", "counts", "turned").stderr
     assert "row 1 (g1), column 2 (c2)" in spb("diff", "counts", "changed", code=1).stdout
     assert "warning: the names of 1 column differ" in spb("diff", "counts", "renamed").stderr

@@ -35,8 +35,6 @@ DOWNLOADS_FILE = ROOT.parent / "shared/downloads/expected.json"
 DOWNLOADS = json.loads(DOWNLOADS_FILE.read_text()) if DOWNLOADS_FILE.exists() else {}
 REFUSED_DOWNLOADS = {
     "beyond-fp64.mtx": "'1e400' does not fit fp64",
-    "dense-counts-table.tsv": "this is a dense table",
-    "narrow-table.csv": "this is a dense table",
     "numbered-genes.csv": "the headings do not tell",
     "size-line.el": "may be a size line",
     "snap-cut-short.txt": "states 5 edges, but lists 2",
@@ -44,11 +42,12 @@ REFUSED_DOWNLOADS = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in DOWNLOADS if "input" not in DOWNLOADS[name]])
+@pytest.mark.parametrize("name", DOWNLOADS)
 def test_a_download_gives_its_expected_answer(spb, shared, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    expected, source = DOWNLOADS[name], shared / "downloads" / name
-    flags = expected.get("flags", [])
+    expected, folder = DOWNLOADS[name], shared / "downloads"
+    source = folder / expected.get("input", name)
+    flags = [folder / flag if "/" in flag else flag for flag in expected.get("flags", [])]
     if name in REFUSED_DOWNLOADS:
         assert REFUSED_DOWNLOADS[name] in spb("convert", source, "m.npz", code=2).stderr
         return
@@ -59,6 +58,7 @@ def test_a_download_gives_its_expected_answer(spb, shared, tmp_path, monkeypatch
     if "row_names" in expected:
         spb("convert", source, "m.h5ad", *flags)
         data, names = anndata.read_h5ad("m.h5ad"), [expected["row_names"], expected["col_names"]]
-        order = 1 if names[0][0].startswith("ACGT") else -1
+        says_what_rows_are = source.is_dir()
+        order = -1 if says_what_rows_are and names[1][0].startswith("ACGT") else 1
         assert [list(data.obs_names), list(data.var_names)] == names[::order]
         assert ((matrix if order == 1 else matrix.T) != data.X).nnz == 0

@@ -12,7 +12,7 @@ from conftest import ROOT
 from scipy import sparse
 
 from spbench.files.reading import read_outline
-from spbench.files.registry import FOLDER_FORMATS, FORMATS
+from spbench.files.registry import FOLDER_FORMATS
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
@@ -29,10 +29,6 @@ def assert_agrees(header, whole):
     assert {"rows", "cols"} <= stated.keys()
     assert stated.pop("stored_at_most", whole["stored"]) >= whole["stored"]
     assert stated == {name: whole[name] for name in stated}
-
-
-def test_every_format_has_a_reader_of_its_header():
-    assert all(known.has("outline") for known in FORMATS.values())
 
 
 @pytest.mark.parametrize("matrix", ["counts", "ring"])

@@ -76,7 +76,7 @@ def test_each_kind_of_graph_is_read(read, text, end):
         ("2 1 1\n2 5\n1 6\n", "node 1 lists 2, but"),
         ("2 1 1\n2 5\n1\n", "line 3: the last neighbour on the line has no weight"),
         ("2 0 10\n5\n\n", "line 3: the line lacks"),
-        ("2 1000000000000000\n2\n1\n", "would need"),
+        ("2 1000000000000000\n2\n1\n", "2 found"),
     ],
 )
 def test_a_bad_graph_is_refused(read, text, message):

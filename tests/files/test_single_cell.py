@@ -307,7 +307,7 @@ def test_a_name_with_a_tab_is_refused_in_a_folder(spb, tmp_path):
     [
         ("X/indices", {"data": [0, 2, 1, 3]}, "number 4 of the indices is 3, outside 0..2"),
         ("X/indptr", {"data": [0, 5, 4]}, "pointers descend"),
-        ("X/data", {"shape": (10**15,), "dtype": "f4", "chunks": (9,)}, "would need"),
+        ("X/data", {"shape": (10**15,), "dtype": "f4", "chunks": (9,)}, "there are 4 indices"),
         ("X", {"shape": (2, 3, 4), "dtype": "f4"}, "shape"),
         ("obs/_index", {"shape": (10**15,), "dtype": "S9", "chunks": (9,)}, "expected 2"),
         ("X", {"shape": (10**15, 3), "dtype": "f4", "chunks": (9, 3)}, "has 2 items; expected"),

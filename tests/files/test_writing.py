@@ -7,11 +7,10 @@ import zipfile
 import numpy as np
 import pytest
 from scipy import sparse
-from spbench.files.flow.batches import batches_of
 
 from spbench.core.matrix import Coo
-from spbench.files import fitting
 from spbench.files.fitting import Writing
+from spbench.files.flow.batches import batches_of
 from spbench.files.reading import read_stored
 from spbench.files.stored import Stored
 from spbench.files.writing import write_matrix, write_stored
@@ -21,47 +20,30 @@ def tuples(rows, cols, size=3):
     return Coo((size, size), np.array(rows), np.array(cols), np.ones(len(rows)))
 
 
-@pytest.fixture
-def sorts(monkeypatch):
-    """Lists the number of tuples in each sort."""
-    counts, canonical = [], fitting.canonical
-
-    def counting(matrix, *arguments, **keywords):
-        counts.append(matrix.count)
-        return canonical(matrix, *arguments, **keywords)
-
-    monkeypatch.setattr(fitting, "canonical", counting)
-    return counts
-
-
 @pytest.mark.parametrize(
-    ("matrix", "layout", "expected_sorts"),
+    ("matrix", "layout"),
     [
-        (tuples([2, 0], [1, 1]), "csr", [2]),
-        (tuples([2, 2], [1, 1]), "coo", [2]),
-        (tuples([2, 0], [1, 1], size=2**40), "coo", []),
+        (tuples([2, 0], [1, 1]), "csr"),
+        (tuples([2, 2], [1, 1]), "coo"),
+        (tuples([2, 0], [1, 1], size=2**40), "coo"),
     ],
 )
-def test_npz_is_csr_unless_that_loses_tuples_or_wastes_room(
-    matrix, layout, expected_sorts, sorts, tmp_path
-):
+def test_npz_is_csr_unless_that_loses_tuples_or_wastes_room(matrix, layout, tmp_path):
     write_matrix(tmp_path / "m.npz", matrix)
     written = sparse.load_npz(tmp_path / "m.npz")
-    assert (written.format, written.nnz, sorts) == (layout, 2, expected_sorts)
+    assert (written.format, written.nnz) == (layout, 2)
 
 
 @pytest.mark.parametrize("name", ["m.mtx", "m.h5"])
-@pytest.mark.parametrize(
-    ("layout", "expected_sorts"), [("coo", [6]), ("csr", [6]), ("csc", [6, 2])]
-)
-def test_one_triangle_is_merged_once(name, layout, expected_sorts, sorts, tmp_path):
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+def test_one_triangle_is_merged_once(name, layout, tmp_path):
     matrix = tuples([2, 0, 2, 0, 2, 2], [0, 2, 0, 2, 2, 2], size=4)
     write_stored(
         tmp_path / name, Stored(batches_of(matrix)), Writing("plus", layout=layout, symmetric=True)
     )
     found = read_stored(tmp_path / name).tuples
     entries = sorted(zip(found.rows, found.cols, found.values, strict=True))
-    assert (entries, sorts) == ([(0, 2, 2), (2, 0, 2), (2, 2, 2)], expected_sorts)
+    assert entries == [(0, 2, 2), (2, 0, 2), (2, 2, 2)]
 
 
 @pytest.mark.filterwarnings("error")

@@ -16,7 +16,7 @@ from scipy.sparse import _sparsetools as tools
 from spbench.core.algebra import UFUNCS, empty_total
 from spbench.core.casts import cast
 from spbench.core.errors import UnsupportedError
-from spbench.core.matrix import Coo, Csr, Vector, Widths, is_hypersparse, rebase
+from spbench.core.matrix import Csr, Vector, Widths, is_hypersparse, rebase
 from spbench.core.ordering import pointers_of
 from spbench.core.signature import Arrays
 from spbench.core.types import Array
@@ -315,7 +315,7 @@ def _coosort(request: KernelCall, settings: Settings) -> Job:
         tools.expandptr(m, row_ptr, sorted_rows)
 
     calls: Calls = {"coo_tocsr": through_csr, "argsort": by_keys}
-    if is_hypersparse(Coo((m, n), rows, cols, places)):
+    if is_hypersparse((m, n), len(rows)):
         del calls["coo_tocsr"]
     return _conversion_job(request, calls, outputs)
 

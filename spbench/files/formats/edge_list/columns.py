@@ -192,6 +192,8 @@ def _by_heading(first_edge: _FirstEdge) -> list[int]:
         return usable
     likely = [*nodes, *(weights or others)] if nodes else usable
     cause = "the headings do not tell the row, the column and the weight"
+    if not nodes and first_edge.line:
+        cause += " (--input-format table reads a dense table)"
     raise first_edge.refusal(cause, likely[:3] if len(likely) > 1 else ())
 
 

@@ -108,6 +108,7 @@ def write(stream: IO[bytes], output: Output) -> None:
         if "obs" not in file:
             _mark(file, "anndata", "0.1.0")
             _write_table(writer, "obs", cells)
+        if "var" not in file:
             _write_table(writer, "var", _with_unique_names(genes))
         for name in _EMPTY_MAPPINGS:
             if name not in file:
@@ -135,8 +136,9 @@ def _moves(stored: Stored, original: Original) -> dict[str, str]:
         moves |= {name: name for name in ("raw", "raw.X", "raw.var", "raw.varm")}
     if (rows, cols) == ("obs", "var"):
         moves["layers"] = "layers"
-    if stored.is_renamed:
-        del moves["obs"], moves["var"]
+    for table, labels in (("obs", stored.row_labels), ("var", stored.col_labels)):
+        if labels and labels.is_given:
+            del moves[table]
     return moves
 
 

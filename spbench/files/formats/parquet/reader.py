@@ -164,7 +164,7 @@ class _AnyNodes:
         encoded, known = column.cells.cast("large_string").dictionary_encode(), self._keys_of_texts
         keys = [known.setdefault(text, len(known)) for text in encoded.dictionary.to_pylist()]
         budget().claim(len(known) * _BYTES_PER_TEXT, "the names of the nodes")
-        return np.array(keys, np.int64)[np.asarray(encoded.indices)]
+        return np.asarray(np.array(keys, np.int64)[encoded.indices.to_numpy()])
 
     def add(self, rows: _Cells, cols: _Cells, values: Array) -> None:
         self.nodes.add_integers(self._keys(rows), self._keys(cols), values)
