@@ -39,8 +39,8 @@ import sys, duckdb
 duckdb.sql(f"set memory_limit = '512MiB'; set temp_directory = '{sys.argv[2]}.tmp'")
 duckdb.sql(f'''copy (
     from read_csv('{sys.argv[1]}', delim = '\\t', skip = 1, header = true, auto_detect = false,
-                  columns = {{row: 'int', col: 'int', value: 'bigint'}})
-    order by row, col) to '{sys.argv[2]}'''')
+                  columns = {{i: 'int', j: 'int', value: 'bigint'}})
+    order by i, j) to '{sys.argv[2]}'''')
 """
 SCANPY_SCRIPT = """
 import pathlib, sys, anndata, scanpy
@@ -109,12 +109,17 @@ def arrays_in(path: Path) -> list[np.ndarray]:
 
 def in_turns(commands: list[tuple[list[object], Path]], rounds: int) -> list[tuple[float, float]]:
     """The median seconds and the largest peak in MiB of each. No run replaces a file, or waits for
-    the disk to take an earlier one's."""
+    the disk to take an earlier one's, and its inputs are in the page cache."""
     runs: list[list[list[float]]] = [[] for _ in commands]
     for _ in range(rounds):
         for (words, output), own in zip(commands, runs, strict=True):
             output.unlink(missing_ok=True)
             os.sync()
+            inputs = [word for word in words if isinstance(word, Path) and word.exists()]
+            for file in (
+                file for path in inputs for file in [path, *path.rglob("*")] if file.is_file()
+            ):
+                subprocess.run(["cat", file], stdout=subprocess.DEVNULL, check=True)
             launch = [sys.executable, "-c", LAUNCHER, *map(str, words)]
             printed = subprocess.run(launch, check=True, capture_output=True).stdout
             own.append(list(map(float, printed.split())))

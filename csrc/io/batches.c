@@ -46,6 +46,10 @@ SPB_INLINE void deal(void *const *in, void *const *out, int64_t count, int64_t l
         memcpy(out_keys + at * index_bytes, keys + k * index_bytes, index_bytes);
         memcpy(out_others + at * index_bytes, others + k * index_bytes, index_bytes);
         memcpy(out_values + at * value_bytes, values + k * value_bytes, value_bytes);
+        /* The CPU cannot follow so many streams by itself. */
+        __builtin_prefetch(out_keys + at * index_bytes + SPB_LINE, 1);
+        __builtin_prefetch(out_others + at * index_bytes + SPB_LINE, 1);
+        __builtin_prefetch(out_values + at * value_bytes + SPB_LINE, 1);
     }
 }
 
@@ -66,21 +70,63 @@ SPBENCH_API void spb_deal(void *const *in, void *const *out, int64_t count, int6
     }
 }
 
-/* Each piece has three numbers: its address or else 0, its place in the file, and its bytes.
- * Returns 0, an errno, or -1 if the file ends too soon. */
-SPBENCH_API int spb_gather(int file, const int64_t *pieces, int64_t count, char *out) {
-    for (; count--; out += pieces[2], pieces += 3) {
-        if (pieces[0])
-            memcpy(out, (const void *)(uintptr_t)pieces[0], pieces[2]);
-        for (int64_t done = 0; !pieces[0] && done < pieces[2];) {
-            const ssize_t got =
-                pread(file, out + done, SPB_MIN(pieces[2] - done, 1 << 30), pieces[1] + done);
-            if (got == 0 || (got < 0 && errno != EINTR))
-                return got ? errno : -1;
-            done += SPB_MAX(got, 0);
-        }
+/* Returns 0, an errno, or -1 if the file ends too soon. */
+static int read_fully(int file, char *out, int64_t bytes, int64_t offset) {
+    for (int64_t done = 0; done < bytes;) {
+        const ssize_t got = pread(file, out + done, SPB_MIN(bytes - done, 1 << 30), offset + done);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return got ? errno : -1;
+        done += SPB_MAX(got, 0);
     }
     return 0;
+}
+
+#define WIDEN(narrow, wide)                                                                        \
+    if (width == sizeof(narrow) && item_bytes == sizeof(wide)) {                                   \
+        for (int64_t k = 0; k < count; k++)                                                        \
+            ((wide *)out)[k] = (wide)low + (narrow)(((const narrow *)in)[k] - (narrow)low);        \
+    }
+
+/* `in` has the lowest bytes of integers that lie within that many bytes above `low`. */
+static void widen(void *restrict out, const void *restrict in, int64_t count, int width,
+                  int item_bytes, int64_t low) {
+    WIDEN(uint8_t, uint32_t)
+    WIDEN(uint16_t, uint32_t)
+    WIDEN(uint8_t, uint64_t)
+    WIDEN(uint16_t, uint64_t)
+    WIDEN(uint32_t, uint64_t)
+}
+
+typedef struct {
+    int64_t is_in_memory, place, count, width, low;
+} piece;
+
+static int read_piece(int file, piece part, int item_bytes, char *out) {
+    const void *address = (const void *)(uintptr_t)part.place;
+    if (part.width == item_bytes && !part.is_in_memory)
+        return read_fully(file, out, part.count * item_bytes, part.place);
+    if (part.width == item_bytes)
+        return memcpy(out, address, part.count * item_bytes), 0;
+    if (part.is_in_memory)
+        return widen(out, address, part.count, part.width, item_bytes, part.low), 0;
+    uint32_t buffer[1 << 14];
+    const int64_t step = sizeof buffer / part.width;
+    for (int64_t k = 0; k < part.count; k += step) {
+        const int64_t count = SPB_MIN(step, part.count - k), offset = part.place + k * part.width;
+        const int status = read_fully(file, (char *)buffer, count * part.width, offset);
+        if (status)
+            return status;
+        widen(out + k * item_bytes, buffer, count, part.width, item_bytes, part.low);
+    }
+    return 0;
+}
+
+SPBENCH_API int spb_gather(int file, const piece *pieces, int64_t count, int item_bytes,
+                           char *out) {
+    int status = 0;
+    for (int64_t k = 0; k < count && !status; out += pieces[k++].count * item_bytes)
+        status = read_piece(file, pieces[k], item_bytes, out);
+    return status;
 }
 
 SPBENCH_API void spb_mark_row_ends(const void *rows, int64_t count, int index_bytes, int64_t before,
@@ -95,29 +141,28 @@ SPBENCH_API void spb_mark_row_ends(const void *rows, int64_t count, int index_by
     }
 }
 
-SPB_INLINE int64_t count_blocks(const int32_t *rows, const int32_t *cols, int64_t count,
-                                uint32_t side, uint32_t *restrict last_rows) {
-    int64_t blocks = 0;
-    for (int64_t k = 0; k < count; k++) {
-        const uint32_t row = (uint32_t)rows[k] / side + 1, col = (uint32_t)cols[k] / side;
-        blocks += last_rows[col] != row;
-        last_rows[col] = row;
+/* `last_rows` has, for each of the sides and each column of its blocks, the last row of blocks that
+ * had an entry there, counted from 1. The sides take turns, so that no load waits for a store. */
+SPBENCH_API void spb_count_blocks(const void *rows, const void *cols, int64_t count,
+                                  void *const *last_rows, int64_t *blocks) {
+    enum { SIDES = 4 };
+    static const uint32_t sides[SIDES] = {2, 3, 4, 8};
+    const uint32_t *row = rows, *col = cols;
+    uint32_t *marks[SIDES], block_row[SIDES];
+    int64_t found[SIDES] = {0};
+    memcpy(marks, last_rows, sizeof marks);
+    for (int64_t k = 0; k < count;) {
+        const uint32_t i = row[k];
+        for (int s = 0; s < SIDES; s++)
+            block_row[s] = i / sides[s] + 1;
+        do {
+            const uint32_t j = col[k];
+#pragma GCC unroll 4
+            for (int s = 0; s < SIDES; s++) {
+                found[s] += marks[s][j / sides[s]] != block_row[s];
+                marks[s][j / sides[s]] = block_row[s];
+            }
+        } while (++k < count && row[k] == i);
     }
-    return blocks;
-}
-
-SPBENCH_API int64_t spb_count_blocks(const void *rows, const void *cols, int64_t count, int side,
-                                     void *last_rows) {
-    switch (side) { /* A division by a constant is several times as quick. */
-    case 2:
-        return count_blocks(rows, cols, count, 2, last_rows);
-    case 3:
-        return count_blocks(rows, cols, count, 3, last_rows);
-    case 4:
-        return count_blocks(rows, cols, count, 4, last_rows);
-    case 8:
-        return count_blocks(rows, cols, count, 8, last_rows);
-    default:
-        return count_blocks(rows, cols, count, side, last_rows);
-    }
+    memcpy(blocks, found, sizeof found);
 }

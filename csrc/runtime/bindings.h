@@ -67,11 +67,11 @@ int64_t spb_format_adjacency(const void *row_ptr, int64_t rows, const void *cols
 int spb_disorder(const void *rows, const void *cols, int64_t count, int index_bytes);
 void spb_deal(void **in, void **out, int64_t count, int64_t low, int shift, void *ends,
               int64_t buckets, int index_bytes, size_t value_bytes);
-int spb_gather(int file, const void *pieces, int64_t count, void *out);
+int spb_gather(int file, const void *pieces, int64_t count, int item_bytes, void *out);
 void spb_mark_row_ends(const void *rows, int64_t count, int index_bytes, int64_t before,
                        void *pointers);
-int64_t spb_count_blocks(const void *rows, const void *cols, int64_t count, int side,
-                         void *last_rows);
+void spb_count_blocks(const void *rows, const void *cols, int64_t count, void **last_rows,
+                      int64_t *blocks);
 
 /* In libraries that are compiled at run time. */
 int spb_entry(void *handle, const char *params);

@@ -1,6 +1,7 @@
 """The `spbench` command, and the one place where errors become messages and exit codes."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -74,6 +75,8 @@ def _import_command(name: str) -> click.Command:
         from spbench.cli.operation import command_for
 
         return command_for(name)
+    if name in COMMAND_GROUPS["Work with matrix files"] and "numpy" not in sys.modules:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin as NumPy loads.
     module = "rocsparse" if name == _ROCSPARSE else name
     command: click.Command = import_module(f"spbench.cli.{module}").command
     return command

@@ -18,9 +18,9 @@ from spbench.files.inputs import Source
 from spbench.files.labels import claim_names
 from spbench.files.reading import open_stored, read_outline
 from spbench.files.stored import Reading, Stored
-from spbench.files.structure import BLOCK_SIDES, Structure
+from spbench.files.structure import Structure
 from spbench.files.symmetry import symmetry_of
-from spbench.kernels.cpu.batches import Disorder, disorder
+from spbench.kernels.cpu.batches import BLOCK_SIDES, Disorder, disorder
 
 _PICTURE_CHUNK = 1 << 20
 

@@ -118,7 +118,7 @@ class NameFile:
             return bool(self._lines and _USUAL_HEADING.fullmatch(plain_heading(self._lines[0])))
         first, second = (name_cells(line, 1, separator) for line in self._lines[:2])
         return (
-            self._heading in map(str.lower, first)
+            self._heading in [cell.lower() for cell in first]
             or any(
                 _USUAL_HEADING.fullmatch(plain_heading(cell))
                 for cell in [first[0], *filter(None, first)]

@@ -14,11 +14,10 @@ from spbench.core.ordering import blocks, run_starts
 from spbench.files.flow.batches import Batches
 from spbench.files.flow.parallel import ahead
 from spbench.files.flow.sorter import Merging, Sorter, retried
-from spbench.kernels.cpu.batches import count_new_blocks
+from spbench.kernels.cpu.batches import BLOCK_SIDES, count_new_blocks
 
-BLOCK_SIDES = (2, 3, 4, 8)
 _BYTES_PER_COLUMN = 5
-"""For the marks of all those sides."""
+"""For the marks of all the sides of blocks."""
 
 
 class Structure:
@@ -29,10 +28,10 @@ class Structure:
         """The sum of all `col - row`, which is 0 where each entry has a mirror image."""
         self._lengths = Counter[int]()
         self._last_row, self._last_length = -1, 0
-        self._blocks = dict.fromkeys(BLOCK_SIDES, 0)
-        self._marks = {}
+        self._blocks = Counter[int]()
+        self._marks = []
         if max(m, n) < INT32_MAX and budget().may_hold(_BYTES_PER_COLUMN * n):
-            self._marks = {side: np.zeros(n // side + 1, np.uint32) for side in BLOCK_SIDES}
+            self._marks = [np.zeros(n // side + 1, np.uint32) for side in BLOCK_SIDES]
         for batch in ahead(entries):
             self._add(batch)
         self._lengths[self._last_length] += 1
@@ -49,8 +48,10 @@ class Structure:
             self.diagonal += len(on_diagonal)
             self.diagonal_zeros += int(np.count_nonzero(on_diagonal == 0))
             self.zeros += int(np.count_nonzero(part.values == 0))
-            for side, marks in self._marks.items():
-                self._blocks[side] += count_new_blocks(part, side, marks)
+        if self._marks:
+            self._blocks.update(
+                dict(zip(BLOCK_SIDES, count_new_blocks(batch, self._marks), strict=True))
+            )
         self.count += batch.count
         lengths = np.diff(run_starts(batch.rows), append=batch.count)
         if batch.rows[0] == self._last_row:

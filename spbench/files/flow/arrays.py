@@ -17,7 +17,7 @@ from spbench.files.flow.storage import bytes_of, require_disk, write_at
 from spbench.kernels.cpu.batches import mark_row_ends
 
 POINTER_BYTES = 8
-_PIECE = 1 << 16
+_PIECE = 1 << 18
 """So many items are still in cache when they are written, after a cast and a checksum."""
 
 

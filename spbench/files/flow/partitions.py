@@ -17,7 +17,7 @@ from spbench.kernels.cpu.batches import dealt
 
 Group = Callable[[], Coo]
 """Loads a group, on any thread."""
-_BUCKETS_PER_BATCH = 4
+_BUCKETS_PER_BATCH = 3
 _MOST_BUCKETS = 4096
 
 
@@ -32,7 +32,7 @@ class _Buckets:
         self._count = ((len(rows) - 1) >> self._shift) + 1
         index = index_dtype(source.shape)
         self._arrays = KeptArray(index), KeptArray(index), KeptArray(source.dtype)
-        require_room_to_spill(source.nbytes if source.is_counted else 0)
+        require_room_to_spill(source.count if source.is_counted else 0)
         runs = np.array(list(in_parallel(self._keep_run, batches)))
         self._run_starts, self._bucket_starts = runs[:, :3].T, runs[:, 3:].T
 

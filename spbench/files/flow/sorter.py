@@ -91,15 +91,16 @@ class Sorter:
     def is_one_group(self) -> bool:
         return isinstance(self._groups, list)
 
-    def _passing_groups(self) -> Iterator[Group]:
-        """Cuts the batches between rows. A row that two of them share is a group of its own."""
+    def _passing_groups(self) -> Iterator[Group | Coo]:
+        """Cuts the batches between rows. A row that two of them share is a group of its own.
+        Tuples that are sorted and unique come as they are."""
         source = self._source
         batches, self._begun = self._begun or source.evened(), None
         open_row = source.joined([])
         for batch in batches:
             rows, last = batch.rows, open_row.rows[0] if open_row.count else batch.rows[0]
-            is_in_order = rows[0] >= last and disorder(batch) != Disorder.ROWS_DESCEND
-            if not is_in_order or open_row.count > source.size:
+            found = disorder(batch)
+            if rows[0] < last or found == Disorder.ROWS_DESCEND or open_row.count > source.size:
                 break
             begin = int(rows.searchsorted(last, "right"))
             open_row = source.joined([open_row, batch.take(slice(begin))])
@@ -107,7 +108,8 @@ class Sorter:
                 end = int(rows.searchsorted(rows[-1]))
                 yield partial(open_row.take, slice(None))
                 if begin < end:
-                    yield partial(batch.take, slice(begin, end))
+                    inner = batch.take(slice(begin, end))
+                    yield inner if found == Disorder.NONE else partial(inner.take, slice(None))
                 open_row = batch.take(slice(end, None))
         else:
             yield partial(open_row.take, slice(None))
@@ -116,8 +118,10 @@ class Sorter:
         self._partition()
         raise StartOver
 
-    def _merged(self, load: Group) -> tuple[Coo, int, str | None]:
+    def _merged(self, load: Group | Coo) -> tuple[Coo, int, str | None]:
         """Returns a group's entries, the number of its duplicates, and words for an overflow."""
+        if isinstance(load, Coo):
+            return load, 0, None
         group, merging = load(), self._merging
         if disorder(group) == Disorder.NONE:
             return group, 0, None

@@ -23,6 +23,8 @@ from spbench.files.flow.batches import Batches, batch_size
 from spbench.files.flow.parallel import in_parallel
 from spbench.kernels.cpu.batches import gather
 
+_LEAST_TUPLE_BYTES = 3
+
 
 class Column(Protocol):
     """An array of which one slice at a time is asked for. NumPy's arrays are such."""
@@ -71,9 +73,9 @@ def require_disk(place: Path | int, size: int) -> None:
         raise OSError(errno.ENOSPC, f"{size:,} bytes are needed, and the disk has {free:,} left")
 
 
-def require_room_to_spill(size: int) -> None:
-    """Refuses early what neither memory nor the disk could take."""
-    total = budget().total
+def require_room_to_spill(count: int) -> None:
+    """Refuses early so many tuples as neither memory nor the disk could take, however narrow."""
+    total, size = budget().total, _LEAST_TUPLE_BYTES * count
     if total is not None and size > total:
         with _errors_of_spilling():
             require_disk(_spill_folder(), size - total)
@@ -102,33 +104,32 @@ class Pieces:
     def __init__(self, dtype: np.dtype[Any], file: Any = None) -> None:
         self.dtype, self._file = dtype, file
         self._starts = [0]
-        self._places: list[tuple[int, int]] = []
-        """Each piece's address or else 0, and its offset in the file."""
-        self._table = np.empty((0, 4), np.int64)
+        self._pieces: list[tuple[int, ...]] = []
+        """Each one's first item, and then what `gather` needs to know of it."""
+        self._table = np.empty((0, 5), np.int64)
 
     @property
     def shape(self) -> tuple[int]:
         return (self._starts[-1],)
 
-    def add_piece(self, count: int, offset: int, address: int = 0) -> None:
-        self._places.append((address, offset))
+    def add_piece(
+        self, count: int, place: int, is_in_memory: bool = False, width: int = 0, low: int = 0
+    ) -> None:
+        self._pieces.append(
+            (self._starts[-1], is_in_memory, place, width or self.dtype.itemsize, low)
+        )
         self._starts.append(self._starts[-1] + count)
 
     def gathered(self, begins: Array, ends: Array) -> Array:
         """Joins ranges of items. Each must lie within one piece."""
-        if len(self._table) != len(self._places):
-            self._table = np.column_stack([self._starts[:-1], self._places])
-        begins, ends = begins[begins < ends], ends[begins < ends]
-        out = np.empty(int((ends - begins).sum()), self.dtype)
-        if not len(out):
-            return out
-        starts, addresses, offsets = self._table[
-            self._table[:, 0].searchsorted(begins, "right") - 1
-        ].T
-        skipped, sizes = (begins - starts) * out.itemsize, (ends - begins) * out.itemsize
-        pieces = np.column_stack(
-            [(addresses + skipped) * (addresses != 0), offsets + skipped, sizes]
-        )
+        if len(self._table) != len(self._pieces):
+            self._table = np.array(self._pieces, np.int64)
+        begins, counts = begins[begins < ends], (ends - begins)[begins < ends]
+        out = np.empty(int(counts.sum()), self.dtype)
+        found = self._table[self._table[:, 0].searchsorted(begins, "right") - 1]
+        starts, are_in_memory, places, widths, lows = found.T
+        places += (begins - starts) * widths
+        pieces = np.column_stack([are_in_memory, places, counts, widths, lows])
         if status := gather(self._file.fileno() if self._file else -1, pieces, out):
             raise OSError(status, os.strerror(status) if status > 0 else "the file is cut short")
         return out
@@ -154,6 +155,17 @@ def arrays_in(
         offset += count * dtype.itemsize
 
 
+def _narrowed(array: Array) -> tuple[Array, int]:
+    """Of integers that lie close together, the lowest bytes suffice, with the least of them."""
+    if array.dtype.kind == "i" and array.itemsize >= 4:
+        low, high = int(array.min()), int(array.max())
+        for width in (1, 2, 4):
+            if width < array.itemsize and high - low < 256**width:
+                return array.astype(f"u{width}"), low
+    # A slice would keep more alive than is counted.
+    return (array if array.base is None else array.copy()), 0
+
+
 class KeptArray(Pieces):
     """Grows by whole arrays. It keeps them while the budget allows, and spills the others."""
 
@@ -168,21 +180,21 @@ class KeptArray(Pieces):
 
     def append(self, array: Array) -> int:
         """Returns where the array starts. Any thread may call it."""
-        array = np.ascontiguousarray(array, self.dtype)
+        array, low = np.ascontiguousarray(array, self.dtype), 0
+        if not len(array):
+            return self.shape[0]
+        if self._budget.total is not None:
+            array, low = _narrowed(array)
         with self._adding:
             start, offset = self.shape[0], self._spilled_bytes
-            if not len(array):
-                return start
             if self._budget.may_hold(array.nbytes):
                 self._budget.held[id(self)] += array.nbytes
-                if array.base is not None and self._budget.total is not None:
-                    array = array.copy()  # A slice would keep more alive than was counted.
                 self._arrays.append(array)
-                self.add_piece(len(array), 0, array.ctypes.data)
+                self.add_piece(len(array), array.ctypes.data, True, array.itemsize, low)
                 return start
             self._file = self._file or SpillFile()
             self._spilled_bytes += array.nbytes
-            self.add_piece(len(array), offset)
+            self.add_piece(len(array), offset, False, array.itemsize, low)
         self._file.put(offset, bytes_of(array))
         return start
 
@@ -197,8 +209,9 @@ class KeptArray(Pieces):
         return wider
 
     def __getitem__(self, span: slice) -> Array:
-        is_one_array = len(self._places) == len(self._arrays) == 1
-        return self._arrays[0][span] if is_one_array else super().__getitem__(span)
+        if len(self._pieces) == len(self._arrays) == 1 and self._arrays[0].dtype == self.dtype:
+            return self._arrays[0][span]
+        return super().__getitem__(span)
 
 
 class Spool:
@@ -232,7 +245,7 @@ class Spool:
 
 def kept(source: Batches) -> Batches:
     """Reads the source once. The result is counted, and can be read again at little cost."""
-    require_room_to_spill(source.nbytes if source.is_counted else 0)
+    require_room_to_spill(source.count if source.is_counted else 0)
     spool = Spool()
     for _ in in_parallel(lambda part: spool.append(part.rows, part.cols, part.values), source, 1):
         pass

@@ -8,6 +8,8 @@ from spbench.core.matrix import Coo
 from spbench.core.types import Array
 from spbench.kernels.compiler.library import ffi, library
 
+BLOCK_SIDES = (2, 3, 4, 8)
+
 
 class Disorder(IntEnum):
     """The worst that keeps tuples from being sorted by row and unique."""
@@ -43,10 +45,11 @@ def dealt(tuples: Coo, low: int, shift: int, buckets: int) -> tuple[Coo, Array]:
 
 
 def gather(descriptor: int, pieces: Array, out: Array) -> int:
-    """Joins pieces of memory and of a file. Each is a row of `pieces`: its address or else 0, its
-    place in the file, and its bytes. Returns 0, an errno, or -1 if the file is too short."""
+    """Joins pieces of memory and of a file. Each is a row of `pieces`: whether it is in memory, its
+    address or offset, its items, the bytes of each, and the least of them if those are fewer than
+    in `out`. Returns 0, an errno, or -1 if the file is too short."""
     table, target = ffi.from_buffer(pieces), ffi.from_buffer(out)
-    return int(library().spb_gather(descriptor, table, len(pieces), target))
+    return int(library().spb_gather(descriptor, table, len(pieces), out.itemsize, target))
 
 
 def mark_row_ends(rows: Array, before: int, pointers: Array) -> None:
@@ -55,8 +58,10 @@ def mark_row_ends(rows: Array, before: int, pointers: Array) -> None:
     library().spb_mark_row_ends(source, len(rows), rows.itemsize, before, target)
 
 
-def count_new_blocks(entries: Coo, side: int, last_rows: Array) -> int:
-    """How many square blocks these sorted entries, with int32 indices, are the first to touch.
-    `last_rows` has a uint32 for each column of blocks, and is zero before the first batch."""
-    rows, cols, marks = map(ffi.from_buffer, (entries.rows, entries.cols, last_rows))
-    return int(library().spb_count_blocks(rows, cols, entries.count, side, marks))
+def count_new_blocks(entries: Coo, marks: list[Array]) -> list[int]:
+    """For each of BLOCK_SIDES, how many blocks these sorted entries, with int32 indices, are the
+    first to touch. Each side's marks are a uint32 for each column of blocks, and start as zeros."""
+    rows, cols = map(ffi.from_buffer, (entries.rows, entries.cols))
+    counts = ffi.new("int64_t[]", len(BLOCK_SIDES))
+    library().spb_count_blocks(rows, cols, entries.count, list(map(ffi.from_buffer, marks)), counts)
+    return list(counts)

@@ -112,7 +112,10 @@ def _read_indices(source: Input, reading: Reading, head: Head, choice: Choice) -
     shape, base = stated.known_shape(reading), stated.first_index(reading)
     sizes = shape or (LARGEST_SIZE, LARGEST_SIZE)
     edge = Grammar(sizes, 8, choice.items - 2, base=base, separator=choice.separator)
-    grammars = grammars_for(edge, stated.type, reading)
+    narrow = replace(edge, sizes=tuple(min(size, INT32_MAX - 1) for size in sizes), index_bytes=4)
+    grammars = [
+        found for kind in (narrow, edge) for found in grammars_for(kind, stated.type, reading)
+    ]
     edges = Edges()
     body = Chunks(source, grammars, lambda chunk: edges.add(*chunk.parser.columns), choice.table)
     body.read(reading.threads)

@@ -22,8 +22,15 @@ def write(stream: IO[bytes], output: Output) -> None:
         arrays = (batch.rows, batch.cols, batch.values)[: len(headings)]
         return pyarrow.table(list(arrays), headings, metadata=metadata)
 
-    options = {"compression": "zstd" if output.compress else "snappy", "write_page_checksum": True}
     schema = table_of(matrix.joined([])).schema
+    integers = [field.name for field in schema if pyarrow.types.is_integer(field.type)]
+    options = {
+        "compression": "zstd" if output.compress else "snappy",
+        "write_page_checksum": True,
+        # Differences take half the room of a dictionary, and a quarter of its time.
+        "use_dictionary": False,
+        "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+    }
     with pyarrow.parquet.ParquetWriter(stream, schema, **options) as writer:
         for batch in matrix.evened():
             for block in blocks(batch.count, _ROW_GROUP):  # Python sees Ctrl-C between two groups.
