@@ -50,9 +50,8 @@ def convert(output: Path) -> None:
             raise SystemExit("the conversion failed")
         peak = int(job.stdout.read()) * 1024
     seconds, disk = time.perf_counter() - start, free - least_free
-    print(
-        f"{COUNT:,} entries: {seconds:.0f} s, {peak / 1e9:.2f} GB of memory, {disk / 1e9:.1f} GB of disk"
-    )
+    print(f"{COUNT:,} entries took {seconds:.0f} s")
+    print(f"{peak / 1e9:.2f} GB of memory, {disk / 1e9:.1f} GB of disk")
 
 
 def check(output: Path) -> None:

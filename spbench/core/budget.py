@@ -68,13 +68,18 @@ class Budget:
             return wanted
         return max(1, min(wanted, self._work_bytes // _BYTES_PER_THREAD))
 
-    def batch_size(self, count: int, tuple_bytes: int) -> int:
-        """How many of a matrix's `count` tuples to handle at a time."""
+    def largest_batch(self, tuple_bytes: int) -> int:
+        """How many tuples may be handled at a time."""
         if self.total is None:
             return 1 << 62
         in_flight = self.threads_within(self.threads) + 2
-        most = self._work_bytes // (in_flight * _COPIES * tuple_bytes)
-        return min(most, max(_USUAL_BATCH, math.isqrt(count * _LEAST_PIECE)))
+        return self._work_bytes // (in_flight * _COPIES * tuple_bytes)
+
+    def batch_size(self, count: int, tuple_bytes: int) -> int:
+        """How many of a matrix's `count` tuples are best handled at a time."""
+        best = max(_USUAL_BATCH, math.isqrt(count * _LEAST_PIECE))
+        largest = self.largest_batch(tuple_bytes)
+        return largest if self.total is None else min(best, largest)
 
     def may_hold(self, size: int) -> bool:
         """Whether so many more bytes may stay in memory. Some is left for gaps in the heap."""

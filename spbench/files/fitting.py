@@ -159,8 +159,8 @@ class Fitted:
         )
 
     def hoped(self) -> Output:
-        """Going through its matrix may raise StartOver."""
-        if not self._sorter or self._sorter.is_one_group:
+        """Going through its matrix may raise StartOver. The next call then hopes for less."""
+        if not self._sorter or self._sorter.is_one_group or self._sorter.duplicates:
             return self.settled()
         matrix = _cast_for_format(self._sorter.hoped(), self._target, self._writing)
         return self._output(matrix, self._stored.pattern)

@@ -9,7 +9,7 @@ from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
 from spbench.files.compact_ids import NO_IDS, IdsFiles, compacted, has_two_sides
 from spbench.files.fitting import Writing, sorter_for
-from spbench.files.flow.batches import Batches, chained
+from spbench.files.flow.batches import Batches, with_images
 from spbench.files.flow.sorter import Merging, Sorter, settled
 from spbench.files.flow.storage import kept
 from spbench.files.outputs import Outputs
@@ -44,14 +44,14 @@ def _require_one_kind_of_node(stored: Stored, edits: GraphEdits) -> None:
         raise InputError(f"with new numbers there is no diagonal to drop, since {cause}")
 
 
-def _with_images(tuples: Batches) -> Batches:
+def _both_ways(tuples: Batches) -> Batches:
     """The mirror images come last, so that the operator `first` prefers what was stored."""
-    return chained(tuples, tuples.transposed())
+    return with_images(tuples, tuples.transposed())
 
 
 def _symmetrized(tuples: Batches, writing: Writing) -> Batches:
     entries = settled(sorter_for(tuples, writing).entries)
-    return settled(Sorter(_with_images(entries), Merging("first", writing.threads)).entries)
+    return settled(Sorter(_both_ways(entries), Merging("first", writing.threads)).entries)
 
 
 def _pattern_of(tuples: Batches, symmetrize: bool, writing: Writing) -> Batches:
@@ -59,7 +59,7 @@ def _pattern_of(tuples: Batches, symmetrize: bool, writing: Writing) -> Batches:
     tuples = tuples.map(Coo.as_structure, dtype=np.dtype(bool))
     if writing.dup == "error":
         tuples = settled(sorter_for(tuples, writing).entries)
-    return _with_images(kept(tuples)) if symmetrize else tuples
+    return _both_ways(kept(tuples)) if symmetrize else tuples
 
 
 def edited(stored: Stored, edits: GraphEdits, writing: Writing, outputs: Outputs) -> Stored:

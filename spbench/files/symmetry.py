@@ -9,7 +9,7 @@ import numpy as np
 from spbench.core.matrix import Coo
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array, type_of
-from spbench.files.flow.batches import Batches, aligned, chained
+from spbench.files.flow.batches import Batches, aligned, with_images
 from spbench.files.flow.partitions import partitions
 from spbench.files.flow.sorter import Merging, Sorter, retried
 from spbench.files.flow.storage import kept
@@ -114,7 +114,7 @@ def expand(stored: Stored) -> Stored:
     if stored.symmetry == "skew-symmetric":
         _require_negatable(stored)
     images = stored.batches.map(partial(_images, stored.symmetry), count=above + below)
-    return replace(stored, batches=chained(stored.batches, images), mirrored=images.count)
+    return replace(stored, batches=with_images(stored.batches, images), mirrored=images.count)
 
 
 def _beside_transpose(entries: Batches, threads: int | None) -> partial[Iterator[tuple[Coo, Coo]]]:

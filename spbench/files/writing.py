@@ -127,10 +127,17 @@ def _watched(matrix: Batches) -> Batches:
     return replace(matrix, read=read)
 
 
-def _write_output(place: Any, target: Format, codec: str | None, output: Output) -> None:
-    """`place` is a folder or an open file."""
-    with nullcontext(place) if target.files else compressing(place, codec) as stream:
-        target.code.write(stream, replace(output, matrix=_watched(output.matrix)))
+def _write_output(place: Any, target: Format, codec: str | None, output: Output) -> bool:
+    """`place` is a folder or an open file. Returns False if it must be written anew."""
+    try:
+        with nullcontext(place) if target.files else compressing(place, codec) as stream:
+            target.code.write(stream, replace(output, matrix=_watched(output.matrix)))
+    except StartOver:
+        if not target.files:
+            place.seek(0, os.SEEK_END)  # A child may have moved the position.
+            place.truncate(place.seek(0))
+        return False
+    return True
 
 
 def _opened(path: FilePath, target: Format, outputs: Outputs) -> AbstractContextManager[Any]:
@@ -164,13 +171,8 @@ def write_stored(
             nullcontext(outputs) if outputs else writing_outputs(Path(path)) as chosen,
             _opened(path, target, chosen) as place,
         ):
-            try:
-                _write_output(place, target, codec, finish(output))
-            except StartOver:
-                if not target.files:
-                    place.seek(0, os.SEEK_END)  # A child may have moved the position.
-                    place.truncate(place.seek(0))
-                _write_output(place, target, codec, finish(fitted.settled()))
+            while not _write_output(place, target, codec, finish(output)):
+                output = fitted.hoped()
         if os.fspath(path) == "-":
             sys.stdout.buffer.flush()
     except FormatError as error:

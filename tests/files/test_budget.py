@@ -30,10 +30,10 @@ from spbench.files.flow import partitions, storage
 @contextmanager
 def tiny_budget(batch, held_bytes=0):
     """Two buckets to a level make even a tiny matrix spill several times over."""
-    whole = Budget.batch_size
+    whole = Budget.largest_batch
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            Budget, "batch_size", lambda own, *given: batch if own.total else whole(own, *given)
+            Budget, "largest_batch", lambda own, *given: batch if own.total else whole(own, *given)
         )
         patch.setattr(
             Budget,

@@ -46,6 +46,8 @@ class Batches:
     """If not, `count` is only an estimate."""
     is_repeatable: bool = True
     """Whether it can be iterated again, which a pipe cannot."""
+    may_be_sorted: bool = True
+    """If not, it is out of order however well it begins."""
 
     def __iter__(self) -> Iterator[Coo]:
         index = index_dtype(self.shape)
@@ -136,6 +138,10 @@ def chained(*parts: Batches) -> Batches:
         is_counted=all(part.is_counted for part in parts),
         is_repeatable=all(part.is_repeatable for part in parts),
     )
+
+
+def with_images(tuples: Batches, images: Batches) -> Batches:
+    return replace(chained(tuples, images), may_be_sorted=False)
 
 
 def whole_rows(entries: Batches) -> Iterator[Coo]:

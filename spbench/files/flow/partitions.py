@@ -8,9 +8,10 @@ from itertools import chain, islice
 
 import numpy as np
 
+from spbench.core.budget import budget
 from spbench.core.matrix import Coo
 from spbench.core.types import Array
-from spbench.files.flow.batches import Batches, index_dtype
+from spbench.files.flow.batches import Batches, index_dtype, tuple_bytes
 from spbench.files.flow.parallel import in_parallel
 from spbench.files.flow.storage import KeptArray, require_room_to_spill
 from spbench.kernels.cpu.batches import dealt
@@ -18,7 +19,8 @@ from spbench.kernels.cpu.batches import dealt
 Group = Callable[[], Coo]
 """Loads a group, on any thread."""
 _BUCKETS_PER_BATCH = 3
-_MOST_BUCKETS = 4096
+_LEAST_BUCKETS, _MOST_BUCKETS = 256, 4096
+"""The rows of a graph are so uneven that fewer would often be too large."""
 
 
 class _Buckets:
@@ -27,7 +29,9 @@ class _Buckets:
 
     def __init__(self, source: Batches, batches: Iterable[Coo], rows: range) -> None:
         self._source, self._size, self._low = source, source.size, rows.start
-        wanted = min(_BUCKETS_PER_BATCH * (source.count // self._size + 1), _MOST_BUCKETS)
+        self._largest = budget().largest_batch(tuple_bytes(source.shape, source.dtype))
+        wanted = max(_BUCKETS_PER_BATCH * source.count // self._size, _LEAST_BUCKETS)
+        wanted = min(wanted, _MOST_BUCKETS)
         self._shift = ((len(rows) - 1) // wanted).bit_length()
         self._count = ((len(rows) - 1) >> self._shift) + 1
         index = index_dtype(source.shape)
@@ -66,10 +70,11 @@ class _Buckets:
         first = 0
         while first < self._count:
             end = int(before.searchsorted(before[first] + self._size, "right")) - 1
-            if end == first:
-                end += 1
-                yield from _split(self._bucket(first, int(before[end] - before[first])))
-            elif before[end] > before[first]:
+            end = max(end, first + 1)
+            count = int(before[end] - before[first])
+            if count > max(self._size, self._largest):
+                yield from _split(self._bucket(first, count))
+            elif count:
                 yield partial(self._load, first, end)
             first = end
 

@@ -78,7 +78,9 @@ class Sorter:
         batches = source.evened()
         first = list(islice(batches, 1))
         may_pass = source.is_repeatable and source.is_counted and source.count > source.size
-        is_in_order = bool(first) and disorder(first[0]) != Disorder.ROWS_DESCEND
+        is_in_order = (
+            source.may_be_sorted and bool(first) and disorder(first[0]) != Disorder.ROWS_DESCEND
+        )
         self._begun: Iterator[Coo] | None = chain((first.pop() for _ in range(len(first))), batches)
         if not (may_pass and is_in_order):
             self._partition()

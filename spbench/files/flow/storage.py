@@ -162,8 +162,8 @@ def _narrowed(array: Array) -> tuple[Array, int]:
         for width in (1, 2, 4):
             if width < array.itemsize and high - low < 256**width:
                 return array.astype(f"u{width}"), low
-    # A slice would keep more alive than is counted.
-    return (array if array.base is None else array.copy()), 0
+    is_part = getattr(array.base, "nbytes", 0) > array.nbytes  # It would keep the whole alive.
+    return (array.copy() if is_part else array), 0
 
 
 class KeptArray(Pieces):

@@ -8,7 +8,7 @@ from spbench.core.matrix import Coo
 from spbench.core.notes import counted, note
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array
-from spbench.files.flow.batches import Batches, chained
+from spbench.files.flow.batches import Batches, with_images
 from spbench.files.flow.storage import Spool
 from spbench.files.stored import FormatError, Stored
 from spbench.files.symmetry import by_pairs, count_sides, require_possible
@@ -67,5 +67,5 @@ def mirrored(stored: Stored, repeats_edges: bool) -> Stored:
     if not images.count:
         return stored
     note(f"the graph is undirected, so added the mirror image of {counted(images.count, 'edge')}")
-    batches = chained(stored.batches, images)
+    batches = with_images(stored.batches, images)
     return replace(stored, batches=batches, symmetry="symmetric", mirrored=images.count)

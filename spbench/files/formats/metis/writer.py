@@ -17,7 +17,7 @@ from spbench.files.symmetry import first_asymmetry
 from spbench.files.text.writing import comment_lines, write_lines
 from spbench.kernels.cpu.text import format_adjacency
 
-_CHUNK_ITEMS = 1 << 16
+_CHUNK_ITEMS = 1 << 18
 
 
 def require_room(shape: Shape) -> None:
