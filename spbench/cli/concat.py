@@ -1,4 +1,6 @@
+import resource
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -40,6 +42,9 @@ def command(inputs: Sequence[str], output: str, axis: str | None, join: str, **f
       spbench concat matrices/counts.mtx matrices/counts.mtx -o wide.mtx --axis cols
     """
     options = begin_conversion([*inputs, output], flags)
+    with suppress(ValueError):  # All the inputs are open at once.
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with show_progress(output) as progress:
         concat(inputs, output, axis, join, options, progress)
 

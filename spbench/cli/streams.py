@@ -137,17 +137,21 @@ class _StepLine:
 
     def __init__(self, draw: Callable[[str], None]) -> None:
         self._draw, self._step, self._begun_at, self._drawn_at = draw, "", 0.0, 0.0
+        self._total = 0
 
     def begin(self, step: str) -> None:
         self._step, self._begun_at = step, time.monotonic()
-        self._drawn_at = self._begun_at
+        self._drawn_at, self._total = self._begun_at, 0
         self._draw(f"{step} ...")
 
     def advance(self, done: int, total: int | None) -> None:
         from rich.filesize import decimal
 
         now = time.monotonic()
-        if now - self._drawn_at < _SECONDS_BETWEEN_DRAWS:
+        # A file, its tuples and the whole job may all tell. The largest is shown while it does.
+        is_lesser = (total or 0) < self._total and now - self._drawn_at < 1
+        self._total = self._total if is_lesser else total or 0
+        if is_lesser or now - self._drawn_at < _SECONDS_BETWEEN_DRAWS:
             return
         self._drawn_at, rate = now, done / max(now - self._begun_at, 1e-6)
         text = f"{decimal(done)}, {decimal(int(rate))}/s"

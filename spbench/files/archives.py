@@ -95,7 +95,7 @@ def _matrix_or_error(
         if isinstance(found, Outline):
             return found
         batches = repeatable(found.batches).within(partial(faults_of, PurePosixPath(member).name))
-        return replace(found.completed(), batches=batches, later={})
+        return replace(found.completed(), batches=batches, later=dict)
     except FormatError as error:
         return FormatError(str(error.within(PurePosixPath(member).name)))
     except InputError as error:

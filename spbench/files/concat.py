@@ -1,7 +1,6 @@
 """What `spbench concat` does: it stacks the inputs' batches, and converts the result."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from spbench.core.budget import budget
 from spbench.core.casts import changed
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
@@ -20,12 +20,15 @@ from spbench.core.notes import counted, note
 from spbench.core.types import Array, type_of
 from spbench.files.convert import Conversion, Progress, open_input, write_converted
 from spbench.files.flow.batches import Batches, chained, index_dtype
-from spbench.files.joining import Side, matched, stacked
+from spbench.files.joining import Side, matched, share_a_name, stacked
 from spbench.files.labels import lies_across
 from spbench.files.registry import split_name
 from spbench.files.samples import Sample, samples_at
 from spbench.files.stored import Reading, Stored, listed
 from spbench.files.writing import target_of
+
+_BYTES_PER_INPUT = 640 << 10
+"""For the buffers of a compressed file."""
 
 
 def _is_table(sample: Sample) -> bool:
@@ -59,8 +62,9 @@ def _names_of(samples: list[Sample]) -> list[str]:
             "_".join(dict.fromkeys(part for part in path if part not in common)) for path in paths
         ]
         names = [new or old for new, old in zip(distinct, names, strict=True)]
-    counts = Counter(names)
-    return [name if counts[name] == 1 else f"{name}-{k}" for k, name in enumerate(names, 1)]
+    if len(set(names)) < len(names):
+        names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
+    return names
 
 
 def _widened(name: str, dtype: np.dtype[Any], values: Array) -> Array:
@@ -86,35 +90,57 @@ def _moved(source: Batches, shape: Shape, first_row: int, places: Array | None) 
     return source.map(move, shape=shape, is_counted=source.is_counted and keeps_all)
 
 
-def _stack_rows(
-    parts: list[Stored], names: list[str], join: str, noun: str, wants_names: bool
-) -> Stored:
-    named = list(zip(names, parts, strict=True))
-    rows = [Side(name, part.batches.shape[0], part.row_labels) for name, part in named]
-    cols = [Side(name, part.batches.shape[1], part.col_labels) for name, part in named]
+def _comments(parts: list[Stored]) -> dict[str, Any]:
+    distinct = dict.fromkeys(part.completed().comments for part in parts)
+    return {"comments": tuple(chain.from_iterable(distinct))}
+
+
+def _stack_rows(parts: dict[str, Stored], join: str, noun: str, wants_names: bool) -> Stored:
+    rows = [Side(name, part.batches.shape[0], part.row_labels) for name, part in parts.items()]
+    cols = [Side(name, part.batches.shape[1], part.col_labels) for name, part in parts.items()]
     width, col_labels, places = matched(cols, join, noun)
     *first_rows, height = accumulate((side.size for side in rows), initial=0)
-    shape, dtype = (
-        checked_shape((height, width)),
-        np.result_type(*(part.batches.dtype for part in parts)),
-    )
-    moved = (
-        _moved(
-            part.batches.map_values(partial(_widened, name, dtype), dtype), shape, first_row, new
-        )
-        for (name, part), first_row, new in zip(named, first_rows, places, strict=True)
-    )
+    shape = checked_shape((height, width))
+    dtype = np.result_type(*(part.batches.dtype for part in parts.values()))
+    moved = []
+    for (name, part), first_row, new_cols in zip(parts.items(), first_rows, places, strict=True):
+        widened = part.batches.map_values(partial(_widened, name, dtype), dtype)
+        moved.append(_moved(widened, shape, first_row, new_cols))
     has_names = wants_names or any(side.labels for side in rows)
     return Stored(
-        chained(*moved),
-        pattern=all(part.pattern for part in parts),
-        comments=tuple(chain.from_iterable(dict.fromkeys(part.comments for part in parts))),
+        chained(*moved).watched(),
+        later=partial(_comments, list(parts.values())),
+        pattern=all(part.pattern for part in parts.values()),
         row_labels=stacked(rows) if has_names else None,
         col_labels=col_labels,
-        left_behind=tuple(dict.fromkeys(item for part in parts for item in part.left_behind)),
-        origins=tuple(origin for part in parts for origin in part.origins),
+        left_behind=tuple(dict.fromkeys(chain(*(part.left_behind for part in parts.values())))),
+        origins=tuple(chain(*(part.origins for part in parts.values()))),
         bipartite=True,
     )
+
+
+def _lying_like(model: Stored, part: Stored) -> Stored:
+    """Where a file does not say what its rows are, its names may show that it lies across."""
+    rows, cols = part.row_labels, part.col_labels
+    is_alike = share_a_name(model.row_labels, rows) or share_a_name(model.col_labels, cols)
+    is_across = share_a_name(model.row_labels, cols) or share_a_name(model.col_labels, rows)
+    if not any(part.kinds) and is_across and not is_alike:
+        note("turned an input whose names show that it lies the other way")
+        return part.transposed()
+    return part.transposed() if lies_across(model, part) else part
+
+
+def _is_by_col(axis: str | None, model: Stored, parts: list[Stored]) -> bool:
+    if axis or "cells" in model.kinds:
+        return axis == "cols" if axis else model.kinds[1] == "cells"
+    for part in parts:
+        has_other_cols = model.col_labels and not share_a_name(model.col_labels, part.col_labels)
+        if part.col_labels and has_other_cols and share_a_name(model.row_labels, part.row_labels):
+            raise InputError(
+                "the inputs share the names of their rows, and not of their columns; give --axis "
+                "cols to put them side by side, or --axis rows"
+            )
+    return False
 
 
 def _sharing_labels(stored: Stored, earlier: list[Stored]) -> Stored:
@@ -131,30 +157,28 @@ def _sharing_labels(stored: Stored, earlier: list[Stored]) -> Stored:
 def _open_stack(
     samples: list[Sample], axis: str | None, join: str, output_format: str, reading: Reading
 ) -> Iterator[Stored]:
-    names, parts = _names_of(samples), list[Stored]()
+    parts: list[Stored] = []
+    budget().claim(len(samples) * _BYTES_PER_INPUT, counted(len(samples), "open input"))
     with ExitStack() as files:
         for sample in samples:
             own = replace(reading, member=sample.member, wants_names=True, numbers_nodes=False)
             parts.append(_sharing_labels(files.enter_context(open_input(sample.path, own)), parts))
         model = next((part for part in parts if any(part.kinds)), parts[0])
-        parts = [part.transposed() if lies_across(model, part) else part for part in parts]
-        by_col = axis == "cols" or (axis is None and model.kinds[1] == "cells")
+        parts = [_lying_like(model, part) for part in parts]
+        by_col = _is_by_col(axis, model, parts)
         lying = [part.transposed() if by_col else part for part in parts]
         noun = model.kinds[not by_col].removesuffix("s") or ("row" if by_col else "column")
-        stack = _stack_rows(lying, names, join, noun, reading.wants_names)
-        stack = stack.transposed() if by_col else stack
-        loses_its_own = any(
-            part.left_behind and part.format == output_format and not part.is_chosen
-            for part in parts
-        )
+        named = dict(zip(_names_of(samples), lying, strict=True))
+        stack = _stack_rows(named, join, noun, reading.wants_names)
+        stack = replace(stack.transposed(), is_turned=False) if by_col else stack
         m, n = stack.batches.shape
         note(f"stacked {counted(len(parts), 'input')} into a {m:,} by {n:,} matrix")
-        yield replace(
-            stack,
-            format=output_format if loses_its_own else model.format,
-            is_turned=False,
-            is_chosen=not loses_its_own,
-        )
+        # What an input of the output's format holds beside its matrix then needs --lossy.
+        losers = (part for part in parts if part.left_behind and not part.is_chosen)
+        if any(part.format == output_format for part in losers):
+            yield replace(stack, format=output_format)
+        else:
+            yield replace(stack, format=model.format, is_chosen=True)
 
 
 def concat(

@@ -110,11 +110,8 @@ class Fitted:
     """A matrix that is ready to be written, on the hope of flow/sorter.py or without it."""
 
     def __init__(self, stored: Stored, target: Format, writing: Writing) -> None:
-        self._stored, self._target, self._writing = (
-            with_needed_names(stored, target),
-            target,
-            writing,
-        )
+        self._stored = with_needed_names(stored, target)
+        self._target, self._writing = target, writing
         self._layout, self._symmetry = writing.layout or target.layouts[0], "general"
         self._tuples, self._sorter = stored.batches, None
         may_keep_duplicates = "coo" in target.layouts and not (writing.dup or target.canonical)

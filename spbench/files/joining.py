@@ -76,10 +76,18 @@ def stacked(sides: list[Side]) -> Labels:
     )
 
 
-def _has_names(side: Side) -> bool:
+def _has_names(labels: Labels | None) -> bool:
     """anndata numbers what has no names."""
-    names = side.labels.names if side.labels else ()
-    return any(name != str(k) for k, name in enumerate(names))
+    return any(name != str(k) for k, name in enumerate(labels.names if labels else ()))
+
+
+def share_a_name(one: Labels | None, other: Labels | None) -> bool:
+    if not (one and other and _has_names(one) and _has_names(other)):
+        return False
+    own, others = (
+        chain(found.names, found.annotations.get(GENE_IDS, ())) for found in (one, other)
+    )
+    return not set(own).isdisjoint(others)
 
 
 def _keys(parts: list[Labels]) -> list[Sequence[str]]:
@@ -127,11 +135,11 @@ def matched(
 ) -> tuple[int, Labels | None, list[Array | None]]:
     """Returns the length of the shared axis, its labels, and for each input the new place of each
     of its own. -1 stands for one that is dropped, and None for no change."""
-    parts = [side.labels for side in sides if side.labels and _has_names(side)]
+    parts = [side.labels for side in sides if side.labels and _has_names(side.labels)]
     keys, first = _keys(parts), sides[0]
     are_alike = all(list(other) == list(keys[0]) for other in keys)
     if are_alike or len(parts) < len(sides):
-        unnamed = next((side for side in sides if not _has_names(side)), first)
+        unnamed = next((side for side in sides if not _has_names(side.labels)), first)
         if not are_alike:
             raise InputError(
                 f"the inputs' {noun}s differ, and {unnamed.sample} has no names to match by"

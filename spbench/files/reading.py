@@ -195,7 +195,7 @@ def _read_path(
             and has_neighbours
         ):
             content = FOLDER_FORMATS["10x"].code.with_names_beside(content, Path(name))
-    batches = content.batches.within(partial(faults_of, shown))
+    batches = content.batches.within(partial(faults_of, shown)).watched()
     origins = content.origins or ((name,) if isinstance(path, str | os.PathLike) else ())
     return with_given_names(replace(content, batches=batches, origins=origins), reading)
 
@@ -218,7 +218,7 @@ def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> S
         batches = batches_of(stored.tuples)
         stored = stored.completed()
         return replace(
-            stored, batches=batches, plain=stored.plain and stored.format == "mtx", later={}
+            stored, batches=batches, plain=stored.plain and stored.format == "mtx", later=dict
         )
 
 

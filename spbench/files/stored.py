@@ -174,8 +174,8 @@ class Stored:
     """How many tuples are mirror images. None means that they have not been added."""
     line_of: Callable[[int], int | None] | None = None
     """Finds the line of a tuple that has been read, by its number."""
-    later: dict[str, Any] = field(default_factory=dict)
-    """The fields that a reader fills in only once all its batches have been read."""
+    later: Callable[[], dict[str, Any]] = dict
+    """Gives the fields that are known only once all the batches have been read."""
     pattern: bool = False
     """Whether the file holds no values, so that each is one."""
     comments: tuple[str, ...] = ()
@@ -208,7 +208,7 @@ class Stored:
         return self.batches.collected()
 
     def completed(self) -> "Stored":
-        return replace(self, **self.later)
+        return replace(self, **self.later())
 
     @property
     def kinds(self) -> tuple[str, ...]:

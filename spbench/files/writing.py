@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -11,10 +11,9 @@ from typing import Any
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
-from spbench.core.notes import share_listener
 from spbench.files.codecs import CODECS, compressing
 from spbench.files.fitting import Fitted, Writing
-from spbench.files.flow.batches import Batches, batches_of, tuple_bytes
+from spbench.files.flow.batches import batches_of
 from spbench.files.flow.sorter import StartOver
 from spbench.files.hdf5 import read_isolated
 from spbench.files.outputs import (
@@ -113,25 +112,11 @@ def target_of(path: FilePath, writing: Writing | None = None) -> tuple[Format, s
     return target, codec
 
 
-def _watched(matrix: Batches) -> Batches:
-    """Tells how many of the tuples' bytes a pass has gone through."""
-
-    def read() -> Iterator[Coo]:
-        tell_share, done = share_listener(), 0
-        for batch in matrix:
-            yield batch
-            done += batch.count
-            if tell_share:
-                tell_share(done * tuple_bytes(matrix.shape, matrix.dtype), matrix.nbytes)
-
-    return replace(matrix, read=read)
-
-
 def _write_output(place: Any, target: Format, codec: str | None, output: Output) -> bool:
     """`place` is a folder or an open file. Returns False if it must be written anew."""
     try:
         with nullcontext(place) if target.files else compressing(place, codec) as stream:
-            target.code.write(stream, replace(output, matrix=_watched(output.matrix)))
+            target.code.write(stream, replace(output, matrix=output.matrix.watched()))
     except StartOver:
         if not target.files:
             place.seek(0, os.SEEK_END)  # A child may have moved the position.

@@ -42,7 +42,7 @@ def test_reading_and_writing_tell_how_far_they_are(spb, tmp_path, monkeypatch, w
     told, (name, *flags) = defaultdict(list), words.split()
     with shares_sent_to(lambda done, total: told[total].append(done / total)):
         spb("convert", tmp_path / "a.mtx", tmp_path / name, *flags)
-    read, *_, written = told.values()
+    read, written = told[(tmp_path / "a.mtx").stat().st_size], told[list(told)[-1]]
     assert read == sorted(read)
     for shares in (read, written):
         assert shares[-1] == 1

@@ -12,6 +12,7 @@ import numpy as np
 from spbench.core.budget import budget
 from spbench.core.machine import require_memory
 from spbench.core.matrix import Coo, Shape, choose_widths
+from spbench.core.notes import share_listener
 from spbench.core.ordering import blocks
 from spbench.core.types import Array
 
@@ -83,6 +84,19 @@ class Batches:
         def read() -> Iterator[Coo]:
             with context():
                 yield from self
+
+        return replace(self, read=read)
+
+    def watched(self) -> "Batches":
+        """Tells the user how many of the tuples' bytes each pass has gone through."""
+
+        def read() -> Iterator[Coo]:
+            tell_share, done = share_listener(), 0
+            for batch in self:
+                yield batch
+                done += batch.count * tuple_bytes(self.shape, self.dtype)
+                if tell_share:
+                    tell_share(done, self.nbytes if self.is_counted else None)
 
         return replace(self, read=read)
 

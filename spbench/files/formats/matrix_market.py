@@ -219,7 +219,7 @@ def read(source: Input, reading: Reading) -> Stored:
     return Stored(
         Batches(shape, dtype, header.count, batches, is_counted, bool(source.reopen)),
         header.symmetry,
-        later=later,
+        later=later.copy,
         pattern=not header.grammar.numbers,
         comments=header.comments,
     )
