@@ -64,6 +64,8 @@ int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t be
 int64_t spb_count_items(const char *text, int64_t length, void *counts);
 int64_t spb_format_adjacency(const void *row_ptr, int64_t rows, const void *cols, int index_bytes,
                              const void *weights, char *text);
+int64_t spb_mirror(void *rows, void *cols, void *values, int64_t count, int index_bytes,
+                   size_t value_bytes);
 int spb_disorder(const void *rows, const void *cols, int64_t count, int index_bytes);
 void spb_deal(void **in, void **out, int64_t count, int64_t low, int shift, void *ends,
               int64_t buckets, int index_bytes, size_t value_bytes);

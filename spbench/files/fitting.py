@@ -125,7 +125,8 @@ class Fitted:
         by_col = self._layout == "csc"
         if self._layout != "coo" and not target.text:
             claim_pointers(stored.batches.shape[by_col], "columns" if by_col else "rows")
-        self._sorter = sorter_for(self._tuples, writing, by_col)
+        merging = Writing(threads=writing.threads) if writing.symmetric else writing
+        self._sorter = sorter_for(self._tuples, merging, by_col)
 
     def _output(self, matrix: Batches, pattern: bool) -> Output:
         stored, target, writing = self._stored.completed(), self._target, self._writing

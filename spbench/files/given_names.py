@@ -1,6 +1,7 @@
 """--row-names and --col-names: names for any matrix, from a list or from a column of a table."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from spbench.files.codecs import opened
 from spbench.files.name_tables import NameFile, NameTable, read_text
 from spbench.files.registry import split_name
 from spbench.files.stored import FormatError, Labels, Reading, Stored, faults_of, listed
+from spbench.files.text.faults import FIRST_LINES
 
 
 def _file_and_column(option: str) -> tuple[str, str | None]:
@@ -36,6 +38,14 @@ def _place_of(column: str, table: NameTable) -> int:
     )
 
 
+def _without_titles(text: str, column: str | None) -> str:
+    """Empties the lines above the one that has the column's heading."""
+    top = text.split("\n", FIRST_LINES)[:FIRST_LINES] if column and not column.isdecimal() else []
+    cell = re.compile(rf'(^|[\s,;"]){re.escape(column or "")}($|[,;"\t]| )', re.IGNORECASE)
+    count = next((k for k, line in enumerate(top) if cell.search(line)), 0)
+    return "\n" * count + text.split("\n", count)[-1]
+
+
 def _labels(option: str, count: int, noun: str, other_count: int) -> Labels:
     """The table's other columns become annotations."""
     name, column = _file_and_column(option)
@@ -43,7 +53,7 @@ def _labels(option: str, count: int, noun: str, other_count: int) -> Labels:
         with opened(Path(name), is_watched=False) as source:
             text = read_text(source)
         is_table = column is not None or getattr(split_name(name)[0], "name", "") == "csv"
-        file = NameFile(text, has_several_columns=is_table, heading=column)
+        file = NameFile(_without_titles(text, column), is_table, column)
         if not file.fits(count):
             lines = counted(file.line_count, "line")
             cause = f"it has {lines}, and the matrix has {counted(count, noun)}"

@@ -77,4 +77,4 @@ def edited(stored: Stored, edits: GraphEdits, writing: Writing, outputs: Outputs
     elif edits.symmetrize:
         tuples = _symmetrized(tuples, writing)
     pattern = stored.pattern or edits.pattern
-    return replace(stored, batches=tuples, pattern=pattern, symmetry="general", mirrored=0)
+    return replace(stored, batches=tuples, pattern=pattern, symmetry="general", as_listed=None)

@@ -11,7 +11,7 @@ import numpy as np
 from spbench.core.matrix import Coo, choose_widths
 from spbench.core.ordering import blocks
 from spbench.core.types import TYPES, Array, type_of
-from spbench.files.flow.batches import batches_of
+from spbench.files.flow.batches import Batches, batches_of
 from spbench.files.flow.sorter import Merging, Sorter, refuse_overflow, retried
 from spbench.files.generators import generate
 from spbench.files.inputs import Source
@@ -56,34 +56,44 @@ def _cell_numbers(indices: Array, size: int, cells: int) -> Array:
     return np.asarray(np.minimum((indices * (cells / size)).astype(np.intp), cells - 1))
 
 
-class _AsStored:
-    """What the tuples show as they pass on their way to be sorted."""
+class _Order:
+    """Finds the order of tuples as they pass."""
 
-    def __init__(self, stored: Stored, picture_sides: Sequence[int]) -> None:
-        self._source, self._picture_sides = stored.batches, picture_sides
-        self._mirrored = stored.mirrored or 0
-        self.batches = replace(self._source, read=self._read)
+    def __init__(self, source: Batches) -> None:
+        self._source = source
+        self.batches = replace(source, read=self._read)
 
     def _read(self) -> Iterator[Coo]:
-        self.orders, self.count = ["row", "col"], 0
-        self.pictures = [self._empty_picture(side) for side in self._picture_sides]
-        last = self._source.joined([])
+        self._possible, last = ["row", "col"], self._source.joined([])
         for batch in self._source:
-            in_file = batch.count
-            if self._mirrored:
-                in_file = max(self._source.count - self._mirrored - self.count, 0)
-            own = batch.take(slice(in_file))
-            self._judge_order(self._source.joined([last, own.take(slice(1))]))
-            self._judge_order(own)
-            last, self.count = own.take(slice(-1, None)), self.count + batch.count
-            for picture in self.pictures:
-                self._draw(batch, picture)
+            self._judge(self._source.joined([last, batch.take(slice(1))]))
+            self._judge(batch)
+            last = batch.take(slice(-1, None))
             yield batch
 
-    def _judge_order(self, tuples: Coo) -> None:
+    def _judge(self, tuples: Coo) -> None:
         ways = {"row": tuples, "col": tuples.transposed()}
         is_sorted = (Disorder.NONE, Disorder.REPEATS)
-        self.orders = [order for order in self.orders if disorder(ways[order]) in is_sorted]
+        self._possible = [order for order in self._possible if disorder(ways[order]) in is_sorted]
+
+    @property
+    def name(self) -> str:
+        return [*self._possible, "unsorted"][0]
+
+
+class _Pictures:
+    """Counts tuples into grids as they pass."""
+
+    def __init__(self, source: Batches, sides: Sequence[int]) -> None:
+        self._source, self._sides = source, sides
+        self.batches = replace(source, read=self._read)
+
+    def _read(self) -> Iterator[Coo]:
+        self.grids = [self._empty_picture(side) for side in self._sides]
+        for batch in self._source:
+            for grid in self.grids:
+                self._draw(batch, grid)
+            yield batch
 
     def _empty_picture(self, side: int) -> Array:
         """A grid that is shaped like the matrix, and at most `side` long."""
@@ -105,11 +115,14 @@ def describe(
 ) -> tuple[dict[str, Any], list[Array]]:
     """Also returns, for each side, a grid of the counts of the tuples."""
     (m, n), value_size = stored.batches.shape, stored.batches.dtype.itemsize
-    tuples = _AsStored(stored, picture_sides)
+    order = _Order(stored.as_listed or stored.batches)
+    pictures = _Pictures(stored.batches if stored.as_listed else order.batches, picture_sides)
     refuse = partial(refuse_overflow, "give a wider --type")
-    entries = Sorter(tuples.batches, Merging("plus", threads, refuse)).entries
+    sorter = Sorter(pictures.batches, Merging("plus", threads, refuse))
+    entries, count = sorter.entries, sorter.tuple_count
     structure = retried(partial(Structure, entries))
-    count, order, pictures = tuples.count, [*tuples.orders, "unsorted"][0], tuples.pictures
+    in_file = sum(batch.count for batch in order.batches) if stored.as_listed else count
+    order_name, grids = order.name, pictures.grids  # A later pass may stop halfway.
     symmetry, nnz = stored.symmetry, structure.count
     if symmetry == "general" and structure.may_be_symmetric:
         symmetry = retried(partial(symmetry_of, entries, threads))
@@ -121,13 +134,13 @@ def describe(
         "cols": n,
         "nnz": nnz,
         "tuples": count,
-        "stored": count - (stored.mirrored or 0),
+        "stored": in_file,
         "type": type_of(entries.dtype).name,
         "pattern": stored.pattern,
         "symmetry": symmetry,
         "stored_symmetry": stored.symmetry,
         "duplicates": count - nnz,
-        "order": order,
+        "order": order_name,
         "explicit_zeros": structure.zeros,
         "row_lengths": row_lengths,
         "csr_bytes": (m + 1) * widths.ptr + nnz * (widths.index + value_size),
@@ -141,4 +154,4 @@ def describe(
         "ell_padding": 1 - nnz / (m * row_lengths["max"]) if nnz else None,
         "bsr_fill": bsr_fill,
     }
-    return found, pictures
+    return found, grids

@@ -80,6 +80,10 @@ def name_cells(line: str, number: int, separator: str) -> list[str]:
         raise FormatError(f"cannot read its quotes: {error}", number) from None
 
 
+def _has_cells(line: str) -> bool:
+    return bool(line.strip().strip(",;"))
+
+
 class NameFile:
     """The count of names that the matrix needs decides whether the first line is a heading."""
 
@@ -89,7 +93,7 @@ class NameFile:
         that has the cell `heading` is a heading."""
         self._heading = heading and heading.lower()
         self._text = text
-        self._lines = list(filter(str.strip, text.split("\n")))
+        self._lines = list(filter(_has_cells, text.split("\n")))
         self._separator = "\t"
         if self._lines and "\t" not in self._lines[-1]:
             is_table = has_several_columns or self._lines[-1].lstrip('"')[:1].isdigit()
@@ -143,7 +147,9 @@ class NameFile:
         heading_count, separator = len(self._lines) - count, self._separator
         if separator not in self._text and '"' not in self._text:  # There may be millions.
             return NameTable([list(map(str.strip, self._lines[heading_count:]))])
-        numbered = ((k, line) for k, line in enumerate(self._text.split("\n"), 1) if line.strip())
+        numbered = (
+            (k, line) for k, line in enumerate(self._text.split("\n"), 1) if _has_cells(line)
+        )
         rows = [(k, name_cells(line, k, separator)) for k, line in numbered]
         headings = rows.pop(0)[1] if heading_count else []
         width = len(rows[0][1]) if rows else max(len(headings), 1)

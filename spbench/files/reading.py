@@ -218,7 +218,11 @@ def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> S
         batches = batches_of(stored.tuples)
         stored = stored.completed()
         return replace(
-            stored, batches=batches, plain=stored.plain and stored.format == "mtx", later=dict
+            stored,
+            batches=batches,
+            plain=stored.plain and stored.format == "mtx",
+            later=dict,
+            as_listed=None,
         )
 
 

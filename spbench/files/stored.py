@@ -168,10 +168,10 @@ class Stored:
     """A file's content."""
 
     batches: Batches
-    """With duplicates as in the file. Mirrored tuples follow the stored ones."""
+    """With duplicates as in the file."""
     symmetry: str = "general"
-    mirrored: int | None = None
-    """How many tuples are mirror images. None means that they have not been added."""
+    as_listed: Batches | None = None
+    """The file's own tuples, once mirror images have been added to `batches`."""
     line_of: Callable[[int], int | None] | None = None
     """Finds the line of a tuple that has been read, by its number."""
     later: Callable[[], dict[str, Any]] = dict

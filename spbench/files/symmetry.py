@@ -6,14 +6,16 @@ from functools import partial
 
 import numpy as np
 
+from spbench.core.budget import budget
 from spbench.core.matrix import Coo
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array, type_of
-from spbench.files.flow.batches import Batches, aligned, with_images
+from spbench.files.flow.batches import Batches, aligned
 from spbench.files.flow.partitions import partitions
 from spbench.files.flow.sorter import Merging, Sorter, retried
 from spbench.files.flow.storage import kept
 from spbench.files.stored import FormatError, Stored
+from spbench.kernels.cpu.batches import append_mirror_images
 
 
 def require_possible(
@@ -94,18 +96,34 @@ def _require_negatable(stored: Stored) -> None:
         before += batch.count
 
 
-def _images(symmetry: str, batch: Coo) -> Coo:
-    images = batch.take(batch.rows != batch.cols).transposed()
+def _doubled(array: Array) -> Array:
+    """A reader of a whole matrix may have left room behind the array, which spares a copy."""
+    whole = array.base if budget().total is None else None
+    if isinstance(whole, np.ndarray) and (whole.shape, whole.dtype) == (
+        (2 * len(array),),
+        array.dtype,
+    ):
+        return whole
+    doubled = np.empty(2 * len(array), array.dtype)
+    doubled[: len(array)] = array
+    return doubled
+
+
+def _mirrored(symmetry: str, half: Coo) -> Coo:
+    """The tuples, and then their images."""
+    rows, cols, values = map(_doubled, (half.rows, half.cols, half.values))
+    count = append_mirror_images(rows, cols, values, half.count)
+    images = values[half.count : count]
     if symmetry == "skew-symmetric":
-        return replace(images, values=-images.values)
-    if symmetry == "hermitian" and images.values.dtype.kind == "c":
-        return replace(images, values=images.values.conj())
-    return images
+        np.negative(images, out=images)
+    elif symmetry == "hermitian" and images.dtype.kind == "c":
+        np.conjugate(images, out=images)
+    return Coo(half.shape, rows, cols, values).take(slice(count))
 
 
 def expand(stored: Stored) -> Stored:
     """Appends the mirror images, if the file holds one triangle."""
-    if stored.symmetry == "general" or stored.mirrored is not None:
+    if stored.symmetry == "general" or stored.as_listed:
         return stored
     stored = replace(stored, batches=kept(stored.batches)).completed()
     above, below = count_sides(stored.batches)
@@ -113,12 +131,17 @@ def expand(stored: Stored) -> Stored:
         _refuse_both_triangles(stored)
     if stored.symmetry == "skew-symmetric":
         _require_negatable(stored)
-    images = stored.batches.map(partial(_images, stored.symmetry), count=above + below)
-    return replace(stored, batches=with_images(stored.batches, images), mirrored=images.count)
+    half = stored.batches
+    whole = half.map(
+        partial(_mirrored, stored.symmetry), count=half.count + above + below, may_be_sorted=False
+    )
+    return replace(stored, batches=whole, as_listed=half)
 
 
 def _beside_transpose(entries: Batches, threads: int | None) -> partial[Iterator[tuple[Coo, Coo]]]:
-    return partial(aligned, entries, Sorter(entries.transposed(), Merging(threads=threads)).entries)
+    """A search may stop at the first difference, so the transpose is not sorted on a hope."""
+    turned = replace(entries.transposed(), may_be_sorted=False)
+    return partial(aligned, entries, Sorter(turned, Merging(threads=threads)).entries)
 
 
 def differ(one: Array, other: Array) -> Array:

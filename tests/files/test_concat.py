@@ -190,7 +190,7 @@ def test_a_node_that_is_only_in_the_names_of_folders_is_refused(spb, here):
 
 def test_names_show_which_way_a_table_lies(spb, here):
     (here / "t.csv").write_text(",G,T\nQ,1,2\nP,3,4\n")
-    (here / "u.csv").write_text(",U,V\nP,5,6\n")
+    (here / "u.csv").write_text(",X,Y\nP,5,6\n")
     assert "give --axis cols" in spb("concat", "t.csv", "u.csv", "-o", "all.npz", code=2).stderr
     spb("concat", "t.csv", "u.csv", "-o", "all.npz", "--axis=cols")
     assert sparse.load_npz("all.npz").toarray().tolist() == [[1, 2, 0, 0], [3, 4, 5, 6]]

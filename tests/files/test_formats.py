@@ -17,7 +17,6 @@ import strategies as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from spbench.files.flow.batches import batches_of
 
 import spbench
 from spbench.bench.problems.read import require_same_tuples
@@ -25,6 +24,7 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
 from spbench.files.fitting import Writing
+from spbench.files.flow.batches import batches_of
 from spbench.files.reading import read_stored
 from spbench.files.stored import Reading, Stored
 from spbench.files.text import chunks
@@ -87,7 +87,7 @@ def test_one_triangle_is_stored_on_request(spb, tmp_path, suffix, symmetry, dens
     spbench.write(tmp_path / "m.npz", sparse.coo_array(np.array(dense)))
     spb("convert", tmp_path / "m.npz", path, "--symmetric")
     stored = read_stored(path)
-    assert (stored.symmetry, stored.mirrored) == (symmetry, 1)
+    assert stored.symmetry == symmetry
     assert spbench.read(path).toarray().tolist() == dense
     assert suffix == "h5" or scipy.io.mmread(path).toarray().tolist() == dense
 

@@ -54,6 +54,7 @@ def test_a_table_is_read_as_people_save_it(name):
         ("y,1 2,,3", "'1 2' is not a number"),
         ("y,1,2,3%", "'3%' is not a number"),
         ("y,1,2,-", "'-' is not a number"),
+        ("y,1,2,", "it has 2 cells"),
         ("y,1,2", "it has 2 cells after its name; expected 3"),
         ("y,1,2,3,4", "it has 4 cells"),
         (",1,2,3", "the row has no name"),
@@ -63,6 +64,15 @@ def test_a_table_is_read_as_people_save_it(name):
 def test_a_bad_cell_is_refused_with_its_line(row, cause):
     with pytest.raises(ValueError, match=f"line 3: {cause}"):
         read(f",a,b,c\nx,1,2,3\n{row}\nz,1,2,3\n")
+    with pytest.raises(ValueError, match=f"line 2: {cause}|line 3: it has 3 cells"):
+        read(f",a,b,c\n{row}\nz,1,2,3\n")
+
+
+def test_a_row_of_totals_needs_the_flag():
+    text = ",a,b\nx,1,2\ny,3,4\nTotal,4,6\n"
+    with pytest.raises(ValueError, match="row of totals"):
+        read(text)
+    assert read(text, format="table").tuples.shape == (3, 2)
 
 
 def test_numbers_as_names_need_the_flag():
@@ -90,6 +100,7 @@ def test_a_table_with_long_lines_equals_what_pandas_wrote(spb, here):
         ('"","x"\r\n"1","x y"\r\n"2","z"\r\n', ""),
         ("barcode,reads\nx y,3\nz,4\n", ""),
         ("code,Label\np,x y\nq,z\n", ":label"),
+        ("Cells of 2020;\n;\ncode;label\np;x y\n;\nq;z\n", ":label"),
         ("p\tx y\nq\tz\n", ":2"),
     ],
 )

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from spbench.core.budget import budget
 from spbench.core.matrix import LARGEST_SIZE, Coo, Shape, choose_widths
 from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.files.flow.batches import Batches, batch_size
@@ -187,10 +188,14 @@ def _array_tuples(header: Header, values: Array, before: int) -> Coo:
     return Coo(header.shape, rows, cols, values[nonzeros].astype(header.type.dtype, copy=False))
 
 
-def _coordinate_tuples(header: Header, columns: list[Array]) -> Coo:
+def _coordinate_tuples(header: Header, columns: list[Array], room_factor: int) -> Coo:
     grammar, dtype, rows = header.grammar, header.type.dtype, columns[0]
     cols = columns[1] if len(grammar.sizes) == 2 else np.zeros_like(rows)
-    values = columns[-1].astype(dtype, copy=False) if grammar.numbers else np.ones(len(rows), dtype)
+    values = (
+        columns[-1].astype(dtype, copy=False)
+        if grammar.numbers
+        else np.ones(room_factor * len(rows), dtype)[: len(rows)]
+    )
     return Coo(header.shape, rows, cols, values)
 
 
@@ -199,15 +204,19 @@ def read(source: Input, reading: Reading) -> Stored:
     shape, dtype, is_sparse = header.shape, header.type.dtype, bool(header.grammar.sizes)
     remainder, later = source.remainder(), dict[str, Any]()
 
+    room_factor = 2 if header.symmetry != "general" and budget().total is None else 1
+
     def batches() -> Iterator[Coo]:
         size = batch_size(shape, dtype, header.count)
         size = size if is_sparse else min(size, _ARRAY_BLOCK)
         with remainder() as lines:
-            body = Records(lines, header.grammar, header.count, size, reading.threads)
+            body = Records(
+                lines, header.grammar, header.count, size, reading.threads, room_factor=room_factor
+            )
             later["line_of"] = body.line_of if is_sparse else None
             for number, columns in enumerate(body):
                 if is_sparse:
-                    yield _coordinate_tuples(header, columns)
+                    yield _coordinate_tuples(header, columns, room_factor)
                 else:
                     yield _array_tuples(header, columns[0], number * size)
         later["comments"] = (*header.comments, *body.chunks.comments)

@@ -153,6 +153,7 @@ def _watched_for_triangle(source: Batches) -> Iterator[Coo]:
         if sides:
             reach = max(reach, int((batch.rows - batch.cols).max()))
             sides = [side for side in sides if side > reach]
+        if sides:
             lower = batch.take(batch.rows > batch.cols)
             sides = [side for side in sides if (lower.rows // side == lower.cols // side).all()]
             unsure = set(sides) - leave_blocks

@@ -29,6 +29,7 @@ from spbench.kernels.cpu.text import PADDING, Grammar, Parser
 LONGEST_LINE = 1 << 26
 _BLOCK = 1 << 19
 _COMMENT_MARKS = ("#", "%", "!")
+_TOTALS = re.compile("(grand )?totals?:?|sum", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -73,44 +74,56 @@ def _first_lines(source: Input) -> Iterator[str]:
         size = 2 * len(head)
 
 
-def _top(source: Input, is_surely_a_table: bool) -> _Top | None:
-    """The heading is the line above the first that has a name and then only numbers."""
-    above: list[str] = []
+def _is_comment(line: str) -> bool:
+    """Only among tabs can a heading begin like a comment, as in "#OTU ID"."""
+    return line.startswith(_COMMENT_MARKS) and not re.match(r"#\w.*\t", line)
+
+
+def _heading_among(above: dict[int, str], width: int, separator: str, is_sure: bool) -> _Top | None:
+    """It is the topmost line that is wide enough, so that no bad row can pass for it."""
+    lines = {
+        k: _filled_cells(text, k, separator) for k, text in above.items() if not _is_comment(text)
+    }
+    number = next((k for k, cells in lines.items() if len(cells) - width in (0, 1)), None)
+    if number is None:
+        return None
+    cells = lines[number]
+    may_be_a_row = len(cells) > width and cells[0] and any(map(is_number, cells[1:]))
+    may_be_edges = width < 2 or any(map(names_both_nodes, lines.values()))
+    if (may_be_a_row or may_be_edges) and not is_sure:
+        return None
+    comments = (text[1:] for k, text in above.items() if k < number and _is_comment(text))
+    return _Top(cells[-width:], separator, number, tuple(comments))
+
+
+def _top(source: Input, is_sure: bool) -> _Top | None:
+    """Looks for a line that has a name and then only numbers, and for its heading. If the user
+    `is_sure` of the format, names may be numbers."""
+    above: dict[int, str] = {}
     for number, line in enumerate(_first_lines(source), 1):
         if not line.strip(' \t,;|"'):
             continue
-        separator = _separator_of(line)
-        name, *numbers = _filled_cells(line, number, separator) or [""]
-        if is_number(name) and not is_surely_a_table and numbers and is_number(numbers[0]):
-            return None
-        is_row = name and numbers and all(map(is_number, numbers))
-        heading = above[-1] if above else "#"
-        # Only among tabs can a heading begin like a comment, as in "#OTU ID".
-        is_comment = heading.startswith(_COMMENT_MARKS) and not re.match(r"#\w.*\t", heading)
-        if is_row and not is_comment and not line.startswith(_COMMENT_MARKS):
-            cells = _filled_cells(heading, number - 1, separator)
-            names = cells[-len(numbers) :]
-            is_plain = len(numbers) > 1 and not names_both_nodes(cells)
-            has_corner = len(cells) > len(numbers) and cells[0]
-            may_be_a_row = has_corner and all(map(is_number, names))
-            if len(cells) - len(numbers) in (0, 1) and (
-                is_surely_a_table or (is_plain and not may_be_a_row)
-            ):
-                comments = (text[1:] for text in above[:-1] if text.startswith(_COMMENT_MARKS))
-                return _Top(names, separator, number - 1, tuple(comments))
-        above.append(line)
+        if not _is_comment(line):
+            separator = _separator_of(line)
+            name, *cells = _filled_cells(line, number, separator) or [""]
+            if is_number(name) and cells and is_number(cells[0]) and not is_sure:
+                return None
+            is_row = name and cells and all(map(is_number, cells))
+            if is_row and (top := _heading_among(above, len(cells), separator, is_sure)):
+                return top
+        above[number] = line
     return None
 
 
 def is_table(source: Input) -> bool:
     try:
-        return _top(source, is_surely_a_table=False) is not None
+        return _top(source, is_sure=False) is not None
     except FormatError:
         return False
 
 
 def _required_top(source: Input, reading: Reading) -> _Top:
-    if top := _top(source, is_surely_a_table=reading.format is not None):
+    if top := _top(source, is_sure=reading.format is not None):
         return top
     raise FormatError("no heading was found above a line that has a name and then only numbers")
 
@@ -212,6 +225,11 @@ def read(source: Input, reading: Reading) -> Stored:
         offsets, cols = np.divmod(places, len(top.names))
         spool.append((offsets + len(row_names)).astype(np.int32), cols.astype(np.int32), values)
         row_names += names
+    if not reading.format and row_names and _TOTALS.fullmatch(row_names[-1]):
+        raise FormatError(
+            f"the last row, {shown(row_names[-1])}, looks like a row of totals; remove it, "
+            "or give --input-format table to read it"
+        )
     return Stored(
         spool.batches((len(row_names), len(top.names)), spool.dtype),
         comments=top.comments,

@@ -193,7 +193,7 @@ def is_long_enough(source: Input, grammar: Grammar, count: int) -> bool:
 
 class Records:
     """The `count` records that a header promises. Iterating gives their indices and values, in
-    arrays of `size` records."""
+    arrays of `size` records. Their bases have room for `room_factor` times as many."""
 
     def __init__(
         self,
@@ -203,9 +203,10 @@ class Records:
         size: int,
         threads: int | None,
         noun: str = "entries",
+        room_factor: int = 1,
     ) -> None:
         self._grammar, self._count, self._size = grammar, count, size
-        self._threads, self._noun = threads, noun
+        self._threads, self._noun, self._room_factor = threads, noun, room_factor
         # Two threads seldom touch a fresh page at the same time.
         self._many_threads = (threads or default_threads()) > 2
         self._dtypes = [np.dtype(f"i{grammar.index_bytes}") for _ in grammar.sizes]
@@ -245,7 +246,9 @@ class Records:
             offset = position % self._size
             if not offset:
                 room = min(self._size, self._count - position)
-                self._filling = [np.empty(room, dtype) for dtype in self._dtypes]
+                self._filling = [
+                    np.empty(room * self._room_factor, dtype)[:room] for dtype in self._dtypes
+                ]
             end = min(position - offset + len(self._filling[0]), self._found)
             moves.append((self._filling, offset, slice(position - first, end - first)))
             if offset + end - position == len(self._filling[0]):

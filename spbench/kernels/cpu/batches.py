@@ -1,4 +1,4 @@
-"""Steps on a batch of tuples: the functions of csrc/io/batches.c. Arrays must be contiguous."""
+"""Steps on a batch of tuples: csrc/io/batches.c and mirror.c. Arrays must be contiguous."""
 
 from enum import IntEnum
 
@@ -65,3 +65,9 @@ def count_new_blocks(entries: Coo, marks: list[Array]) -> list[int]:
     counts = ffi.new("int64_t[]", len(BLOCK_SIDES))
     library().spb_count_blocks(rows, cols, entries.count, list(map(ffi.from_buffer, marks)), counts)
     return list(counts)
+
+
+def append_mirror_images(rows: Array, cols: Array, values: Array, count: int) -> int:
+    """The arrays have room for twice their `count` tuples. Returns the new count."""
+    arrays = map(ffi.from_buffer, (rows, cols, values))
+    return int(library().spb_mirror(*arrays, count, rows.itemsize, values.itemsize))

@@ -68,4 +68,4 @@ def mirrored(stored: Stored, repeats_edges: bool) -> Stored:
         return stored
     note(f"the graph is undirected, so added the mirror image of {counted(images.count, 'edge')}")
     batches = with_images(stored.batches, images)
-    return replace(stored, batches=batches, symmetry="symmetric", mirrored=images.count)
+    return replace(stored, batches=batches, symmetry="symmetric", as_listed=stored.batches)
