@@ -36,11 +36,11 @@ data.write_h5ad(sys.argv[2])
 """
 DUCKDB_SCRIPT = """
 import sys, duckdb
-duckdb.sql(f"set memory_limit = '512MiB'; set temp_directory = '{sys.argv[2]}.tmp'")
-duckdb.sql(f'''copy (
-    from read_csv('{sys.argv[1]}', delim = '\\t', skip = 1, header = true, auto_detect = false,
-                  columns = {{i: 'int', j: 'int', value: 'bigint'}})
-    order by i, j) to '{sys.argv[2]}'''')
+source, output = sys.argv[1:]
+duckdb.sql(f"set memory_limit = '512MiB'; set temp_directory = '{output}.tmp'")
+columns = {"row": "int", "col": "int", "value": "bigint"}
+edges = duckdb.read_csv(source, sep="\\t", skiprows=1, header=True, columns=columns)
+edges.order('"row", col').write_parquet(output)
 """
 SCANPY_SCRIPT = """
 import pathlib, sys, anndata, scanpy

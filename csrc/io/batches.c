@@ -87,9 +87,16 @@ static int read_fully(int file, char *out, int64_t bytes, int64_t offset) {
             ((wide *)out)[k] = (wide)low + (narrow)(((const narrow *)in)[k] - (narrow)low);        \
     }
 
-/* `in` has the lowest bytes of integers that lie within that many bytes above `low`. */
+/* `in` has the lowest bytes of whole numbers that lie within that many bytes above `low`. */
 static void widen(void *restrict out, const void *restrict in, int64_t count, int width,
-                  int item_bytes, int64_t low) {
+                  int item_bytes, bool is_float, int64_t low) {
+    if (is_float) {
+        WIDEN(uint8_t, float)
+        WIDEN(uint16_t, float)
+        WIDEN(uint8_t, double)
+        WIDEN(uint16_t, double)
+        return;
+    }
     WIDEN(uint8_t, uint32_t)
     WIDEN(uint16_t, uint32_t)
     WIDEN(uint8_t, uint64_t)
@@ -101,14 +108,14 @@ typedef struct {
     int64_t is_in_memory, place, count, width, low;
 } piece;
 
-static int read_piece(int file, piece part, int item_bytes, char *out) {
+static int read_piece(int file, piece part, int item_bytes, bool is_float, char *out) {
     const void *address = (const void *)(uintptr_t)part.place;
     if (part.width == item_bytes && !part.is_in_memory)
         return read_fully(file, out, part.count * item_bytes, part.place);
     if (part.width == item_bytes)
         return memcpy(out, address, part.count * item_bytes), 0;
     if (part.is_in_memory)
-        return widen(out, address, part.count, part.width, item_bytes, part.low), 0;
+        return widen(out, address, part.count, part.width, item_bytes, is_float, part.low), 0;
     uint32_t buffer[1 << 14];
     const int64_t step = sizeof buffer / part.width;
     for (int64_t k = 0; k < part.count; k += step) {
@@ -116,16 +123,16 @@ static int read_piece(int file, piece part, int item_bytes, char *out) {
         const int status = read_fully(file, (char *)buffer, count * part.width, offset);
         if (status)
             return status;
-        widen(out + k * item_bytes, buffer, count, part.width, item_bytes, part.low);
+        widen(out + k * item_bytes, buffer, count, part.width, item_bytes, is_float, part.low);
     }
     return 0;
 }
 
 SPBENCH_API int spb_gather(int file, const piece *pieces, int64_t count, int item_bytes,
-                           char *out) {
+                           bool is_float, char *out) {
     int status = 0;
     for (int64_t k = 0; k < count && !status; out += pieces[k++].count * item_bytes)
-        status = read_piece(file, pieces[k], item_bytes, out);
+        status = read_piece(file, pieces[k], item_bytes, is_float, out);
     return status;
 }
 

@@ -69,7 +69,8 @@ int64_t spb_mirror(void *rows, void *cols, void *values, int64_t count, int inde
 int spb_disorder(const void *rows, const void *cols, int64_t count, int index_bytes);
 void spb_deal(void **in, void **out, int64_t count, int64_t low, int shift, void *ends,
               int64_t buckets, int index_bytes, size_t value_bytes);
-int spb_gather(int file, const void *pieces, int64_t count, int item_bytes, void *out);
+int spb_gather(int file, const void *pieces, int64_t count, int item_bytes, bool is_float,
+               void *out);
 void spb_mark_row_ends(const void *rows, int64_t count, int index_bytes, int64_t before,
                        void *pointers);
 void spb_count_blocks(const void *rows, const void *cols, int64_t count, void **last_rows,

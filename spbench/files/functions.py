@@ -123,7 +123,9 @@ def convert(source: FilePath | Sequence[FilePath], destination: FilePath, **opti
             is_switch = name in known and known[name].default is False
             return f"{name}={'True' if is_switch else ''}" if name in known else flag[0]
 
-        return re.sub(r"(?<![\w-])--([a-z-]+)(?: (?=[A-Z\d]))?", keyword, message)
+        return re.sub(
+            r"(?<![\w-])--([a-z-]+)(?: (?=[A-Z\d]|f[pc]\d|bool|table))?", keyword, message
+        )
 
     try:
         with held_notes() as notes:

@@ -65,7 +65,7 @@ def samples_at(text: str, member: str | None) -> list[Sample]:
         name = PurePath(source.label or Path(os.path.abspath(source.text)).name or "matrix")  # noqa: PTH100
         if source.text == "-":
             name = PurePath("stdin")
-        elif not os.path.isdir(source.text):  # noqa: PTH112
+        elif name.suffix.lower() == ".parquet" or not os.path.isdir(source.text):  # noqa: PTH112
             name = name.with_name(_stem(name.name))
         if member is None and source.text != "-":
             samples += _samples_of_one(source.text, name, not source.label)

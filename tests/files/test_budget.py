@@ -23,7 +23,7 @@ from scipy import sparse
 
 import spbench
 from spbench.cli.main import main
-from spbench.core.budget import Budget, parse_size
+from spbench.core.budget import Budget, parse_size, within_budget
 from spbench.files.flow import partitions, storage
 
 
@@ -345,3 +345,33 @@ def test_the_function_takes_the_flags_as_keywords(tmp_path):
         spbench.convert(source, tmp_path / "b.npz", layot="csc")
     with pytest.raises(ValueError, match=r"(?s)gone.mtx.*converted 1 of 2"):
         spbench.convert([source, tmp_path / "gone.mtx"], tmp_path / "all", to="npz")
+
+
+@pytest.mark.parametrize("held", [0, 10**9])
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [
+        *(
+            (dtype, [low, low + span])
+            for dtype in ("i4", "i8")
+            for low in (-70_000, 3)
+            for span in (255, 256, 65_535, 65_536)
+        ),
+        *(
+            ("i8", values)
+            for values in ([-5, 2**32 - 6], [-(2**63), 2**63 - 1], [2**63 - 9, 2**63 - 1])
+        ),
+        *(
+            (dtype, [1, other])
+            for dtype in ("f4", "f8")
+            for other in (0, -0.0, 0.5, -1, 255, 256, 65_535, 65_536, np.nan, -np.inf)
+        ),
+    ],
+)
+def test_a_kept_array_comes_back_bit_for_bit(tmp_path, dtype, values, held):
+    array = np.tile(np.array(values, dtype), 50_000)
+    with tiny_budget(1, held), within_budget(None, tmp_path, 1):
+        kept = storage.KeptArray(array.dtype)
+        kept.append(array)
+        kept.append(array)
+        assert kept[3:-1].tobytes() == np.tile(array, 2)[3:-1].tobytes()

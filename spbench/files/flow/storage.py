@@ -156,12 +156,18 @@ def arrays_in(
 
 
 def _narrowed(array: Array) -> tuple[Array, int]:
-    """Of integers that lie close together, the lowest bytes suffice, with the least of them."""
+    """Of integers that lie close together, the lowest bytes suffice, with the least of them.
+    Floats are often counts, or the ones of a pattern."""
     if array.dtype.kind == "i" and array.itemsize >= 4:
         low, high = int(array.min()), int(array.max())
         for width in (1, 2, 4):
             if width < array.itemsize and high - low < 256**width:
                 return array.astype(f"u{width}"), low
+    if array.dtype.kind == "f" and float(array[0]).is_integer() and (top := array.max()) < 2**16:
+        with np.errstate(invalid="ignore"):
+            counts = array.astype(np.uint8 if top < 2**8 else np.uint16)
+        if np.array_equal(counts.astype(array.dtype).view(np.uint32), array.view(np.uint32)):
+            return counts, 0
     is_part = getattr(array.base, "nbytes", 0) > array.nbytes  # It would keep the whole alive.
     return (array.copy() if is_part else array), 0
 

@@ -49,7 +49,8 @@ def gather(descriptor: int, pieces: Array, out: Array) -> int:
     address or offset, its items, the bytes of each, and the least of them if those are fewer than
     in `out`. Returns 0, an errno, or -1 if the file is too short."""
     table, target = ffi.from_buffer(pieces), ffi.from_buffer(out)
-    return int(library().spb_gather(descriptor, table, len(pieces), out.itemsize, target))
+    item = out.itemsize, out.dtype.kind == "f"
+    return int(library().spb_gather(descriptor, table, len(pieces), *item, target))
 
 
 def mark_row_ends(rows: Array, before: int, pointers: Array) -> None:
