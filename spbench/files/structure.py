@@ -11,7 +11,7 @@ import numpy as np
 from spbench.core.budget import budget
 from spbench.core.matrix import INT32_MAX, Coo
 from spbench.core.ordering import blocks, run_starts
-from spbench.files.flow.batches import Batches
+from spbench.files.flow.batches import Batches, tuple_bytes
 from spbench.files.flow.parallel import ahead
 from spbench.files.flow.sorter import Merging, Sorter, retried
 from spbench.kernels.cpu.batches import BLOCK_SIDES, count_new_blocks
@@ -30,7 +30,8 @@ class Structure:
         self._last_row, self._last_length = -1, 0
         self._blocks = Counter[int]()
         self._marks = []
-        if max(m, n) < INT32_MAX and budget().may_hold(_BYTES_PER_COLUMN * n):
+        size, batch_bytes = _BYTES_PER_COLUMN * n, entries.size * tuple_bytes((m, n), entries.dtype)
+        if max(m, n) < INT32_MAX and (size <= batch_bytes or budget().may_hold(size)):
             self._marks = [np.zeros(n // side + 1, np.uint32) for side in BLOCK_SIDES]
         for batch in ahead(entries):
             self._add(batch)

@@ -3,15 +3,17 @@
 import os
 import runpy
 import sys
+from collections.abc import Callable
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from spbench.core.errors import KernelError, UnavailableError, unknown
 from spbench.core.layer import variable
 from spbench.core.machine import cpu_quota
 
+T = TypeVar("T")
 ISAS = ("portable", "avx2", "avx512")
 """In the order of `spb_isa` in csrc/cpu/kernel.h. The portable path is NEON on aarch64."""
 
@@ -69,6 +71,20 @@ try:
     ffi: Any = runpy.run_path(str(installed("bindings.py")))["ffi"]
 except OSError as error:
     raise UnavailableError(f"{error}. {_HOW_TO_BUILD}") from None
+
+
+_kept: list[object] = []
+
+
+def lasting(function: Callable[..., T]) -> Callable[..., T]:
+    """Like `cache`, for what C keeps a pointer to. Threads that call at the same time may each get
+    a result of their own, and `cache` alone would free all but one of those."""
+
+    def keep(*arguments: Any) -> T:
+        _kept.append(result := function(*arguments))
+        return result
+
+    return cache(keep)
 
 
 @cache

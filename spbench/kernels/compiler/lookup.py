@@ -21,6 +21,7 @@ from spbench.kernels.compiler.library import (
     USER_FLAGS,
     ffi,
     installed,
+    lasting,
     library,
 )
 from spbench.kernels.compiler.params import Layout, Span, address
@@ -83,7 +84,7 @@ class Kernel:
         return self.layout.pack({**self.bound, **arguments} if self.bound else arguments)
 
 
-@cache
+@lasting
 def _left_out_kernel(name: str, isa: str) -> tuple[Any, Any]:
     """A built-in kernel that the build left out, and its library."""
     source = f"#define {name} SPBENCH_API spb_entry\n" + installed(f"kernels/{name}.c").read_text()
@@ -100,9 +101,8 @@ def _compile_left_out(c_name: Any, isa: int) -> Any:
         return ffi.NULL
 
 
-@cache
+@lasting
 def compile_left_out_kernels_on_use() -> Any:
-    """The cache keeps the callback alive."""
     if not installed("kernels").exists():
         return None
     callback = ffi.callback("spb_compile", _compile_left_out)
