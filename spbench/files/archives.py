@@ -53,7 +53,7 @@ class _Rank(IntEnum):
     """It is named after its folder or its archive, like SuiteSparse's NAME/NAME.mtx."""
     MATRIX = 1
     TABLE = 2
-    """A .csv or .tsv beside a matrix holds its labels."""
+    """A table beside a matrix holds its labels."""
     OTHER = 3
 
 
@@ -79,7 +79,9 @@ def _rank(member: str, content: Input, archive: str, wanted: str | None) -> _Ran
         return _Rank.NAMESAKE if _stem(member) == _stem(archive) else _Rank.MATRIX
     head = content.head()
     is_matrix = not is_zip(content) and (by_content(head) or is_edge_list(member, head))
-    return _Rank.MATRIX if is_matrix else _Rank.OTHER
+    if is_matrix:
+        return _Rank.MATRIX
+    return _Rank.TABLE if FORMATS["table"].code.is_table(content) else _Rank.OTHER
 
 
 def _is_hidden(member: str) -> bool:

@@ -115,7 +115,7 @@ def _stack_rows(parts: dict[str, Stored], join: str, noun: str, wants_names: boo
         col_labels=col_labels,
         left_behind=tuple(dict.fromkeys(chain(*(part.left_behind for part in parts.values())))),
         origins=tuple(chain(*(part.origins for part in parts.values()))),
-        bipartite=True,
+        bipartite=any(part.bipartite for part in parts.values()),
     )
 
 

@@ -4,6 +4,7 @@ Where an array lies as it is, or is only deflated, the parent reads it without H
 """
 
 import io
+import os
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import IO, Any
@@ -101,8 +102,11 @@ def _chunked(dataset: Any, stream: IO[bytes]) -> Column | None:
     dataset.id.chunk_iter(chunks.append)
     chunks.sort(key=lambda chunk: chunk.chunk_offset)
     spans = range(0, dataset.size, items)
+    file_size = os.fstat(stream.fileno()).st_size
     is_whole = len(chunks) == len(spans) and all(
-        chunk.chunk_offset == (begin,) and not chunk.filter_mask
+        chunk.chunk_offset == (begin,)
+        and not chunk.filter_mask
+        and chunk.byte_offset + chunk.size <= file_size
         for chunk, begin in zip(chunks, spans, strict=True)
     )
     if not is_whole or (filters and items * dataset.dtype.itemsize > _LARGEST_CHUNK):
@@ -124,10 +128,11 @@ def _without_hdf5(dataset: Any, stream: IO[bytes]) -> Column | None:
         return None
     if dataset.chunks:
         return _chunked(dataset, stream) if dataset.ndim == 1 else None
-    if dataset.id.get_offset() is None:
+    offset = dataset.id.get_offset()
+    if offset is None or offset + dataset.nbytes > os.fstat(stream.fileno()).st_size:
         return None
     array = Pieces(dataset.dtype, stream)
-    array.add_piece(dataset.size, dataset.id.get_offset())
+    array.add_piece(dataset.size, offset)
     return array
 
 

@@ -187,13 +187,8 @@ def _read_path(
             )
         if isinstance(content, Outline):
             return content
-        has_neighbours = isinstance(path, str | os.PathLike) and os.path.isfile(name)  # noqa: PTH113
-        if (
-            reading.wants_names
-            and content.format == "mtx"
-            and not content.row_labels
-            and has_neighbours
-        ):
+        lacks_names = reading.wants_names and content.format == "mtx" and not content.row_labels
+        if lacks_names and isinstance(path, str | os.PathLike) and Path(name).is_file():
             content = FOLDER_FORMATS["10x"].code.with_names_beside(content, Path(name))
     batches = content.batches.within(partial(faults_of, shown)).watched()
     origins = content.origins or ((name,) if isinstance(path, str | os.PathLike) else ())

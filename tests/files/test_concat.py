@@ -198,3 +198,20 @@ def test_names_show_which_way_a_table_lies(spb, here):
     spb("convert", "a", "a.h5ad")
     spb("concat", "a.h5ad", "t.csv", "-o", "all.h5ad")
     assert frame("all.h5ad").to_numpy().tolist() == [*cells.to_numpy().tolist(), [3, 1], [4, 2]]
+
+
+def test_an_archive_of_tables_needs_no_known_endings(spb, here):
+    (here / "raw").mkdir()
+    for name, text in {"GSM1": "a\tb\nP\t1\t2\n", "GSM2": "c\td\nP\t3\t4\n"}.items():
+        (here / f"raw/{name}.txt.gz").write_bytes(gzip.compress(text.encode()))
+    spb(
+        "concat",
+        shutil.make_archive("raw", "tar", "raw"),
+        "-o",
+        "all.h5ad",
+        "--axis=cols",
+        "--transpose",
+    )
+    data = anndata.read_h5ad("all.h5ad")
+    assert data.X.toarray().ravel().tolist() == [1, 2, 3, 4]
+    assert list(data.obs["sample"]) == ["GSM1", "GSM1", "GSM2", "GSM2"]
