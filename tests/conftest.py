@@ -87,6 +87,13 @@ def kernel_cache():
         yield
 
 
+@pytest.fixture(autouse=True)
+def no_fork_under_asan(monkeypatch):
+    """Its allocator can stay locked in a child, which then waits for ever."""
+    if "libasan" in os.environ.get("LD_PRELOAD", ""):
+        monkeypatch.setattr(os, "fork", lambda: pytest.skip("AddressSanitizer cannot fork safely"))
+
+
 @pytest.fixture
 def spb(monkeypatch):
     """Runs the command line in this process, from the repository's root."""
