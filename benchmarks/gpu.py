@@ -28,8 +28,8 @@ from spbench.bench.problems.coo2csr import Coo2csrProblem
 from spbench.bench.problems.csr2coo import Csr2cooProblem
 from spbench.bench.problems.csr2csc import Csr2cscProblem
 from spbench.bench.problems.problem import Problem
+from spbench.bench.problems.product import Operands, ProductProblem
 from spbench.bench.problems.reduce import ReduceProblem
-from spbench.bench.problems.spmv import Operands, SpmvProblem
 from spbench.bench.running import candidates_for
 from spbench.bench.timing.result import Result
 from spbench.bench.timing.sampling import Timing
@@ -66,7 +66,7 @@ def cases(spec: str) -> Iterator[tuple[str, str, Problem]]:
     yield "csr2coo", "", Csr2cooProblem(matrix)
     yield "coo2csr", "", Coo2csrProblem(matrix)
     yield "csr2csc", "", Csr2cscProblem(matrix)
-    yield "spmv", "fp64", SpmvProblem(Operands(matrix, alpha=1, beta=0, block_dim=2, seed=0), "csr")
+    yield "spmv", "fp64", ProductProblem(Operands(matrix, alpha=1, beta=0))
     if spec.startswith("rmat"):  # a scalar reduction sees nothing of a matrix but its values
         draws = uniform(0, "values", 200, matrix.nnz) - 100
         for value_type in (TYPES[name] for name in ("fp64", "fp32", "int32", "int8")):
@@ -94,7 +94,7 @@ def require_as_on_the_cpu(problem: Problem) -> None:
         right &= np.allclose(
             ours.values[expected.present], expected.values[expected.present], slack, slack
         )
-    elif isinstance(problem, SpmvProblem):
+    elif isinstance(problem, ProductProblem):
         right = np.allclose(ours["y"], expected["y"], 1e-9, 1e-9)
     elif isinstance(problem, BuildProblem):
         right = all(map(np.array_equal, vars(ours).values(), vars(expected).values()))

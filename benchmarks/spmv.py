@@ -12,8 +12,9 @@ from scipy import sparse
 from standard import STANDARD, heading, median, problem_of, row, run
 
 import spbench
-from spbench.bench.problems.options import Options
+from spbench.bench.problems.options import Options, Variant
 from spbench.bench.problems.problem import Problem
+from spbench.bench.problems.spmv import layouts_in
 from spbench.bench.report.cells import times
 from spbench.bench.timing.candidate import Candidate
 from spbench.bench.timing.result import Result
@@ -21,9 +22,9 @@ from spbench.bench.timing.sampling import Sampler, Timing, sample
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.compiler.library import default_threads
 from spbench.kernels.job import Settings, host_timer
-from spbench.ops.spmv import LAYOUTS
 
 INPUTS = ("fem3d:60", "counts:30000,9000,1500", *STANDARD)
+LAYOUTS = layouts_in("all")
 TIMING = Timing(iters=18)
 PEERS = (("scipy", "csr"), ("graphblas", "csr"), ("mkl", "csr"), ("mkl", "optimized"))
 
@@ -32,7 +33,7 @@ def candidate(name: str, layout: str) -> Candidate:
     backend = BACKENDS[name]
     settings = Settings(default_threads() if backend.threaded else 1)
     backend.probe(settings)
-    return Candidate(backend, settings, layout)
+    return Candidate(backend, settings, Variant(layout, 2 if layout == "bsr" else 0))
 
 
 def seconds(result: Result) -> float:

@@ -13,8 +13,10 @@ from spbench.ops.csr2ell import csr2ell as csr2ell
 from spbench.ops.csr2sell import csr2sell as csr2sell
 from spbench.ops.csrsort import csrsort as csrsort
 from spbench.ops.ell2csr import ell2csr as ell2csr
+from spbench.ops.operator import operator as operator
 from spbench.ops.rebuild import plan as plan
 from spbench.ops.reduce import reduce as reduce
+from spbench.ops.spmm import spmm as spmm
 from spbench.ops.spmv import spmv as spmv
 
 __version__: str

@@ -44,6 +44,7 @@ SLOW_FILES = {
     "test_outputs.py",
     "test_plugins.py",
     "test_pooling.py",
+    "test_preparation.py",
     "test_shell.py",
     "test_suite.py",
 }

@@ -15,8 +15,8 @@ from spbench.bench.problems.csr2coo import Csr2cooProblem
 from spbench.bench.problems.csr2csc import Csr2cscProblem
 from spbench.bench.problems.csrsort import CsrsortProblem
 from spbench.bench.problems.operand import in_order
+from spbench.bench.problems.product import Operands, ProductProblem
 from spbench.bench.problems.reduce import ReduceProblem
-from spbench.bench.problems.spmv import Operands, SpmvProblem
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
 from spbench.files.definitions import read_definitions
@@ -60,7 +60,7 @@ def main():
         check(Csr2cscProblem(matrix))
         check(CsrsortProblem(matrix))
         if value_type.kind in "fc":
-            check(SpmvProblem(Operands(matrix, alpha=2, beta=base, block_dim=2, seed=0), "csr"))
+            check(ProductProblem(Operands(matrix, alpha=2, beta=base)))
         for name in (
             ("plus", "any")
             if value_type.kind == "c"

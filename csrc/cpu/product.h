@@ -1,4 +1,4 @@
-/* What the kernels of y = alpha A x + beta y share.
+/* What the kernels of y = alpha A x + beta y share, for the layouts that hold A by rows.
  *
  * A layout is a sequence of groups (rows, block rows, slices), each with some lanes that are rows,
  * and some items (entries, blocks, steps). Tasks get equal shares of groups and items together,
@@ -8,7 +8,7 @@
  * A kernel defines the functions that are only declared here, and calls `multiply`. */
 #pragma once
 
-#include "cpu/moving.h"
+#include "cpu/scaling.h"
 
 /* The first item of a group. That of the group after the last is the number of items. */
 SPB_INLINE int64_t group_start(const spb_params *p, int64_t group);
@@ -25,45 +25,12 @@ static void store_group(const spb_params *p, int64_t group, const spb_value *sum
 enum { LEAST_TASK_SLOTS = 8192, MOST_TASKS = 128 };
 /* How many entries ahead of their use the elements of a scattered x are fetched. */
 enum { X_AHEAD = 128 };
-/* How many entries ahead of their use the matrix's own arrays are fetched. */
-enum { STREAM_AHEAD = 1024 };
-
-SPB_INLINE spb_value times(spb_value a, spb_value b) {
-#if SPB_COMPLEX
-    spb_value product;
-    SPB_COMPLEX_TIMES(product, a, b);
-    return product;
-#else
-    return a * b;
-#endif
-}
-
-/* Alpha and beta, copied so that a store to y does not make the compiler load them again. */
-typedef struct {
-    spb_value alpha, beta;
-    bool is_plain, reads_y;
-} scaling;
-
-SPB_INLINE scaling scaling_of(const spb_params *p) {
-    const spb_value alpha = p->alpha[0], beta = p->beta[0];
-    return (scaling){alpha, beta, alpha == 1 && beta == 0, beta != 0};
-}
-
-/* With a beta of 0, y may hold anything beforehand. */
-SPB_INLINE void store(scaling scale, spb_value *y, spb_value sum) {
-    if (__builtin_expect(scale.is_plain, true))
-        *y = sum;
-    else if (scale.reads_y)
-        *y = times(scale.alpha, sum) + times(scale.beta, *y);
-    else
-        *y = times(scale.alpha, sum);
-}
 
 /* Whether fetching x ahead pays: x outgrows the cache, and a sample of neighbouring entries falls
  * on many different lines of it. */
 static inline bool is_scattered(const spb_params *p, int64_t begin, int64_t end) {
-    enum { CACHED_BYTES = 512 << 10, SAMPLE = 128 };
-    if (p->x_size * sizeof(spb_value) < CACHED_BYTES || end - begin < SAMPLE)
+    enum { SAMPLE = 128 };
+    if (p->cols * sizeof(spb_value) < CACHED_BYTES || end - begin < SAMPLE)
         return false;
     const spb_index *cols = p->col_idx + begin + (end - begin - SAMPLE) / 2;
     uint8_t seen[1024] = {0};

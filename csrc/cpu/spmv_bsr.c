@@ -5,12 +5,16 @@
 /* So many rows of a block row are summed at once. */
 enum { STRIP = 8 };
 
+SPB_INLINE int64_t block_rows(const spb_params *p) {
+    return (p->rows + p->block_dim - 1) / p->block_dim;
+}
+
 SPB_INLINE int64_t group_start(const spb_params *p, int64_t block_row) {
     return p->row_ptr[block_row] - p->base;
 }
 
 SPB_INLINE int64_t group_from(const spb_params *p, int64_t work) {
-    return group_from_pointers(p->row_ptr, p->row_ptr_size - 1, work);
+    return group_from_pointers(p->row_ptr, block_rows(p), work);
 }
 
 static spb_value sum_without_zeros(const spb_params *p, int64_t begin, int64_t end, int64_t row) {
@@ -94,5 +98,5 @@ static void store_group(const spb_params *p, int64_t block_row, const spb_value 
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
-    return multiply(handle, p, p->row_ptr_size - 1, p->block_dim, p->block_dim * p->block_dim);
+    return multiply(handle, p, block_rows(p), p->block_dim, p->block_dim * p->block_dim);
 }

@@ -31,7 +31,7 @@ SPB_INLINE reader reader_at(const spb_params *p, int64_t begin) {
 /* Checks the next columns, and asks for those that lie further on. */
 SPB_INLINE bool check_further(const spb_params *p, reader *in) {
     const spb_index *cols = in->col_idx + in->checked;
-    const int64_t count = SPB_MIN(CHECKED_TOGETHER, p->col_idx_size - in->checked);
+    const int64_t count = SPB_MIN(CHECKED_TOGETHER, p->nnz - in->checked);
     const spb_offset base = p->base;
     spb_offset largest = 0;
     for (int k = 0; k < CHECKED_TOGETHER; k += SPB_LINE / sizeof *cols)
@@ -103,7 +103,7 @@ SPB_INLINE bool multiply_rows(const spb_params *p, int64_t first, int64_t last, 
 }
 
 static bool wants_prefetch(const spb_params *p, int64_t begin, int64_t end) {
-    return end + X_AHEAD <= p->col_idx_size && is_scattered(p, begin, end);
+    return end + X_AHEAD <= p->nnz && is_scattered(p, begin, end);
 }
 
 static bool multiply_groups(const spb_params *p, int64_t first, int64_t last) {

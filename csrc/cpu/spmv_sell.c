@@ -5,12 +5,16 @@
 enum { SLICE = 8, LANE_COUNT = SLICE };
 #include "cpu/value_lanes.h"
 
+SPB_INLINE int64_t slice_count(const spb_params *p) {
+    return (p->rows + SLICE - 1) / SLICE;
+}
+
 SPB_INLINE int64_t group_start(const spb_params *p, int64_t slice) {
     return p->row_ptr[slice] - p->base;
 }
 
 SPB_INLINE int64_t group_from(const spb_params *p, int64_t work) {
-    return group_from_pointers(p->row_ptr, p->row_ptr_size - 1, work);
+    return group_from_pointers(p->row_ptr, slice_count(p), work);
 }
 
 SPB_INLINE spb_value element_or_zero(const spb_value *x, int64_t col, int64_t base) {
@@ -82,7 +86,7 @@ SPB_INLINE void multiply_slices(const spb_params *p, int64_t first, int64_t last
 }
 
 static bool wants_prefetch(const spb_params *p, int64_t begin, int64_t end) {
-    return end * SLICE + X_AHEAD <= p->col_idx_size && is_scattered(p, begin * SLICE, end * SLICE);
+    return end * SLICE + X_AHEAD <= p->steps * SLICE && is_scattered(p, begin * SLICE, end * SLICE);
 }
 
 static bool multiply_groups(const spb_params *p, int64_t first, int64_t last) {
@@ -105,5 +109,5 @@ static void store_group(const spb_params *p, int64_t slice, const spb_value *sum
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {
     const spb_params *p = params;
-    return multiply(handle, p, p->row_ptr_size - 1, SLICE, SLICE);
+    return multiply(handle, p, slice_count(p), SLICE, SLICE);
 }

@@ -318,12 +318,13 @@ typedef struct {
     const char *dup;              /* (re)build: as in --dup, with :TYPE if not the output's */
     const char *monoid, *axis;    /* reduce */
     int64_t ell_width, block_dim;
-    const char *layout;           /* spmv: that of `input` */
-    const void *x, *alpha, *beta; /* spmv: values of the input's type */
-    void *y;                      /* spmv: updated in place, and not to be read if beta is 0 */
+    const char *layout;           /* spmv and spmm: that of `input` */
+    const void *x, *alpha, *beta; /* the products: values of the input's type */
+    void *y;                      /* updated in place, and not to be read if beta is 0 */
     void *col_runs;               /* sliced ELL: elements of index_bytes */
     void *stream;                 /* on a GPU: the cudaStream_t or hipStream_t to queue work on */
     int32_t device;               /* on a GPU: its number, as in --device; it is already current */
+    int64_t nrhs;                 /* spmm: the columns of x and y, which are stored by rows */
 } spbench_problem;
 
 SPBENCH_API extern const int spbench_plugin_version;
@@ -332,9 +333,11 @@ SPBENCH_API extern const int spbench_plugin_version;
  * are then in the GPU's memory, except for alpha and beta. */
 SPBENCH_API extern const char spbench_plugin_runs_on[];
 
-/* Both are optional and untimed, and run once for each problem. prepare may decline one with
- * not_implemented, and free then does not run. */
+/* These are optional, and no part of the kernel's time. prepare runs first, and may decline a
+ * problem with not_implemented; free then does not run. A gate may free and prepare again. export
+ * follows each call whose result is checked, and copies that result to the problem's output. */
 SPBENCH_API spbench_status spbench_plugin_prepare(spbench_problem *problem);
+SPBENCH_API spbench_status spbench_plugin_export(spbench_problem *problem);
 SPBENCH_API void spbench_plugin_free(spbench_problem *problem);
 
 #ifdef __cplusplus

@@ -27,6 +27,9 @@ SPBENCH_API bool spb_equal(const spb_handle *handle, const void *one, const void
 SPBENCH_API spbench_status spb_total(spb_kernel kernel, const spb_handle *handle,
                                      const void *values, int64_t count, void *result);
 
+SPBENCH_API spbench_status spb_multiply(spb_kernel kernel, const spb_handle *handle,
+                                        const void *prepared, const void *x, void *y, int64_t nrhs);
+
 /* The kernel with this hash for the widest path up to `isa`, or null. */
 SPBENCH_API spb_kernel spb_prebuilt(uint64_t hash, spb_isa isa);
 spbench_status spb_run_prebuilt(uint64_t hash, const spb_handle *handle, const void *params);

@@ -13,7 +13,7 @@ def prepare(p: Any) -> None:
         p.dup != "plus" or p.base or p.input.type != p.output.type
     ):
         raise NotImplementedError("only zero-based sums, with no cast")
-    if p.op == "spmv" and (p.layout != "csr" or p.base):
+    if p.op in ("spmv", "spmm") and (p.layout != "csr" or p.base):
         raise NotImplementedError("only zero-based CSR")
     if p.op == "rebuild":  # The plan is each tuple's entry.
         positions = np.stack([p.input.row_idx, p.input.col_idx])
@@ -48,3 +48,10 @@ def spmv(p: Any) -> None:
     arrays = p.input.values, p.input.col_idx, p.input.row_ptr
     product = p.alpha * (sparse.csr_array(arrays, (p.rows, p.cols)) @ p.x)
     p.y[:] = product + p.beta * p.y if p.beta else product
+
+
+def spmm(p: Any) -> None:
+    """p.x and p.y are flat, and hold their p.nrhs columns by rows."""
+    arrays = p.input.values, p.input.col_idx, p.input.row_ptr
+    block = sparse.csr_array(arrays, (p.rows, p.cols)) @ p.x.reshape(p.cols, p.nrhs)
+    p.y[:] = p.alpha * block.ravel() + (p.beta * p.y if p.beta else 0)

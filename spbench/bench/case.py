@@ -95,12 +95,15 @@ def percentage(text: str) -> float:
     raise InputError(f"a threshold is a percentage with its sign, such as 5%, and not {text!r}")
 
 
-def gate_from(
-    baseline: str | None, fail_above: str | None, budget: float | None, cases: int
-) -> Gate | None:
-    if baseline is None:
+def gate_from(choices: Mapping[str, Any], cases: int) -> Gate | None:
+    """From flags, or the keys of a suite."""
+    fail_above, prepare_above, budget = map(choices.get, ("fail_above", "prepare_above", "budget"))
+    if (baseline := choices.get("baseline")) is None:
+        if prepare_above is not None:
+            raise InputError("--prepare-above needs a --baseline to compare with")
         if fail_above is not None or budget is not None:
             raise InputError("--fail-above and --budget need a --baseline to compare with")
         return None
     threshold = Gate.threshold if fail_above is None else percentage(fail_above)
-    return Gate(baseline, threshold, budget or Gate.budget, cases)
+    for_prepare = None if prepare_above is None else percentage(prepare_above)
+    return Gate(baseline, threshold, budget or Gate.budget, cases, prepare_threshold=for_prepare)

@@ -11,10 +11,10 @@ from spbench.bench.case import ALL_CORES, Case, Setup
 from spbench.bench.loading import Loader
 from spbench.bench.plugins import Plugins
 from spbench.bench.problems import operation
+from spbench.bench.problems.options import PLAIN, Variant
 from spbench.bench.saving import Saver
 from spbench.bench.timing.candidate import Candidate
 from spbench.bench.timing.gate import VISITS_AT_RANDOM_ADDRESSES
-from spbench.bench.timing.payoff import START
 from spbench.bench.timing.pooling import proves_slowdown
 from spbench.bench.timing.result import Result
 from spbench.bench.timing.runner import Progress, measure
@@ -49,10 +49,12 @@ def command_for(case: Case, candidate: Candidate) -> str:
     for parameter in operation(case.op).parameters:
         if (value := parameter.value_in(case.options)) != parameter.default:
             flags[parameter.name] = value
-    if candidate.layout:
-        flags["layout"] = (
-            START if candidate.layout in candidate.backend.own_layouts else candidate.layout
-        )
+    layout, side, reorder = candidate.variant
+    if layout:
+        flags["reorder"] = None if reorder == PLAIN.reorder else reorder
+    if case.op == "spmv":
+        flags["layout"] = PLAIN.layout if layout in candidate.backend.own_layouts else layout
+        flags["block_dim"] = side or None
     changed = _changed_fields(setup.timing) | _changed_fields(setup)
     flags |= {name: changed.get(name) for name in ("iters", "warmup", "cold", "device", "jit")}
     gate = setup.gate if backend != setup.baseline else None
@@ -61,6 +63,8 @@ def command_for(case: Case, candidate: Candidate) -> str:
         flags |= {"plugin": plugins, "timeout": changed.get("timeout")}
     if gate:
         flags |= {"baseline": setup.baseline, "fail_above": f"{100 * gate.threshold:g}%"}
+        if gate.prepare_threshold is not None:
+            flags["prepare_above"] = f"{100 * gate.prepare_threshold:g}%"
         flags["budget"] = _changed_fields(gate).get("budget")
     return command(case.op, flags | {"backend": backend, "threads": candidate.settings.threads})
 
@@ -109,13 +113,15 @@ def _with_separate_passes(candidates: Sequence[Candidate]) -> Iterator[Candidate
             yield replace(candidate, settings=replace(candidate.settings, fuse=False))
 
 
-def _in_layouts(
-    candidates: Sequence[Candidate], layouts: Sequence[str], with_own: bool
+def _in_variants(
+    candidates: Sequence[Candidate], variants: Sequence[Variant], with_own: bool
 ) -> Iterator[Candidate]:
+    starts = [variant for variant in variants if with_own and variant.layout == PLAIN.layout]
     for candidate in candidates:
-        own = candidate.backend.own_layouts if with_own and START in layouts else ()
-        for layout in (*layouts, *own):
-            yield replace(candidate, layout=layout)
+        layouts = candidate.backend.own_layouts
+        own = [start._replace(layout=layout) for start in starts for layout in layouts]
+        for variant in (*variants, *own):
+            yield replace(candidate, variant=variant)
 
 
 def _without_missing_layouts(results: Sequence[Result]) -> list[Result]:
@@ -141,9 +147,6 @@ class Bench:
         has_several_monoids = "," in (case.options.own.get("monoid") or "")
         if has_several_monoids and not case.setup.gate:
             return list(_with_separate_passes(candidates))
-        if layouts := operation(case.op).layouts:
-            with_own = case.setup.timing.with_payoff
-            return list(_in_layouts(candidates, layouts(case.options), with_own))
         return candidates
 
     def run(
@@ -158,9 +161,6 @@ class Bench:
         )
         if gate and self._plugins.have_random_addresses:
             gate = replace(gate, visits=VISITS_AT_RANDOM_ADDRESSES)
-        commands = [command_for(case, candidate) for candidate in candidates]
-        if logs(BENCH):
-            log("\n".join(dict.fromkeys(commands)))
 
         def step(text: str) -> None:
             progress(f"{source.name}: {text}")
@@ -178,6 +178,10 @@ class Bench:
             self._loader.problem(case.op, source, case.options) as (problem, info, read),
             shares_sent_to(None),  # A read or a write that is being timed must draw nothing.
         ):
+            candidates = list(_in_variants(candidates, problem.variants, setup.timing.with_payoff))
+            commands = [command_for(case, candidate) for candidate in candidates]
+            if logs(BENCH):
+                log("\n".join(dict.fromkeys(commands)))
             saver = save and Saver(save, case, read, is_one_back_end=len(candidates) == 1)
             results = measure(
                 problem,
@@ -194,8 +198,7 @@ class Bench:
             if operation(case.op).takes_order:
                 result.params["order"] = case.options.order
             result.replay = replay
-        results = _without_missing_layouts(results)
-        return results
+        return _without_missing_layouts(results)
 
     def close(self) -> None:
         self._plugins.close()

@@ -26,7 +26,9 @@ from spbench.files.writing import target_of, write_stored
 
 def _saves_its_input(case: Case) -> bool:
     """Whether the result is the matrix itself, in another layout."""
-    return case.op not in ("reduce", "spmv") and case.options.own.get("action") != "symbolic"
+    return (
+        case.op not in ("reduce", "spmv", "spmm") and case.options.own.get("action") != "symbolic"
+    )
 
 
 def require_no_loss(path: Path, case: Case, inputs: Sequence[str]) -> None:

@@ -45,10 +45,10 @@ def _final(result: Result) -> Result:
 
 def merged(first: Sequence[Result], second: Sequence[Result]) -> list[Result]:
     """The second pass's results, but with the first's blocks and the verdicts that it reached."""
-    surveyed = {(result.backend, result.threads, result.layout): result for result in first}
+    surveyed = {(result.backend, result.threads, result.variant): result for result in first}
     results = []
     for result in second:
-        earlier = surveyed.get((result.backend, result.threads, result.layout))
+        earlier = surveyed.get((result.backend, result.threads, result.variant))
         if earlier and earlier.status != "success":
             result = _final(earlier)  # A fault that did not recur is still a fault.
         elif earlier and earlier.gate and result.status == "success":

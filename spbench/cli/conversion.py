@@ -20,6 +20,7 @@ from spbench.core.machine import reuse_freed_memory
 from spbench.files.convert import Conversion
 from spbench.files.keywords import conversion_of
 from spbench.files.stored import LAYOUTS
+from spbench.ops.orderings import ORDERINGS
 
 _OPTIONS = [
     click.option(
@@ -70,6 +71,18 @@ _GRAPH_OPTIONS = [
     ),
     click.option("--row-ids", type=OUTPUT, metavar="FILE", help="The same for the rows alone."),
     click.option("--col-ids", type=OUTPUT, metavar="FILE", help="The same for the columns alone."),
+    click.option(
+        "--reorder",
+        type=choice(*ORDERINGS),
+        default="none",
+        help="Renumber the rows and the columns alike. rcm is reverse Cuthill-McKee.",
+    ),
+    click.option(
+        "--permutation",
+        type=OUTPUT,
+        metavar="FILE",
+        help="With --reorder: line k of FILE gets the old place of the new row k, from 0.",
+    ),
 ]
 
 

@@ -35,7 +35,7 @@ from spbench.core.loss import losses
 from spbench.core.notes import warn
 from spbench.core.operations import OPERATIONS, SUMMARIES, Kind
 from spbench.files.definitions import read_definitions
-from spbench.files.inputs import Source, sources_at
+from spbench.files.inputs import Source, named_apart, sources_at
 from spbench.files.limits import Limits
 from spbench.files.outputs import require_not_an_input, require_writable
 
@@ -60,14 +60,15 @@ def _cases(
     files = [
         source for text in (*paths, *mtx) for source in sources_at(text, member=reading.member)
     ]
-    sources = [replace(source, reading=reading) for source in files]
+    sources = [replace(source, reading=reading) for source in named_apart(files)]
     sources += [Source(spec, generated=True) for spec in gen]
     sources = sources or [Source(declared.default_input, generated=True)]
     for name in ("type", "from_type"):
         if flags.get(name) is not None:
             flags[name] = definitions.type(flags[name])
     own = {parameter.name: flags.pop(parameter.name) for parameter in declared.parameters}
-    gate = gate_from(flags["baseline"], flags["fail_above"], flags.pop("budget"), len(sources))
+    gate = gate_from(flags, len(sources))
+    del flags["budget"]  # Timing has a field of this name too.
     chosen = Options(**fields_in(flags, Options), definitions=definitions, own=own)
     if chosen.order != Options.order and not declared.takes_order:
         warn(f"--order has no effect on {op}, which does not start from tuples")
@@ -138,7 +139,7 @@ def _unused_flags(declared: Operation) -> list[str]:
     if not declared.applies_operator:
         unused += ["--from-type", "--define", "--jit"]
     if OPERATIONS[declared.name] is Kind.FILE:
-        unused += ["--plugin", "--timeout"]
+        unused += ["--plugin", "--timeout", "--prepare-above"]
     elif not declared.signature.has_values:
         unused += ["--type"]
     return unused

@@ -63,9 +63,12 @@ def seconds_option(name: str, text: str, default: float | None = None) -> Option
 
 def option_for(parameter: Parameter) -> OptionDecorator:
     """The flag of a parameter that an operation declares."""
+    flag = "--" + parameter.name.replace("_", "-")
+    if parameter.default is False:
+        return click.option(flag, is_flag=True, help=parameter.help)
     default = "" if parameter.default is None else f" Default: {parameter.default}."
     return click.option(
-        "--" + parameter.name.replace("_", "-"),
+        flag,
         type=choice(*parameter.choices) if parameter.choices else str,
         metavar=parameter.metavar,
         default=parameter.default,
@@ -221,6 +224,11 @@ GATE_OPTIONS = [
         metavar="P%",
         help="Exit 1 if a back end is shown to be more than P% slower than the baseline. "
         "Default: 5%.",
+    ),
+    click.option(
+        "--prepare-above",
+        metavar="P%",
+        help="The same for a plugin's prepare, beside a plugin's. Default: as --fail-above.",
     ),
     seconds_option("--budget", f"How long to sample one case at most. Default: {Gate.budget}."),
 ]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from spbench.bench.report import plain, verdict
-from spbench.bench.report.cells import case_label, interval, times
+from spbench.bench.report.cells import case_label, duration, interval, times
 from spbench.bench.timing.findings import WARNINGS
 from spbench.bench.timing.pooling import proves_slowdown
 from spbench.bench.timing.result import FAILURES, Result
@@ -56,17 +56,26 @@ def _remark(result: Result) -> _Remark | None:
     gate = result.gate
     # An undecided case with budget left was set aside, so more budget would not have decided it.
     is_set_aside = gate and gate.verdict == "inconclusive" and gate.budget_left
+    if gate and (found := gate.preparation) and found.verdict != "pass":
+        outcome = "slower by more than" if found.verdict == "slower" else "inconclusive at"
+        return _Remark(
+            "error",
+            f"prepare is {outcome} {100 * found.threshold:g}%: {duration(found.seconds)}, beside "
+            f"{duration(found.baseline_seconds)} for {gate.baseline}; see --prepare-above",
+        )
     if gate and gate.verdict != "pass" and not is_set_aside:
         ends = interval(gate.low, gate.high) or "no interval"
-        found = f"{gate.ratio:.2f}x the time of {gate.baseline} ({ends}) in {gate.pairs} pairs"
+        figures = f"{gate.ratio:.2f}x the time of {gate.baseline} ({ends}) in {gate.pairs} pairs"
         limit = f"{100 * gate.threshold:g}%"
         if gate.verdict == "slower":
-            return _Remark("error", f"slower by more than {limit}: {found}")
+            return _Remark("error", f"slower by more than {limit}: {figures}")
         if gate.slower_visits > 1:
             return _Remark(
-                "error", f"cannot tell: slower on {gate.slower_visits} visits, and then {found}"
+                "error", f"cannot tell: slower on {gate.slower_visits} visits, and then {figures}"
             )
-        return _Remark("error", f"inconclusive at {limit}: {found}; allow more --budget or --iters")
+        return _Remark(
+            "error", f"inconclusive at {limit}: {figures}; allow more --budget or --iters"
+        )
     if result.message:
         kind = "note" if result.status in ("success", "not_implemented") else "error"
         kind = "warning" if kind == "note" and result.declined else kind
@@ -94,9 +103,11 @@ def tell_warnings(results: Sequence[Result]) -> None:
 
 
 def tell_remarks(results: Sequence[Result]) -> None:
-    for result in results:
-        if remark := _remark(result):
-            tell(remark.kind, f"{result.matrix.name}, {result.backend}: {remark.text}")
+    """What several variants have in common is told once."""
+    remarks = [(result.matrix.name, result.backend, _remark(result)) for result in results]
+    for matrix, backend, remark in dict.fromkeys(remarks):
+        if remark:
+            tell(remark.kind, f"{matrix}, {backend}: {remark.text}")
 
 
 def tell_failures(results: Sequence[Result]) -> None:

@@ -3,17 +3,26 @@ from pathlib import Path
 
 import click
 
-from spbench.bench.report import json
+from spbench.bench.report import csv, json, latex, markdown
 from spbench.bench.report.contents import Contents
 from spbench.bench.report.history import runs_in_order
+from spbench.bench.report.study import study_of
 from spbench.cli.basics import OUTPUT
 from spbench.core.errors import InputError
 from spbench.files.outputs import replacing, require_not_an_input, require_writable
 
-_EXTENSIONS = (".html", ".htm", "", ".pdf", ".svg")
+_TABLES = {".md": markdown.of_study, ".csv": csv.of_study, ".tex": latex.of_study}
+_EXTENSIONS = (".html", ".htm", "", ".pdf", ".svg", *_TABLES)
 
 
 def _rendered(contents: Contents, extension: str) -> bytes:
+    if extension in _TABLES:
+        if not (study := study_of(contents.latest)):
+            raise InputError(
+                f"a {extension} report is the table of a study, and these results compare no "
+                "layouts or orderings; -o report.html shows their tables"
+            )
+        return _TABLES[extension](study).encode()
     from spbench.bench.report import html
     from spbench.bench.report.figures import Figures, canvas
 
@@ -35,7 +44,8 @@ def _rendered(contents: Contents, extension: str) -> bytes:
     "--output",
     type=OUTPUT,
     default="report.html",
-    help="The page to write, or a .pdf or .svg file for the figures alone. Default: report.html.",
+    help="The page to write, a .pdf or .svg file for the figures alone, or a .md, .csv or .tex "
+    "file for the table of layouts and orderings. Default: report.html.",
 )
 def command(files: Sequence[Path], output: Path) -> None:
     """Make one self-contained page of stored results, with plots.
@@ -51,7 +61,9 @@ def command(files: Sequence[Path], output: Path) -> None:
     require_not_an_input(output, files)
     extension = output.suffix.lower()
     if extension not in _EXTENSIONS:
-        raise InputError(f"cannot write {output}: a report is an .html, .pdf or .svg file")
+        raise InputError(
+            f"cannot write {output}: a report is an .html, .pdf, .svg, .md, .csv or .tex file"
+        )
     runs = runs_in_order({str(path): json.read(path) for path in files})
     if not runs:
         raise InputError("the files hold no results")

@@ -106,7 +106,8 @@ command.add_options(
         _number("--dimy", default=0, help="The grid's second side."),
         _number("--dimz", default=0, help="The grid's third side, if it has one."),
         _number("-m", "--sizem", default=128, help="A random matrix: its number of rows."),
-        _number("-n", "--sizen", default=128, help="Its number of columns."),
+        _number("-n", "--sizen", default=128, help="Its columns, or for csrmm those of X."),
+        _number("-k", "--sizek", default=128, help="Its columns, for csrmm."),
         _number("-z", "--sizennz", default=0, help="Its number of entries."),
     ],
 )
@@ -133,7 +134,18 @@ command.add_options(
 )
 command.add_options(
     "Products, y = alpha A x + beta y",
-    [option_for(ALPHA), option_for(BETA), _number("--spmv_alg", help="It chooses nothing here.")],
+    [
+        option_for(ALPHA),
+        option_for(BETA),
+        click.option(
+            "--transposeA",
+            "transpose",
+            type=choice("n", "t", "c"),
+            default="n",
+            help="With T, or C on real values, csrmv and csrmm multiply by the transpose.",
+        ),
+        _number("--spmv_alg", help="It chooses nothing here."),
+    ],
 )
 command.add_options(
     "Timing",

@@ -25,7 +25,7 @@ from spbench.kernels.requests import GPU_LAYOUT
 Flags = Mapping[str, Any]
 
 _PRODUCT_LAYOUTS = {"csrmv": "csr", "coomv": "coo", "ellmv": "ell", "bsrmv": "bsr"}
-FUNCTIONS = (*_PRODUCT_LAYOUTS, *CONVERSIONS)
+FUNCTIONS = (*_PRODUCT_LAYOUTS, "csrmm", *CONVERSIONS)
 PRECISIONS = {"s": "fp32", "d": "fp64", "c": "fc32", "z": "fc64"}
 WIDTHS = {"s": (4, 4), "d": (8, 8), "m": (8, 4)}
 FILE_FLAGS = {"file": None, "rocalution": "csr", "mtx": None, "smtx": "smtx"}
@@ -42,7 +42,7 @@ def _file_source(flags: Flags, name: str) -> Source:
     return Source(path, False, Reading(format=FILE_FLAGS[name]))
 
 
-def _source(flags: Flags) -> Source:
+def _source(flags: Flags, op: str) -> Source:
     if given := [name for name in FILE_FLAGS if flags[name]]:
         for unused in given[1:]:
             warn(f"--{unused} is unused, since --{given[0]} takes precedence")
@@ -53,9 +53,21 @@ def _source(flags: Flags) -> Source:
         if flags["dimz"]:
             warn("the 3D Laplacian is the 7-point stencil, where rocsparse-bench's has 27 points")
         return Source(f"laplace{len(sides)}d:{','.join(map(str, sides))}", True)
-    m, n = flags["sizem"], flags["sizen"]
+    m, n = flags["sizem"], flags["sizek" if op == "spmm" else "sizen"]
     usual = 2 * min(m, n) if max(m, n) > 1000 else m * n // 50  # as rocsparse-bench has it
     return Source(f"distinct:{m},{n},{flags['sizennz'] or usual}", True)
+
+
+def _is_transposed(flags: Flags, function: str) -> bool:
+    """Like rocsparse-bench, a conversion ignores the flag."""
+    letter = flags["transpose"].upper()
+    if letter == "N" or function in CONVERSIONS:
+        return False
+    if not function.startswith("csr"):
+        raise InputError(f"--transposeA {letter} is for csrmv and csrmm, and not for {function}")
+    if letter == "C" and flags["precision"] in "cz":
+        raise InputError("spbench times no conjugate transpose; --transposeA T does as much work")
+    return True
 
 
 def _options(flags: Flags, op: str, function: str) -> Options:
@@ -65,9 +77,13 @@ def _options(flags: Flags, op: str, function: str) -> Options:
         "layout": _PRODUCT_LAYOUTS.get(function),
         "alpha": flags["alpha"],
         "beta": flags["beta"],
+        "nrhs": flags["sizen"],
+        "transpose": _is_transposed(flags, function),
     }
     names = [parameter.name for parameter in operation(op).parameters]
     own = {name: given[name] for name in names if name in given}
+    if own.get("nrhs") == 0:
+        raise InputError("csrmm needs -n of at least 1")
     value_type = TYPES[PRECISIONS[flags["precision"]]]
     if value_type.kind != "c" and any(complex(own.get(name, 0)).imag for name in ("alpha", "beta")):
         raise InputError("a complex --alpha or --beta needs --precision c or z")
@@ -84,14 +100,15 @@ def _options(flags: Flags, op: str, function: str) -> Options:
     )
 
 
-def _default_backend(op: str, function: str, device: int) -> str:
+def _default_backend(flags: Flags, op: str, function: str) -> str:
     gpus_have_layout = op != "spmv" or _PRODUCT_LAYOUTS[function] == GPU_LAYOUT
-    for name in ("hip", "cuda") if gpus_have_layout else ():
+    is_for_gpus = gpus_have_layout and not _is_transposed(flags, function)
+    for name in ("hip", "cuda") if is_for_gpus else ():
         with suppress(UnavailableError):
             BACKENDS[name].probe(Settings())
             if BACKENDS[name].has(op):
                 return name
-    remark = ", and -d is unused" if device else ""
+    remark = ", and -d is unused" if flags["device"] else ""
     warn(f"no GPU can run {function} here, so the CPU is timed{remark}")
     return "c"
 
@@ -104,7 +121,7 @@ def _setup(flags: Flags, op: str, function: str) -> Setup:
         timing=Timing(flags["iters"], warmup=2, with_payoff=False),
     )
     if not flags["backend"]:
-        return replace(setup, backends=[_default_backend(op, function, flags["device"])])
+        return replace(setup, backends=[_default_backend(flags, op, function)])
     backend = flags["backend"].lower()
     for name, path in flags["plugins"].items():
         if name.lower() == backend:
@@ -120,5 +137,5 @@ def case_for(flags: Flags) -> Case:
         )
     if flags["spmv_alg"] is not None:
         note("--spmv_alg chooses nothing here: a back end has one method for each layout")
-    op = "spmv" if function in _PRODUCT_LAYOUTS else function
-    return Case(op, _source(flags), _options(flags, op, function), _setup(flags, op, function))
+    op = "spmv" if function in _PRODUCT_LAYOUTS else {"csrmm": "spmm"}.get(function, function)
+    return Case(op, _source(flags, op), _options(flags, op, function), _setup(flags, op, function))

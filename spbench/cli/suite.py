@@ -65,9 +65,10 @@ def command(
         results = run_suite(matrices, path, resume, scheduler, advance, label)
     if output_format == "table":
         outcome.show_verdict(results, output_format)
-        click.echo(plain.table(summary(results)), nl=False)
+        click.echo(plain.table(summary(results)) + plain.study_after(results), nl=False)
     elif output_format == "markdown":
-        click.echo(markdown.lead(results) + markdown.table(summary(results)), nl=False)
+        means = markdown.table(summary(results))
+        click.echo(markdown.lead(results) + means + markdown.study_after(results), nl=False)
     else:
         outcome.show(results, output_format)
     outcome.tell_warnings(results)

@@ -21,6 +21,7 @@ _TABLE = {
         "Fold all stored entries with a monoid, or those of each row or column.",
     ),
     "spmv": (Kind.PRODUCT, "Compute y = alpha A x + beta y, and find the fastest layout."),
+    "spmm": (Kind.PRODUCT, "Compute Y = alpha A X + beta Y, for a block X of vectors."),
     "csr2coo": (Kind.CONVERSION, "Expand row pointers into a row index for each entry."),
     "bsr2csr": (Kind.CONVERSION, "Turn BSR into CSR of whole blocks, whose zeros stay."),
     "coo2csr": (Kind.CONVERSION, "Compress sorted row indices into row pointers."),
@@ -51,5 +52,5 @@ FUNCTIONS = {
     if kind is Kind.FILE
     else f"spbench.ops.{name}"
     for name, kind in OPERATIONS.items()
-} | {"convert": "spbench.files.functions"}
+} | {"convert": "spbench.files.functions", "operator": "spbench.ops.operator"}
 """The module of each public function."""

@@ -5,10 +5,10 @@ and the outputs that Python allocates. A formula here is text that both Python a
 names of the signature's numbers, joined by +, -, * and //.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
-from functools import cache
+from functools import cache, cached_property
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -108,6 +108,28 @@ class Signature:
     def has_values(self) -> bool:
         return any(array.role is Role.VALUE for array in self.inputs)
 
+    @cached_property
+    def formulas(self) -> "Formulas":
+        def joined(formulas: Iterable[str]) -> CodeType:
+            return _compiled(f"[{', '.join(formulas)}]")
+
+        indices = [array.limit for array in self.outputs if array.role is Role.INDEX]
+        wide = [array.limit for array in self.outputs if array.role not in (Role.INDEX, Role.VALUE)]
+        return Formulas(
+            joined(array.length for array in self.inputs),
+            joined(array.length for array in self.outputs),
+            joined([f"max([0, {', '.join(wide)}])", f"max(rows, cols, {', '.join(indices)})"]),
+        )
+
+
+class Formulas(NamedTuple):
+    """Each gives a list. One evaluation for each array would be much of a small call's time."""
+
+    input_lengths: CodeType
+    output_lengths: CodeType
+    largest: CodeType
+    """The largest pointer and the largest index that the outputs may hold."""
+
 
 @cache
 def _compiled(formula: str) -> CodeType:
@@ -171,9 +193,10 @@ class Arguments:
 
     @property
     def outputs(self) -> dict[str, Slot]:
+        lengths = eval(self.signature.formulas.output_lengths, None, self.numbers)
         return {
-            array.name: Slot(evaluate(array.length, self.numbers), self.dtype_of(array.role))
-            for array in self.signature.outputs
+            array.name: Slot(length, self.dtype_of(array.role))
+            for array, length in zip(self.signature.outputs, lengths, strict=True)
             if array.name not in self.omitted
         }
 

@@ -15,6 +15,7 @@ from spbench.core.notes import counted, note
 from spbench.core.types import Array, type_of
 from spbench.files.codecs import compressing
 from spbench.files.fitting import Writing
+from spbench.files.labels import labels_at
 from spbench.files.nodes import NODES, Nodes, Numbered, NumericIds
 from spbench.files.outputs import Outputs, is_stream, require_not_an_input, require_writable
 from spbench.files.registry import Format, split_name
@@ -62,19 +63,23 @@ def require_room_for_ids(ids: IdsFiles, sources: Sequence[str], destination: str
         raise InputError(
             f"--row-ids and --col-ids both name {ids.rows}; give each a file of its own"
         )
-    output = Path("/dev/stdout" if destination == "-" else destination).resolve()
     for flag, path in zip(("--compact-ids", "--row-ids", "--col-ids"), ids, strict=True):
-        if not path:
-            continue
-        if str(path) == "-":
-            raise InputError(f"{flag} needs the name of a file, and not -")
-        require_writable(path)
-        for source in sources:
-            # Path.is_dir raises for some bad names, which are the reader's to refuse.
-            is_folder = os.path.isdir(source)  # noqa: PTH112
-            require_not_an_input(path, list(Path(source).iterdir()) if is_folder else [source])
-        if path.resolve().is_relative_to(output) and (destination == "-" or not is_stream(path)):
-            raise InputError(f"cannot write the ids to {path}: the matrix goes there")
+        if path:
+            require_room_for(flag, path, sources, destination)
+
+
+def require_room_for(flag: str, path: Path, sources: Sequence[str], destination: str) -> None:
+    """For a file of ids, which is written beside the matrix."""
+    if str(path) == "-":
+        raise InputError(f"{flag} needs the name of a file, and not -")
+    require_writable(path)
+    for source in sources:
+        # Path.is_dir raises for some bad names, which are the reader's to refuse.
+        is_folder = os.path.isdir(source)  # noqa: PTH112
+        require_not_an_input(path, list(Path(source).iterdir()) if is_folder else [source])
+    output = Path("/dev/stdout" if destination == "-" else destination).resolve()
+    if path.resolve().is_relative_to(output) and (destination == "-" or not is_stream(path)):
+        raise InputError(f"cannot write the ids to {path}: the matrix goes there")
 
 
 def _is_numbered(stored: Stored) -> bool:
@@ -88,14 +93,6 @@ def has_two_sides(stored: Stored) -> bool:
         return stored.row_labels is not stored.col_labels
     m, n = stored.batches.shape
     return m != n or stored.bipartite or stored.row_labels != stored.col_labels
-
-
-def _chosen(labels: Labels | None, indices: Array) -> Labels | None:
-    if labels is None:
-        return None
-    places = indices.tolist()
-    annotations = {name: [cells[k] for k in places] for name, cells in labels.annotations.items()}
-    return replace(labels, names=[labels.names[k] for k in places], annotations=annotations)
 
 
 def _numbered(stored: Stored, two_sides: bool) -> Numbered:
@@ -146,7 +143,9 @@ def _side(stored: Stored, axis: int, ids: Sequence[str], is_asked: bool) -> _Sid
     if not _is_numbered(stored):
         assert isinstance(ids, NumericIds)
         if is_asked:
-            return _Side(len(ids), _chosen(labels, ids.numbers), NumericIds(ids.numbers + first_id))
+            return _Side(
+                len(ids), labels_at(labels, ids.numbers), NumericIds(ids.numbers + first_id)
+            )
         return _Side(stored.batches.shape[axis], labels, old_indices=ids.numbers)
     if is_asked:
         return _Side(len(ids), labels, ids)
@@ -159,13 +158,21 @@ def _side(stored: Stored, axis: int, ids: Sequence[str], is_asked: bool) -> _Sid
     return _Side(size, None, old_indices=indices)
 
 
-def _write_ids(stream: IO[bytes], ids: Sequence[str], threads: int | None) -> None:
+def _write_list(stream: IO[bytes], ids: Sequence[str], threads: int | None) -> None:
     if isinstance(ids, NumericIds):
         write_records(stream, Grammar(type=type_of(ids.numbers.dtype)), [], ids.numbers, threads)
     elif broken := next((name for name in ids if "\n" in name or "\r" in name), None):
         raise InputError(f"the name {shown(broken)} holds a line break, so it fits on no one line")
     else:
         write_lines(stream, ids)
+
+
+def write_ids(
+    path: Path, lists: Sequence[Sequence[str]], outputs: Outputs, threads: int | None
+) -> None:
+    with outputs.file(path) as file, compressing(file, split_name(path.name)[1]) as stream:
+        for ids in lists:
+            _write_list(stream, ids, threads)
 
 
 def compacted(stored: Stored, ids: IdsFiles, outputs: Outputs, threads: int | None) -> Stored:
@@ -177,9 +184,7 @@ def compacted(stored: Stored, ids: IdsFiles, outputs: Outputs, threads: int | No
     contents = [rows, cols] if two_sides else [rows], [rows], [cols]
     for path, sides in zip(ids, contents, strict=True):
         if path:
-            with outputs.file(path) as file, compressing(file, split_name(path.name)[1]) as stream:
-                for side in sides:
-                    _write_ids(stream, side.old_ids, threads)
+            write_ids(path, [side.old_ids for side in sides], outputs, threads)
     if two_sides and ids.both:
         note(
             f"the ids' file lists {counted(rows.size, 'row')}, "

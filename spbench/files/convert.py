@@ -10,7 +10,7 @@ import numpy as np
 
 from spbench.core.loss import is_lossy, losses, way_to_accept
 from spbench.core.notes import one_note
-from spbench.files.compact_ids import require_room_for_ids, suggest_compacting
+from spbench.files.compact_ids import require_room_for, require_room_for_ids, suggest_compacting
 from spbench.files.fitting import Writing
 from spbench.files.given_names import name_files
 from spbench.files.graph_edits import GraphEdits, edited
@@ -69,6 +69,9 @@ def write_converted(
             loss = " by a poorer copy" if len(sources) == 1 else ""
             _refuse_to_replace(sources, Path(destination), f"{loss}; give another name")
     require_room_for_ids(edits.ids, [*sources, *name_files(reading)], destination)
+    if edits.permutation:
+        inputs = [*sources, *name_files(reading)]
+        require_room_for("--permutation", edits.permutation, inputs, destination)
     with (
         losses(options.lossy),
         one_note(),

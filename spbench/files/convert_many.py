@@ -182,6 +182,8 @@ def _convert_many(
     routes = routes_into(folder, inputs, writing.format, options.reading.member)
     if any(options.edits.ids) and (len(routes) > 1 or _are_several(inputs, options.reading.member)):
         raise InputError(_ONE_FILE_OF_IDS)
+    if options.edits.permutation and len(routes) > 1:
+        raise InputError("--permutation takes one matrix, and several were given")
     _remove_empty(_make_folder(folder))  # A bad folder is then one error, not one for each input.
     failures = 0
     for number, route in enumerate(routes, 1):

@@ -1,6 +1,7 @@
 """What `spbench convert` can do to a graph between reading and writing it."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from spbench.files.flow.batches import Batches, with_images
 from spbench.files.flow.sorter import Merging, Sorter, settled
 from spbench.files.flow.storage import kept
 from spbench.files.outputs import Outputs
+from spbench.files.reordering import reordered
 from spbench.files.stored import Stored
 
 
@@ -22,10 +24,21 @@ class GraphEdits:
     drop_diagonal: bool = False
     pattern: bool = False
     ids: IdsFiles = NO_IDS
+    reorder: str | None = None
+    permutation: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.permutation and not self.reorder:
+            raise InputError("--permutation needs --reorder rcm or --reorder random")
+        if self.reorder and any(self.ids):
+            raise InputError(
+                "after --reorder the file of ids would be out of order; number the ids in one "
+                "command, and reorder its output in another"
+            )
 
     @property
     def lose_something(self) -> bool:
-        return self.drop_diagonal or self.pattern or any(self.ids)
+        return self.drop_diagonal or self.pattern or any(self.ids) or bool(self.reorder)
 
     def writing_of_result(self, writing: Writing) -> Writing:
         if not self.pattern:
@@ -77,4 +90,7 @@ def edited(stored: Stored, edits: GraphEdits, writing: Writing, outputs: Outputs
     elif edits.symmetrize:
         tuples = _symmetrized(tuples, writing)
     pattern = stored.pattern or edits.pattern
-    return replace(stored, batches=tuples, pattern=pattern, symmetry="general", as_listed=None)
+    stored = replace(stored, batches=tuples, pattern=pattern, symmetry="general", as_listed=None)
+    if edits.reorder:
+        return reordered(stored, edits.reorder, edits.permutation, outputs, writing.threads)
+    return stored

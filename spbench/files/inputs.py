@@ -1,8 +1,8 @@
 """Where the matrix of a case comes from."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from spbench.core.errors import InputError
@@ -46,6 +46,24 @@ class Source:
             return True
         is_file = os.path.isfile(self.text)  # noqa: PTH113 (it never raises)
         return self.text != "-" and (is_file or is_one_matrix(self.text))
+
+
+def named_apart(sources: Sequence[Source]) -> list[Source]:
+    """Different files of one name get the folders that tell them apart, as in nat/a.mtx."""
+    paths: dict[str, dict[str, str]] = {}
+    for name, text in {(source.file_name, source.text) for source in sources}:
+        paths.setdefault(name, {})[text] = os.path.abspath(text)  # noqa: PTH100 (links stay)
+    labels: dict[tuple[str, str], str] = {}
+    for name, whole in paths.items():
+        if len(set(whole.values())) > 1:
+            root = os.path.commonpath([Path(path).parent for path in whole.values()])
+            labels |= {(name, text): os.path.relpath(path, root) for text, path in whole.items()}
+    return [
+        replace(source, label=label)
+        if (label := labels.get((source.file_name, source.text)))
+        else source
+        for source in sources
+    ]
 
 
 def is_matrix_name(path: Path, with_tables: bool) -> bool:

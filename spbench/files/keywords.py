@@ -17,6 +17,7 @@ from spbench.files.limits import Limits
 from spbench.files.registry import FORMATS
 from spbench.files.stored import LAYOUTS, FilePath, Reading, checked_columns, checked_sizes
 from spbench.kernels.compiler.library import MAX_THREADS
+from spbench.ops.orderings import ORDERINGS
 
 
 def reading_of(format_name: Any, base: Any, shape: Any, columns: Any, member: Any) -> Reading:
@@ -52,6 +53,8 @@ def conversion_of(
     compact_ids: FilePath | None = None,
     row_ids: FilePath | None = None,
     col_ids: FilePath | None = None,
+    reorder: str = "none",
+    permutation: FilePath | None = None,
     memory: str | int | None = None,
     tmpdir: FilePath | None = None,
     input_format: str | None = None,
@@ -67,6 +70,8 @@ def conversion_of(
         raise InputError(f"threads must be from 1 to {MAX_THREADS}, and is {threads!r}")
     if layout is not None and (layout := str(layout).lower()) not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
+    if (reorder := str(reorder).lower()) not in ORDERINGS:
+        raise unknown("ordering", reorder, ORDERINGS)
     value_type, dup = None if type is None else BUILT_INS.type(str(type)), str(dup).lower()
     BUILT_INS.require_known(dup)
     reading = replace(
@@ -78,10 +83,12 @@ def conversion_of(
     ids = IdsFiles(
         *(None if path is None else Path(path) for path in (compact_ids, row_ids, col_ids))
     )
+    ordering = None if reorder == "none" else reorder
+    permutation_path = None if permutation is None else Path(permutation)
     return Conversion(
         reading,
         Writing(dup, value_type, layout, symmetric, compress, threads, to),
-        GraphEdits(symmetrize, drop_diagonal, pattern, ids),
+        GraphEdits(symmetrize, drop_diagonal, pattern, ids, ordering, permutation_path),
         Limits(None if memory is None else parse_size(memory), Path(tmpdir) if tmpdir else None),
         transpose,
         lossy,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from spbench.core.budget import budget
 from spbench.core.notes import note
+from spbench.core.types import Array
 from spbench.files.nodes import NODES, NumericIds
 from spbench.files.registry import FOLDER_FORMATS, FORMATS, Format
 from spbench.files.stored import Labels, Stored, listed
@@ -55,6 +56,14 @@ def lost_in(stored: Stored, target: Format) -> list[str]:
         if columns:
             lost.append(f"the {owners}' annotations ({listed(columns)})")
     return list(dict.fromkeys([*lost, *stored.left_behind]))
+
+
+def labels_at(labels: Labels | None, indices: Array) -> Labels | None:
+    if labels is None:
+        return None
+    places = indices.tolist()
+    annotations = {name: [cells[k] for k in places] for name, cells in labels.annotations.items()}
+    return replace(labels, names=[labels.names[k] for k in places], annotations=annotations)
 
 
 def claim_names(stored: Stored, purpose: str = "the names") -> None:

@@ -31,6 +31,14 @@ class KernelInfo:
     """For our own build: the way in which it sorted the tuples."""
 
 
+class Preparation(NamedTuple):
+    """A plugin's prepare."""
+
+    seconds: float
+    again: Callable[[], float]
+    """Frees and prepares anew, and returns the seconds that preparing took."""
+
+
 @dataclass(frozen=True)
 class Job:
     run: Timer
@@ -47,6 +55,7 @@ class Job:
     """The making of a back end's own layout from CSR, or of rebuild's plan."""
     run_without_plan: Timer | None = None
     """For rebuild: the same back end's build."""
+    preparation: Preparation | None = None
 
 
 def host_timer(call: Callable[[], object]) -> Timer:
@@ -79,11 +88,11 @@ def threaded_job(
     return Job(run, fetch, kernel)
 
 
-def updating_job(job: Job, y: Array, start: Array) -> Job:
-    """For a product that updates `y` in place. The one that is verified begins from `start`."""
+def updating_job(job: Job, y: Array, start: Callable[[], Array]) -> Job:
+    """For a product that updates `y` in place. The one that is verified begins from `start()`."""
 
     def fetch() -> Arrays:
-        y[:] = start
+        y[:] = start()
         job.fetch()
         return {"y": y}
 

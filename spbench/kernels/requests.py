@@ -118,13 +118,27 @@ class KernelCall(Request):
 
 
 class Product(KernelCall):
-    """y = alpha A x + beta y."""
-
-    op = "spmv"
+    """y = alpha A x + beta y, for spmv or spmm. Blocks of vectors are flat, and lie by rows."""
 
     @property
     def layout(self) -> str:
         return self.arguments.choices["layout"]
+
+    @property
+    def nrhs(self) -> int:
+        return self.arguments.numbers.get("nrhs", 1)
+
+    @property
+    def is_by_columns(self) -> bool:
+        """Whether the arrays are CSC, which a peer's own layout may start from too."""
+        return "col_ptr" in self.arguments.inputs
+
+    @property
+    def compressed(self) -> Csr:
+        """The arrays of CSR as they are, or those of CSC as the CSR of the transpose."""
+        arguments, (pointers, indices, values) = self.arguments, self.matrix_arrays.values()
+        shape = arguments.shape[::-1] if self.is_by_columns else arguments.shape
+        return Csr(shape, pointers, indices, values, arguments.base)
 
     @property
     def matrix_arrays(self) -> Arrays:

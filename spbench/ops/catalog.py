@@ -26,7 +26,7 @@ from spbench.kernels.compiler.families import (
     product_family,
 )
 from spbench.kernels.compiler.spec import Spec
-from spbench.ops.spmv import LAYOUTS, TYPE_NAMES
+from spbench.ops.layouts import LAYOUTS_OF, TYPE_NAMES
 
 
 def signature_of(conversion: str) -> Signature:
@@ -52,7 +52,7 @@ def _reductions() -> list[Spec]:
 
 
 def _products() -> list[Spec]:
-    families = [product_family(name, layout.signature) for name, layout in LAYOUTS.items()]
+    families = [product_family(op, name) for op, names in LAYOUTS_OF.items() for name in names]
     return [
         Spec(family, source=TYPES[type_name], widths=widths)
         for family, type_name, widths in product(families, TYPE_NAMES, WIDTH_PAIRS)

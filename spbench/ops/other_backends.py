@@ -48,7 +48,7 @@ def convert(arguments: Arguments, backend: str, threads: int) -> Arrays:
     return outputs
 
 
-def spmv(arguments: Arguments, y: Array, backend: str, threads: int) -> Array:
+def product(arguments: Arguments, y: Array, backend: str, threads: int) -> Array:
     if arguments.inputs["beta"].any():
         arguments.inputs["y"] = y
     result: Array = _run(Product(arguments), backend, threads)["y"]

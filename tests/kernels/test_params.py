@@ -1,5 +1,7 @@
 import struct
 
+from spbench.kernels.compiler.families import PRODUCT_MEMBERS
+from spbench.kernels.compiler.library import ffi
 from spbench.kernels.compiler.params import Span, arrays, int32, int64, layout
 from spbench.kernels.compiler.spec import BUILT_IN, NOT_COMPILABLE
 from spbench.ops.catalog import builtin_specs, generic_specs
@@ -19,3 +21,12 @@ def test_specialisations_have_one_size_and_distinct_hashes_and_names():
     assert {len(spec.encoding) for spec in specs} == {24}
     assert len({spec.hash for spec in specs} - {BUILT_IN, NOT_COMPILABLE}) == len(specs)
     assert len({spec.name for spec in specs}) == len(specs)
+
+
+def test_cffi_has_the_block_of_the_products():
+    block, declared = layout(PRODUCT_MEMBERS), ffi.typeof("spb_product")
+    offsets = [(name, field.offset) for name, field in declared.fields]
+    assert offsets == [
+        (member.name, at) for member, at in zip(block.members, block.offsets, strict=True)
+    ]
+    assert ffi.sizeof(declared) == block.packer.size

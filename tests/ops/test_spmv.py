@@ -14,7 +14,7 @@ from spbench.bench.problems.options import Options
 from spbench.bench.timing.payoff import break_even
 from spbench.core.errors import InputError, WrongResultError
 from spbench.core.matrix import Coo
-from spbench.ops.spmv import LAYOUTS, TYPE_NAMES
+from spbench.ops.layouts import LAYOUTS, TYPE_NAMES
 
 FORMS = {
     "csr": lambda matrix: matrix,
@@ -138,7 +138,52 @@ def test_every_kernel_and_peer_is_verified(results, value_type, widths, base):
     found = results("spmv", "--gen=laplace2d:13", "--layout=all", "--backend=all", *flags, *scalars)
     assert all(result["verified"] for result in found if result["status"] != "not_implemented")
     ours = [result for result in found if result["backend"] == "c" and result["verified"]]
+    assert [result["params"]["layout"] for result in ours] == list(LAYOUTS)[:-1]
+
+
+@pytest.mark.parametrize("value_type", TYPE_NAMES)
+@pytest.mark.parametrize("flags", ["--index=i32", "--ptr=i64 --base=1 --alpha=-2.5 --beta=0.5"])
+def test_every_layout_and_peer_multiplies_by_the_transpose(results, value_type, flags):
+    words = "--gen=uniform:70,110,900", "--transpose", "--layout=all", f"--type={value_type}"
+    found = results("spmv", *words, *flags.split(), "--backend=all", "--iters=1")
+    assert all(result["verified"] for result in found if result["status"] != "not_implemented")
+    assert all(result["params"]["transpose"] is True for result in found)
+    ours = [result for result in found if result["backend"] == "c" and result["verified"]]
     assert [result["params"]["layout"] for result in ours] == list(LAYOUTS)
+    assert [result["kernel"]["name"][:8] for result in ours[::5]] == ["spmv_csc", "spmv_csr"]
+
+
+def test_defaults_stay_out_of_the_params(results):
+    (found,) = results("spmv", "--gen=laplace2d:5", "--reorder=NONE", "--iters=1")
+    assert list(found["params"]) == [
+        "layout",
+        "alpha",
+        "beta",
+        "type",
+        "index",
+        "ptr",
+        "base",
+        "cold",
+    ]
+
+
+@pytest.mark.parametrize("name", MATRICES)
+def test_the_transpose_adds_in_scipys_order_on_any_threads(name, isa, many_cores):
+    matrix = (MATRICES[name] / 7).T
+    x = np.random.default_rng(3).standard_normal(matrix.shape[1])
+    expected = np.zeros(matrix.shape[0])
+    np.add.at(expected, matrix.indices, matrix.data * np.repeat(x, np.diff(matrix.indptr)))
+    for threads in (1, 2, 7, 64):
+        assert spbench.spmv(matrix, x, threads=threads).tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("row", [-1, 40_000])
+def test_a_row_outside_csc_is_refused(row):
+    matrix = MATRICES["banded"].tocsc()
+    matrix.indices[70_000] = row
+    for function, x in ((spbench.spmv, np.ones(40_000)), (spbench.spmm, np.ones((40_000, 3)))):
+        with pytest.raises(InputError, match=r"row_idx\[70000\]"):
+            function(matrix, x)
 
 
 def test_the_oracle_notices_one_missing_term():
@@ -167,7 +212,7 @@ def test_the_table_of_layouts(spb, tmp_path):
         medians = csr["seconds"]["median"], result["seconds"]["median"]
         assert result["break_even"] == break_even(result["convert_seconds"], *medians)
     best = min(found, key=lambda result: result["seconds"]["median"])
-    assert f"{best['params']['layout']} is fastest" in sentence
+    assert f"{best['params']['layout']}{best['params'].get('block_dim', '')} is fastest" in sentence
 
 
 def test_a_layout_that_would_not_fit_is_skipped(results):
@@ -238,4 +283,4 @@ def test_odd_factors_and_vectors():
 def test_csv_has_the_cost_of_a_layout_and_one_sample_names_no_sure_winner(spb):
     words = "spmv", "--gen=laplace2d:9", "--layout=csr,ell", "--iters=1"
     assert "too few samples" in spb(*words).stdout
-    assert ",convert_seconds,break_even\n" in spb(*words, "--format=csv").stdout
+    assert ",convert_seconds,break_even,break_even_low," in spb(*words, "--format=csv").stdout

@@ -19,7 +19,7 @@ from spbench.core.errors import CrashError, HangError, InputError
 from spbench.core.operations import OPERATIONS
 from spbench.core.signature import Arguments, Arrays
 from spbench.kernels.backends import BACKENDS, Backend, Implementation, Role
-from spbench.kernels.job import Job, KernelInfo, Settings
+from spbench.kernels.job import Job, KernelInfo, Preparation, Settings
 
 _ASK, _NO_RANDOM_ADDRESSES = 0xFFFFFFFF, 0x40000
 _personality = getattr(ctypes.CDLL(None), "personality", lambda _: -1)
@@ -117,12 +117,13 @@ class Plugin(Implementation):
                 call("free")
 
         task = without_arrays, shared.places, settings
-        kernel = KernelInfo(call("prepare", *task, file=shared.file.fileno()), "prebuilt")
+        name, seconds = call("prepare", *task, file=shared.file.fileno())
         job = Job(
             lambda calls: call("run", calls, _current_core()),
             lambda: problem.assemble(call("fetch")),
-            kernel,
+            KernelInfo(name, "prebuilt"),
             close=close,
+            preparation=Preparation(seconds, lambda: call("prepare_again")),
         )
         if self.runs_on == "c":
             return job

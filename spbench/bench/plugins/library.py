@@ -76,6 +76,7 @@ class _Bound:
         self._problem = ffi.new("spbench_problem *")
         self._fill(self._problem, described)
         self._function, self._free = plugin.function(described.op), plugin.function("free", "void")
+        self._export = plugin.function("export")
         self._slots, self._outputs = arguments.outputs, outputs
         self._allocates = arguments.signature.allocates
         if status := plugin.function("prepare")(self._problem):
@@ -116,7 +117,10 @@ class _Bound:
         return arrays
 
     def fetch(self) -> AnyArrays:
-        return self.call() or self._outputs
+        outputs = self.call() or self._outputs
+        if status := self._export(self._problem):
+            _refuse("export", status)
+        return outputs
 
     def free(self) -> None:
         self._free(self._problem)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from time import perf_counter
 
 import numpy as np
 
@@ -43,7 +44,9 @@ class CpuJob:
         self._arguments, self._written = arguments, written
         self._outputs = {place.name: place.array_in(raw) for place, raw in written.items()}
         described = describe(arguments, arguments.inputs, self._outputs, threads)
+        start = perf_counter()
         self._bound = kernels.bind(described, arguments, self._outputs)
+        self.prepare_seconds = perf_counter() - start
 
     def run(self, count: int, core: int) -> float:
         """Starts on the `core` that the caller has just left free."""

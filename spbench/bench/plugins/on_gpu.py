@@ -105,8 +105,10 @@ class GpuJob:
         described = describe(arguments, inputs, self._outputs, settings.threads)
         described.stream = Stream(ffi.cast("uintptr_t", device.stream))
         described.device = device.number
+        start = perf_counter()
         with self._awaited():
             self._bound = kernels.bind(described, arguments, self._outputs)
+        self.prepare_seconds = perf_counter() - start
 
     def _send(self) -> float:
         for name, buffer in self._inputs.items():

@@ -14,7 +14,7 @@ POISON = 0xA5
 """Fills the outputs before the call that is verified: an earlier call has left its result there."""
 GARBAGE = (POISON, 0xFF, 0x00, 0x3C, POISON, 0xFF)
 """What the outputs hold before each call of a check."""
-_NUMBERS = "ell_width", "block_dim"
+_NUMBERS = "ell_width", "block_dim", "nrhs"
 _CHOICES = "dup", "monoid", "axis", "layout"
 """The numbers and choices that are members of `spbench_problem` under their own names."""
 _LATER_ARRAYS = "x", "alpha", "beta", "y", "col_runs"
@@ -31,7 +31,7 @@ class Bound(Protocol):
     def call(self) -> Callable[[], Any]: ...
 
     def fetch(self) -> AnyArrays:
-        """Calls it once more, and gives the outputs that it filled or returned."""
+        """Calls it once more and then its export, and gives the outputs."""
 
     def free(self) -> None: ...
 

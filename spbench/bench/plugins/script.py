@@ -7,6 +7,8 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from spbench.bench.plugins.problem import AnyArrays, declared_device
 from spbench.core.errors import InputError, KernelError, UnsupportedError
 from spbench.core.signature import Arguments
@@ -71,6 +73,12 @@ class _Bound:
 
     def fetch(self) -> AnyArrays:
         slots, result = self._arguments.outputs, self.call()
+        if self._plugin.function_name("export") and result is None:
+            if self._arguments.signature.allocates:
+                result = tuple(np.empty(*slot) for slot in slots.values())
+                vars(self._problem.output).update(zip(slots, result, strict=True))
+            exported = self._guarded("export")()
+            result = result if exported is None else exported
         if result is None and not self._arguments.signature.allocates:
             return self._outputs
         given = result if isinstance(result, tuple) else (result,)

@@ -37,8 +37,6 @@ class Operation:
     """The types that it takes, if not all. A suite of several operations gives it only these."""
     details: str = ""
     """What --help says after the operation's summary."""
-    layouts: Callable[[Options], tuple[str, ...]] | None = None
-    """For an operation that takes its matrix in several layouts: those that the options ask for."""
     tried_types: tuple[str, ...] = ("fp64", "fp32", "int64", "int32", "int8", "fc64")
     """The types that `spbench check` gives a plugin."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from spbench.core.definitions import BUILT_INS, Definitions
 from spbench.core.errors import InputError
@@ -10,6 +10,19 @@ from spbench.core.matrix import Shape, Widths, choose_widths
 from spbench.core.types import ValueType
 
 ORDERS = ("file", "row", "col", "shuffled")
+
+
+class Variant(NamedTuple):
+    """How a product gets its matrix. Any other operation has one variant, with no layout."""
+
+    layout: str = ""
+    side: int = 0
+    """That of BSR's blocks."""
+    reorder: str = "none"
+
+
+PLAIN = Variant("csr")
+"""What a user is taken to have."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,7 @@ class Parameter:
 
     name: str
     default: str | int | None
+    """With False, the parameter is a switch."""
     help: str
     metavar: str | None = None
     choices: tuple[str, ...] = ()
@@ -62,6 +76,10 @@ class Parameter:
 
     def parsed(self, given: object) -> str | int:
         text = str(given).strip()
+        if self.default is False:
+            if text.lower() not in ("true", "false"):
+                raise InputError(f"{text!r} is not true or false")
+            return text.lower() == "true"
         if self.least is not None:
             if not text.isdecimal() or len(text) > 9 or int(text) < self.least:
                 raise InputError(f"{text!r} is not a whole number from {self.least} to 999999999")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from spbench.bench.problems.options import Variant
 from spbench.core.errors import UnsupportedError
 from spbench.core.matrix import Coo, Widths
 from spbench.core.signature import Arguments, Arrays
@@ -76,12 +77,20 @@ class Problem(Request):
         """The share of the layout's slots that hold no entry."""
         return None
 
-    def in_layout(self, layout: str) -> "Problem":
-        """The same problem with its matrix in another layout, if the operation has several."""
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        """Those that the user asked for."""
+        return (Variant(),)
+
+    def in_variant(self, variant: Variant) -> "Problem":
         return self
 
     def converter(self, threads: int) -> Callable[[], object] | None:
         """A call that makes this problem's layout from CSR."""
+        return None
+
+    def reorderer(self, threads: int) -> Callable[[], object] | None:
+        """A call that finds this problem's ordering, and puts CSR in it."""
         return None
 
     def allocating_call(self, threads: int) -> Callable[[], object] | None:

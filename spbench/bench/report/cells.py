@@ -13,7 +13,7 @@ Table = dict[str, list[str]]
 """Each column's heading and cells."""
 ABSENT = "-"
 LEFT_ALIGNED = {"matrix", "case", "backend", "layout", "passes", "verified", "value", "verdict"}
-LEFT_ALIGNED |= {"least on", "slowest on", "worst on"}
+LEFT_ALIGNED |= {"reorder", "winner", "least on", "slowest on", "worst on"}
 LEFT_ALIGNED |= {"file", "label", "time", "commit", "machine", "from", "to"}
 _USUAL_PARAMS = {"base": 0, "cold": False, "order": "file", "axis": "all", "passes": "fused"}
 _USUAL_PARAMS |= {"dup": "plus", "action": "numeric", "index": "i32", "alpha": 1, "beta": 0}
@@ -82,8 +82,22 @@ def _verdict(result: Result) -> str:
     return "yes" if result.verified else "skipped"
 
 
-def _break_even(result: Result) -> object:
-    return (result.break_even or "never") if result.convert_seconds else None
+def break_even_range(result: Result) -> str | None:
+    if not result.convert_seconds:
+        return None
+    if not result.break_even_low:  # An older result has one number.
+        return str(result.break_even or "never")
+    return f"{result.break_even_low}-{result.break_even_high or 'never'}"
+
+
+def _reorder(result: Result) -> str | None:
+    return printable(str(result.params["reorder"])) if "reorder" in result.params else None
+
+
+def _prepare(result: Result) -> str | None:
+    """Only a plugin has a preparation of its own."""
+    seconds = result.prepare_seconds
+    return duration(seconds) if seconds and result.role == "plugin" else None
 
 
 def _bandwidth(result: Result) -> str | None:
@@ -101,18 +115,21 @@ _COLUMNS: dict[str, Callable[[Result], object]] = {
     "N": lambda result: result.matrix.cols,
     "nnz": lambda result: result.matrix.nnz,
     "layout": lambda result: printable(result.layout) or None,
+    "block": lambda result: result.variant.side or None,
+    "reorder": _reorder,
     "bytes": lambda result: result.layout_bytes and size_in_bytes(result.layout_bytes),
     "padding": lambda result: None if result.padding is None else f"{result.padding:.1%}",
     "backend": lambda result: printable(result.backend),
     "passes": lambda result: result.params.get("passes"),
     "threads": lambda result: None if result.device else result.threads,
+    "prepare": _prepare,
     "convert": lambda result: duration(result.convert_seconds) if result.convert_seconds else None,
     "median": lambda result: result.seconds and duration(result.seconds.median),
     "+/-": _spread,
     "GB/s": _bandwidth,
     "floor": lambda result: result.floor_fraction and f"{result.floor_fraction:.0%}",
     "speedup": lambda result: result.speedup,  # `columns` works these out, with one reference.
-    "break-even": _break_even,
+    "break-even": break_even_range,
     "transfer": lambda result: result.transfer_seconds and duration(result.transfer_seconds),
     "cached": lambda result: "yes" if "cached" in result.warnings else None,
     "verified": _verdict,
@@ -122,7 +139,7 @@ _COLUMNS: dict[str, Callable[[Result], object]] = {
     "value": lambda result: result.value and printable(flat_value(result.value)),
 }
 _OPTIONAL = {"padding", "passes", "speedup", "transfer", "ratio", "interval", "verdict", "value"}
-_OPTIONAL |= {"layout", "bytes", "convert", "break-even", "cached"}
+_OPTIONAL |= {"layout", "block", "reorder", "prepare", "bytes", "convert", "break-even", "cached"}
 
 
 def tabulate(
@@ -180,7 +197,7 @@ def legend(table: Table) -> list[str]:
         lines.append("floor: 100% is as fast as a loop that only moves the same bytes.")
     if "break-even" in table:
         lines.append(
-            "break-even: the calls after which converting, or making a plan, has paid off."
+            "break-even: the range of calls after which converting, or a plan, has paid off."
         )
     if "cached" in table:
         lines.append("cached: the data fits in cache, so GB/s is not that of memory; see --cold.")

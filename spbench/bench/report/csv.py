@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from spbench.bench.report.cells import flat_value
+from spbench.bench.report.study import Row, Study
 from spbench.bench.timing.result import Result
 from spbench.core.notes import printable
 
@@ -45,11 +46,35 @@ def _row(result: Result) -> dict[str, Any]:
         "layout_bytes": result.layout_bytes,
         "convert_seconds": result.convert_seconds,
         "break_even": result.break_even,
+        "break_even_low": result.break_even_low,
+        "break_even_high": result.break_even_high,
+        "prepare_seconds": result.prepare_seconds,
+    }
+
+
+def _study_row(row: Row, variants: Sequence[str]) -> dict[str, Any]:
+    best, cells = row.best.result, [(name, row.cells.get(name)) for name in variants]
+    return {
+        "matrix": spreadsheet_text(row.matrix),
+        "case": spreadsheet_text(row.case),
+        **{spreadsheet_text(name): cell and cell.speedup for name, cell in cells},
+        **{spreadsheet_text(f"{name} GFlop/s"): cell and cell.gflops for name, cell in cells},
+        "break_even_low": best and best.break_even_low,
+        "break_even_high": best and best.break_even_high,
+        "winner": spreadsheet_text(" ".join(row.winner_names)),
     }
 
 
 def render(results: Sequence[Result]) -> str:
-    rows, out = [_row(result) for result in results], io.StringIO()
+    return _text([_row(result) for result in results])
+
+
+def of_study(study: Study) -> str:
+    return _text([_study_row(row, study.variants) for row in study.all_rows])
+
+
+def _text(rows: Sequence[dict[str, Any]]) -> str:
+    out = io.StringIO()
     writer = csv.DictWriter(out, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)

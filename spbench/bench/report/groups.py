@@ -9,6 +9,7 @@ from spbench.core.notes import counted
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
+VARIANT_PARAMS = ("layout", "block_dim", "reorder")
 
 
 def grouped(members: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -30,7 +31,7 @@ def backend_and_threads(result: Result) -> str:
 
 def problem_of(result: Result) -> Hashable:
     """It leaves out the parameters in which the results of one problem may differ."""
-    ways = ("layout", "block_dim") if result.layout else ("passes",)
+    ways = VARIANT_PARAMS if result.layout else ("passes",)
     params = [str(pair) for pair in result.params.items() if pair[0] not in ways]
     matrix = result.matrix
     return result.machine, result.case, result.op, matrix.name, matrix.digest, *sorted(params)

@@ -16,6 +16,7 @@ from spbench.bench.report.contents import (
 from spbench.bench.report.figures import Figures
 from spbench.bench.report.figures.canvas import Plot, svg_element
 from spbench.bench.report.groups import grouped
+from spbench.bench.report.study import study_of
 from spbench.bench.report.summary import summary
 from spbench.bench.timing.findings import WARNINGS
 from spbench.bench.timing.pooling import overall
@@ -81,7 +82,7 @@ def _table(table: Table, drawn: Table | None = None) -> str:
         return f"<tr>{''.join(inner)}</tr>\n"
 
     body = "".join(row("td", cells) for cells in zip(*table.values(), strict=True))
-    head = f"<thead>{row('th', table)}</thead>"
+    head = f"<thead>{row('th', map(escape, table))}</thead>"
     return f'<div class="table"><table>{head}<tbody>{body}</tbody></table></div>{explanations}'
 
 
@@ -164,6 +165,8 @@ def _section(section: Section, figures: Figures, number: int) -> Iterator[str]:
     yield f'<h2 id="op{number}">{_text(section.title)}</h2>'
     if common := section.common_params:
         yield f"<p>All with {escape(' '.join(sorted(common)))}.</p>"
+    if study := study_of(results):
+        yield f"<p>{escape(study.legend)}</p>{_table(study.table())}"
     yield _figures(figures.for_section(section))
     table = marked_columns(results, with_case=any(map(variant, results)))
     if "case" in table:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from spbench.bench.report import verdict, winner
+from spbench.bench.report import study, verdict, winner
 from spbench.bench.report.cells import LEFT_ALIGNED, Table, columns
 from spbench.bench.timing.result import Result
 
@@ -15,7 +15,16 @@ def escaped(text: str) -> str:
 
 def render(results: Sequence[Result]) -> str:
     winners = "".join(f"\n{escaped(line)}\n" for line in winner.sentences(results))
-    return lead(results) + table(columns(results)) + winners
+    return lead(results) + table(columns(results)) + winners + study_after(results)
+
+
+def study_after(results: Sequence[Result]) -> str:
+    found = study.worth_showing(results)
+    return f"\n{of_study(found)}" if found else ""
+
+
+def of_study(found: study.Study) -> str:
+    return f"{table(found.table())}\n{escaped(found.legend)}\n"
 
 
 def lead(results: Sequence[Result]) -> str:

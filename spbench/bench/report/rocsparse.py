@@ -13,7 +13,7 @@ from spbench.bench.timing.result import Result
 from spbench.bench.timing.statistics import summarise
 from spbench.core.notes import printable
 from spbench.files.registry import split_name
-from spbench.ops.spmv import LAYOUTS
+from spbench.ops.layouts import LAYOUTS
 
 _TYPES = {"fp32": "f32_r", "fp64": "f64_r", "fc32": "f32_c", "fc64": "f64_c"}
 _GENERATORS = {"laplace2d": "L2D", "laplace3d": "L3D"}
@@ -48,8 +48,9 @@ def flop_count(result: Result) -> int:
     """As rocsparse-bench counts them, which is with the padding. Only a product has any."""
     if not result.layout:
         return 0
-    rows, _ = _product_shape(result)
-    return 2 * _slots(result) + (rows if result.params["beta"] else 0)
+    length = _product_shape(result)[1 if result.params.get("transpose") else 0]
+    vectors: int = result.params.get("nrhs", 1)
+    return vectors * (2 * _slots(result) + (length if result.params["beta"] else 0))
 
 
 def _factor(number: float | str) -> str:
@@ -60,7 +61,12 @@ def _factor(number: float | str) -> str:
 def _product_cells(result: Result) -> dict[str, object]:
     rows, cols = _product_shape(result)
     cells: dict[str, object] = {"M": rows, "N": cols}
-    if result.layout == "ell":
+    if nrhs := result.params.get("nrhs"):
+        is_transposed = result.params.get("transpose")
+        x_rows, y_rows = (rows, cols) if is_transposed else (cols, rows)
+        cells |= {"N": nrhs, "K": cols, "transA": "T" if is_transposed else "NT", "transB": "NT"}
+        cells |= {"nnz_A": result.matrix.nnz, "nnz_B": x_rows * nrhs, "nnz_C": y_rows * nrhs}
+    elif result.layout == "ell":
         was_made = result.layout_bytes is not None
         cells["ell_nnz"] = _slots(result) if was_made else "nan"
         cells["ell_width"] = _slots(result) // max(rows, 1) if was_made else "nan"
@@ -88,7 +94,7 @@ def _function(result: Result) -> str:
     """A peer's own layout is one of its algorithms for CSR."""
     if not result.layout:
         return result.op
-    return f"{result.layout}mv" if result.layout in LAYOUTS else "csrmv"
+    return (result.layout if result.layout in LAYOUTS else "csr") + result.op.removeprefix("sp")
 
 
 def _cells(result: Result, defaults: Mapping[str, str]) -> dict[str, object]:

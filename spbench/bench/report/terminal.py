@@ -9,15 +9,15 @@ from rich.console import Console, ConsoleOptions, Group, JustifyMethod, Renderab
 from rich.table import Table
 from rich.text import Text
 
-from spbench.bench.report import winner
+from spbench.bench.report import plain, study, winner
 from spbench.bench.report.cells import LEFT_ALIGNED, duration, legend, marked_columns, shown_params
-from spbench.bench.report.groups import references
+from spbench.bench.report.groups import VARIANT_PARAMS, references
 from spbench.bench.timing.result import Result
 from spbench.bench.timing.statistics import Seconds
 from spbench.core.notes import printable
 
 _IN_HEADING = ("matrix", "M", "N", "nnz")
-_IN_EVERY_PART = ("layout", "backend", "passes", "threads")
+_IN_EVERY_PART = ("layout", "block", "reorder", "backend", "passes", "threads")
 _GAP = 2
 """A column's padding, and the blank that the box puts between columns."""
 _VERDICT_STYLES = {"pass": "green", "slower": "bold red", "inconclusive": "yellow"}
@@ -25,7 +25,8 @@ _VERDICT_STYLES = {"pass": "green", "slower": "bold red", "inconclusive": "yello
 
 def _heading(result: Result) -> Text:
     matrix, shown = result.matrix, shown_params(result)
-    shown = [param for param in shown if not param.startswith("layout=")]
+    if result.layout:
+        shown = [param for param in shown if param.partition("=")[0] not in VARIANT_PARAMS]
     return Text.assemble(
         (printable(matrix.name), "bold cyan"),
         f"  M {matrix.rows:,}  N {matrix.cols:,}  nnz {matrix.nnz:,}",
@@ -94,6 +95,16 @@ class _FittedTable:
             yield self._table(names, self._width(names) > options.max_width)
 
 
+class _FittedStudy:
+    def __init__(self, found: study.Study) -> None:
+        self._table = found.table()
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for part in plain.parts_within(self._table, study.ROW_NAMES, options.max_width):
+            heading, *rows = plain.aligned(part).splitlines()
+            yield Text.assemble((heading, "bold"), *(f"\n{row}" for row in rows), "\n")
+
+
 def render(results: Sequence[Result]) -> RenderableType:
     parts: list[RenderableType] = []
     for _, members in groupby(results, lambda result: id(result.matrix)):
@@ -102,4 +113,7 @@ def render(results: Sequence[Result]) -> RenderableType:
         for sentence in winner.sentences(group):
             parts += [Text(sentence, "bold"), ""]
     lines = [Text(line, "dim") for line in legend(marked_columns(results))]
+    if found := study.worth_showing(results):
+        gap = [""] if lines else []
+        return Group(*parts, *lines, *gap, _FittedStudy(found), Text(found.legend, "dim"))
     return Group(*parts, *lines) if lines else Group(*parts[:-1])

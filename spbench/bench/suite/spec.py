@@ -24,7 +24,7 @@ from spbench.core.operations import OPERATIONS
 from spbench.files.collection import PREFIX
 from spbench.files.definitions import read_definitions
 from spbench.files.generators import FORMS
-from spbench.files.inputs import Source, sources_at
+from spbench.files.inputs import Source, named_apart, sources_at
 from spbench.files.nesting import parse_toml
 from spbench.files.registry import FORMATS
 from spbench.files.stored import Reading, checked_columns, checked_sizes
@@ -94,6 +94,7 @@ _SINGLE: dict[str, Any] = {
     "plugins": dict[str, str],
     "baseline": str,
     "fail_above": str,
+    "prepare_above": str,
     "budget": _Seconds,
     "input_format": Literal[tuple(FORMATS)],
     "input_base": Literal[0, 1],
@@ -115,7 +116,7 @@ _SWEPT: dict[str, Any] = {
 _PARAMETERS = {
     parameter.name: parameter for op in OPERATIONS for parameter in operation(op).parameters
 }
-_KINDS = _SINGLE | _LISTS | _SWEPT | dict.fromkeys(_PARAMETERS, str | int | float)
+_KINDS = _SINGLE | _LISTS | _SWEPT | dict.fromkeys(_PARAMETERS, str | int | float | bool)
 
 
 @dataclass(frozen=True)
@@ -235,7 +236,7 @@ def _setup(run: Mapping[str, Any]) -> Setup:
         "timeout": run["timeout"] / 2,
     }
     timing = Timing(**{key: run[key] for key in ("iters", "warmup", "cold") if key in run})
-    gate = gate_from(run.get("baseline"), run.get("fail_above"), run.get("budget"), cases=1)
+    gate = gate_from(run, cases=1)
     return Setup(**choices, timing=timing, gate=gate)
 
 
@@ -295,8 +296,8 @@ def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Ite
 
 def _by_matrix(tasks: Collection[Task]) -> list[list[Task]]:
     groups: dict[Source, list[Task]] = {}
-    for task in tasks:
-        source, setup = task.case.source, task.case.setup
+    for task, source in zip(tasks, named_apart([task.case.source for task in tasks]), strict=True):
+        setup = task.case.setup
         group = groups.setdefault(replace(source, label=None), [])
         if group:
             source = group[0].case.source  # A file keeps the label under which it was first found.

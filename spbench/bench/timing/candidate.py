@@ -1,7 +1,8 @@
 """A back end with its settings. Each candidate gives one result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from spbench.bench.problems.options import Variant
 from spbench.bench.timing.sampling import Sampler
 from spbench.kernels.backends import BACKENDS, Backend
 from spbench.kernels.job import Settings, Timer
@@ -11,14 +12,13 @@ from spbench.kernels.job import Settings, Timer
 class Candidate:
     backend: Backend
     settings: Settings
-    layout: str = ""
-    """For an operation that has layouts, the one in which it gets the matrix."""
+    variant: Variant = field(default_factory=Variant)
 
     @property
     def device_owner(self) -> "Candidate":
         """Our own back end on the same device and threads, which measures the floor there."""
         settings = Settings(self.settings.threads, self.settings.device)
-        return Candidate(BACKENDS[self.backend.device_owner], settings, self.layout)
+        return Candidate(BACKENDS[self.backend.device_owner], settings, self.variant)
 
     def sampler(self, timer: Timer, cold: bool) -> Sampler:
         owner = self.device_owner

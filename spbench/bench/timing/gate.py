@@ -12,10 +12,10 @@ A CPU may favour one side for a while, so a case that is slower must be so again
 import math
 import random
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from spbench.bench.timing.result import Verdict, VerdictName
+from spbench.bench.timing.result import PreparationVerdict, Verdict, VerdictName
 from spbench.bench.timing.sampling import Clock, Sampler, Timing, calibrate
 from spbench.bench.timing.statistics import median_bounds
 
@@ -52,6 +52,8 @@ class Gate:
     """How many visits in a row must find a case slower."""
     slower_visits: int = 0
     """How many have done so."""
+    prepare_threshold: float | None = None
+    """For a plugin's prepare, if it is not `threshold`."""
 
 
 Pair = tuple[Sampler, Sampler]
@@ -152,12 +154,28 @@ def _decide(
             break
 
 
+def _with_preparation(verdict: Verdict, preparation: PreparationVerdict | None) -> Verdict:
+    verdict = replace(verdict, preparation=preparation)
+    if preparation and (preparation.verdict == "slower" or verdict.verdict == "pass"):
+        return replace(verdict, verdict=preparation.verdict, budget_left=0)
+    return verdict
+
+
+def _prepares_far_slower(verdict: Verdict) -> bool:
+    """No luck of a process explains that, so it needs no second visit."""
+    found = verdict.preparation
+    if not found or found.verdict != "slower":
+        return False
+    return found.seconds > 2 * (1 + found.threshold) * found.baseline_seconds
+
+
 def judge(
     pairs: Sequence[Pair],
     gate: Gate,
     timing: Timing,
     clock: Clock | None = None,
     rng: random.Random | None = None,
+    preparations: Mapping[Pair, PreparationVerdict | None] | None = None,
 ) -> list[Verdict | None]:
     """Returns a verdict for each pair, or None where either side failed."""
     clock, rng = clock or Clock(), rng or random.Random()
@@ -177,11 +195,13 @@ def judge(
             _decide(rounds, looks, deadline, clock, rng)
         for pair, medians in blocks.items():
             rounds.verdicts[pair] = replace(rounds.verdicts[pair], blocks=medians)
+    for pair, verdict in rounds.verdicts.items():
+        rounds.verdicts[pair] = _with_preparation(verdict, (preparations or {}).get(pair))
     left = deadline - clock.now()
     may_confirm = gate.may_postpone and not timing.iters and gate.slower_visits + 1 < gate.visits
     if may_confirm and left >= CONFIRMING_SHARE * gate.budget:
         for pair, verdict in rounds.verdicts.items():
-            if verdict.verdict == "slower":
+            if verdict.verdict == "slower" and not _prepares_far_slower(verdict):
                 rounds.verdicts[pair] = replace(verdict, budget_left=left)
     for pair, verdict in rounds.verdicts.items():
         if verdict.verdict == "pass" and gate.slower_visits > 1:  # The visits disagree.

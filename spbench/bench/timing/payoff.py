@@ -1,18 +1,19 @@
-"""After how many calls a preparation has earned its time: a layout's conversion, or a plan."""
+"""After how many calls a preparation has earned its time: an ordering, a layout or a plan."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from spbench.bench.problems.options import PLAIN, Variant
 from spbench.bench.problems.problem import Problem
 from spbench.bench.timing.candidate import Candidate
 from spbench.bench.timing.result import Result
 from spbench.bench.timing.sampling import Sampler
+from spbench.bench.timing.statistics import Seconds
+from spbench.core.errors import UnsupportedError
 from spbench.kernels.backends import BACKENDS
-from spbench.kernels.job import Job, Settings, host_timer
-
-START = "csr"
-"""The layout that a user is taken to have."""
+from spbench.kernels.job import Job, Settings, Timer, host_timer
 
 
 def break_even(convert_seconds: float, before: float, after: float) -> int | None:
@@ -20,11 +21,20 @@ def break_even(convert_seconds: float, before: float, after: float) -> int | Non
     return math.ceil(convert_seconds / (before - after)) if after < before else None
 
 
+def _record(result: Result, costs: Sequence[Seconds], before: Seconds, after: Seconds) -> None:
+    least, most = map(sum, zip(*(cost.likely for cost in costs), strict=True))
+    result.convert_seconds = sum(cost.median for cost in costs)
+    result.break_even = break_even(result.convert_seconds, before.median, after.median)
+    result.break_even_low = break_even(least, before.likely[1], after.likely[0])
+    result.break_even_high = break_even(most, before.likely[0], after.likely[1])
+    result.csr_seconds = before.median if result.layout else None
+
+
 class Payoff:
     """Holds the further samplers that this takes, which run in the same turns as the products.
 
-    A layout is compared with its back end's own CSR. If that is not among the jobs, ours on the
-    same device and threads is timed for the purpose.
+    A variant is compared with its back end's own plain CSR. If that is not among the jobs, ours on
+    the same device and threads is timed for the purpose.
     """
 
     def __init__(
@@ -34,51 +44,59 @@ class Payoff:
         samplers: Mapping[Candidate, Sampler],
         cold: bool,
     ) -> None:
-        self._products = dict(samplers)
-        self._conversions: dict[Candidate, Sampler] = {}
-        self._pairs: dict[Candidate, tuple[Sampler, Sampler]] = {}
+        self._products, self._cold = dict(samplers), cold
+        self._costs: dict[Candidate, Sampler] = {}
+        self._comparisons: dict[Candidate, tuple[list[Sampler], Sampler]] = {}
         self.samplers: list[Sampler] = []
         for candidate in samplers:
-            if candidate.layout not in ("", START):
-                problem = problems[candidate]
-                conversion = self._conversion(candidate, problem, jobs[candidate], cold)
-                self._pairs[candidate] = conversion, self._start(candidate, problem, cold)
-            elif timer := jobs[candidate].run_without_plan:
-                plan = self._conversion(candidate, problems[candidate], jobs[candidate], cold)
-                self.samplers.append(replace(candidate.sampler(timer, cold), incidental=True))
-                self._pairs[candidate] = plan, self.samplers[-1]
+            problem, job = problems[candidate], jobs[candidate]
+            if timer := job.run_without_plan:
+                start = replace(candidate.sampler(timer, cold), incidental=True)
+                self.samplers.append(start)
+            elif candidate.variant.layout and candidate.variant != PLAIN:
+                try:
+                    start = self._start(candidate, problem)
+                except UnsupportedError:  # Our GPU kernels take fewer problems than plugins do.
+                    continue
+            else:
+                continue
+            self._comparisons[candidate] = self._costs_of(candidate, problem, job), start
 
-    def _conversion(self, candidate: Candidate, problem: Problem, job: Job, cold: bool) -> Sampler:
-        """A layout of ours is made by our conversion on the CPU, whoever multiplies by it."""
-        timer, threads = job.run_conversion, candidate.settings.threads
-        if not timer:
-            candidate = Candidate(BACKENDS["c"], Settings(threads), candidate.layout)
-            converter = problem.converter(threads)
-            assert converter, "a back end with a layout of its own times its conversion"
-            timer = host_timer(converter)
-        if candidate not in self._conversions:
-            self._conversions[candidate] = replace(candidate.sampler(timer, cold), incidental=True)
-            self.samplers.append(self._conversions[candidate])
-        return self._conversions[candidate]
+    def _cost(self, payer: Candidate, timer: Timer) -> Sampler:
+        if payer not in self._costs:
+            self._costs[payer] = replace(payer.sampler(timer, self._cold), incidental=True)
+            self.samplers.append(self._costs[payer])
+        return self._costs[payer]
 
-    def _start(self, candidate: Candidate, problem: Problem, cold: bool) -> Sampler:
-        start = replace(candidate, layout=START)
+    def _costs_of(self, candidate: Candidate, problem: Problem, job: Job) -> list[Sampler]:
+        """Orderings and our own layouts are made on the CPU, whoever multiplies by them."""
+        threads, variant, costs = candidate.settings.threads, candidate.variant, []
+        on_cpu = partial(Candidate, BACKENDS["c"], Settings(threads))
+        if reorder := problem.reorderer(threads):
+            costs.append(self._cost(on_cpu(Variant(reorder=variant.reorder)), host_timer(reorder)))
+        if job.run_conversion:
+            costs.append(self._cost(candidate, job.run_conversion))
+        elif convert := problem.converter(threads):
+            costs.append(self._cost(on_cpu(variant), host_timer(convert)))
+        return costs
+
+    def _start(self, candidate: Candidate, problem: Problem) -> Sampler:
+        start = replace(candidate, variant=PLAIN)
         if start not in self._products:
             start = start.device_owner
         if start not in self._products:
-            job = start.backend.prepare(problem.in_layout(START), start.settings)
-            self._products[start] = start.sampler(job.run, cold)
+            job = start.backend.prepare(problem.in_variant(PLAIN), start.settings)
+            self._products[start] = start.sampler(job.run, self._cold)
             self.samplers.append(self._products[start])
         return self._products[start]
 
     def record(self, results: Mapping[Candidate, Result]) -> None:
         for candidate, result in results.items():
-            if candidate.layout == START and result.seconds:
+            if candidate.variant == PLAIN and result.seconds:
                 result.convert_seconds, result.break_even = 0.0, 0
             elif result.op == "rebuild" and result.role == "plugin" and result.seconds:
                 result.convert_seconds = result.prepare_seconds
-        for candidate, (conversion, start) in self._pairs.items():
-            result, cost, before = results[candidate], conversion.seconds, start.seconds
-            if result.seconds and cost and before:
-                result.convert_seconds = cost.median
-                result.break_even = break_even(cost.median, before.median, result.seconds.median)
+        for candidate, (samplers, start) in self._comparisons.items():
+            result, costs = results[candidate], [each.seconds for each in samplers if each.seconds]
+            if result.seconds and start.seconds and len(costs) == len(samplers):
+                _record(result, costs, start.seconds, result.seconds)

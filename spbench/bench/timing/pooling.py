@@ -77,7 +77,7 @@ def _missing(results: Sequence[Result], planned: int) -> int:
     """Only a suite's cases have ids. Those of a command have one result for each back end."""
     ids = {result.case for result in results if result.case}
     reached = len(ids) or max(
-        Counter((result.backend, result.threads, result.layout) for result in results).values()
+        Counter((result.backend, result.threads, result.variant) for result in results).values()
     )
     return max(planned - reached, 0) + sum(result.status == "unavailable" for result in results)
 

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from spbench.bench.problems.options import PLAIN, Variant
 from spbench.bench.timing.statistics import Positive, Seconds
 from spbench.kernels.backends import Role
 from spbench.kernels.compiler.library import current_isa, usable_cores
@@ -77,6 +78,17 @@ class Speedup:
 
 
 @dataclass(frozen=True)
+class PreparationVerdict:
+    """The median times of a plugin's prepare, and of the baseline's."""
+
+    verdict: VerdictName
+    threshold: float
+    pairs: int
+    seconds: float
+    baseline_seconds: float
+
+
+@dataclass(frozen=True)
 class Verdict:
     """A back end's time over the baseline's. With too few pairs, `low` and `high` are None."""
 
@@ -95,6 +107,8 @@ class Verdict:
     """The seconds that the case has left for a further pass. It is 0 if the verdict is final."""
     slower_visits: int = 0
     """How many visits before this one found the case slower."""
+    preparation: PreparationVerdict | None = None
+    """If this is worse than the kernel's verdict, it is `verdict` too."""
 
 
 @dataclass
@@ -119,6 +133,9 @@ class Result:
     layout_bytes: int | None = None
     convert_seconds: float | None = None
     break_even: int | None = None
+    break_even_low: int | None = None
+    break_even_high: int | None = None
+    csr_seconds: Positive | None = None
     prepare_seconds: float | None = None
     seconds: Seconds | None = None
     transfer_seconds: float | None = None
@@ -148,6 +165,11 @@ class Result:
     def layout(self) -> str:
         """It is empty unless the operation has layouts."""
         return str(self.params.get("layout", ""))
+
+    @property
+    def variant(self) -> Variant:
+        side = self.params.get("block_dim", 0) if self.layout else 0
+        return Variant(self.layout, side, str(self.params.get("reorder", PLAIN.reorder)))
 
     @property
     def has_bandwidth(self) -> bool:

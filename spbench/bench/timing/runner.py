@@ -14,6 +14,7 @@ from spbench.bench.timing.examining import OnOutput, examine_first, examine_last
 from spbench.bench.timing.findings import like_for_like, speedup, warnings_for
 from spbench.bench.timing.gate import Gate, judge
 from spbench.bench.timing.payoff import Payoff
+from spbench.bench.timing.preparation import judge_preparation
 from spbench.bench.timing.result import FLOOR_VERSION, MatrixInfo, Result, Status, describe_machine
 from spbench.bench.timing.sampling import SLOW_SECONDS, Sampler, Timing, sample
 from spbench.core import errors
@@ -77,6 +78,8 @@ def _prepare(problem: Problem, candidate: Candidate, result: Result) -> Job:
     start = perf_counter()
     job = candidate.backend.prepare(problem, candidate.settings)
     result.prepare_seconds, result.kernel = perf_counter() - start, job.kernel
+    if job.preparation:
+        result.prepare_seconds = job.preparation.seconds
     result.allocates = job.allocates
     result.size_given = problem.has_size_to_find and not result.allocates
     return job
@@ -104,13 +107,13 @@ def _samplers(
 
 
 def _baselines(candidates: Sequence[Candidate], name: str) -> dict[Candidate, Candidate]:
-    """Pairs each other candidate with the baseline in its layout, at the nearest thread count."""
+    """Pairs each other candidate with the baseline in its variant, at the nearest thread count."""
     pairs = {}
     for other in candidates:
         gaps = {
             baseline: abs(baseline.settings.threads - other.settings.threads)
             for baseline in candidates
-            if (baseline.backend.name, baseline.layout) == (name, other.layout)
+            if (baseline.backend.name, baseline.variant) == (name, other.variant)
         }
         if gaps and other.backend.name != name:
             pairs[other] = min(gaps, key=gaps.__getitem__)
@@ -124,6 +127,7 @@ def _floor_sampler(problem: Problem, owner: Candidate, cold: bool) -> Sampler:
 
 def _time(
     problems: Mapping[Candidate, Problem],
+    jobs: Mapping[Candidate, Job],
     samplers: Mapping[Candidate, Sampler],
     further: Iterable[Sampler],
     results: Mapping[Candidate, Result],
@@ -140,7 +144,12 @@ def _time(
     floors = {owner: _floor_sampler(owners[owner], owner, timing.cold) for owner in owners}
     if gate and (baselines := _baselines(list(samplers), gate.baseline)):
         pairs = [(samplers[baseline], samplers[other]) for other, baseline in baselines.items()]
-        for other, verdict in zip(baselines, judge(pairs, gate, timing), strict=True):
+        preparations = {}
+        for pair, (other, baseline) in zip(pairs, baselines.items(), strict=True):
+            hooks = jobs[baseline].preparation, jobs[other].preparation
+            preparations[pair] = judge_preparation(pair, *hooks, gate, len(pairs))
+        verdicts = judge(pairs, gate, timing, preparations=preparations)
+        for other, verdict in zip(baselines, verdicts, strict=True):
             results[other].gate = verdict
         timing = replace(timing, iters=_SAMPLES_BESIDE_A_GATE)
     unsampled = [sampler for sampler in samplers.values() if not (sampler.samples or sampler.error)]
@@ -190,9 +199,9 @@ def measure(
 ) -> list[Result]:
     """Returns a result for each candidate. `on_output` gets each first output, and a last one
     that is wrong."""
-    layouts = {candidate.layout for candidate in candidates}
-    in_layouts = {layout: problem.in_layout(layout) if layout else problem for layout in layouts}
-    problems = {candidate: in_layouts[candidate.layout] for candidate in candidates}
+    variants = {candidate.variant for candidate in candidates}
+    in_variant = {each: problem.in_variant(each) if each.layout else problem for each in variants}
+    problems = {candidate: in_variant[candidate.variant] for candidate in candidates}
     results: dict[Candidate, Result] = {}
     jobs: dict[Candidate, Job] = {}
     first_calls: dict[Candidate, float] = {}  # in seconds, of the candidates that are to be timed
@@ -211,7 +220,8 @@ def measure(
     samplers = _samplers(jobs, first_calls, timing.cold)
     allocating = _allocating_samplers(problem, jobs, results, timing.cold)
     payoff = Payoff(problems, jobs, samplers if timing.with_payoff else {}, timing.cold)
-    _time(problems, samplers, [*allocating.values(), *payoff.samplers], results, timing, gate)
+    further = [*allocating.values(), *payoff.samplers]
+    _time(problems, jobs, samplers, further, results, timing, gate)
     for candidate, job in jobs.items():
         problem, result = problems[candidate], results[candidate]
         with _failing(result):

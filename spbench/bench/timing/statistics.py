@@ -14,6 +14,7 @@ from typing import Annotated
 from msgspec import Meta
 
 Positive = Annotated[float, Meta(ge=1e-30, le=1e30)]
+BETWEEN_RUNS = 0.02
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,14 @@ class Seconds:
     def spread(self) -> float:
         """Half the interval's width, as a share of the median."""
         return (self.ci_high - self.ci_low) / 2 / self.median
+
+    @property
+    def likely(self) -> tuple[float, float]:
+        """Where another run's median may lie. That varies more than one run's interval shows, so
+        this takes in the middle half of the samples too, and a little more."""
+        ordered, quarter = sorted(self.samples or [self.median]), len(self.samples) // 4
+        low, high = min(self.ci_low, ordered[quarter]), max(self.ci_high, ordered[-1 - quarter])
+        return low / (1 + BETWEEN_RUNS), high * (1 + BETWEEN_RUNS)
 
 
 @cache

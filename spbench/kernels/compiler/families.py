@@ -32,23 +32,18 @@ _ELEMENTS = {
     Role.PERMUTATION: "spb_ptr",
     Role.INDEX: "spb_index",
     Role.FLAG: "uint8_t",
+    Role.VALUE: "void",
 }
-
-
-def _members(signature: Signature, value: str) -> list[Member]:
-    """The names of the outputs get the prefix out_. `value` is the C type of a value."""
-    elements = _ELEMENTS | {Role.VALUE: value}
-    members = int32("base") + int64(*(number.name for number in signature.numbers))
-    for array in signature.inputs:
-        members += arrays(f"const {elements[array.role]}", array.name)
-    for array in signature.outputs:
-        members += arrays(elements[array.role], f"out_{array.name}")
-    return members
 
 
 @cache
 def conversion_family(signature: Signature) -> Family:
-    members = _members(signature, "void")
+    """The names of the outputs get the prefix out_."""
+    members = int32("base") + int64(*(number.name for number in signature.numbers))
+    for array in signature.inputs:
+        members += arrays(f"const {_ELEMENTS[array.role]}", array.name)
+    for array in signature.outputs:
+        members += arrays(_ELEMENTS[array.role], f"out_{array.name}")
     if signature.has_values:
         members += int32("value_bytes")
     if signature.size:
@@ -56,11 +51,23 @@ def conversion_family(signature: Signature) -> Family:
     return Family(signature.name, members, by_widths=True, vectorised=signature.vectorised)
 
 
+PRODUCT_MEMBERS = (
+    *(Member(name, "const spb_ptr *", "Q") for name in ("row_ptr", "col_ptr")),
+    *(Member(name, "const spb_index *", "Q") for name in ("row_idx", "col_idx", "col_runs")),
+    *(Member(name, "const spb_value *", "Q") for name in ("values", "x", "alpha", "beta")),
+    *pointer("out_y", "spb_value *"),
+    *int64("rows", "cols", "nnz", "nrhs", "ell_width", "block_dim", "blocks", "steps"),
+    *int32("base"),
+)
+"""All products have one block, which cffi knows as `spb_product` and so can fill quickly."""
+_PRODUCTS_BY_ENTRY = ("coo", "bsr")
+
+
 @cache
-def product_family(layout: str, signature: Signature) -> Family:
+def product_family(op: str, layout: str) -> Family:
     """Its kernels compute with their values, and so there is one for each type."""
-    name, members = f"{signature.name}_{layout}", _members(signature, "spb_value")
-    return Family(name, members, by_widths=True, vectorised=signature.vectorised)
+    vectorised = layout not in _PRODUCTS_BY_ENTRY
+    return Family(f"{op}_{layout}", PRODUCT_MEMBERS, by_widths=True, vectorised=vectorised)
 
 
 _ROW_PTR = arrays("const void", "row_ptr") + int32("ptr_bytes", "base")

@@ -15,13 +15,13 @@ from spbench.core.matrix import Vector
 from spbench.core.operations import CONVERSIONS
 from spbench.core.types import Array
 from spbench.kernels.backends import Implementation
-from spbench.kernels.compiler.library import check, current_isa
+from spbench.kernels.compiler.library import check, current_isa, ffi
 from spbench.kernels.cpu.build import Builder
 from spbench.kernels.cpu.call import Call
 from spbench.kernels.cpu.conversion import aligned_empty, conversion_call
 from spbench.kernels.cpu.plan import Slots
+from spbench.kernels.cpu.product import Multiplier
 from spbench.kernels.cpu.reduce import empty_result, reduce_call, result_length
-from spbench.kernels.cpu.spmv import product_call
 from spbench.kernels.cpu.stream import stream_calls, stream_calls_on
 from spbench.kernels.job import (
     Job,
@@ -49,17 +49,21 @@ def _probe(settings: Settings) -> str:
     return f"{current_isa()} kernels"
 
 
-def _timer(call: Call) -> Timer:
+def _kernel_timer(kernel: Callable[[], int]) -> Timer:
     """It puts no Python frame around the kernel, as a peer's routine has none."""
 
     def run(count: int) -> float:
-        kernel, start = call.unchecked, perf_counter()
+        start = perf_counter()
         for _ in repeat(None, count):
             if status := kernel():
                 check(status)
         return perf_counter() - start
 
     return run
+
+
+def _timer(call: Call) -> Timer:
+    return _kernel_timer(call.unchecked)
 
 
 def _joint_timer(calls: Sequence[Call]) -> Timer:
@@ -154,8 +158,13 @@ def _conversion(request: KernelCall, settings: Settings) -> Job:
     return _job(conversion_call(request.arguments, outputs, settings.threads), outputs)
 
 
-@C.implements("spmv")
-def _spmv(request: Product, settings: Settings) -> Job:
-    y = request.fresh_y()
-    call = product_call(request.arguments, y, settings.threads)
-    return updating_job(_job(call, y), y, y.copy())
+@C.implements("spmv", "spmm")
+def _product(request: Product, settings: Settings) -> Job:
+    arguments, y = request.arguments, request.fresh_y()
+    arrays = {name: array for name, array in arguments.inputs.items() if name != "y"}
+    numbers, threads = {"base": arguments.base, **arguments.numbers}, settings.threads
+    multiplier = Multiplier(request.op, request.layout, arrays, numbers, arguments.widths, threads)
+    buffers = ffi.from_buffer(arrays["x"]), ffi.from_buffer(y)
+    timer = _kernel_timer(partial(multiplier.run, *buffers, request.nrhs))
+    kernel = KernelInfo(multiplier.kernel.name, multiplier.kernel.origin)
+    return updating_job(Job(timer, partial(timer, 1), kernel), y, request.fresh_y)

@@ -32,6 +32,8 @@ OPTIMIZED = "optimized"
 
 
 def require_layout(request: Product, layouts: Sequence[str] = (GPU_LAYOUT,)) -> None:
+    if request.is_by_columns:
+        raise UnsupportedError("spmv on a GPU takes neither CSC nor a transpose")
     if request.layout not in layouts:
         raise UnsupportedError(
             f"spmv on a GPU takes the layout {GPU_LAYOUT}, and not {request.layout}; "

@@ -99,6 +99,12 @@ def _tuples_of(kind: str, source: Any) -> list[Array]:
     return [_copy_of(part[0]) for part in parts]
 
 
+def _box() -> Any:
+    pointer = ffi.gc(ffi.new("GxB_Container *"), lib.GxB_Container_free)
+    _check(lib.GxB_Container_new(pointer))
+    return pointer
+
+
 def _import(matrix: Csr, jumbled: bool = False) -> tuple[Any, Csr]:
     """A GraphBLAS matrix, and the arrays that must outlive it.
 
@@ -108,8 +114,7 @@ def _import(matrix: Csr, jumbled: bool = False) -> tuple[Any, Csr]:
     matrix = matrix.reindexed(matrix.widths, 0)
     result = _new("Matrix", type_of(matrix.values.dtype), *matrix.shape)
     if count := len(matrix.col_idx):
-        pointer = ffi.gc(ffi.new("GxB_Container *"), lib.GxB_Container_free)
-        _check(lib.GxB_Container_new(pointer))
+        pointer = _box()
         box = pointer[0]
         box.nrows, box.ncols = matrix.shape
         box.nvals = count
@@ -280,53 +285,68 @@ def _csrsort(request: KernelCall, settings: Settings) -> Job:
     return restoring_job(restore, call, output, KernelInfo("GrB_Matrix_wait", "prebuilt"))
 
 
-def _full_vector(array: Array) -> Any:
-    """A copy that GraphBLAS owns, and so may update in place."""
-    lent = _new("Vector", type_of(array.dtype), 0)
-    _lend(lent[0], array)
-    copy = ffi.gc(ffi.new("GrB_Vector *"), lib.GrB_Vector_free)
-    _check(lib.GrB_Vector_dup(copy, lent[0]))
+def _full(array: Array, columns: int | None) -> Any:
+    """A Vector, or with `columns` a Matrix. GraphBLAS owns it, and so may update it in place."""
+    kind, value_type = "Matrix" if columns else "Vector", type_of(array.dtype)
+    if columns:
+        lent, pointer = _new(kind, value_type, 0, 0), _box()
+        box = pointer[0]
+        box.nrows, box.ncols, box.nvals = len(array) // columns, columns, len(array)
+        box.format, box.orientation, box.iso = lib.GxB_FULL, lib.GrB_ROWMAJOR, False
+        _lend(box.x, array)
+        _check(lib.GxB_load_Matrix_from_Container(lent[0], box, ffi.NULL))
+    else:
+        lent = _new(kind, value_type, 0)
+        _lend(lent[0], array)
+    copy = ffi.gc(ffi.new(f"GrB_{kind} *"), getattr(lib, f"GrB_{kind}_free"))
+    _check(getattr(lib, f"GrB_{kind}_dup")(copy, lent[0]))
     return copy
 
 
-@GRAPHBLAS.implements("spmv")
-def _spmv(request: Product, settings: Settings) -> Job:
+@GRAPHBLAS.implements("spmv", "spmm")
+def _product(request: Product, settings: Settings) -> Job:
     """Adding the product to a full y is GraphBLAS's fastest way, and a short trial shows whether
     it beats the making of a new, sparse one."""
     arguments, inputs = request.arguments, request.arguments.inputs
     (alpha,), (beta,), value_type = inputs["alpha"], inputs["beta"], type_of(inputs["x"].dtype)
-    if request.layout != "csr":
+    if request.layout not in ("csr", "csc"):
         raise UnsupportedError(f"GraphBLAS has no layout {request.layout}")
     if alpha != 1 or beta not in (0, 1):
         raise UnsupportedError("GraphBLAS multiplies with an alpha of 1, and a beta of 0 or 1")
-    matrix, arrays = _import(Csr(arguments.shape, **request.matrix_arrays, base=arguments.base))
-    x, suffix = _full_vector(inputs["x"]), value_type.name.upper()
+    (matrix, arrays), rows = _import(request.compressed), arguments.shape[0]
+    columns = request.nrhs if request.op == "spmm" else None
+    kind, routine = ("Matrix", "GrB_mxm") if columns else ("Vector", "GrB_mxv")
+    multiply, assign, wait = (
+        getattr(lib, name) for name in (routine, f"GrB_{kind}_assign", f"GrB_{kind}_wait")
+    )
+    everything = (lib.GrB_ALL, rows, *((lib.GrB_ALL, columns) if columns else ()), ffi.NULL)
+    descriptor = lib.GrB_DESC_T0 if request.is_by_columns else ffi.NULL
+    x, suffix = _full(inputs["x"], columns), value_type.name.upper()
     semiring = _named(f"PLUS_TIMES_SEMIRING_{suffix}", f"PLUS_TIMES_{suffix}")
-    start = inputs.get("y", np.zeros(arguments.shape[0], value_type.dtype))
-    first_y = _full_vector(start)
+    start = inputs.get("y", np.zeros(rows * request.nrhs, value_type.dtype))
+    first_y = _full(start, columns)
 
     def job_for(adds: bool) -> Job:
-        y, add = _full_vector(start), _named(f"PLUS_{suffix}") if adds else ffi.NULL
+        y, add = _full(start, columns), _named(f"PLUS_{suffix}") if adds else ffi.NULL
 
         def restore() -> None:
-            everything = lib.GrB_ALL, len(start), ffi.NULL
-            _check(lib.GrB_Vector_assign(y[0], ffi.NULL, ffi.NULL, first_y[0], *everything))
+            _check(assign(y[0], ffi.NULL, ffi.NULL, first_y[0], *everything))
 
         def call() -> None:
             if adds and not beta:
                 restore()
-            _check(lib.GrB_mxv(y[0], ffi.NULL, add, semiring, matrix[0], x[0], ffi.NULL))
-            _check(lib.GrB_Vector_wait(y[0], lib.GrB_MATERIALIZE))
+            _check(multiply(y[0], ffi.NULL, add, semiring, matrix[0], x[0], descriptor))
+            _check(wait(y[0], lib.GrB_MATERIALIZE))
 
         def output(_: None) -> Arrays:
             restore()
             call()
-            rows, sums = _tuples_of("Vector", y[0])
+            *places, sums = _tuples_of(kind, y[0])
             dense = np.zeros_like(start)
-            dense[rows] = sums
+            dense.reshape((rows, columns) if columns else rows)[tuple(places)] = sums
             return {"y": dense}
 
-        return _job("GrB_mxv", call, output, settings, arrays)
+        return _job(routine, call, output, settings, arrays)
 
     return fastest(
         [job_for(True)] if beta else [job_for(True), job_for(False)], lambda job: job.run

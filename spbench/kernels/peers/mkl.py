@@ -27,6 +27,7 @@ from spbench.kernels.peers.mkl_calls import (
     ROW_MAJOR,
     TRANSPOSED,
     Calls,
+    Form,
     require_success,
     use_threads,
     version,
@@ -93,7 +94,9 @@ def _reduce(request: Reduction, settings: Settings) -> Job:
         raise UnsupportedError("oneMKL would need a vector far larger than the matrix")
     mkl, row_ptr = Calls(matrix.values, matrix.widths), matrix.row_ptr
     sums = np.zeros(rows, value_type.dtype)
-    multiply = mkl.multiplier(mkl.create_csr(matrix), 1, np.ones(cols, value_type.dtype), 0, sums)
+    multiply = mkl.multiplier(
+        mkl.create_csr(matrix), 1, np.ones(cols, value_type.dtype), 0, sums, Form()
+    )
 
     def call() -> Vector:
         multiply()
@@ -188,8 +191,8 @@ def _bsr2csr(request: KernelCall, settings: Settings) -> Job:
 
 def _matrix_for_product(request: Product, mkl: Calls) -> Any:
     arguments, arrays = request.arguments, request.matrix_arrays
-    if request.layout in ("csr", "optimized"):
-        return mkl.create_csr(Csr(arguments.shape, **arrays, base=arguments.base))
+    if request.layout in ("csr", "csc", "optimized"):
+        return mkl.create_csr(request.compressed)
     if request.layout == "coo":
         tuples = arrays["row_idx"], arrays["col_idx"], arrays["values"]
         return mkl.create_coo(Coo(arguments.shape, *tuples, arguments.base))
@@ -199,20 +202,22 @@ def _matrix_for_product(request: Product, mkl: Calls) -> Any:
     raise UnsupportedError(f"oneMKL has no layout {request.layout}")
 
 
-@MKL.implements("spmv")
-def _spmv(request: Product, settings: Settings) -> Job:
+@MKL.implements("spmv", "spmm")
+def _product(request: Product, settings: Settings) -> Job:
     inputs, y = request.arguments.inputs, request.fresh_y()
     mkl = Calls(inputs["values"], request.arguments.widths)
-    matrix = _matrix_for_product(request, mkl)
-    call = mkl.multiplier(matrix, inputs["alpha"].item(), inputs["x"], inputs["beta"].item(), y)
-    job = updating_job(_job("mv", call, lambda _: y, settings), y, y.copy())
+    matrix, nrhs = _matrix_for_product(request, mkl), request.nrhs if request.op == "spmm" else None
+    form = Form(TRANSPOSED if request.is_by_columns else AS_IT_IS, nrhs)
+    alpha, beta = inputs["alpha"].item(), inputs["beta"].item()
+    call = mkl.multiplier(matrix, alpha, inputs["x"], beta, y, form)
+    job = updating_job(_job(form.routine, call, lambda _: y, settings), y, request.fresh_y)
     if request.layout != "optimized":
         return job
 
     def optimize_afresh() -> float:
         use_threads(settings.threads)
-        return host_timer(partial(mkl.optimize, _matrix_for_product(request, mkl)))(1)
+        return host_timer(partial(mkl.optimize, _matrix_for_product(request, mkl), form))(1)
 
     use_threads(settings.threads)
-    mkl.optimize(matrix)
+    mkl.optimize(matrix, form)
     return replace(job, run_conversion=lambda count: sum(optimize_afresh() for _ in range(count)))

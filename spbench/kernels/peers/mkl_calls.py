@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 import cffi
 import numpy as np
@@ -39,6 +39,8 @@ int mkl_sparse_order{suffix}(matrix a);
 int mkl_sparse_optimize{suffix}(matrix a);
 int mkl_sparse_set_mv_hint{suffix}(matrix a, int operation, struct matrix_descr description,
     {index} calls);
+int mkl_sparse_set_mm_hint{suffix}(matrix a, int operation, struct matrix_descr description,
+    int layout, {index} columns, {index} calls);
 int mkl_sparse_convert_coo{suffix}(matrix a, int operation, matrix *result);
 int mkl_sparse_convert_csr{suffix}(matrix a, int operation, matrix *result);
 int mkl_sparse_convert_csc{suffix}(matrix a, int operation, matrix *result);
@@ -63,6 +65,9 @@ int mkl_sparse_{letter}_export_bsr{suffix}(matrix a, int *base, int *layout, {in
     void **values);
 int mkl_sparse_{letter}_mv{suffix}(int operation, {scalar} alpha, matrix a,
     struct matrix_descr description, const void *x, {scalar} beta, void *y);
+int mkl_sparse_{letter}_mm{suffix}(int operation, {scalar} alpha, matrix a,
+    struct matrix_descr description, int layout, const void *x, {index} columns, {index} x_stride,
+    {scalar} beta, void *y, {index} y_stride);
 """
 _SCALARS = {"s": "float", "d": "double", "c": "struct complex8", "z": "struct complex16"}
 
@@ -125,6 +130,17 @@ def _copy(pointer: Any, count: int, dtype: np.dtype[Any]) -> Array:
     return np.frombuffer(ffi.buffer(pointer, count * dtype.itemsize), dtype).copy()
 
 
+class Form(NamedTuple):
+    """Which product is meant. Without `nrhs`, it is that with one vector."""
+
+    operation: int = AS_IT_IS
+    nrhs: int | None = None
+
+    @property
+    def routine(self) -> str:
+        return "mm" if self.nrhs else "mv"
+
+
 class Calls:
     """The functions for one value type and one width, which pointers and indices share."""
 
@@ -172,19 +188,26 @@ class Calls:
         return [matrix.row_ptr, matrix.row_ptr[1:], matrix.col_idx]
 
     def multiplier(
-        self, matrix: Any, alpha: complex, x: Array, beta: complex, y: Array
+        self, matrix: Any, alpha: complex, x: Array, beta: complex, y: Array, form: Form
     ) -> Callable[[], None]:
         """A call that sets y to alpha A x + beta y."""
-        is_complex = self._dtype.kind == "c"
+        is_complex, nrhs, name = self._dtype.kind == "c", form.nrhs, form.routine
         first, second = ([z.real, z.imag] if is_complex else z.real for z in (alpha, beta))
-        arguments = first, matrix, _general(), ffi.from_buffer(x), second, ffi.from_buffer(y)
-        multiply = self.function("?_mv")
-        return lambda: require_success("mv", multiply(AS_IT_IS, *arguments))
+        source, target = ffi.from_buffer(x), ffi.from_buffer(y)
+        rest = (
+            [ROW_MAJOR, source, nrhs, nrhs, second, target, nrhs]
+            if nrhs
+            else [source, second, target]
+        )
+        arguments = form.operation, first, matrix, _general(), *rest
+        multiply = self.function(f"?_{name}")
+        return lambda: require_success(name, multiply(*arguments))
 
-    def optimize(self, matrix: Any) -> None:
+    def optimize(self, matrix: Any, form: Form) -> None:
         """Lets oneMKL choose a layout for many products, and convert the matrix to it."""
-        status = self.function("set_mv_hint")(matrix, AS_IT_IS, _general(), _EXPECTED_PRODUCTS)
-        require_success("set_mv_hint", status)
+        name, block = f"set_{form.routine}_hint", (ROW_MAJOR, form.nrhs) if form.nrhs else ()
+        status = self.function(name)(matrix, form.operation, _general(), *block, _EXPECTED_PRODUCTS)
+        require_success(name, status)
         require_success("optimize", self.function("optimize")(matrix))
 
     def converter(self, layout: str, source: Any, *options: int) -> Callable[[], Any]:

@@ -406,8 +406,10 @@ def _matvec(request: Product) -> tuple[str, Callable[[Array, Array], None]]:
         array if name == "values" else rebase(array, arguments.base, 0, arguments.widths.ptr_dtype)
         for name, array in request.matrix_arrays.items()
     ]
-    if request.layout == "csr":
-        return "csr_matvec", partial(tools.csr_matvec, *arguments.shape, *arrays)
+    if request.layout in ("csr", "csc"):
+        name, nrhs = f"{request.layout}_matvec", (request.nrhs,) if request.op == "spmm" else ()
+        name += "s" if nrhs else ""
+        return name, partial(getattr(tools, name), *arguments.shape, *nrhs, *arrays)
     if request.layout == "coo":
         return "coo_matvec", partial(tools.coo_matvec, request.nnz, *arrays)
     if request.layout == "bsr":
@@ -417,8 +419,8 @@ def _matvec(request: Product) -> tuple[str, Callable[[Array, Array], None]]:
     raise UnsupportedError(f"SciPy has no layout {request.layout}")
 
 
-@SCIPY.implements("spmv")
-def _spmv(request: Product, settings: Settings) -> Job:
+@SCIPY.implements("spmv", "spmm")
+def _product(request: Product, settings: Settings) -> Job:
     (name, add_product), inputs, y = _matvec(request), request.arguments.inputs, request.fresh_y()
     x, (alpha,), (beta,) = inputs["x"], inputs["alpha"], inputs["beta"]
     scaled_x = np.empty_like(x)
@@ -430,4 +432,4 @@ def _spmv(request: Product, settings: Settings) -> Job:
             np.multiply(y, beta, out=y)
         add_product(x if alpha == 1 else np.multiply(x, alpha, out=scaled_x), y)
 
-    return updating_job(_job({name: call}, lambda _: y), y, y.copy())
+    return updating_job(_job({name: call}, lambda _: y), y, request.fresh_y)

@@ -11,8 +11,9 @@ from engines import GPU_ENGINES, Engine, skip_unless_available
 from scipy import sparse
 
 import spbench
+from spbench.bench.problems.options import Variant
+from spbench.bench.problems.product import Operands, ProductProblem
 from spbench.bench.problems.reduce import ReduceProblem
-from spbench.bench.problems.spmv import Operands, SpmvProblem
 from spbench.core.algebra import builtin_monoid
 from spbench.core.errors import UnavailableError, UnsupportedError
 from spbench.core.matrix import WIDTH_PAIRS, Csr
@@ -47,7 +48,7 @@ def matrix_with(lengths, type_name="fp64", widths=NARROW, base=0, cols=97):
 
 
 def problem_with(matrix, alpha=1, beta=0, layout="csr"):
-    return SpmvProblem(Operands(matrix, alpha, beta, 2, 0), layout)
+    return ProductProblem(Operands(matrix, alpha, beta), Variant(layout, 2 * (layout == "bsr")))
 
 
 def as_scipy(matrix):

@@ -98,9 +98,10 @@ def _figure(plot: Plot) -> Figure:
     title = textwrap.fill(printable(plot.title), _CHARACTERS_PER_LINE)
     figure.suptitle(title, fontsize=10, fontweight="bold")
     handles, labels = axes.get_legend_handles_labels()
-    entry_width = max(map(len, labels)) + _LEGEND_HANDLE_CHARACTERS
-    columns = max(_CHARACTERS_PER_LINE // entry_width, 1)
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    if labels:
+        entry_width = max(map(len, labels)) + _LEGEND_HANDLE_CHARACTERS
+        columns = max(_CHARACTERS_PER_LINE // entry_width, 1)
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns)
     return figure
 
 
