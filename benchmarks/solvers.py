@@ -20,15 +20,14 @@ import spbench
 from spbench.bench.report.cells import duration, times
 from spbench.bench.timing.sampling import Sampler, Timing, sample
 from spbench.core.matrix import Csr, Widths
+from spbench.kernels.backends import BACKENDS
 from spbench.kernels.compiler.library import default_threads
 from spbench.kernels.job import host_timer
 
-LINGER = 0.01
-"""Seconds for the idle threads of one side to go to sleep."""
 
-
-def medians(calls, iters):
-    samplers = [Sampler(host_timer(call), linger=LINGER) for call in calls]
+def medians(calls, iters, linger=BACKENDS["c"].linger):
+    """Each side's idle threads get `linger` seconds to go to sleep."""
+    samplers = [Sampler(host_timer(call), linger=linger) for call in calls]
     return [seconds.median for seconds in sample(samplers, Timing(iters=iters))]
 
 
@@ -98,7 +97,8 @@ def block_ratios(matrix, columns):
     theirs, allocating = medians([lambda: matrix @ x, ours], iters=6)
     y = ours()
     np.testing.assert_allclose(y[:, -1], matrix @ x[:, -1], atol=1e-9)
-    *peers, in_place = medians([*mkl_calls(matrix, x, y), partial(ours, out=y)], iters=6)
+    in_turns = [*mkl_calls(matrix, x, y), partial(ours, out=y)]
+    *peers, in_place = medians(in_turns, iters=6, linger=BACKENDS["mkl"].linger)
     return theirs / allocating, min(peers) / in_place
 
 

@@ -1,113 +1,138 @@
-/* What the products with CSC share. The pointers must be valid. The rows may be in any order, and
- * are checked on the way.
+/* What the products with CSC share, which are also those with the transpose of CSR. The pointers
+ * must be valid. The rows may be in any order, and are checked on the way.
  *
- * Each thread owns a range of y. It passes over all entries in chunks, and adds those of its own
- * rows. So an element of y gets its terms in the order of the entries, on any number of threads.
+ * The columns are cut into parts, each of which adds into a y of its own. Those are then summed in
+ * order. The parts depend on the sizes alone, so the result has the same bits on any threads.
  *
  * A kernel defines the function that is only declared here, and calls `multiply`. */
 #pragma once
 
 #include "cpu/scaling.h"
 
-enum { CHUNK = 128 };
+/* Adds the terms of some columns to `sums`. If it `prefetches`, it may look Y_AHEAD entries on. */
+static void add_columns(const spb_params *p, int64_t first, int64_t last, spb_value *sums,
+                        bool prefetches);
 
+enum { MOST_PARTS = 16, LEAST_PART_TERMS = 16384, ENTRIES_PER_SUM = 4, Y_AHEAD = 64 };
+/* About so many entries are checked together, just before they are used. */
+enum { CHECKED_TOGETHER = 2048 };
+enum { JOINED_TOGETHER = 4096 };
+
+/* The elements of y from `low` up to `high`. */
 typedef struct {
-    int64_t begin, end; /* its entries */
-    int64_t col;        /* that of the first entry, or an earlier one */
-    uint64_t low, high; /* the rows that this thread owns */
-    uint64_t least, largest;
-} chunk;
+    uint64_t low, high;
+} range;
 
-/* Adds the chunk's terms for the thread's own rows, and leaves `col` at its last column. */
-SPB_INLINE void add_chunk(const spb_params *p, scaling scale, chunk *at);
-
-/* Where the chunk's entries of its current column end. */
-SPB_INLINE int64_t column_end(const spb_params *p, const chunk *at) {
-    return SPB_MIN(at->end, p->col_ptr[at->col + 1] - p->base);
-}
-
-SPB_INLINE uint64_t row_of(const spb_params *p, int64_t k) {
-    return (uint64_t)p->row_idx[k] - p->base;
-}
-
-SPB_INLINE bool is_own(const chunk *at, uint64_t row) {
-    return row - at->low < at->high - at->low;
-}
-
-SPB_INLINE void find_rows(const spb_params *p, chunk *at) {
-    const spb_index *rows = p->row_idx + at->begin;
-    spb_offset least = -1, largest = 0;
-    for (int k = 0; k < CHUNK; k += SPB_LINE / sizeof *rows)
-        spb_prefetch_stream(rows + k + STREAM_AHEAD);
-    for (int64_t k = 0; k < at->end - at->begin; k++) {
-        const spb_offset row = (spb_offset)rows[k] - (spb_offset)p->base;
-        least = SPB_MIN(least, row);
-        largest = SPB_MAX(largest, row);
-    }
-    at->least = least;
-    at->largest = largest;
-}
-
-/* Whether most chunks lie within a small part of the rows, so that most threads can skip them. */
-static inline bool has_narrow_chunks(const spb_params *p) {
-    enum { SAMPLES = 8 };
-    int narrow = 0;
-    for (int k = 0; k < SAMPLES; k++) {
-        chunk at = {.begin = spb_split(p->nnz, SAMPLES, k)};
-        at.end = SPB_MIN(p->nnz, at.begin + CHUNK);
-        find_rows(p, &at);
-        narrow += at.largest - at.least < (uint64_t)p->rows / 3;
-    }
-    return narrow > SAMPLES / 2;
-}
+/* Only the sums that it has reached are set, which for a band are few. */
+typedef struct {
+    spb_value *sums;
+    range reached;
+} part;
 
 typedef struct {
     const spb_params *p;
-    int tasks;
+    int count;
+    part parts[MOST_PARTS];
     bool out_of_range;
 } product_job;
 
-static void scale_own(const spb_params *p, scaling scale, const chunk *at) {
-    spb_value *y = p->out_y + at->low * p->nrhs;
-    const int64_t count = (at->high - at->low) * p->nrhs;
-    if (!scale.reads_y)
-        memset(y, 0, count * sizeof *y);
-    for (int64_t k = 0; scale.reads_y && k < count; k++)
-        y[k] = times(scale.beta, y[k]);
+/* Returns false if a row is outside the matrix. */
+SPB_INLINE bool find_range(const spb_params *p, int64_t begin, int64_t end, range *found) {
+    spb_offset least = -1, largest = 0;
+    for (int64_t k = begin; k < end; k++) {
+        const spb_offset row = (spb_offset)p->row_idx[k] - (spb_offset)p->base;
+        least = SPB_MIN(least, row);
+        largest = SPB_MAX(largest, row);
+    }
+    *found = (range){least * (uint64_t)p->nrhs, ((uint64_t)largest + 1) * p->nrhs};
+    return largest < (uint64_t)p->rows;
 }
 
-static void product_task(void *context, int64_t task, int worker) {
+SPB_INLINE void clear(spb_value *sums, uint64_t low, uint64_t high) {
+    if (low < high)
+        memset(sums + low, 0, (high - low) * sizeof *sums);
+}
+
+static void reach(part *own, range wanted) {
+    const bool is_first = own->reached.low == own->reached.high;
+    const range old = is_first ? (range){wanted.low, wanted.low} : own->reached;
+    clear(own->sums, wanted.low, old.low);
+    clear(own->sums, old.high, wanted.high);
+    own->reached = (range){SPB_MIN(old.low, wanted.low), SPB_MAX(old.high, wanted.high)};
+}
+
+static void sum_part(void *context, int64_t task, int worker) {
     product_job *job = context;
-    const spb_params copy = *job->p, *p = &copy; /* which no store to y can change */
-    const scaling scale = scaling_of(p);
-    chunk at = {.low = spb_split(p->rows, job->tasks, task),
-                .high = spb_split(p->rows, job->tasks, task + 1)};
-    scale_own(p, scale, &at);
-    for (; at.begin < p->nnz; at.begin += CHUNK) {
-        at.end = SPB_MIN(p->nnz, at.begin + CHUNK);
-        find_rows(p, &at);
-        if (at.largest >= (uint64_t)p->rows) {
+    const spb_params *p = job->p;
+    part own = job->parts[task];
+    const int64_t start = share_of_rows(p->col_ptr, p->cols, job->count, task);
+    const int64_t stop = share_of_rows(p->col_ptr, p->cols, job->count, task + 1);
+    const int64_t step = 1 + CHECKED_TOGETHER * p->cols / (p->nnz + 1);
+    for (int64_t first = start; first < stop; first += step) {
+        const int64_t last = SPB_MIN(stop, first + step);
+        const int64_t begin = p->col_ptr[first] - p->base, end = p->col_ptr[last] - p->base;
+        range wanted;
+        if (begin == end)
+            continue;
+        if (!find_range(p, begin, end, &wanted)) {
             RAISE(job->out_of_range);
             return;
         }
-        if (at.largest < at.low || at.least >= at.high)
-            continue;
-        while (at.col + 64 < p->cols && p->col_ptr[at.col + 64] - p->base <= at.begin)
-            at.col += 64;
-        while (column_end(p, &at) <= at.begin)
-            at.col++;
-        add_chunk(p, scale, &at);
+        reach(&own, wanted);
+        const bool is_wide = (wanted.high - wanted.low) * sizeof(spb_value) > 2 * CACHED_BYTES;
+        const bool is_scattered =
+            is_wide && (wanted.high - wanted.low) / p->nrhs > (uint64_t)p->rows / 4;
+        add_columns(p, first, last, own.sums, is_scattered && end + Y_AHEAD <= p->nnz);
     }
+    job->parts[task] = own;
+}
+
+/* Adds some sums of the later parts to those of the first, and scales them into y. */
+static void join_parts(void *context, int64_t task, int worker) {
+    const product_job *job = context;
+    const uint64_t low = task * JOINED_TOGETHER;
+    const uint64_t high = SPB_MIN((uint64_t)job->p->rows * job->p->nrhs, low + JOINED_TOGETHER);
+    const scaling scale = scaling_of(job->p);
+    spb_value *total = job->parts[0].sums;
+    clear(total, low, SPB_MIN(high, job->parts[0].reached.low));
+    clear(total, SPB_MAX(low, job->parts[0].reached.high), high);
+    for (const part *later = job->parts + 1; later < job->parts + job->count; later++) {
+        const uint64_t end = SPB_MIN(high, later->reached.high);
+        const spb_value *sums = later->sums;
+#pragma omp simd
+        for (uint64_t k = SPB_MAX(low, later->reached.low); k < end; k++)
+            total[k] += sums[k];
+    }
+    for (uint64_t k = low; !scale.is_plain && k < high; k++)
+        store(scale, job->p->out_y + k, total[k]);
+}
+
+/* More than two parts must have several entries for each of their sums. That bounds their room. */
+static int part_count(const spb_params *p) {
+    const int64_t by_work = p->nnz * p->nrhs / LEAST_PART_TERMS;
+    if (p->nnz < p->rows || !p->rows || by_work < 2)
+        return 1;
+    const int64_t by_room = p->nnz / (ENTRIES_PER_SUM * p->rows * p->nrhs);
+    int count = 2;
+    while (2 * count <= SPB_MIN(MOST_PARTS, SPB_MIN(by_work, by_room)))
+        count *= 2;
+    return count;
 }
 
 static spbench_status multiply(const spb_handle *handle, const spb_params *p) {
-    const int64_t row_bytes = p->nrhs * sizeof(spb_value);
-    int workers = spb_workers(handle, p->nnz * (row_bytes + sizeof(spb_index)));
-    /* Sorting out a thread's own entries takes as long as adding a few values in the cache. */
-    const bool is_light = row_bytes < SPB_LINE && p->rows * row_bytes < CACHED_BYTES;
-    if (workers > 1 && is_light && !has_narrow_chunks(p))
-        workers = 1;
-    product_job job = {p, workers, false};
-    handle->run(workers, workers, product_task, &job);
+    product_job job = {p, part_count(p), {{p->out_y, {0, 0}}}, false};
+    const int in_y = scaling_of(p).is_plain;
+    const int64_t length = p->rows * p->nrhs;
+    const size_t bytes = whole_lines(length * sizeof(spb_value) + 1);
+    char *room = job.count > in_y ? allocate((job.count - in_y) * bytes) : NULL;
+    if (job.count > in_y && !room)
+        return spbench_status_memory_error;
+    for (int k = in_y; k < job.count; k++)
+        job.parts[k].sums = (spb_value *)(room + (k - in_y) * bytes);
+    const int workers = spb_workers(handle, (p->nnz * p->nrhs + length) * 2 * sizeof(spb_value));
+    handle->run(workers, job.count, sum_part, &job);
+    if (!job.out_of_range)
+        handle->run(workers, (length + JOINED_TOGETHER - 1) / JOINED_TOGETHER, join_parts, &job);
+    free(room);
     return job.out_of_range ? spbench_status_invalid_value : spbench_status_success;
 }

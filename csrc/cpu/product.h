@@ -22,7 +22,9 @@ static bool sum_part(const spb_params *p, int64_t group, int64_t begin, int64_t 
 static void store_group(const spb_params *p, int64_t group, const spb_value *sums);
 
 /* A task has at least so many slots, and many threads still get several tasks each. */
-enum { LEAST_TASK_SLOTS = 8192, MOST_TASKS = 128 };
+enum { LEAST_TASK_SLOTS = 2048, MOST_TASKS = 128 };
+/* Between a solver's calls the threads stay awake, so they are worth using for this much less. */
+enum { EAGERNESS = 6 };
 /* How many entries ahead of their use the elements of a scattered x are fetched. */
 enum { X_AHEAD = 128 };
 
@@ -30,7 +32,7 @@ enum { X_AHEAD = 128 };
  * on many different lines of it. */
 static inline bool is_scattered(const spb_params *p, int64_t begin, int64_t end) {
     enum { SAMPLE = 128 };
-    if (p->cols * sizeof(spb_value) < CACHED_BYTES || end - begin < SAMPLE)
+    if (p->cols * p->nrhs * sizeof(spb_value) < CACHED_BYTES || end - begin < SAMPLE)
         return false;
     const spb_index *cols = p->col_idx + begin + (end - begin - SAMPLE) / 2;
     uint8_t seen[1024] = {0};
@@ -137,7 +139,8 @@ static spbench_status multiply(const spb_handle *handle, const spb_params *p, in
         return spbench_status_memory_error;
     product_job job = {p, lanes, share, part_groups, part_sums, false};
     const int64_t bytes = work * slots_in_item * (sizeof(spb_value) + sizeof(spb_index));
-    handle->run(spb_workers(handle, bytes), tasks, product_task, &job);
+    handle->run(spb_workers(handle, p->is_prepared ? EAGERNESS * bytes : bytes), tasks,
+                product_task, &job);
     join_parts(&job, 2 * tasks);
     free(part_sums);
     return job.out_of_range ? spbench_status_invalid_value : spbench_status_success;

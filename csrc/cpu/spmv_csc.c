@@ -1,53 +1,49 @@
-/* y = alpha A x + beta y for CSC, which is also the product with the transpose of CSR. */
+/* y = alpha A x + beta y for CSC. */
 #include "cpu/by_columns.h"
 
-SPB_INLINE spb_value factor_of(const spb_params *p, scaling scale, int64_t col) {
-    return scale.alpha == 1 ? p->x[col] : times(scale.alpha, p->x[col]);
-}
+enum { LONG_COLUMN = 8 };
 
-SPB_INLINE void add_all(const spb_params *p, scaling scale, chunk *at) {
-    spb_value *y = p->out_y;
-    for (int64_t k = at->begin;; at->col++) {
-        const spb_value factor = factor_of(p, scale, at->col);
-        const int64_t end = column_end(p, at);
-        for (; k + 4 <= end; k += 4) {
-            for (int next = 0; next < 4; next++)
-                y[row_of(p, k + next)] += times(p->values[k + next], factor);
+SPB_INLINE void add_terms(const spb_params *p, int64_t first, int64_t last, spb_value *sums,
+                          int64_t base, bool prefetches) {
+    const spb_ptr *col_ptr = p->col_ptr;
+    const spb_index *rows = p->row_idx;
+    const spb_value *values = p->values, *x = p->x;
+#define ADD(k)                                                                                     \
+    do {                                                                                           \
+        if (prefetches)                                                                            \
+            __builtin_prefetch((void *)((uintptr_t)sums + rows[(k) + Y_AHEAD] * sizeof *sums));    \
+        sums[rows[k] - base] += times(values[k], factor);                                          \
+    } while (0)
+    int64_t k = col_ptr[first] - base;
+    for (int64_t col = first; col < last; col++) {
+        const spb_value factor = x[col];
+        const int64_t end = col_ptr[col + 1] - base;
+        spb_prefetch_stream(values + k + STREAM_AHEAD);
+        for (; k + LONG_COLUMN <= end; k += LONG_COLUMN) {
+            spb_prefetch_stream(values + k + STREAM_AHEAD);
+#pragma GCC unroll 8
+            for (int next = 0; next < LONG_COLUMN; next++)
+                ADD(k + next);
         }
-        for (; k < end; k++)
-            y[row_of(p, k)] += times(p->values[k], factor);
-        if (k == at->end)
-            return;
+        const int64_t left = end - k;
+#pragma GCC unroll 8
+        for (int next = 0; next < LONG_COLUMN - 1; next++) {
+            if (next >= left)
+                break;
+            ADD(k + next);
+        }
+        k = end;
     }
 }
 
-/* The terms are first listed, with no branch to guess, so that many misses of y can overlap. */
-SPB_INLINE void add_own(const spb_params *p, scaling scale, chunk *at) {
-    spb_offset rows[CHUNK];
-    spb_value terms[CHUNK];
-    int64_t count = 0;
-    for (int64_t k = at->begin;; at->col++) {
-        const spb_value factor = factor_of(p, scale, at->col);
-        for (const int64_t end = column_end(p, at); k < end; k++) {
-            const uint64_t row = row_of(p, k);
-            rows[count] = row;
-            terms[count] = times(p->values[k], factor);
-            count += is_own(at, row);
-        }
-        if (k == at->end)
-            break;
-    }
-    for (int64_t k = 0; k < count; k++)
-        p->out_y[rows[k]] += terms[k];
-}
-
-SPB_INLINE void add_chunk(const spb_params *p, scaling scale, chunk *at) {
-    for (int k = 0; k < CHUNK; k += SPB_LINE / sizeof(spb_value))
-        spb_prefetch_stream(p->values + at->begin + k + STREAM_AHEAD);
-    if (is_own(at, at->least) && is_own(at, at->largest))
-        add_all(p, scale, at);
+static void add_columns(const spb_params *p, int64_t first, int64_t last, spb_value *sums,
+                        bool prefetches) {
+    if (prefetches)
+        add_terms(p, first, last, sums, p->base, true);
+    else if (p->base)
+        add_terms(p, first, last, sums, 1, false);
     else
-        add_own(p, scale, at);
+        add_terms(p, first, last, sums, 0, false);
 }
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {

@@ -8,6 +8,7 @@ enum { LONG_ROW = 16, LANE_COUNT = 4 };
 
 /* Columns are checked so many at a time, just before they are used. */
 enum { CHECKED_TOGETHER = 128 };
+enum { MOST_CACHED_ENTRIES = 1 << 19 };
 
 SPB_INLINE int64_t group_start(const spb_params *p, int64_t row) {
     return p->row_ptr[row] - p->base;
@@ -28,64 +29,73 @@ SPB_INLINE reader reader_at(const spb_params *p, int64_t begin) {
     return (reader){p->col_idx, p->values, (const spb_value *)shifted, begin};
 }
 
-/* Checks the next columns, and asks for those that lie further on. */
-SPB_INLINE bool check_further(const spb_params *p, reader *in) {
-    const spb_index *cols = in->col_idx + in->checked;
-    const int64_t count = SPB_MIN(CHECKED_TOGETHER, p->nnz - in->checked);
+SPB_INLINE bool are_columns(const spb_params *p, int64_t begin, int64_t count) {
+    const spb_index *cols = p->col_idx + begin;
     const spb_offset base = p->base;
     spb_offset largest = 0;
-    for (int k = 0; k < CHECKED_TOGETHER; k += SPB_LINE / sizeof *cols)
-        spb_prefetch_stream(cols + k + STREAM_AHEAD);
     for (int64_t k = 0; k < count; k++)
         largest = SPB_MAX(largest, (spb_offset)cols[k] - base);
-    in->checked += count;
-    return largest < (uint64_t)p->cols;
+    return !count || largest < (uint64_t)p->cols;
 }
 
-SPB_INLINE bool are_in_range(const spb_params *p, reader *in, int64_t end) {
+/* Checks the next columns, and asks for those that lie further on. */
+SPB_INLINE bool check_further(const spb_params *p, reader *in) {
+    const int64_t first = in->checked, count = SPB_MIN(CHECKED_TOGETHER, p->nnz - first);
+    for (int k = 0; k < CHECKED_TOGETHER; k += SPB_LINE / sizeof *in->col_idx)
+        spb_prefetch_stream(in->col_idx + first + k + STREAM_AHEAD);
+    in->checked += count;
+    return are_columns(p, first, count);
+}
+
+/* Where the arrays are expected. A cached matrix has its columns checked beforehand. */
+typedef enum { CACHED, STREAMED, SCATTERED } place;
+
+/* Makes ready the entries from `k` up to `end`. */
+SPB_INLINE bool read_up_to(const spb_params *p, reader *in, int64_t k, int64_t end, place where) {
+    if (where == CACHED)
+        return true;
     while (__builtin_expect(in->checked < end, false)) {
         if (!check_further(p, in))
             return false;
     }
+    spb_prefetch_stream(in->values + k + STREAM_AHEAD);
     return true;
 }
 
-SPB_INLINE spb_value element(const reader *in, int64_t k, bool prefetches) {
-    if (prefetches)
+SPB_INLINE spb_value element(const reader *in, int64_t k, place where) {
+    if (where == SCATTERED)
         prefetch_x(in->x, in->col_idx[k + X_AHEAD]);
     return in->x[in->col_idx[k]];
 }
 
-SPB_INLINE bool sum_entries(const spb_params *p, reader *in, int64_t k, int64_t end,
-                            bool prefetches, spb_value *result) {
+SPB_INLINE bool sum_entries(const spb_params *p, reader *in, int64_t k, int64_t end, place where,
+                            spb_value *result) {
     spb_value sum = 0;
     if (end - k >= LONG_ROW) {
         lanes sums = LANES(0);
         for (; k + LANE_COUNT <= end; k += LANE_COUNT) {
-            if (!are_in_range(p, in, k + LANE_COUNT))
+            if (!read_up_to(p, in, k, k + LANE_COUNT, where))
                 return false;
-            spb_prefetch_stream(in->values + k + STREAM_AHEAD);
-            const lanes x = LANES(element(in, k, prefetches), element(in, k + 1, prefetches),
-                                  element(in, k + 2, prefetches), element(in, k + 3, prefetches));
+            const lanes x = LANES(element(in, k, where), element(in, k + 1, where),
+                                  element(in, k + 2, where), element(in, k + 3, where));
             add_products(&sums, in->values + k, &x);
         }
         sum = (LANE(sums, 0) + LANE(sums, 2)) + (LANE(sums, 1) + LANE(sums, 3));
     }
-    if (!are_in_range(p, in, end))
+    if (!read_up_to(p, in, k, end, where))
         return false;
-    spb_prefetch_stream(in->values + k + STREAM_AHEAD);
     const int64_t left = end - k;
 #pragma GCC unroll 16
     for (int next = 0; next < LONG_ROW - 1; next++) {
         if (next >= left)
             break;
-        sum += times(in->values[k + next], element(in, k + next, prefetches));
+        sum += times(in->values[k + next], element(in, k + next, where));
     }
     *result = sum;
     return true;
 }
 
-SPB_INLINE bool multiply_rows(const spb_params *p, int64_t first, int64_t last, bool prefetches) {
+SPB_INLINE bool multiply_rows(const spb_params *p, int64_t first, int64_t last, place where) {
     const scaling scale = scaling_of(p);
     const spb_ptr *row_ptr = p->row_ptr;
     const int64_t base = p->base;
@@ -94,7 +104,7 @@ SPB_INLINE bool multiply_rows(const spb_params *p, int64_t first, int64_t last, 
     reader in = reader_at(p, begin);
     for (int64_t row = first; row < last; row++) {
         const int64_t end = row_ptr[row + 1] - base;
-        if (!sum_entries(p, &in, begin, end, prefetches, &sum))
+        if (!sum_entries(p, &in, begin, end, where, &sum))
             return false;
         store(scale, y + row, sum);
         begin = end;
@@ -102,21 +112,29 @@ SPB_INLINE bool multiply_rows(const spb_params *p, int64_t first, int64_t last, 
     return true;
 }
 
-static bool wants_prefetch(const spb_params *p, int64_t begin, int64_t end) {
-    return end + X_AHEAD <= p->nnz && is_scattered(p, begin, end);
+static place place_of(const spb_params *p, int64_t begin, int64_t end) {
+    if (end + X_AHEAD <= p->nnz && is_scattered(p, begin, end))
+        return SCATTERED;
+    return p->nnz <= MOST_CACHED_ENTRIES ? CACHED : STREAMED;
 }
 
 static bool multiply_groups(const spb_params *p, int64_t first, int64_t last) {
-    if (wants_prefetch(p, group_start(p, first), group_start(p, last)))
-        return multiply_rows(p, first, last, true);
-    return multiply_rows(p, first, last, false);
+    const int64_t begin = group_start(p, first), end = group_start(p, last);
+    const place where = place_of(p, begin, end);
+    if (where == SCATTERED)
+        return multiply_rows(p, first, last, SCATTERED);
+    if (where == STREAMED)
+        return multiply_rows(p, first, last, STREAMED);
+    const bool in_range = p->is_prepared || are_columns(p, begin, end - begin);
+    return in_range && multiply_rows(p, first, last, CACHED);
 }
 
 static bool sum_part(const spb_params *p, int64_t row, int64_t begin, int64_t end,
                      spb_value *sums) {
     reader in = reader_at(p, begin);
     *sums = 0;
-    return sum_entries(p, &in, begin, end, wants_prefetch(p, begin, end), sums);
+    const place where = place_of(p, begin, end) == SCATTERED ? SCATTERED : STREAMED;
+    return sum_entries(p, &in, begin, end, where, sums);
 }
 
 static void store_group(const spb_params *p, int64_t row, const spb_value *sums) {

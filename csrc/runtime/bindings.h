@@ -24,10 +24,13 @@ typedef struct {
     void *out_y, *row_idx, *row_ptr;
     int64_t rows, steps;
     void *values, *x;
-    int32_t base;
+    int32_t base, is_prepared;
 } spb_product;
 int spb_multiply(spb_kernel kernel, void *handle, const spb_product *prepared, const void *x,
                  void *y, int64_t nrhs);
+int spb_multiply_unchecked(spb_kernel kernel, void *handle, const void *pointers,
+                           const void *indices, const void *values, const void *factors,
+                           const void *x, void *y, const char *sizes);
 uintptr_t spb_plain(const char *name);
 void spb_uniform(void *handle, uint64_t key, uint64_t limit, int64_t count, void *out);
 void spb_rmat(void *handle, uint64_t key, int scale, int64_t count, void *rows, void *cols);

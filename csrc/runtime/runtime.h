@@ -27,6 +27,11 @@ SPBENCH_API bool spb_equal(const spb_handle *handle, const void *one, const void
 SPBENCH_API spbench_status spb_total(spb_kernel kernel, const spb_handle *handle,
                                      const void *values, int64_t count, void *result);
 
+/* product.c says what these take. */
+SPBENCH_API spbench_status spb_multiply_unchecked(spb_kernel kernel, const spb_handle *handle,
+                                                  const void *pointers, const void *indices,
+                                                  const void *values, const void *factors,
+                                                  const void *x, void *y, const void *sizes);
 SPBENCH_API spbench_status spb_multiply(spb_kernel kernel, const spb_handle *handle,
                                         const void *prepared, const void *x, void *y, int64_t nrhs);
 

@@ -110,8 +110,8 @@ class Signature:
 
     @cached_property
     def formulas(self) -> "Formulas":
-        def joined(formulas: Iterable[str]) -> CodeType:
-            return _compiled(f"[{', '.join(formulas)}]")
+        def joined(formulas: Iterable[str]) -> str:
+            return f"[{', '.join(formulas)}]"
 
         indices = [array.limit for array in self.outputs if array.role is Role.INDEX]
         wide = [array.limit for array in self.outputs if array.role not in (Role.INDEX, Role.VALUE)]
@@ -125,9 +125,9 @@ class Signature:
 class Formulas(NamedTuple):
     """Each gives a list. One evaluation for each array would be much of a small call's time."""
 
-    input_lengths: CodeType
-    output_lengths: CodeType
-    largest: CodeType
+    input_lengths: str
+    output_lengths: str
+    largest: str
     """The largest pointer and the largest index that the outputs may hold."""
 
 
@@ -139,6 +139,11 @@ def _compiled(formula: str) -> CodeType:
 def evaluate(formula: str, numbers: Mapping[str, int]) -> int:
     result: int = eval(_compiled(formula), None, numbers)
     return result
+
+
+def evaluate_all(formulas: str, numbers: Mapping[str, int]) -> list[int]:
+    results: list[int] = eval(_compiled(formulas), None, numbers)
+    return results
 
 
 Arrays = dict[str, Array]
@@ -193,7 +198,7 @@ class Arguments:
 
     @property
     def outputs(self) -> dict[str, Slot]:
-        lengths = eval(self.signature.formulas.output_lengths, None, self.numbers)
+        lengths = evaluate_all(self.signature.formulas.output_lengths, self.numbers)
         return {
             array.name: Slot(length, self.dtype_of(array.role))
             for array, length in zip(self.signature.outputs, lengths, strict=True)

@@ -63,7 +63,7 @@ def build(
     tuples = checked_tuples(rows, cols, values, shape)
     stored = type_of(tuples.values.dtype)
     operator, target = operator_and_target(dup, stored, chosen)
-    widths, thread_count = widths_of(tuples), checked_threads(threads)
+    widths, thread_count = widths_of(tuples), checked_threads(threads, 8 * tuples.count)
     if logs(BENCH):
         flags = {"dup": dup, "type": chosen, "from_type": stored, **vars(widths)}
         replay.log_call("build", tuples, **flags, backend=backend, threads=threads)

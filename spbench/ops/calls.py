@@ -11,22 +11,24 @@ from spbench.core.casts import range_fault, wider_type_name
 from spbench.core.errors import InputError
 from spbench.core.matrix import LARGEST_SIZE
 from spbench.core.types import Array
-from spbench.kernels.compiler.library import MAX_THREADS, default_threads
-from spbench.kernels.cpu.call import handle_of
+from spbench.kernels.compiler.library import MAX_THREADS, current_isa, default_threads
+from spbench.kernels.cpu.call import handle
 
 _INTEGERS = (int, Integral)  # A union in each call would cost more than the test.
+_TOO_SMALL_TO_SHARE = 64 << 10
+"""No kernel gives such an input to a second thread, so the system need not be asked for cores."""
 
 
-def checked_threads(threads: int | None) -> int:
+def checked_threads(threads: int | None, input_bytes: int = _TOO_SMALL_TO_SHARE) -> int:
     if threads is None:
-        return default_threads()
+        return 1 if input_bytes < _TOO_SMALL_TO_SHARE else default_threads()
     if not isinstance(threads, _INTEGERS) or not 1 <= threads <= MAX_THREADS:
         raise InputError(f"threads must be from 1 to {MAX_THREADS}, and is {threads!r}")
     return int(threads)
 
 
-def handle_for(threads: int | None) -> Any:
-    return handle_of(checked_threads(threads))
+def handle_for(threads: int | None, input_bytes: int = _TOO_SMALL_TO_SHARE) -> Any:
+    return handle(checked_threads(threads, input_bytes), current_isa())
 
 
 def checked_base(base: Any) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from spbench.core.errors import InputError
 from spbench.core.layer import BENCH, logs
 from spbench.core.machine import require_memory
-from spbench.core.matrix import INT32_MAX, Widths
+from spbench.core.matrix import INT32_MAX, WIDTH_PAIRS
 from spbench.core.signature import (
     Arguments,
     Arrays,
@@ -17,6 +17,7 @@ from spbench.core.signature import (
     Signature,
     Slot,
     evaluate,
+    evaluate_all,
 )
 from spbench.core.types import Array, require_on_host
 from spbench.kernels.compiler.library import INVALID_SIZE, INVALID_VALUE, check, ffi
@@ -33,8 +34,9 @@ def _least_bytes(array: ArraySpec, arguments: Arguments) -> int:
     return 4 if evaluate(array.limit, arguments.numbers) + arguments.base <= INT32_MAX else 8
 
 
-def _widths(arguments: Arguments, out: Array | None) -> Widths:
-    """As wide as the inputs, and wide enough for the outputs."""
+def _fit_widths(arguments: Arguments, out: Array | None) -> None:
+    """The widths are those of the inputs, or more if the outputs need it. Narrower inputs are
+    widened."""
     signature, inputs = arguments.signature, arguments.inputs
     ptr = index = 0
     for array in signature.inputs:
@@ -43,29 +45,22 @@ def _widths(arguments: Arguments, out: Array | None) -> Widths:
         elif array.role is Role.POINTER:
             ptr = inputs[array.name].itemsize
     index = index or (ptr if out is None else out.itemsize)
-    if max(arguments.shape) + arguments.base > INT32_MAX:
-        index = 8
-    for array in signature.outputs:
-        if array.role is Role.INDEX:
-            index = max(index, _least_bytes(array, arguments))
-        elif array.role is not Role.VALUE:
-            ptr = max(ptr, _least_bytes(array, arguments))
-    return Widths(max(ptr, index), index)
-
-
-def _fit_widths(arguments: Arguments, out: Array | None) -> None:
-    """Chooses the widths, and widens the inputs that are narrower."""
-    signature, inputs = arguments.signature, arguments.inputs
-    arguments.widths = _widths(arguments, out)
+    largest_ptr, largest_index = evaluate_all(signature.formulas.largest, arguments.numbers)
+    if index == 8 or largest_index + arguments.base > INT32_MAX:
+        arguments.widths = WIDTH_PAIRS[2]
+    elif ptr == 8 or largest_ptr + arguments.base > INT32_MAX:
+        arguments.widths = WIDTH_PAIRS[1]
+    else:
+        return
     for array in signature.inputs:
         inputs[array.name] = inputs[array.name].astype(arguments.dtype_of(array.role), copy=False)
 
 
 def _require_lengths(arguments: Arguments) -> None:
-    for array in arguments.signature.inputs:
-        length = len(arguments.inputs[array.name])
-        expected = evaluate(array.length, arguments.numbers)
-        if length != expected:
+    signature, inputs = arguments.signature, arguments.inputs
+    lengths = evaluate_all(signature.formulas.input_lengths, arguments.numbers)
+    for array, expected in zip(signature.inputs, lengths, strict=True):
+        if (length := len(inputs[array.name])) != expected:
             raise InputError(f"{array.name} has {length} elements; expected {expected}")
 
 
@@ -126,17 +121,19 @@ def _allocate(name: str, slot: Slot) -> Array:
     return aligned_empty(*slot)
 
 
-def _run_in_c(arguments: Arguments, handle: Any, out: Array | None) -> Arrays:
+def _run_in_c(arguments: Arguments, threads: int | None, out: Array | None) -> Arrays:
     signature = arguments.signature
     outputs = {
         name: out if out is not None and out.dtype == slot.dtype else _allocate(name, slot)
         for name, slot in arguments.outputs.items()
     }
     given = [ffi.from_buffer(arguments.inputs[array.name]) for array in signature.inputs]
+    results = list(map(ffi.from_buffer, outputs.values()))
+    handle = handle_for(threads, max(map(len, given + results)))
     given += [arguments.numbers[number.name] for number in signature.numbers]
     if arguments.value_dtype is not None:
         given.append(arguments.value_bytes)
-    _call(signature.name, arguments, handle, *given, *map(ffi.from_buffer, outputs.values()))
+    _call(signature.name, arguments, handle, *given, *results)
     return outputs
 
 
@@ -164,7 +161,7 @@ def checked_arguments(
     if unknown:
         numbers[unknown] = 0
     value_dtype = inputs["values"].dtype if "values" in inputs else None
-    arguments = Arguments(signature, Widths(4, 4), base, dict(inputs), numbers, value_dtype)
+    arguments = Arguments(signature, WIDTH_PAIRS[0], base, dict(inputs), numbers, value_dtype)
     _require_lengths(arguments)
     _fit_widths(arguments, out)
     if unknown:
@@ -191,7 +188,7 @@ def convert(
     if out is not None:
         _require_usable(out, arguments)
     if backend == "c":
-        outputs = _run_in_c(arguments, handle_for(threads), out)
+        outputs = _run_in_c(arguments, threads, out)
     else:
         outputs = _run_elsewhere(arguments, backend, threads)
     if out is not None:

@@ -19,7 +19,7 @@ from spbench.core.signature import (
     values,
 )
 from spbench.ops import results
-from spbench.ops.calls import checked_size, checked_threads
+from spbench.ops.calls import checked_size
 from spbench.ops.conversion import convert
 from spbench.ops.inputs import as_csr
 
@@ -61,7 +61,6 @@ def csr2bsr(
     """
     trace("csr2bsr", **locals())
     side = checked_size(block_dim, "block_dim", 1, LARGEST_SIDE)
-    threads = checked_threads(threads)
     try:
         return _to_bsr(as_csr(matrix, threads, canonical=False), side, backend, threads)
     except UnsortedError:

@@ -6,7 +6,6 @@ from spbench.core.layer import trace
 from spbench.core.signature import COLS, CSR, NNZ, ROWS, Signature, indices, pointers, values
 from spbench.core.types import has_device_values
 from spbench.ops import results
-from spbench.ops.calls import checked_threads
 from spbench.ops.conversion import convert
 from spbench.ops.inputs import as_csr
 from spbench.ops.other_backends import device_call
@@ -33,7 +32,7 @@ def csr2csc(matrix: Any, *, backend: str = "c", threads: int | None = None) -> "
     trace("csr2csc", **locals())
     if has_device_values(matrix):
         return device_call(backend, threads).csr2csc(matrix)
-    csr = as_csr(matrix, checked_threads(threads), canonical=backend != "c")
+    csr = as_csr(matrix, threads, canonical=backend != "c")
     numbers = {"rows": csr.shape[0], "cols": csr.shape[1], "nnz": csr.nnz}
     outputs = convert(SIGNATURE, csr.arrays, numbers, backend, threads)
     return results.compressed("csc", csr.shape, *outputs.values())

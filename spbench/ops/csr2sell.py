@@ -25,7 +25,6 @@ from spbench.core.signature import (
     values,
 )
 from spbench.core.types import Array
-from spbench.ops.calls import checked_threads
 from spbench.ops.conversion import convert
 from spbench.ops.inputs import as_csr, index_array, value_array
 
@@ -106,7 +105,7 @@ def csr2sell(matrix: Any, *, backend: str = "c", threads: int | None = None) -> 
     The result has `row_ptr`, `row_idx`, `col_idx`, `values`, `col_runs` and `shape`.
     """
     trace("csr2sell", **locals())
-    csr = as_csr(matrix, checked_threads(threads), canonical=False)
+    csr = as_csr(matrix, threads, canonical=False)
     numbers = {"rows": csr.shape[0], "cols": csr.shape[1], "nnz": csr.nnz}
     arrays = convert(SIGNATURE, csr.arrays, numbers, backend, threads)
     for spec in SELL:

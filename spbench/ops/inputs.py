@@ -23,9 +23,12 @@ from spbench.kernels.cpu.call import handle_of
 from spbench.kernels.cpu.check import explain, obeys, require
 from spbench.kernels.cpu.conversion import expand_rows
 from spbench.kernels.overflow import summed
+from spbench.ops.calls import handle_for
 
 _VALUE_DTYPES = frozenset(value_type.dtype for value_type in TYPES.values())
 _INDEX_DTYPES = frozenset(map(np.dtype, (np.int32, np.int64)))
+_READABLE = 0x101
+"""NumPy's flags of an array that is contiguous and aligned."""
 
 
 @cache
@@ -37,17 +40,20 @@ def scipy_sparse() -> Any:
 
 
 @cache
-def _plain_classes() -> frozenset[type]:
-    sparse = scipy_sparse()
-    arrays = sparse.csr_array, sparse.csc_array, sparse.coo_array
-    return frozenset([*arrays, sparse.csr_matrix, sparse.csc_matrix, sparse.coo_matrix])
+def _plain_classes() -> dict[type, str | None]:
+    """Each with the side that it compresses."""
+    sides = {"csr": "rows", "csc": "cols", "coo": None}
+    return {
+        getattr(scipy_sparse(), f"{layout}_{kind}"): side
+        for layout, side in sides.items()
+        for kind in ("array", "matrix")
+    }
 
 
 def _is_ready(given: Any, dtypes: frozenset[np.dtype[Any]]) -> bool:
     if type(given) is not np.ndarray or given.ndim != 1 or given.dtype not in dtypes:
         return False
-    flags = given.flags
-    return flags.c_contiguous and flags.aligned
+    return given.flags.num & _READABLE == _READABLE
 
 
 def _flat(given: ArrayLike, name: str) -> Array:
@@ -137,11 +143,43 @@ def _as_scipy_coo(matrix: Any) -> Any:
     return matrix.tocoo(copy=False)
 
 
+def ready_entries(matrix: Any) -> Entries | None:
+    """As `entries_of`, but quicker, for CSR, CSC or COO that needs no conversion."""
+    side = _plain_classes().get(type(matrix), "")
+    if side == "" or len(shape := matrix.shape) != 2 or (not side and len(matrix.coords) != 2):
+        return None
+    values, (first, second) = (
+        matrix.data,
+        (matrix.indptr, matrix.indices) if side else matrix.coords,
+    )
+    if not (
+        type(first) is type(second) is type(values) is np.ndarray
+        and first.ndim == second.ndim == values.ndim == 1
+        and first.dtype is second.dtype
+        and first.dtype in _INDEX_DTYPES
+        and values.dtype in _VALUE_DTYPES
+        and first.flags.num & second.flags.num & values.flags.num & _READABLE == _READABLE
+        and 0 <= shape[0] <= INT32_MAX
+        and 0 <= shape[1] <= INT32_MAX
+        and 0 < (count := len(values)) == len(second)
+    ):
+        return None
+    if not side:
+        return Entries(shape, first, second, values, None) if len(first) == count else None
+    if len(first) != shape[side == "cols"] + 1 or first.item(0) or first.item(-1) != count:
+        return None
+    if side == "rows":
+        return Entries(shape, first, second, values, side)
+    return Entries(shape, second, first, values, side)
+
+
 def entries_of(matrix: Any) -> Entries:
     """The arrays of any SciPy sparse matrix. One of one dimension counts as a column.
 
     Their types and lengths are checked, but not yet the indices that they hold.
     """
+    if ready := ready_entries(matrix):
+        return ready
     if not scipy_sparse().issparse(matrix) or len(matrix.shape) > 2:
         require_on_host("the matrix", getattr(matrix, "data", None))
         raise InputError(f"expected a SciPy sparse matrix, and got {type(matrix).__name__}")
@@ -223,10 +261,13 @@ def as_tuples(matrix: Any, threads: int | None = None) -> Coo:
     return tuples
 
 
-def as_csr(matrix: Any, threads: int, canonical: bool) -> Csr:
+def as_csr(matrix: Any, threads: int | None, canonical: bool) -> Csr:
     """CSR as it lies, unless it must be `canonical` and is not. Any other format is converted."""
-    entries, handle = entries_of(matrix), handle_of(threads)
-    if entries.compressed == "rows" and (not canonical or is_canonical(entries, handle)):
+    entries = entries_of(matrix)
+    if entries.compressed == "rows" and not canonical:
+        return Csr(*entries[:4])
+    handle = handle_for(threads)
+    if entries.compressed == "rows" and is_canonical(entries, handle):
         return Csr(*entries[:4])
     tuples = tuples_of(entries, handle)
     require_in_range(tuples)

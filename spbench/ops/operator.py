@@ -46,7 +46,7 @@ def _in_layout(matrix: Csr, name: str, side: int, threads: int) -> Matrix:
 def _bound(op: str, matrix: Matrix, dtype: np.dtype[Any], threads: int) -> Apply:
     arrays, numbers, widths = matrix.fitted(dtype)
     arrays |= scalars(1 + 0j, 0j, dtype)
-    run = Multiplier(op, matrix.layout, arrays, numbers, widths, threads).run
+    run = Multiplier(op, matrix.layout, arrays, numbers | {"is_prepared": 1}, widths, threads).run
     (rows, cols), side = matrix.shape, matrix.numbers.get("block_dim", 1)
     empty, buffer_of = np.empty, ffi.from_buffer
 
@@ -135,8 +135,11 @@ class Operator(LinearOperator):  # type: ignore[misc]
         matrix = held.matrix
         super().__init__(matrix.values.dtype, matrix.shape[::-1] if transposes else matrix.shape)
         self._held, self._form = held, (transposes, conjugates and self.dtype.kind == "c")
-        self._vector_shape = self.shape[1:]
+        self._vector_shape, self._quick = self.shape[1:], held.vector_products
         self._turned: dict[bool, Operator] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Operator, (self._held, *self._form)
 
     @property
     def layout(self) -> str:
@@ -155,19 +158,19 @@ class Operator(LinearOperator):  # type: ignore[misc]
             raise InputError(f"the operator holds {self.dtype}, and values are {values.dtype}")
         self._held.update(values)
 
-    def _quickly(self, x: Any) -> Array | None:
-        """A solver's usual call. SciPy's checks would take as long as a small product."""
-        is_usual = type(x) is np.ndarray and x.shape == self._vector_shape and x.dtype is self.dtype
-        if is_usual and (flags := x.flags).c_contiguous and flags.aligned:
-            apply = self._held.vector_products.get(self._form)
-            return apply(x) if apply else None
-        return None
+    def _is_usual(self, x: Any) -> bool:
+        """Whether it is a solver's usual call. SciPy's checks take as long as a small product."""
+        return type(x) is np.ndarray and x.dtype is self.dtype and x.shape == self._vector_shape
 
     def matvec(self, x: Any) -> Any:
-        return super().matvec(x) if (y := self._quickly(x)) is None else y
+        if (apply := self._quick.get(self._form)) and self._is_usual(x) and x.flags.carray:
+            return apply(x)
+        return super().matvec(x)
 
     def __matmul__(self, x: Any) -> Any:
-        return super().__matmul__(x) if (y := self._quickly(x)) is None else y
+        if (apply := self._quick.get(self._form)) and self._is_usual(x) and x.flags.carray:
+            return apply(x)
+        return super().__matmul__(x)
 
     def rmatvec(self, x: Any) -> Any:
         return self._adjoint().matvec(x)

@@ -13,20 +13,20 @@ from spbench.core.machine import require_memory
 from spbench.core.matrix import INT32_MAX, WIDTH_PAIRS, Shape, Widths
 from spbench.core.signature import Arguments, Arrays, Rule
 from spbench.core.types import Array, require_on_host, type_of
-from spbench.kernels.compiler.library import INVALID_VALUE, check, ffi
+from spbench.kernels.compiler.library import INVALID_VALUE, check, current_isa, ffi
 from spbench.kernels.cpu.call import handle_of
 from spbench.kernels.cpu.check import obeys, require
-from spbench.kernels.cpu.product import Multiplier
+from spbench.kernels.cpu.product import Multiplier, unchecked_product
 from spbench.ops import other_backends, replay
 from spbench.ops.bsr2csr import bsr_inputs
 from spbench.ops.calls import checked_threads
 from spbench.ops.csr2sell import Sell
 from spbench.ops.ell2csr import ell_inputs
-from spbench.ops.inputs import as_csr, as_tuples, entries_of, scipy_sparse
+from spbench.ops.inputs import as_csr, as_tuples, entries_of, ready_entries, scipy_sparse
 from spbench.ops.layouts import product_signature
 
 _WIDTHS = {(widths.ptr, widths.index): widths for widths in WIDTH_PAIRS}
-_PLAIN_NUMBERS = (int, float, complex)
+_REAL_NUMBERS = (int, float)
 
 
 class Matrix(NamedTuple):
@@ -101,11 +101,10 @@ def _checked_matrix(op: str, matrix: Any, threads: int, backend: str) -> Matrix:
 def checked_factors(alpha: Any, beta: Any, out: Any) -> tuple[complex, complex]:
     factors = []
     for name, number in (("alpha", alpha), ("beta", beta)):
-        if type(number) not in _PLAIN_NUMBERS:
-            if isinstance(number, (np.ndarray, np.bool_)) and number.ndim == 0:
-                number = number.item()
-            if not isinstance(number, Complex):
-                raise InputError(f"{name} must be a number, and is {number!r}")
+        if isinstance(number, (np.ndarray, np.bool_)) and number.ndim == 0:
+            number = number.item()
+        if not isinstance(number, (int, float, Complex)):
+            raise InputError(f"{name} must be a number, and is {number!r}")
         try:
             factors.append(complex(number))
         except OverflowError:
@@ -116,15 +115,17 @@ def checked_factors(alpha: Any, beta: Any, out: Any) -> tuple[complex, complex]:
 
 
 @lru_cache(64)
+def _factor_array(alpha: complex, beta: complex, dtype: np.dtype[Any]) -> Array:
+    factors = np.array([alpha, beta], complex)
+    return (factors if dtype.kind == "c" else factors.real).astype(dtype)
+
+
 def scalars(alpha: complex, beta: complex, dtype: np.dtype[Any]) -> Arrays:
-    factors = np.array([alpha, beta])
-    factors = (factors if dtype.kind == "c" else factors.real).astype(dtype)
+    factors = _factor_array(alpha, beta, dtype)
     return {"alpha": factors[:1], "beta": factors[1:]}
 
 
 def checked_vectors(op: str, x: ArrayLike, length: int) -> Array:
-    if type(x) is np.ndarray and x.ndim == (1 if op == "spmv" else 2) and len(x) == length:
-        return x
     require_on_host("x", x)
     wanted = f"x must have the shape ({length},{'' if op == 'spmv' else ' K'})"
     if scipy_sparse().issparse(x):
@@ -195,6 +196,41 @@ def _log(op: str, given: Any, matrix: Matrix, y: Array, **flags: Any) -> None:
     replay.log_call(op, tuples, nrhs=nrhs, **flags)
 
 
+def _usual_product(
+    op: str, matrix: Any, x: Any, alpha: Any, beta: Any, out: Any, threads: int | None
+) -> Array | None:
+    """The short way for CSR and CSC with nothing to convert. Where it gives None, the long
+    way converts what it must, or names the fault."""
+    found = ready_entries(matrix)
+    if not found or type(x) is not np.ndarray or x.ndim != (1 if op == "spmv" else 2):
+        return None
+    (rows, cols), row_part, col_part, values, by = found
+    dtype, shape = values.dtype, (rows, *x.shape[1:])
+    if not by or len(x) != cols or x.dtype is not dtype or dtype.kind not in "fc":
+        return None
+    if type(alpha) not in _REAL_NUMBERS or type(beta) not in _REAL_NUMBERS:
+        return None
+    if out is None and not beta:
+        out = new_result(shape, dtype)
+    elif not (
+        type(out) is np.ndarray
+        and out.shape == shape
+        and out.dtype is dtype
+        and out.flags.writeable
+    ):
+        return None
+    layout, pointers, indices = (
+        ("csr", row_part, col_part) if by == "rows" else ("csc", col_part, row_part)
+    )
+    threads = checked_threads(threads, values.nbytes * (shape[1] if op == "spmm" else 1))
+    call = unchecked_product(op, layout, pointers.dtype, dtype, current_isa(), threads)
+    try:
+        status = call(pointers, indices, values, _factor_array(alpha, beta, dtype), x, out)
+    except (ValueError, OverflowError):
+        return None
+    return None if status else out
+
+
 def multiply(
     op: str,
     given: Any,
@@ -205,6 +241,10 @@ def multiply(
     backend: str,
     threads: int | None,
 ) -> Array:
+    if backend == "c" and not logs(BENCH):
+        y = _usual_product(op, given, x, alpha, beta, out, threads)
+        if y is not None:
+            return y
     factors, thread_count = checked_factors(alpha, beta, out), checked_threads(threads)
     matrix = _checked_matrix(op, given, thread_count, backend)
     x = checked_vectors(op, x, matrix.shape[1])

@@ -122,10 +122,15 @@ def _log(entries: Entries, handle: Any, **flags: Any) -> None:
 
 
 def _fold(
-    entries: Entries, plan: _Plan, axis: str, dense: bool, backend: str, threads: int | None
+    entries: Entries,
+    plan: _Plan,
+    axis: str,
+    dense: bool,
+    backend: str,
+    threads: int | None,
+    handle: Any,
 ) -> Vector:
     """Another back end gets CSR, and our own kernels tell whether its sums overflow."""
-    handle = handle_for(threads)
     sums = [each.run(entries, axis, handle, dense) for each in plan.sums]
     if backend == "c":
         is_done = sums and not plan.monoid.parts
@@ -175,7 +180,8 @@ def reduce(
             return plan.sums[0].total(values, handle)
     if has_device_values(matrix):
         return device_call(backend, threads).reduce(matrix, monoid, axis, chosen, fill)
-    entries, handle = entries_of(matrix), handle_for(threads)
+    entries = entries_of(matrix)
+    handle = handle_for(threads, 8 * max(len(entries.values), *entries.shape))
     results.require_usable_fill(fill)
     plan = _plan(monoid, entries.values.dtype, chosen and chosen.name)
     if plan.monoid.parts and axis != "all":
@@ -192,7 +198,7 @@ def reduce(
     # Our kernels leave a sum's identity, 0, wherever nothing is stored.
     starts_at_zero = backend == "c" and plan.monoid.name in ("plus", "count")
     is_filled = starts_at_zero and type(fill) is int and fill == 0
-    result = _fold(entries, plan, axis, is_filled, backend, threads)
+    result = _fold(entries, plan, axis, is_filled, backend, threads, handle)
     if axis == "all":
         is_empty = not len(entries.values) and not plan.monoid.parts
         return results.scalar(result, fill if is_empty else None)

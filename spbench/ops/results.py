@@ -1,5 +1,6 @@
 """Results as the arrays of SciPy and NumPy."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,28 @@ from spbench.core.matrix import Shape, Vector
 from spbench.core.types import Array
 from spbench.ops.inputs import scipy_sparse
 
+_NEGLIGIBLE_BYTES = 1 << 16
 ONE_MONOID = "an array holds one value for each row or column, so give one monoid"
 
 
+@cache
+def _model(layout: str) -> Any:
+    return getattr(scipy_sparse(), f"{layout}_array")((1, 1))
+
+
 def compressed(layout: str, shape: Shape, pointers: Array, indices: Array, values: Array) -> Any:
-    sparse = scipy_sparse()
-    array_class = {"csr": sparse.csr_array, "csc": sparse.csc_array, "bsr": sparse.bsr_array}
-    return array_class[layout]((values, indices, pointers), shape, copy=False)
+    """SciPy's constructor would check the arrays for longer than a small conversion takes."""
+    model = _model(layout)
+    # It also gives both the same type, and copies a short view so that the whole can be freed.
+    if pointers.dtype is not indices.dtype or _is_short_view(values):
+        return type(model)((values, indices, pointers), shape, copy=False)
+    result = object.__new__(type(model))
+    vars(result).update(vars(model), _shape=shape, indptr=pointers, indices=indices, data=values)
+    return result
+
+
+def _is_short_view(array: Array) -> bool:
+    return array.base is not None and 2 * array.nbytes < array.base.nbytes > _NEGLIGIBLE_BYTES
 
 
 def sparse_vector(vector: Vector) -> Any:

@@ -54,7 +54,7 @@ class _FloatSum(Sum):
     def _sums(self, entries: Entries, axis: str, handle: Any, dense: bool) -> tuple[Vector, bool]:
         sums = self._plus.run(entries, axis, handle, dense)
         is_finite = np.isfinite(sums.values)
-        if is_finite.all():
+        if np.count_nonzero(is_finite) == len(is_finite):  # `all` is slower on few sums.
             return sums, False
         finite_values = entries._replace(values=np.isfinite(entries.values))
         had_only_finite = self._all.run(finite_values, axis, handle, dense).values

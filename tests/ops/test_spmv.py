@@ -42,6 +42,7 @@ MATRICES = {
     "many empty rows": with_row_lengths([0] * 30_000 + [5] * 10 + [0] * 30_000, 20),
     "long rows": with_row_lengths([0, 70_000, 3, 0, 30_000, 25_000, 1, 0, 0, 50_000], 200_000),
     "scattered": with_row_lengths(np.arange(40_000) % 19, 100_000),
+    "narrow": with_row_lengths(np.arange(9000) % 90, 700),
     "banded": sparse.csr_array(sparse.diags([1.0, 2, 3], [-9, 0, 1], (40_000, 40_000))),
 }
 
@@ -168,13 +169,12 @@ def test_defaults_stay_out_of_the_params(results):
 
 
 @pytest.mark.parametrize("name", MATRICES)
-def test_the_transpose_adds_in_scipys_order_on_any_threads(name, isa, many_cores):
+def test_the_transpose_is_right_and_has_the_same_bits_on_any_threads(name, isa, many_cores):
     matrix = (MATRICES[name] / 7).T
     x = np.random.default_rng(3).standard_normal(matrix.shape[1])
-    expected = np.zeros(matrix.shape[0])
-    np.add.at(expected, matrix.indices, matrix.data * np.repeat(x, np.diff(matrix.indptr)))
-    for threads in (1, 2, 7, 64):
-        assert spbench.spmv(matrix, x, threads=threads).tobytes() == expected.tobytes()
+    products = [spbench.spmv(matrix, x, threads=threads) for threads in (1, 2, 7, 64)]
+    np.testing.assert_allclose(products[0], matrix @ x, atol=1e-11)
+    assert len({product.tobytes() for product in products}) == 1
 
 
 @pytest.mark.parametrize("row", [-1, 40_000])

@@ -57,9 +57,10 @@ PRODUCT_MEMBERS = (
     *(Member(name, "const spb_value *", "Q") for name in ("values", "x", "alpha", "beta")),
     *pointer("out_y", "spb_value *"),
     *int64("rows", "cols", "nnz", "nrhs", "ell_width", "block_dim", "blocks", "steps"),
-    *int32("base"),
+    *int32("base", "is_prepared"),
 )
-"""All products have one block, which cffi knows as `spb_product` and so can fill quickly."""
+"""All products have one block, which cffi knows as `spb_product` and so can fill quickly. A matrix
+that `is_prepared` has had its columns checked, and is multiplied many times in a row."""
 _PRODUCTS_BY_ENTRY = ("coo", "bsr")
 
 

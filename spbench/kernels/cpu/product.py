@@ -1,6 +1,7 @@
 """The product of a matrix and a vector, or a block of vectors, on the CPU."""
 
-from collections.abc import Mapping
+import struct
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from spbench.core.matrix import Widths
 from spbench.core.signature import Arrays
-from spbench.core.types import type_of
+from spbench.core.types import Array, type_of
 from spbench.kernels.compiler.families import product_family
 from spbench.kernels.compiler.library import current_isa, ffi, library
 from spbench.kernels.compiler.lookup import Kernel, look_up
@@ -45,3 +46,35 @@ class Multiplier:
         )
         """Takes the buffers of x and y and their number of columns, and returns a status."""
         vars(self.run)["buffers"] = buffers  # The block holds their addresses only.
+
+
+_SIZES = struct.Struct("8q").pack
+"""`product_sizes` in csrc/runtime/product.c."""
+
+
+@cache
+def unchecked_product(
+    op: str, layout: str, index: np.dtype[Any], dtype: np.dtype[Any], isa: str, threads: int
+) -> Callable[..., int]:
+    """For CSR or CSC whose arrays have the right types and sizes. C checks all else, and the call
+    returns a status. It raises ValueError for an array that is not contiguous."""
+    kernel = _kernel(op, layout, dtype, index.itemsize, index.itemsize, isa).function
+    run = partial(library().spb_multiply_unchecked, kernel, handle(threads, isa))
+    buffer_of, widths = ffi.from_buffer, (index.itemsize, dtype.itemsize, dtype.alignment)
+
+    def call(
+        pointers: Array, indices: Array, values: Array, factors: Array, x: Array, y: Array
+    ) -> int:
+        nrhs = x.shape[1] if x.ndim == 2 else 1
+        status: int = run(
+            buffer_of(pointers),
+            buffer_of(indices),
+            buffer_of(values),
+            buffer_of(factors),
+            buffer_of(x),
+            buffer_of(y),
+            _SIZES(len(y), len(x), pointers.size - 1, values.size, nrhs, *widths),
+        )
+        return status
+
+    return call
