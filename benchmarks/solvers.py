@@ -94,11 +94,11 @@ def block_ratios(matrix, columns):
     """Beside SciPy both sides allocate the result, and beside oneMKL neither does."""
     x = np.random.default_rng(0).random((matrix.shape[1], columns))
     ours = partial(spbench.spmm, matrix, x)
-    theirs, allocating = medians([lambda: matrix @ x, ours], iters=6)
+    theirs, allocating = medians([lambda: matrix @ x, ours], iters=3)
     y = ours()
     np.testing.assert_allclose(y[:, -1], matrix @ x[:, -1], atol=1e-9)
     in_turns = [*mkl_calls(matrix, x, y), partial(ours, out=y)]
-    *peers, in_place = medians(in_turns, iters=6, linger=BACKENDS["mkl"].linger)
+    *peers, in_place = medians(in_turns, iters=3, linger=BACKENDS["mkl"].linger)
     return theirs / allocating, min(peers) / in_place
 
 

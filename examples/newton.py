@@ -1,10 +1,11 @@
-"""Newton's method for -div((1 + u^2) grad u) = 10 in scikit-fem, which assembles through a plan.
+"""Newton's method for -div((1 + u^2) grad u) = 10 in scikit-fem, with a plan and an operator.
 
 uv run --group programs python examples/newton.py
 """
 
 import numpy as np
 import skfem
+from scipy.sparse.linalg import gmres
 from skfem.helpers import dot, grad
 
 import spbench
@@ -27,7 +28,8 @@ for step in range(6):
     tuples = jacobian.elemental(basis, u=u)
     plan = plan or spbench.plan(*tuples.indices, tuples.shape)  # The pattern never changes.
     matrix = plan.build(tuples.data, out=matrix)
-    system = skfem.condense(matrix, -residual.assemble(basis, u=u), D=basis.get_dofs())
-    change = skfem.solve(*system)
-    u += change
+    right = -residual.assemble(basis, u=u)
+    inner, right, _, free = skfem.condense(matrix, right, D=basis.get_dofs())
+    change, _ = gmres(spbench.operator(inner), right, rtol=1e-8)
+    u[free] += change
     print(f"step {step}: changed by {abs(change).max():.1e}")

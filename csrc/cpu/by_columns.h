@@ -114,7 +114,7 @@ static int part_count(const spb_params *p) {
         return 1;
     const int64_t by_room = p->nnz / (ENTRIES_PER_SUM * p->rows * p->nrhs);
     int count = 2;
-    while (2 * count <= SPB_MIN(MOST_PARTS, SPB_MIN(by_work, by_room)))
+    while (2 * count <= SPB_MIN(MOST_PARTS, SPB_MIN(by_work / 2, by_room)))
         count *= 2;
     return count;
 }

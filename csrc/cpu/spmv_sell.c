@@ -2,8 +2,10 @@
  * vector, and leaves its columns unread. Padding takes a zero in place of an element of x. */
 #include "cpu/product.h"
 
-enum { SLICE = 8, LANE_COUNT = SLICE };
-#include "cpu/value_lanes.h"
+enum { SLICE = 8 };
+#define MOST_LANES SLICE
+#include "cpu/register_lanes.h"
+enum { VECTORS = SLICE / LANE_COUNT };
 
 SPB_INLINE int64_t slice_count(const spb_params *p) {
     return (p->rows + SLICE - 1) / SLICE;
@@ -22,22 +24,25 @@ SPB_INLINE spb_value element_or_zero(const spb_value *x, int64_t col, int64_t ba
     return *(const spb_value *)either(col >= 0, x, (col - base) * sizeof *x, &zero);
 }
 
-/* A slice's rows get no longer from one to the next, so its padding is in the last lanes. */
-SPB_INLINE void gather(lanes *out, const spb_value *x, const spb_index *cols, int64_t base) {
-#define EIGHT(f) LANES(f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7))
-#define ELEMENT(k) x[cols[k] - base]
-#define ELEMENT_OR_ZERO(k) element_or_zero(x, cols[k], base)
-    if (__builtin_expect(cols[SLICE - 1] >= 0, true))
-        *out = EIGHT(ELEMENT);
-    else
-        *out = EIGHT(ELEMENT_OR_ZERO);
+SPB_INLINE void add_gathered(lanes *totals, const spb_value *values, const spb_value *x,
+                             const spb_index *cols, int64_t base, bool has_padding) {
+#pragma GCC unroll 8
+    for (int v = 0; v < VECTORS; v++) {
+        lanes elements = {0};
+#pragma GCC unroll 8
+        for (int k = 0; k < LANE_COUNT; k++) {
+            const int64_t col = cols[v * LANE_COUNT + k];
+            LANE(elements, k) = has_padding ? element_or_zero(x, col, base) : x[col - base];
+        }
+        add_products(&totals[v], values + v * LANE_COUNT, &elements);
+    }
 }
 
 SPB_INLINE void sum_steps(const spb_params *p, int64_t begin, int64_t end, bool prefetches,
                           spb_value *sums) {
     const spb_value *x = p->x;
     const int64_t base = p->base;
-    lanes total = LANES(0), elements;
+    lanes totals[VECTORS] = {0};
     for (int64_t step = begin; step < end; step++) {
         const spb_value *values = p->values + step * SLICE;
         const spb_index *cols = p->col_idx + step * SLICE, run = p->col_runs[step];
@@ -45,16 +50,26 @@ SPB_INLINE void sum_steps(const spb_params *p, int64_t begin, int64_t end, bool 
         if (run >= 0) {
             if (p->col_runs[SPB_MIN(step + STREAM_AHEAD / SLICE, p->steps - 1)] < 0)
                 spb_prefetch_stream(cols + STREAM_AHEAD);
-            memcpy(&elements, x + (run - base), sizeof elements);
+#pragma GCC unroll 8
+            for (int v = 0; v < VECTORS; v++) {
+                lanes elements;
+                memcpy(&elements, x + (run - base) + v * LANE_COUNT, sizeof elements);
+                add_products(&totals[v], values + v * LANE_COUNT, &elements);
+            }
         } else {
             spb_prefetch_stream(cols + STREAM_AHEAD);
             for (int k = 0; prefetches && k < SLICE; k++)
                 prefetch_x(x, cols[k + X_AHEAD]);
-            gather(&elements, x, cols, base);
+            /* A slice's rows get no longer from one to the next, so its padding comes last. */
+            if (__builtin_expect(cols[SLICE - 1] >= 0, true))
+                add_gathered(totals, values, x, cols, base, false);
+            else
+                add_gathered(totals, values, x, cols, base, true);
         }
-        add_products(&total, values, &elements);
     }
-    memcpy(sums, &total, sizeof total);
+#pragma GCC unroll 8
+    for (int v = 0; v < VECTORS; v++)
+        memcpy(sums + v * LANE_COUNT, &totals[v], sizeof(lanes));
 }
 
 SPB_INLINE void store_slice(const spb_params *p, scaling scale, int64_t slice,

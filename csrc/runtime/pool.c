@@ -172,11 +172,23 @@ static void await_idle(const mailbox *box) {
     }
 }
 
+/* Asking the system would be a tenth of a small product, so a recent answer serves. */
+static int recent_cores(void) {
+    static _Thread_local int64_t asked_at;
+    static _Thread_local int cores;
+    const int64_t time = now();
+    if (pretended_cores || !cores || time - asked_at > AWAKE_NANOSECONDS) {
+        cores = spb_usable_cores();
+        asked_at = pretended_cores ? 0 : time;
+    }
+    return cores;
+}
+
 static void run(int workers, int64_t count, spb_task task, void *context, bool in_order) {
     int helpers = (int)SPB_MIN(workers, count) - 1;
     /* A thread that had no core would only hold up the task that it has begun. */
     if (helpers > 0) {
-        const int other_cores = spb_usable_cores() - 1;
+        const int other_cores = recent_cores() - 1;
         helpers = SPB_MIN(helpers, other_cores);
     }
     if (helpers <= 0 || atomic_flag_test_and_set(&pool.busy)) {

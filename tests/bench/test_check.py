@@ -60,7 +60,7 @@ def test_the_examples_pass(check, c_plugin, cpp_plugin, tmp_path):
     output = check(*(f"--plugin={name}={path}" for name, path in paths.items()), code=0)
     lines = dict(line.split(": ") for line in output.splitlines())
     kernels = ["in_c, reduce", "in_c, csr2coo", "cpp, coosort", "python, build", "python, rebuild"]
-    kernels += ["python, spmv", "python, csr2coo"]
+    kernels += ["python, spmv", "python, spmm", "python, csr2coo"]
     assert list(lines) == kernels
     assert lines["cpp, coosort"].endswith(", 0 declined")
     assert lines["in_c, csr2coo"].endswith(", 4 declined")

@@ -223,7 +223,7 @@ def test_a_bad_suite_is_refused_before_anything_runs(spb, suite, text, message):
 
 def test_the_standard_suite_has_every_operation_that_is_not_measured_apart():
     found = {task.case.op for tasks in read_suite(STANDARD, {}) for task in tasks}
-    assert set(OPERATIONS) - found == {"read", "write", "rebuild", "spmv", "csr2sell"}
+    assert set(OPERATIONS) - found == {"read", "write", "rebuild", "spmv", "spmm", "csr2sell"}
 
 
 def test_a_local_suite_needs_no_dask(spb, suite, monkeypatch):

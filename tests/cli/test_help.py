@@ -43,7 +43,8 @@ def test_options_stand_under_headings(spb):
     found = sections(spb("reduce", "--help").stdout)
     assert found["Options"] == ["--monoid", "--axis", "--expect", "--rtol", "--quiet", "--help"]
     assert found["The matrix"] == ["--mtx", "--gen", "--seed"]
-    assert found["Failing on a slowdown"] == ["--baseline", "--fail-above", "--budget"]
+    gate_flags = ["--baseline", "--fail-above", "--prepare-above", "--budget"]
+    assert found["Failing on a slowdown"] == gate_flags
     assert found["Output"] == ["--format", "--json", "--label", "--save", "--lossy", "--table"]
 
 

@@ -74,9 +74,9 @@ def test_the_cpu_is_named_when_it_stands_in(spb):
 @pytest.mark.parametrize(
     ("words", "name"),
     [
-        ("-f csrmm", "'csrmm'"),
-        ("-f csrmv --transposeA T", "--transposeA"),
-        ("-k 3 -f csr2coo", "-k"),
+        ("-f csrsm", "'csrsm'"),
+        ("-f csrmm --transposeB T", "--transposeB"),
+        ("--uplo L -f csr2coo", "--uplo"),
         ("-f csr2coo --dimx 3", "--dimy"),
     ],
 )

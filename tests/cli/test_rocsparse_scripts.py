@@ -131,7 +131,7 @@ def test_a_plugin_is_a_back_end(run, words, backends):
 
 
 def test_only_the_product_is_timed(run, monkeypatch):
-    monkeypatch.delattr(Payoff, "_conversion")
+    monkeypatch.delattr(Payoff, "_costs_of")
     monkeypatch.delattr(Payoff, "_start")
     run("-f bsrmv --json out.json")
     assert [result["convert_seconds"] for result in stored()["results"]] == [None]

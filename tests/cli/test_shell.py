@@ -56,13 +56,12 @@ def test_a_closed_pipe_is_no_failed_check_and_prints_no_traceback(words):
     assert not re.search("Traceback|Exception|error", done.stderr)
 
 
-def test_ctrl_c_stops_a_long_run_and_keeps_what_was_measured():
-    command = *SPBENCH, "build", "--gen=rmat:4", "--mtx=matrices/ring.mtx", "--mtx=-", "--iters=1"
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(
-        command, cwd=ROOT, env=os.environ | {"SPBENCH_LAYER": "2"}, text=True, **pipes
-    ) as run:
-        next(line for line in run.stderr if "--mtx -" in line)
+def test_ctrl_c_stops_a_long_run_and_keeps_what_was_measured(tmp_path):
+    os.mkfifo(silent := tmp_path / "silent.mtx")
+    command = *SPBENCH, "build", "--gen=rmat:4", "matrices/ring.mtx", silent, "--iters=1"
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+    # Opening the pipe waits until the command has come to it.
+    with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as run, silent.open("w"):
         run.send_signal(signal.SIGINT)
         assert run.wait(60) == 130
         assert "ring.mtx" in run.stdout.read()

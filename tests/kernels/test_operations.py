@@ -20,6 +20,7 @@ _TABLE = {
     "bsr2csr": "c scipy mkl",
     "csr2sell": "c",
     "spmv": "c scipy graphblas mkl cuda cusparse hip rocsparse",
+    "spmm": "c scipy graphblas mkl",
     "rebuild": "c scipy",
     "read": "c scipy",
     "write": "c scipy",

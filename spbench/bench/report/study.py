@@ -60,6 +60,8 @@ def leaders(timed: Sequence[Result]) -> list[Result]:
 class Cell(NamedTuple):
     speedup: float
     gflops: float
+    likely: tuple[float, float]
+    """The least and the most speed-up that another run may find."""
     result: Result | None = None
     """A mean has none."""
     is_partial: bool = False
@@ -73,7 +75,7 @@ class Row:
     """How it differs from other rows of the same matrix, as in its back end."""
     cells: dict[str, Cell]
     winners: list[str]
-    """The variants that lead, the fastest first. A mean has one."""
+    """The variants that lead, the fastest first."""
 
     @property
     def best(self) -> Cell:
@@ -148,9 +150,20 @@ def _mean(case: str, rows: Sequence[Row], variants: Sequence[str]) -> Row:
         if found := [row.cells[name] for row in rows if name in row.cells]:
             speedup = geometric_mean(cell.speedup for cell in found)
             rate = geometric_mean(cell.gflops for cell in found)
-            cells[name] = Cell(speedup, rate, is_partial=len(found) < len(rows))
-    best = max(cells, key=lambda name: (not cells[name].is_partial, cells[name].speedup))
-    return Row(MEAN, case, cells, [best])
+            ends = map(geometric_mean, zip(*(cell.likely for cell in found), strict=True))
+            # The errors of several matrices partly cancel.
+            low, high = (speedup * (end / speedup) ** len(found) ** -0.5 for end in ends)
+            cells[name] = Cell(speedup, rate, (low, high), is_partial=len(found) < len(rows))
+    whole = [name for name in cells if not cells[name].is_partial] or list(cells)
+    best, *others = sorted(whole, key=lambda name: -cells[name].speedup)
+    ties = [name for name in others if cells[name].likely[1] >= cells[best].likely[0]]
+    return Row(MEAN, case, cells, [best, *ties])
+
+
+def _cell(result: Result, start: float) -> Cell:
+    seconds = _seconds(result)
+    quickest, slowest = seconds.likely
+    return Cell(start / seconds.median, gflops(result), (start / slowest, start / quickest), result)
 
 
 def study_of(results: Sequence[Result]) -> Study | None:
@@ -173,10 +186,7 @@ def study_of(results: Sequence[Result]) -> Study | None:
     for members, start in starts:
         matrix = members[0].matrix
         name = matrix.name + (f" ({matrix.digest[:6]})" if uses[matrix.name] > 1 else "")
-        cells = {
-            column(result): Cell(start / _seconds(result).median, gflops(result), result)
-            for result in members
-        }
+        cells = {column(result): _cell(result, start) for result in members}
         winners = list(map(column, leaders(members)))
         rows.append(Row(printable(name), case_of(members[0]), cells, winners))
     fullest_first = sorted(rows, key=lambda row: -len(row.cells))
