@@ -6,6 +6,8 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(SPB_NEON)
+#include <arm_neon.h>
 #endif
 
 /* An output this large does not stay in cache. */

@@ -85,6 +85,50 @@ SPB_INLINE void write_marked(spb_ptr *out, int32_t *marks, int size, int32_t lea
         copy_out(out, piece, size * sizeof *out, true);
 }
 
+/* lasts[j] becomes the last entry that lies at most j rows after the first, for each row before
+ * rows[count], and for up to 16 more. A binary search in a table of bytes finds 16 at once. It
+ * gives up without NEON, or where a block of entries spans too many rows for bytes. */
+SPB_INLINE bool search_last_entries(const spb_index *rows, int count, int32_t *lasts) {
+#ifdef SPB_NEON
+    enum { BLOCK = 32 };
+    if (sizeof *rows != 4 || count % BLOCK)
+        return false;
+    for (int k = 0; k < count; k += BLOCK) {
+        const int32_t *block = (const int32_t *)rows + k;
+        const int span = block[BLOCK] - block[0];
+        if (span > 240)
+            return false;
+        uint8x16x2_t distances;
+        for (int half = 0; half < 2; half++) {
+            const uint16_t *words = (const uint16_t *)(block + 16 * half);
+            const uint16x8_t front = vuzp1q_u16(vld1q_u16(words), vld1q_u16(words + 8));
+            const uint16x8_t back = vuzp1q_u16(vld1q_u16(words + 16), vld1q_u16(words + 24));
+            distances.val[half] =
+                vuzp1q_u8((uint8x16_t)front, (uint8x16_t)back) - (uint8_t)block[0];
+        }
+        uint8x16_t wanted = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+        for (int row = 0; row < span; row += 16, wanted += 16) {
+            uint8x16_t last = {0};
+#pragma GCC unroll 5
+            for (int step = BLOCK / 2; step > 0; step /= 2) {
+                const uint8x16_t tried = last | (uint8_t)step;
+                last = vbslq_u8(vcleq_u8(vqtbl2q_u8(distances, tried), wanted), tried, last);
+            }
+            const uint16x8_t low = vaddw_u8(vdupq_n_u16(k), vget_low_u8(last));
+            const uint16x8_t high = vaddw_high_u8(vdupq_n_u16(k), last);
+            uint32_t *to = (uint32_t *)lasts + (block[0] - rows[0]) + row;
+            vst1q_u32(to, vmovl_u16(vget_low_u16(low)));
+            vst1q_u32(to + 4, vmovl_high_u16(low));
+            vst1q_u32(to + 8, vmovl_u16(vget_low_u16(high)));
+            vst1q_u32(to + 12, vmovl_high_u16(high));
+        }
+    }
+    return true;
+#else
+    return false;
+#endif
+}
+
 /* Writes the pointers of the rows after rows[0], up to rows[count], where rows[1] is that of
  * `entry`. `count` is at most a piece. With `bypass` the caller fences. */
 static inline void compress(const spb_index *rows, int count, int64_t entry, int64_t base,
@@ -97,6 +141,11 @@ static inline void compress(const spb_index *rows, int count, int64_t entry, int
     /* Where rows are short, marking every entry costs less than finding those that end a row. */
     if (span > count / 4 && span <= MARKS) {
         _Alignas(SPB_LINE) int32_t marks[MARKS + SPB_LINE];
+        if (search_last_entries(rows, count, marks)) {
+            for (int row = 0; row < span; row++)
+                out[row] = start + marks[row];
+            return;
+        }
         memset(marks, 0, whole_lines(span * sizeof *marks));
         int k = 0;
         for (; k + 8 <= count; k += 8) {

@@ -11,7 +11,15 @@
 #define SPB_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SPB_MAX(a, b) ((a) > (b) ? (a) : (b))
 
-enum { SPB_MAX_THREADS = 1024, SPB_LINE = 64, SPB_MAX_VALUE_BYTES = 64 };
+/* Every aarch64 CPU has NEON. SPB_WITHOUT_NEON is for measuring what its paths gain. */
+#if defined(__aarch64__) && !defined(SPB_WITHOUT_NEON)
+#define SPB_NEON
+#endif
+
+enum { SPB_MAX_THREADS = 1024, SPB_MAX_VALUE_BYTES = 64 };
+/* The shortest cache line, by which loops align and prefetch. The longest, which is Apple's, keeps
+ * apart what different threads write. */
+enum { SPB_LINE = 64, SPB_LONGEST_LINE = 128 };
 
 typedef enum { SPB_PORTABLE, SPB_AVX2, SPB_AVX512 } spb_isa;
 typedef struct spb_handle spb_handle;

@@ -20,7 +20,8 @@
 /* Keeps GCC from gathering scalars in a vector, which it would then pass through memory. */
 #define IN_REGISTER(x) ({ __asm__("" : "+r"(x)); })
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
+/* A larger page, such as Apple's, is only touched several times. */
+enum { SMALLEST_PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 SPB_INLINE size_t whole_lines(size_t bytes) {
     return (bytes + SPB_LINE - 1) / SPB_LINE * SPB_LINE;
@@ -30,7 +31,7 @@ SPB_INLINE size_t whole_lines(size_t bytes) {
  * would cost more than the sort. Release it with free. */
 static inline void *allocate(size_t bytes) {
     if (bytes < HUGE_PAGE)
-        return aligned_alloc(SPB_LINE, whole_lines(bytes));
+        return aligned_alloc(SPB_LONGEST_LINE, (bytes + SPB_LONGEST_LINE - 1) & -SPB_LONGEST_LINE);
     bytes = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     void *memory = aligned_alloc(HUGE_PAGE, bytes);
 #ifdef MADV_HUGEPAGE
@@ -44,7 +45,7 @@ static inline void *allocate(size_t bytes) {
  */
 static inline void touch(void *memory, size_t bytes, int64_t parts, int64_t part) {
     int64_t end = spb_split(bytes, parts, part + 1);
-    for (int64_t at = spb_split(bytes, parts, part); at < end; at += PAGE)
+    for (int64_t at = spb_split(bytes, parts, part); at < end; at += SMALLEST_PAGE)
         ((volatile char *)memory)[at] = 0;
 }
 

@@ -1,7 +1,7 @@
-/* Sorts a row of at most eight 32-bit columns in one vector, with no branch on its length. */
+/* Sorts a row of at most eight 32-bit columns in vectors, with no branch on its length. */
 #pragma once
 
-#include "cpu/bypass.h"
+#include "cpu/sort/keys.h"
 
 enum { NETWORK_LANES = 8, NETWORK_COLUMN_BITS = 28 };
 
@@ -33,6 +33,25 @@ SPB_INLINE void sort_by_network(const void *cols, int length, int first, void *s
     _mm256_storeu_si256(sorted, _mm256_srli_epi32(x, 3));
     _mm256_storeu_si256(places,
                         _mm256_add_epi32(x & _mm256_set1_epi32(7), _mm256_set1_epi32(first)));
+}
+
+#elif defined(SPB_NEON)
+#define HAS_NETWORK (sizeof(spb_ptr) == 4)
+
+/* The same, in two vectors of four. */
+SPB_INLINE void sort_by_network(const void *cols, int length, int first, void *sorted,
+                                void *places) {
+    key_vector keys[2];
+    for (int half = 0; half < 2; half++) {
+        const key_vector lanes = LANE_NUMBERS + 4 * half;
+        const key_vector shifted = (key_vector)((uint32x4_t)((const key_vector *)cols)[half] << 3);
+        keys[half] = shifted | lanes | ((lanes >= length) & INT32_MAX);
+    }
+    sort_vectors(keys, 2);
+    for (int half = 0; half < 2; half++) {
+        ((key_vector *)sorted)[half] = keys[half] >> 3;
+        ((key_vector *)places)[half] = (keys[half] & 7) + first;
+    }
 }
 
 #else

@@ -23,7 +23,7 @@ typedef struct parcel {
 
 /* What one thread knows: the tasks before `known` have `sum` entries. */
 typedef struct {
-    _Alignas(SPB_LINE) int64_t known;
+    _Alignas(SPB_LONGEST_LINE) int64_t known;
     int64_t sum;
     parcel *oldest, *newest;
 } courier;

@@ -3,6 +3,7 @@
 
 #include "cpu/bypass.h"
 
+/* Whether it is worth using for the sake of bypassing the cache, which NEON's does not do. */
 #ifdef __AVX2__
 #define HAS_RUNNING_MAX 1
 #else
@@ -47,6 +48,17 @@ SPB_INLINE void running_max(int32_t *out, const int32_t *in, int count, int32_t 
         else
             *(__m256i *)(out + k) = x;
         so_far = _mm256_max_epi32(crossed, ends);
+    }
+#elif defined(SPB_NEON)
+    const int32x4_t zeros = vdupq_n_s32(0);
+    int32x4_t so_far = vdupq_n_s32(least);
+#pragma GCC unroll 2
+    for (int k = 0; k < count; k += 4) {
+        int32x4_t x = vld1q_s32(in + k);
+        x = vmaxq_s32(x, vextq_s32(zeros, x, 3));
+        x = vmaxq_s32(vmaxq_s32(x, vextq_s32(zeros, x, 2)), so_far);
+        vst1q_s32(out + k, x);
+        so_far = vdupq_laneq_s32(x, 3);
     }
 #else
     for (int k = 0; k < count; k++)

@@ -7,6 +7,8 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined(SPB_NEON)
+#include <arm_neon.h>
 #endif
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -49,6 +51,14 @@ SPB_INLINE uint64_t non_digits(const char *p) {
         mask |= (uint64_t)_mm_movemask_epi8(_mm_cmpgt_epi8(digits_least, _mm_set1_epi8(9 - 128)))
                 << k;
     }
+#elif defined(SPB_NEON)
+    /* Each byte keeps its own bit, and sums of neighbours then gather eight bits in one byte. */
+    const uint8x16_t bits = (uint8x16_t)vdupq_n_u64(0x8040201008040201u);
+    const uint8x16_t front = vld1q_u8((const uint8_t *)p), back = vld1q_u8((const uint8_t *)p + 16);
+    uint8x16_t sums =
+        vpaddq_u8((uint8x16_t)(front - '0' > 9) & bits, (uint8x16_t)(back - '0' > 9) & bits);
+    sums = vpaddq_u8(sums, sums);
+    mask |= vgetq_lane_u32((uint32x4_t)vpaddq_u8(sums, sums), 0);
 #else
     for (int k = 0; k < 32; k += 8) {
         uint64_t word;

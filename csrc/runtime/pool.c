@@ -27,11 +27,11 @@ typedef struct {
 enum { IDLE, OFFERED, WORKING };
 
 typedef struct {
-    _Alignas(SPB_LINE) atomic_int state;
+    _Alignas(SPB_LONGEST_LINE) atomic_int state;
     atomic_bool asleep;
     pthread_mutex_t lock;
     pthread_cond_t wake;
-    _Alignas(SPB_LINE) _Atomic int64_t next; /* task of its share */
+    _Alignas(SPB_LONGEST_LINE) _Atomic int64_t next; /* task of its share */
 } mailbox;
 
 static struct {

@@ -27,14 +27,24 @@ def cast(values: Array, target: ValueType) -> Array:
     return converted
 
 
+def as_doubles(values: Array) -> tuple[Array, Array | float]:
+    """The nearest doubles, and what each value has beyond its double, which only a 64-bit integer
+    can. A long double would hold those on Linux, but is a mere double on Apple's processors."""
+    if values.dtype.kind not in "iu" or values.itemsize < 8:
+        return values.astype(np.result_type(values, np.float64), copy=False), 0.0
+    last_bits = values & 2047
+    first_bits, nearest = (values - last_bits).astype(np.float64), values.astype(np.float64)
+    return nearest, last_bits - (nearest - first_bits)
+
+
 def changed(values: Array, converted: Array) -> Array:
     """Which values a cast altered."""
-    kinds = values.dtype.kind + converted.dtype.kind
-    if "f" in kinds or "c" in kinds:
-        # NumPy would compare a 64-bit integer with a float after rounding it.
-        wide = np.clongdouble if "c" in kinds else np.longdouble
-        values, converted = values.astype(wide), converted.astype(wide)
-    return np.asarray((values != converted) & ((values == values) | (converted == converted)))
+    if not {values.dtype.kind, converted.dtype.kind} & {"f", "c"}:
+        return np.asarray(values != converted)
+    # NumPy would compare a 64-bit integer with a float after rounding it.
+    (before, rest_before), (after, rest_after) = as_doubles(values), as_doubles(converted)
+    are_unequal = (before != after) | (rest_before != rest_after)
+    return np.asarray(are_unequal & ((before == before) | (after == after)))
 
 
 def out_of_range(values: Array, converted: Array) -> Array:

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from spbench.core.casts import as_doubles
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.notes import counted, note, one_note
@@ -66,24 +67,25 @@ def _positions_of_both(left: Coo, right: Coo, threads: int | None) -> Coo:
     return canonical(Coo(left.shape, rows, cols, marks), "plus", threads).to_coo()
 
 
-def _exact_type(left: Array, right: Array) -> np.dtype[np.generic]:
-    """Long doubles are slow, but they hold every 64-bit integer and every complex magnitude."""
-    fits_double = all(values.dtype.kind in "bf" or values.itemsize < 8 for values in (left, right))
-    return np.result_type(left, right, np.float64 if fits_double else np.longdouble)
+_NEAR_OVERFLOW, _LEAST_DOUBLE = 1e307, 5e-324
+"""Neither an overflow nor an underflow may make a difference vanish."""
 
 
 def _relative_differences(left: Array, right: Array) -> tuple[Array, Array]:
     """Returns the indices at which the numbers differ, whatever their types, and by how much."""
     if left.dtype == right.dtype and np.array_equal(left, right):
         return np.empty(0, np.intp), np.empty(0)
-    exact_type = _exact_type(left, right)
-    left, right = left.astype(exact_type, copy=False), right.astype(exact_type, copy=False)
-    unequal = np.flatnonzero(differ(left, right))
+    (left, left_rest), (right, right_rest) = as_doubles(left), as_doubles(right)
+    rests = np.broadcast_to(left_rest - right_rest, left.shape)
+    common = np.result_type(left, right)
+    left, right = left.astype(common, copy=False), right.astype(common, copy=False)
+    unequal = np.flatnonzero(differ(left, right) | (rests != 0))
     left, right = left[unequal], right[unequal]
-    with np.errstate(invalid="ignore", over="ignore"):
-        relative = abs(left - right) / np.maximum(abs(left), abs(right))
-    # Between finite numbers it is at most 2, even where their difference overflows.
-    return unequal, np.where(np.isnan(relative), np.inf, np.minimum(relative, 2))
+    with np.errstate(invalid="ignore", over="ignore", under="ignore"):
+        scale = np.where(np.maximum(abs(left), abs(right)) > _NEAR_OVERFLOW, 0.25, 1)
+        left, right = left * scale, right * scale
+        relative = abs(left - right + rests[unequal] * scale) / np.maximum(abs(left), abs(right))
+    return unequal, np.where(np.isnan(relative), np.inf, relative.clip(_LEAST_DOUBLE, 2))
 
 
 def _difference(left: Coo, right: Coo, rtol: float, threads: int | None) -> Difference:

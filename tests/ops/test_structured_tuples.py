@@ -1,5 +1,6 @@
 """The sort's methods and the plan, on tuples of many structures, at sizes that reach them."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -184,7 +185,7 @@ def test_many_real_threads_give_the_bits_of_one(case, threads, many_cores):
 
     for got, wanted in zip(arrays(threads), arrays(1), strict=True):
         assert np.array_equal(got, wanted)
-    assert len(list(Path("/proc/self/task").iterdir())) > 2
+    assert sys.platform != "linux" or len(list(Path("/proc/self/task").iterdir())) > 2
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,9 @@ typedef spb_offset index_lanes
 #elif defined(__AVX2__)
 #define lesser(x, y) ((key_vector)_mm256_min_epi32((__m256i)(x), (__m256i)(y)))
 #define greater(x, y) ((key_vector)_mm256_max_epi32((__m256i)(x), (__m256i)(y)))
+#elif defined(SPB_NEON)
+#define lesser(x, y) ((key_vector)vminq_s32((int32x4_t)(x), (int32x4_t)(y)))
+#define greater(x, y) ((key_vector)vmaxq_s32((int32x4_t)(x), (int32x4_t)(y)))
 #else
 #define lesser(x, y) ((x) ^ (((x) ^ (y)) & ((x) > (y))))
 #define greater(x, y) ((y) ^ (((x) ^ (y)) & ((x) > (y))))
@@ -44,6 +47,9 @@ SPB_INLINE key_vector flipped(key_vector x, int flip) {
                         : flip == 3 ? _mm256_shuffle_epi32((__m256i)x, 0x1b)
                                     : _mm256_permutevar8x32_epi32((__m256i)x,
                                                                   (__m256i)(LANE_NUMBERS ^ flip)));
+#elif defined(SPB_NEON)
+    const int32x4_t swapped = flip & 1 ? vrev64q_s32((int32x4_t)x) : (int32x4_t)x;
+    return (key_vector)(flip & 2 ? vextq_s32(swapped, swapped, 2) : swapped);
 #else
     return (key_vector){x[flip], x[1 ^ flip], x[2 ^ flip], x[3 ^ flip]};
 #endif
@@ -64,6 +70,9 @@ SPB_INLINE key_vector exchanged(key_vector x, int flip, int upper) {
     return (key_vector)(upper == 1   ? _mm256_blend_epi32(low, high, 0xaa)
                         : upper == 2 ? _mm256_blend_epi32(low, high, 0xcc)
                                      : _mm256_blend_epi32(low, high, 0xf0));
+#elif defined(SPB_NEON)
+    return (key_vector)vbslq_s32((uint32x4_t)((LANE_NUMBERS & upper) != 0),
+                                 (int32x4_t)greater(x, other), (int32x4_t)lesser(x, other));
 #else
     return x ^ ((x ^ other) & ((x > other) ^ ((LANE_NUMBERS & upper) != 0)));
 #endif
@@ -115,6 +124,13 @@ SPB_INLINE void store_chosen(void *to, key_vector x, unsigned chosen) {
         _pext_u64(0x0706050403020100, _pdep_u64(chosen, 0x0101010101010101) * 255);
     _mm256_storeu_si256(to, _mm256_permutevar8x32_epi32(
                                 (__m256i)x, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes))));
+#elif defined(SPB_NEON)
+    /* For each choice, the bytes of its lanes. */
+    enum { A = 0x03020100, B = 0x07060504, C = 0x0b0a0908, D = 0x0f0e0d0c };
+    static const uint32_t bytes[16][4] = {
+        {0}, {A},    {B},    {A, B},    {C},    {A, C},    {B, C},    {A, B, C},
+        {D}, {A, D}, {B, D}, {A, B, D}, {C, D}, {A, C, D}, {B, C, D}, {A, B, C, D}};
+    vst1q_u8(to, vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)vld1q_u32(bytes[chosen & 15])));
 #else
     int32_t *out = to;
     for (int lane = 0; lane < KEY_LANES; lane++)
@@ -130,6 +146,8 @@ SPB_INLINE unsigned lanes_below(key_vector x, uint32_t limit) {
     return bits;
 #elif defined(__AVX2__)
     return _mm256_movemask_ps((__m256)((x ^ INT32_MIN) < (int32_t)(limit ^ 0x80000000u)));
+#elif defined(SPB_NEON)
+    return vaddvq_u32(vcltq_u32((uint32x4_t)x, vdupq_n_u32(limit)) & (uint32x4_t){1, 2, 4, 8});
 #else
     unsigned bits = 0;
     for (int lane = 0; lane < KEY_LANES; lane++)

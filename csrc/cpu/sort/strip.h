@@ -16,7 +16,7 @@ enum {
 
 /* One thread's work space. A tuple's number is its place once the tuples are grouped by row. */
 typedef struct {
-    _Alignas(SPB_LINE) int64_t count;
+    _Alignas(SPB_LONGEST_LINE) int64_t count;
     int64_t rows;
     uint32_t *ends;  /* of the rows. ends[-1] is 0 */
     spb_index *cols; /* by number */

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from spbench.bench.timing.result import Result, Speedup
 from spbench.bench.timing.statistics import Seconds
 from spbench.core.machine import cpu_quota
-from spbench.kernels.cpu.backend import largest_cache
+from spbench.core.processor import largest_cache
 
 
 def comparable_peers(result: Result, results: Sequence[Result]) -> list[Result]:

@@ -4,17 +4,15 @@ These classes are also the JSON format. A new field needs a default, so that old
 """
 
 import platform
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from spbench.bench.problems.options import PLAIN, Variant
 from spbench.bench.timing.statistics import Positive, Seconds
+from spbench.core.processor import cpu_name
 from spbench.kernels.backends import Role
 from spbench.kernels.compiler.library import current_isa, usable_cores
 from spbench.kernels.job import KernelInfo
@@ -34,16 +32,9 @@ class Machine:
         return ", ".join(filter(None, (self.cpu, f"{self.cores} cores", self.isa, self.system)))
 
 
-@cache
-def _cpu() -> str:
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"^model name\s*: (.+)", info.read_text(), re.M) if info.exists() else None
-    return model[1] if model else platform.machine()
-
-
 def describe_machine() -> Machine:
     system = f"{platform.system()} {platform.machine()}"
-    return Machine(_cpu(), usable_cores(), current_isa(), system, platform.node())
+    return Machine(cpu_name(), usable_cores(), current_isa(), system, platform.node())
 
 
 Status = Literal[

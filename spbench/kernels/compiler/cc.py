@@ -1,18 +1,17 @@
 """From C source to a loaded library, through the cache or `$CC`."""
 
 import os
-import platform
 import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from spbench.core.atomic import temporary_folder
 from spbench.core.errors import CompileError, UnavailableError
+from spbench.core.processor import cpu_features
 from spbench.kernels.compiler.cache import Entry, digest, entry, templates
 from spbench.kernels.compiler.library import ffi, installed
 
@@ -38,15 +37,6 @@ def identify(program: str, *flags: str) -> Compiler:
     status = Path(program).stat()
     identity = digest(program, *flags, f"{status.st_size} {status.st_mtime_ns}")
     return Compiler((program, *flags), identity)
-
-
-@cache
-def processor() -> str:
-    """With every feature, since flags in `$CC` may use more of them than ours do."""
-    features = ""
-    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
-        features = next((line for line in lines if line.startswith(("flags", "Features"))), "")
-    return f"{platform.system()} {platform.machine()} {features}"
 
 
 def _run(compiler: Compiler, source: str, flags: Sequence[str], output: Path) -> None:
@@ -80,7 +70,8 @@ def load_library(
     """The library and its origin. Raises UnavailableError if it is not cached and cannot be
     compiled here, and CompileError if the compiler refuses it."""
     compiler = find_compiler()
-    slot = entry(name, source, *templates("cpu").values(), *flags, processor())
+    # Flags in $CC may use more of the CPU's features than ours do.
+    slot = entry(name, source, *templates("cpu").values(), *flags, cpu_features())
     if found := slot.find(compiler.identity if compiler else None):
         with suppress(OSError):  # as from another C library, or a folder mounted noexec
             return ffi.dlopen(str(found.path), ffi.RTLD_NOW), "cached"

@@ -26,22 +26,22 @@ ISA_FLAGS = {
     ),
 }
 
-# No fast-math and no contraction, so that results have the same bits on every path.
+# Results have the same bits on every path and platform. So there is no fast-math, no contraction
+# to FMA, and a char is signed on Arm too.
+_SAME_EVERYWHERE = (
+    "-std=gnu11",
+    "-fPIC",
+    "-ffp-contract=off",
+    "-fsigned-char",
+    "-fno-strict-aliasing",
+)
 C_FLAGS = (
-    *("-std=gnu11", "-O3", "-fPIC", "-fvisibility=hidden", "-fopenmp-simd"),
-    *("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"),
+    *(*_SAME_EVERYWHERE, "-O3", "-fvisibility=hidden", "-fopenmp-simd"),
+    *("-fno-math-errno", "-fno-trapping-math"),
 )
 # In users' text too, integers wrap; and a function that nothing declares is a mistake.
 USER_FLAGS = ("-fwrapv", "-Werror=implicit-function-declaration")
-PLAIN_FLAGS = (
-    "-std=gnu11",
-    "-O1",
-    "-fPIC",
-    "-ffp-contract=off",
-    "-fno-strict-aliasing",
-    *USER_FLAGS,
-)
-
+PLAIN_FLAGS = (*_SAME_EVERYWHERE, "-O1", *USER_FLAGS)
 
 _HOW_TO_BUILD = "Build and install spbench: pip install ."
 MAX_THREADS = 1024

@@ -9,8 +9,9 @@ from typing import Any
 
 from spbench.core.atomic import temporary_folder
 from spbench.core.errors import CompileError, UnavailableError
+from spbench.core.processor import cpu_features
 from spbench.kernels.compiler.cache import entry
-from spbench.kernels.compiler.cc import Compiler, identify, open_built, processor
+from spbench.kernels.compiler.cc import Compiler, identify, open_built
 from spbench.kernels.compiler.diagnostics import first_error
 
 # Hidden symbols keep apart the libraries that one source gives for different types.
@@ -42,7 +43,7 @@ def load_cuda_library(ffi: Any, name: str, source: str, architecture: str) -> tu
     """The library and its origin. Raises UnavailableError if it is not cached and cannot be
     compiled here."""
     nvcc, flags = find_nvcc(), (*_FLAGS, f"-arch={architecture}")
-    slot = entry(name, source, *flags, processor())
+    slot = entry(name, source, *flags, cpu_features())
     if found := slot.find(nvcc.identity if nvcc else None):
         with suppress(OSError):  # as from another C library, or a folder mounted noexec
             return ffi.dlopen(str(found.path), ffi.RTLD_NOW), "cached"

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import repeat
-from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from spbench.core.algebra import set_empty_total
 from spbench.core.matrix import Vector
 from spbench.core.operations import CONVERSIONS
+from spbench.core.processor import largest_cache
 from spbench.core.types import Array
 from spbench.kernels.backends import Implementation
 from spbench.kernels.compiler.library import check, current_isa, ffi
@@ -81,12 +81,6 @@ def _floor(traffic: Traffic, settings: Settings, inputs: Sequence[Array]) -> Tim
     return _joint_timer(
         fastest(stream_calls_on(inputs, traffic.written, settings.threads), _joint_timer)
     )
-
-
-@cache
-def largest_cache() -> int:
-    files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
-    return max((int(file.read_text().rstrip("K\n")) << 10 for file in files), default=0)
 
 
 @cache
