@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
-# On a machine with an NVIDIA GPU: the GPU tests, the example plugins, compute-sanitizer, and the speed tables.
-# It uses the `python` on PATH. Name steps to run only those: tests, plugins, sanitizer, speed.
+# On a machine with an NVIDIA GPU: the GPU tests, the example plugins, compute-sanitizer, the speed tables,
+# and the CPU's scaling from 1 to 16 threads, which alone needs no GPU.
+# It uses the `python` on PATH. Name steps to run only those: tests, plugins, sanitizer, speed, threads.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-python -m spbench reduce --backend cuda --gen laplace2d:9 >/dev/null # or the tests would skip
+if [ "$*" != threads ]; then
+  python -m spbench reduce --backend cuda --gen laplace2d:9 >/dev/null # or the tests would skip
+fi
 
-for step in ${*:-tests plugins sanitizer speed}; do
+for step in ${*:-tests plugins sanitizer speed threads}; do
   case $step in
   tests) python -m pytest -n auto -q -k cuda ;;
   plugins)
@@ -25,6 +28,7 @@ for step in ${*:-tests plugins sanitizer speed}; do
     done
     ;;
   speed) python benchmarks/gpu.py ;;
+  threads) python benchmarks/threads.py ;;
   *) echo "unknown step: $step" >&2 && exit 2 ;;
   esac
 done

@@ -16,15 +16,16 @@ INPUTS = "fem3d:7", "rmat:11,12", "uniform:9000,9000,20000", "heavy:2000,30000,2
 
 def results(spec, type_name):
     tuples = generate(spec, TYPES[type_name])
-    matrix = spbench.build(tuples.rows, tuples.cols, tuples.values, tuples.shape)
+    dup = "max" if type_name == "int8" else "plus"
+    matrix = spbench.build(tuples.rows, tuples.cols, tuples.values, tuples.shape, dup=dup)
     yield "build", (matrix.indptr, matrix.indices, matrix.data)
     yield "csr2csc", [spbench.csr2csc(matrix).data]
     yield "coosort", spbench.coosort(tuples.rows, tuples.cols, tuples.shape)
     yield "csrsort", spbench.csrsort(matrix.indptr, matrix.indices[::-1] // 2)
     yield "coo2csr", [spbench.coo2csr(spbench.csr2coo(matrix.indptr), matrix.shape[0])]
-    for monoid in ("plus", "times"):
+    for monoid in ("sum", "times"):
         yield monoid, [spbench.reduce(matrix, monoid, axis=axis, fill=0) for axis in (0, 1)]
-    yield "total", [spbench.reduce(matrix, "plus")]
+    yield "total", [spbench.reduce(matrix)]
     with tempfile.TemporaryDirectory() as folder:
         spbench.write(path := Path(folder, "a.mtx"), matrix)
         yield "text", (np.fromfile(path, np.uint8), spbench.read(path).data)
@@ -44,9 +45,16 @@ def products(matrix):
     yield "bsr", [spbench.operator(matrix, layout="bsr") @ x[:, 0]]
 
 
+def bits_of(array):
+    """A NaN that arithmetic makes is negative on x86-64, and positive on Arm."""
+    array = np.ascontiguousarray(array)
+    parts = array.view(array.real.dtype)
+    return (np.where(parts == parts, parts, np.nan) if parts.dtype.kind == "f" else parts).tobytes()
+
+
 if __name__ == "__main__":
     for spec in INPUTS:
         for type_name in ("fp64", "fp32", "fc64", "int8"):
             for name, arrays in results(spec, type_name):
-                content = b"".join(np.asarray(array).tobytes() for array in arrays)
+                content = b"".join(map(bits_of, arrays))
                 print(spec, type_name, name, hashlib.sha256(content).hexdigest()[:16])

@@ -11,8 +11,8 @@ typedef struct {
 
 SPB_INLINE void copy_slots(const spb_params *p, int64_t first, int64_t count, int64_t used,
                            const spb_ptr *starts, room to, size_t bytes) {
-    spb_index *out_cols = to.cols, no_col;
-    char *out_values = to.values, no_value[SPB_MAX_VALUE_BYTES];
+    spb_index *out_cols = to.cols, no_col = 0;
+    char *out_values = to.values, no_value[SPB_MAX_VALUE_BYTES] = {0};
     for (int64_t slot = 0; slot < used; slot++) {
         const int64_t at = slot * p->rows + first;
         const spb_index *cols = p->col_idx + at;

@@ -7,7 +7,7 @@
 
 #include "include/spbench.h"
 
-#define SPB_INLINE static inline __attribute__((always_inline))
+#define SPB_INLINE static inline __attribute__((always_inline, unused))
 #define SPB_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SPB_MAX(a, b) ((a) > (b) ? (a) : (b))
 

@@ -43,3 +43,8 @@ typedef double _Complex spb_fc64;
 
 /* Operators ignore some of their arguments. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+
+/* A loop that is worth vectorising for most operators cannot be for some. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif

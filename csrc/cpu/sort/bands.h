@@ -190,7 +190,9 @@ static bool scatter_in_bands(const spb_handle *handle, const spb_build *job) {
     if (job->casts || job->count * (sizeof(spb_index) + job->source_bytes) <= CACHED_BYTES)
         return false;
     window windows[SPB_MAX_THREADS];
-    bands_job state = {.direct = {job, tuple_workers(handle, job, job->count), windows}};
+    bands_job state = {.direct = {.job = job,
+                                  .parts = tuple_workers(handle, job, job->count),
+                                  .windows = windows}};
     if (!plan_bands(job, &state))
         return false;
     const int parts = (int)state.direct.parts;
