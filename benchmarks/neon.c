@@ -5,7 +5,7 @@
 
 #include "io/text.h"
 
-enum { COUNT = 1 << 15, MOST_ROWS = 8 * COUNT };
+enum { COUNT = 1 << 13, MOST_ROWS = 8 * COUNT };
 
 static int32_t rows[COUNT], cols[COUNT], row_ptr[MOST_ROWS + 1], out[3][MOST_ROWS + 1];
 static double values[COUNT];

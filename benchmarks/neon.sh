@@ -15,10 +15,15 @@ for path in WITHOUT WITH; do
     -Wl,-rpath,"$work/$path" -o "$work/$path/neon"
 done
 
+# QEMU logs the instructions of each block once, and then a line whenever the block runs.
 count() { # PATH JOB EIGHTHS TIMES
-  qemu-aarch64-static -L /usr/aarch64-linux-gnu -singlestep -d exec,nochain "$work/$1/neon" "${@:2}" 2>&1 | wc -l
+  qemu-aarch64-static -L /usr/aarch64-linux-gnu -d in_asm,exec,nochain -D "$work/log" "$work/$1/neon" "${@:2}"
+  awk '/^0x/ { listed++ }
+       /^Trace/ { if (listed) size[$3] = listed; listed = 0; total += size[$3] }
+       END { print total }' "$work/log"
 }
 
+entries=8192
 echo "| Job | Entries in a row | Portable | NEON |"
 echo "|---|--:|--:|--:|"
 for case in parse:8 coo2csr:1 coo2csr:16 csrsort:32 coosort:32 coosort:320; do
@@ -26,5 +31,6 @@ for case in parse:8 coo2csr:1 coo2csr:16 csrsort:32 coosort:32 coosort:320; do
   for path in WITHOUT WITH; do
     counts+=($(($(count $path "$job" "$eighths" 1) - $(count $path "$job" "$eighths" 0))))
   done
-  awk "BEGIN { printf \"| $job | %g | %.1f | %.1f |\n\", $eighths / 8, ${counts[0]} / 32768, ${counts[1]} / 32768 }"
+  echo "$job $eighths ${counts[*]} $entries" |
+    awk '{ printf "| %s | %g | %.1f | %.1f |\n", $1, $2 / 8, $3 / $5, $4 / $5 }'
 done

@@ -26,7 +26,8 @@ def compressed(layout: str, shape: Shape, pointers: Array, indices: Array, value
     if pointers.dtype is not indices.dtype or _is_short_view(values):
         return type(model)((values, indices, pointers), shape, copy=False)
     result = object.__new__(type(model))
-    vars(result).update(vars(model), _shape=shape, indptr=pointers, indices=indices, data=values)
+    arrays = {"indptr": pointers, "indices": indices, "data": values}
+    vars(result).update(arrays, _shape=shape, maxprint=model.maxprint)
     return result
 
 

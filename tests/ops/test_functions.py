@@ -142,3 +142,13 @@ build(rows, rows, values, (1000, 1000), threads=1)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "MemoryError: a kernel could not allocate" in result.stderr
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "bsr"])
+def test_a_result_is_what_scipys_constructor_would_make(layout):
+    csr = sparse.csr_array(np.arange(24.0).reshape(4, 6))
+    bsr = spbench.csr2bsr(csr, 2)
+    ours = {"csr": spbench.bsr2csr(bsr), "csc": spbench.csr2csc(csr), "bsr": bsr}[layout]
+    theirs = getattr(sparse, f"{layout}_array")((ours.data, ours.indices, ours.indptr), (4, 6))
+    assert type(ours) is type(theirs)
+    np.testing.assert_equal(vars(ours), vars(theirs))

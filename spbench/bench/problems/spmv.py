@@ -69,7 +69,7 @@ LAYOUT = Parameter(
     f"{' '.join(LAYOUTS)}, or all. With several, the table says which pays off, and when.",
     "A[,B]",
     usual=(*LAYOUTS, "all"),
-    tried=tuple(LAYOUTS),
+    tried=tuple(layouts_in("all")),
     check=layouts_in,
 )
 REORDER = Parameter(
