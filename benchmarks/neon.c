@@ -1,8 +1,12 @@
 /* Makes an input, and then runs one job so many times: `neon JOB EIGHTHS TIMES`. neon.sh counts it.
  */
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
+typedef int32_t spb_ptr, spb_index;
+typedef uint32_t spb_offset;
+#include "cpu/sort/keys.h"
 #include "io/text.h"
 
 enum { COUNT = 1 << 13, MOST_ROWS = 8 * COUNT };
@@ -52,6 +56,23 @@ static int parse(int64_t length) {
     return records.count != COUNT;
 }
 
+/* Two inner steps of build, which has no C function. */
+static void sort_rows(int length) {
+    for (int k = 0; k < COUNT; k += length)
+        sort_vectors((key_vector *)(cols + k), length / KEY_LANES);
+}
+
+static int pick_band(void) {
+    int count = 0;
+    for (int k = 0; k < COUNT; k += KEY_LANES) {
+        const key_vector keys = *(const key_vector *)(cols + k);
+        const unsigned chosen = lanes_below(keys, COUNT / 2);
+        store_chosen(out[0] + count, keys, chosen);
+        count += count_lanes(chosen);
+    }
+    return count;
+}
+
 int main(int argc, char **argv) {
     if (argc != 4)
         return 2;
@@ -68,9 +89,10 @@ int main(int argc, char **argv) {
         else if (!strcmp(job, "csrsort"))
             status = spbench_csrsort_i32_i32(handle, row_ptr, cols, COUNT, count, COUNT, out[0],
                                              out[1], 0);
+        else if (!strcmp(job, "sort"))
+            sort_rows(atoi(argv[2]) / 8);
         else
-            status = spbench_coosort_i32_i32(handle, rows, cols, COUNT, count, COUNT, out[0],
-                                             out[1], out[2], 0);
+            status = !pick_band();
     }
     return status;
 }

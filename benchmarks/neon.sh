@@ -11,7 +11,7 @@ for path in WITHOUT WITH; do
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_C_FLAGS="-DSPB_${path}_NEON" >/dev/null
   cmake --build "$work/$path" --parallel "$(nproc)" >/dev/null
-  aarch64-linux-gnu-gcc -O2 -Icsrc benchmarks/neon.c -L"$work/$path" -lspbench \
+  aarch64-linux-gnu-gcc -O3 -DSPB_${path}_NEON -Icsrc benchmarks/neon.c -L"$work/$path" -lspbench \
     -Wl,-rpath,"$work/$path" -o "$work/$path/neon"
 done
 
@@ -26,7 +26,7 @@ count() { # PATH JOB EIGHTHS TIMES
 entries=8192
 echo "| Job | Entries in a row | Portable | NEON |"
 echo "|---|--:|--:|--:|"
-for case in parse:8 coo2csr:1 coo2csr:16 csrsort:32 coosort:32 coosort:320; do
+for case in parse:8 coo2csr:1 coo2csr:16 csrsort:32 sort:256 pick:8; do
   job=${case%:*} eighths=${case#*:} counts=()
   for path in WITHOUT WITH; do
     counts+=($(($(count $path "$job" "$eighths" 1) - $(count $path "$job" "$eighths" 0))))
