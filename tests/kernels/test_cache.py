@@ -96,7 +96,7 @@ def test_other_flags_or_instructions_never_get_the_old_kernel(box):
 
 
 @pytest.mark.parametrize(
-    ("name", "other"), [("processor", lambda: "older"), ("templates", lambda _: {"a": "edited"})]
+    ("name", "other"), [("cpu_features", lambda: "older"), ("templates", lambda _: {"a": "edited"})]
 )
 def test_the_key_covers_the_processor_and_the_templates(box, monkeypatch, name, other):
     monkeypatch.setenv("SPBENCH_CACHE", str(box.cache))
