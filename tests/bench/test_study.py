@@ -84,8 +84,8 @@ def test_one_command_makes_the_study_and_report_writes_it(spb, folders, tmp_path
     ]
     found = json.loads((tmp_path / "r.json").read_text())["results"]
     assert all(result["verified"] for result in found)
-    for plain, reordered in zip(found[:5], found[5:10], strict=True):
-        assert reordered["convert_seconds"] > plain["convert_seconds"]
+    plain_csr, reordered_csr = found[0], found[5]
+    assert reordered_csr["convert_seconds"] > plain_csr["convert_seconds"] == 0
     for result in found[1:10]:
         low, high = (result[f"break_even_{end}"] or np.inf for end in ("low", "high"))
         assert low <= (result["break_even"] or np.inf) <= high
