@@ -68,9 +68,9 @@ def write_converted(
         if edits.lose_something or len(sources) > 1:
             loss = " by a poorer copy" if len(sources) == 1 else ""
             _refuse_to_replace(sources, Path(destination), f"{loss}; give another name")
-    require_room_for_ids(edits.ids, [*sources, *name_files(reading)], destination)
+    inputs = [*sources, *name_files(reading)]
+    require_room_for_ids(edits.ids, inputs, destination)
     if edits.permutation:
-        inputs = [*sources, *name_files(reading)]
         require_room_for("--permutation", edits.permutation, inputs, destination)
     with (
         losses(options.lossy),

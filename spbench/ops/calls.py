@@ -11,8 +11,8 @@ from spbench.core.casts import range_fault, wider_type_name
 from spbench.core.errors import InputError
 from spbench.core.matrix import LARGEST_SIZE
 from spbench.core.types import Array
-from spbench.kernels.compiler.library import MAX_THREADS, current_isa, default_threads
-from spbench.kernels.cpu.call import handle
+from spbench.kernels.compiler.library import MAX_THREADS, default_threads
+from spbench.kernels.cpu.call import handle_of
 
 _INTEGERS = (int, Integral)  # A union in each call would cost more than the test.
 _TOO_SMALL_TO_SHARE = 64 << 10
@@ -28,7 +28,7 @@ def checked_threads(threads: int | None, input_bytes: int = _TOO_SMALL_TO_SHARE)
 
 
 def handle_for(threads: int | None, input_bytes: int = _TOO_SMALL_TO_SHARE) -> Any:
-    return handle(checked_threads(threads, input_bytes), current_isa())
+    return handle_of(checked_threads(threads, input_bytes))
 
 
 def checked_base(base: Any) -> int:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import random
 import re
 from collections import Counter
@@ -18,7 +19,6 @@ from spbench.core import machine
 from spbench.core.errors import CrashError
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.compiler import library
-from spbench.kernels.compiler.library import usable_cores
 
 SAMPLE = "--mtx", "matrices/poisson.mtx"
 
@@ -241,7 +241,7 @@ def test_plugins_lie_at_the_same_addresses_where_the_system_allows(spb, tmp_path
 
 def test_no_more_threads_are_reported_than_run(spb):
     done = spb("csr2coo", *SAMPLE, "--threads=1000", "--iters=1", "--format=json", "-q")
-    assert json.loads(done.stdout)["results"][0]["threads"] == usable_cores()
+    assert json.loads(done.stdout)["results"][0]["threads"] == len(os.sched_getaffinity(0))
     assert "nothing runs on more threads" in done.stderr
 
 

@@ -47,12 +47,14 @@ def interval(low: float | None, high: float | None) -> str | None:
     return None if low is None or high is None else f"{low:.3f}-{high:.3f}"
 
 
-def shown_params(result: Result) -> list[str]:
+def shown_params(result: Result, without: Collection[str] = ()) -> list[str]:
     """Returns the parameters that differ from their defaults, as name=value."""
     params = result.params
     usual = {**_USUAL_PARAMS, "from_type": params.get("type"), "ptr": params.get("index")}
     return [
-        printable(f"{name}={value}") for name, value in params.items() if value != usual.get(name)
+        printable(f"{name}={value}")
+        for name, value in params.items()
+        if name not in without and value != usual.get(name)
     ]
 
 

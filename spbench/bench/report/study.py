@@ -137,7 +137,7 @@ def _plain_seconds(timed: Sequence[Result]) -> float | None:
 
 def _case_namer(results: Sequence[Result]) -> Callable[[Result], str]:
     def words(result: Result) -> list[str]:
-        params = [word for word in shown_params(result) if word.split("=")[0] not in VARIANT_PARAMS]
+        params = shown_params(result, without=VARIANT_PARAMS)
         return [result.op, *params, backend_and_threads(result), machine_kind(result)]
 
     common = set.intersection(*(set(words(result)) for result in results))

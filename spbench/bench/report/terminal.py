@@ -24,9 +24,8 @@ _VERDICT_STYLES = {"pass": "green", "slower": "bold red", "inconclusive": "yello
 
 
 def _heading(result: Result) -> Text:
-    matrix, shown = result.matrix, shown_params(result)
-    if result.layout:
-        shown = [param for param in shown if param.partition("=")[0] not in VARIANT_PARAMS]
+    matrix = result.matrix
+    shown = shown_params(result, without=VARIANT_PARAMS if result.layout else ())
     return Text.assemble(
         (printable(matrix.name), "bold cyan"),
         f"  M {matrix.rows:,}  N {matrix.cols:,}  nnz {matrix.nnz:,}",
