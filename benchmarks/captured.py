@@ -4,6 +4,7 @@ Each input is the largest conversion from COO that its program asks for. The lib
 dependency group `programs`.
 """
 
+import sys
 import warnings
 from pathlib import Path
 from unittest.mock import patch
@@ -166,3 +167,16 @@ def tuples_of(name):
         CACHE.mkdir(parents=True, exist_ok=True)
         sparse.save_npz(path, _largest_conversion(PROGRAMS[name]), compressed=False)
     return sparse.load_npz(path)
+
+
+def available():
+    """The programs whose libraries are installed, or whose tuples are kept."""
+    names = []
+    for name in PROGRAMS:
+        try:
+            tuples_of(name)
+        except ImportError as error:
+            print(f"left out {name}: {error}", file=sys.stderr)
+        else:
+            names.append(name)
+    return names

@@ -1,14 +1,17 @@
-"""Measures the GPU kernels beside their peers: `python benchmarks/gpu.py [standard] [tenfold]`.
+"""Measures the GPU kernels beside their peers, and the Python functions beside CuPy's calls.
 
-At ten times the size the oracle would take minutes for each case, so there each result is checked
-against the C back end's, which the oracle checks in the other table.
+Run `python benchmarks/gpu.py [programs] [calls] [standard] [tenfold]`. The first two take the
+tuples of captured.py's programs, as fp64 with 32-bit indices, which cuSPARSE has every call for.
+Each result is checked against the C back end's.
 """
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import captured
+import gpu_calls
 import numpy as np
 from standard import (
     STANDARD,
@@ -43,9 +46,9 @@ from spbench.kernels.compiler.library import default_threads
 from spbench.kernels.job import Settings
 
 FP64, WIDTHS = TYPES["fp64"], WIDTH_PAIRS[0]
-TIMING = Timing(budget=0.1, spread=0.02)
-FLOOR_TARGETS = {"csr2coo": 0.85, "coo2csr": 0.85, "reduce": 0.85}
-PEER_TARGETS = {"reduce per row": 0.95, "spmv": 0.95, "build": 1.1, "csr2csc": 1.1}
+TIMING = Timing(budget=0.05, spread=0.02)
+TARGETS = {"build": 1.4, "csr2csc": 1.3, "spmv": 1.3, "coo2csr": 1.3}
+"""For the means over the programs."""
 
 Measured = list[tuple[str, Result, Result]]
 """For one operation: each case's name, our result and the peer's."""
@@ -55,18 +58,24 @@ def shuffled(tuples: Coo) -> Coo:
     return tuples.take(np.random.default_rng(0).permutation(tuples.count))
 
 
+def program_tuples(name: str) -> Coo:
+    coo = captured.tuples_of(name)
+    return Coo(coo.shape, *(index.astype(np.int32) for index in coo.coords), coo.data.astype(float))
+
+
 def cases(spec: str) -> Iterator[tuple[str, str, Problem]]:
     """The operation, the variant and the problem."""
-    tuples, plus = generate(spec, FP64), builtin_operator("plus", FP64)
+    tuples = program_tuples(spec) if spec in captured.PROGRAMS else generate(spec, FP64)
+    plus = builtin_operator("plus", FP64)
     if spec.startswith("laplace"):
         yield "build", "by row", BuildProblem(tuples, plus, FP64, WIDTHS)
         tuples = shuffled(tuples)
-    yield "build", "unsorted", BuildProblem(tuples, plus, FP64, WIDTHS)
+    yield "build", "", BuildProblem(tuples, plus, FP64, WIDTHS)
     matrix = canonical(tuples, compact=False).csr
     yield "csr2coo", "", Csr2cooProblem(matrix)
     yield "coo2csr", "", Coo2csrProblem(matrix)
     yield "csr2csc", "", Csr2cscProblem(matrix)
-    yield "spmv", "fp64", ProductProblem(Operands(matrix, alpha=1, beta=0))
+    yield "spmv", "", ProductProblem(Operands(matrix, alpha=1, beta=0))
     if spec.startswith("rmat"):  # a scalar reduction sees nothing of a matrix but its values
         draws = uniform(0, "values", 200, matrix.nnz) - 100
         for value_type in (TYPES[name] for name in ("fp64", "fp32", "int32", "int8")):
@@ -82,7 +91,7 @@ def cases(spec: str) -> Iterator[tuple[str, str, Problem]]:
                     f"{name} {value_type.name}",
                     ReduceProblem(typed, builtin_monoid(name, value_type), "all"),
                 )
-    yield "reduce per row", "plus fp64", ReduceProblem(matrix, builtin_monoid("plus", FP64), "rows")
+    yield "reduce per row", "", ReduceProblem(matrix, builtin_monoid("plus", FP64), "rows")
 
 
 def require_as_on_the_cpu(problem: Problem) -> None:
@@ -104,52 +113,33 @@ def require_as_on_the_cpu(problem: Problem) -> None:
         raise SystemExit(f"{problem.op}: the GPU and the CPU differ")
 
 
-def target_row(op: str, measure: str, target: float, ratios: dict[str, float | None]) -> None:
-    """A case with no ratio, as where the peer did not run, does not meet the target."""
-    known = {name: value for name, value in ratios.items() if value is not None}
-    met = sum(value >= target for value in known.values())
-    worst = min(known, key=known.get, default=None)
-    worst_text = f"{known[worst]:.3f} on {worst}" if worst else "not measured"
-    row(op, f"{target:.2f} of {measure}", f"{met} of {len(ratios)}", worst_text)
-
-
-def targets_table(title: str, found: dict[str, Measured]) -> None:
-    heading(f"{title}: targets", ["Operation", "Target", "Cases that meet it", "Worst case"])
-    for op, target in FLOOR_TARGETS.items():
-        shares = {name: ours.floor_fraction for name, ours, _ in found.get(op, [])}
-        target_row(op, "the floor", target, shares)
-    for op, target in PEER_TARGETS.items():
-        speedups = {
-            name: ours.speedup.ratio if ours.speedup else None
-            for name, ours, _ in found.get(op, [])
-        }
-        target_row(op, "the fastest peer's speed", target, speedups)
-
-
-def table(title: str, specs: tuple[str, ...], oracle: bool) -> None:
+def table(title: str, specs: Sequence[str]) -> None:
     candidates = candidates_for(Setup(["cuda", "cusparse"]))
     heading(title, ["Operation", "Input", "spbench", "Peer", "Speed-up", "Floor", "Peer's call"])
     found: dict[str, Measured] = defaultdict(list)
     for spec in specs:
         for op, variant, problem in cases(spec):
-            print(spec, op, variant, file=sys.stderr)
-            if not oracle:
-                require_as_on_the_cpu(problem)
-            ours, peer = run(problem, candidates, TIMING, verify=oracle)
+            require_as_on_the_cpu(problem)
+            ours, peer = run(problem, candidates, TIMING, verify=False)
             found[op].append((f"{spec} {variant}".strip(), ours, peer))
     for op, results in found.items():
         for name, ours, peer in results:
             call = peer.kernel.name if peer.kernel else "-"
             row(op, name, median(ours), median(peer), ratio(ours), floor_share(ours), call)
-        if op == "csr2coo":
-            mean = geometric_mean(ours for _, ours, _ in results)
-            row(op, "geometric mean", "", "", mean, "", "")
-    targets_table(title, found)
+        target = f"target {TARGETS[op]}x" if title == "Programs" and op in TARGETS else ""
+        row(
+            op, "geometric mean", "", "", geometric_mean(ours for _, ours, _ in results), "", target
+        )
 
 
 if __name__ == "__main__":
     print(BACKENDS["cuda"].probe(Settings()), "|", BACKENDS["cusparse"].probe(Settings()))
-    for size in sys.argv[1:] or ("standard", "tenfold"):
-        table(
-            size.capitalize(), {"standard": STANDARD, "tenfold": TENFOLD}[size], size == "standard"
-        )
+    programs = captured.available()
+    tables = {
+        "programs": lambda: table("Programs", programs),
+        "calls": lambda: gpu_calls.table(programs, program_tuples),
+        "standard": lambda: table("Standard", STANDARD),
+        "tenfold": lambda: table("Tenfold", TENFOLD),
+    }
+    for name in sys.argv[1:] or tables:
+        tables[name]()

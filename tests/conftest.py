@@ -3,10 +3,12 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from device_arrays import Gpu
 from engines import CPU_ENGINES, EMULATED, GPU_ENGINES, Engine
 from hypothesis import HealthCheck, settings
 
@@ -68,6 +70,22 @@ def engine(request, monkeypatch) -> Engine:
     if request.param.threads > 2:
         request.getfixturevalue("many_cores")
     return request.param
+
+
+@pytest.fixture(params=GPU_ENGINES, ids=str)
+def gpu(request, monkeypatch):
+    """A user of arrays on a GPU. It is also the one that a call with no `backend=` uses."""
+    backend = EMULATED.get(request.param.backend) or BACKENDS[request.param.backend]
+    monkeypatch.setitem(BACKENDS, "cuda", backend)
+    monkeypatch.setitem(BACKENDS, backend.name, backend)
+    return Gpu(backend.name)
+
+
+@pytest.fixture
+def emulated(monkeypatch):
+    """A user of two emulated devices, under the name that a call with no `backend=` uses."""
+    monkeypatch.setitem(BACKENDS, "cuda", replace(EMULATED["emulated32"], devices=2))
+    return Gpu("cuda")
 
 
 @pytest.fixture

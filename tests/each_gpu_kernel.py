@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import strategies as sp
-from device_arrays import foreign_matrix
+from device_arrays import Gpu
 from scipy import sparse
 
 import spbench
@@ -16,8 +16,9 @@ from spbench.bench.problems.csr2csc import Csr2cscProblem
 from spbench.bench.problems.csrsort import CsrsortProblem
 from spbench.bench.problems.operand import in_order
 from spbench.bench.problems.product import Operands, ProductProblem
+from spbench.bench.problems.rebuild import RebuildProblem
 from spbench.bench.problems.reduce import ReduceProblem
-from spbench.core.matrix import WIDTH_PAIRS
+from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
 from spbench.files.definitions import read_definitions
 from spbench.files.generators import generate
@@ -35,10 +36,14 @@ def check(problem):
 
 
 def check_arrays_on_the_device(rng):
-    """A function checks a caller's indices, and fills empty rows, with kernels of its own."""
+    """The functions check a caller's indices, and fill empty rows, with kernels of their own."""
+    gpu = Gpu("cuda")
     matrix = sparse.random_array((3000, 500), density=0.002, format="csr", random_state=rng)
-    maxima = spbench.reduce(foreign_matrix("cuda", matrix), "max", axis=1, fill=0)
-    assert np.array_equal(maxima.download(), matrix.max(axis=1).toarray())
+    maxima = spbench.reduce(gpu.matrix(matrix), "max", axis=1, fill=0)
+    gpu.assert_equal(maxima, matrix.max(axis=1).toarray())
+    operator = spbench.operator(gpu.matrix(matrix))
+    operator.update(gpu.matrix(2 * matrix))
+    assert np.allclose(gpu.fetch(operator.T @ gpu.array(np.ones(3000))), 2 * matrix.sum(axis=0))
 
 
 def main():
@@ -79,7 +84,12 @@ def main():
                 widths.index_dtype, base
             )
             check(BuildProblem(tuples, *NAMES.dup("minus", value_type, None), widths))
+            check(RebuildProblem(tuples, *NAMES.dup("minus", value_type, None), widths))
             check(CoosortProblem(tuples, widths))
+    rows = np.concatenate([rng.integers(9000, size=60_000), np.full(1500, 77)]).astype(np.int32)
+    with_long_row = Coo((9000, 9000), rows, rng.permutation(rows), rng.random(len(rows)))
+    fp64 = TYPES["fp64"]
+    check(BuildProblem(with_long_row, *NAMES.dup("minus", fp64, None), WIDTH_PAIRS[0]))
     check_arrays_on_the_device(rng)
     CUDA.floor(Traffic(100_001, 300_007), Settings())(1)
     print("each kernel gave the right result")

@@ -1,4 +1,5 @@
 /* Compares a vendor's declaration with ours, as far as a call can tell them apart. */
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <string>

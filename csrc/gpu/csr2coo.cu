@@ -1,5 +1,6 @@
-/* Expands row pointers into one row index for each entry. Both count from `base`. */
-#include "gpu/wave.h"
+/* Expands row pointers into one row index for each entry. Both count from `base`. The kernels do
+ * nothing if the check of the pointers, which runs before them, has found them broken. */
+#include "gpu/findings.h"
 
 /* A row with more entries than this for each of its lanes goes to the whole block. */
 enum { LONG_ROW = 8 };
@@ -8,6 +9,8 @@ enum { LONG_ROW = 8 };
 SPB_KERNEL(SPB_LANES_THREADS, 4) lanes(const spb_params p) {
     __shared__ uint16_t long_rows[SPB_LANES_THREADS];
     __shared__ uint32_t long_count;
+    if (p.is_checked && is_found(p, SPB_BROKEN))
+        return;
     const int group = 1 << p.group_bits;
     const int64_t first = (int64_t)blockIdx.x * (SPB_LANES_THREADS >> p.group_bits);
     const int64_t row = first + (THREAD >> p.group_bits);
@@ -135,6 +138,8 @@ SPB_INLINE void write_rows(const uint16_t *mark, spb_index *out, spb_index first
 SPB_KERNEL(THREADS, SPB_RESIDENT) balanced(const spb_params p) {
     __shared__ packet<uint32_t> window[WINDOW / 8];
     __shared__ edge edges[SPB_MOST_TILES + 1];
+    if (p.is_checked && is_found(p, SPB_BROKEN))
+        return;
     for (int e = WAVE; e <= p.tiles; e += THREADS / SPB_WAVE) {
         const int64_t work = ((int64_t)blockIdx.x * p.tiles + e) * SPB_TILE;
         const int64_t row = wave_search(

@@ -2,23 +2,10 @@
 #pragma once
 
 #include "gpu/wave.h"
-#include "include/terminal.h"
 
 enum { THREADS = SPB_THREADS, WAVES = THREADS / SPB_WAVE };
 
-/* Entry k, whose stored value is x, as the monoid takes it. */
-SPB_INLINE spb_value entry_at(const spb_params &p, spb_source x, int64_t k) {
-    int64_t i = 0, j = 0;
-#if SPB_READS_ROW
-    i = p.row_idx[k];
-#endif
-#if SPB_READS_COL
-    j = p.col_idx[k];
-#endif
-    return spb_load(x, i, j);
-}
-
-/* The first lane of each group of `lanes` gets the group's total. */
+/* Each lane of a group of `lanes` gets the group's total. The first has it in a fixed order. */
 SPB_INLINE spb_value group_total(spb_value value, int lanes) {
     for (int distance = lanes / 2; distance > 0; distance /= 2)
         value = spb_op(value, shuffle(value, LANE ^ distance));

@@ -2,8 +2,11 @@
  * an atomic instruction, that adds the block's total to the result. Otherwise it counts the blocks,
  * and the last to finish makes a second pass over their totals, in a fixed order.
  *
- * Launches take turns between two states, and each makes the other's ready. */
+ * Launches take turns between two states, and each makes the other's ready. The blocks' totals lie
+ * behind the states. */
+#include "gpu/entries.h"
 #include "gpu/fold.h"
+#include "include/terminal.h"
 #ifdef SPB_ATOMIC
 #include "gpu/atomics.h"
 #endif
@@ -81,28 +84,18 @@ SPB_INLINE spb_value thread_total(const spb_params &p, volatile uint32_t *stop) 
 }
 
 SPB_INLINE void second_pass(const spb_params &p, state *mine, spb_value total) {
-    enum { WORDS = sizeof(words_of<spb_value>) / 4 };
-    volatile uint32_t *partials = (volatile uint32_t *)p.partials;
-    words_of<spb_value> words = {};
+    words_of<spb_value> *partials = (words_of<spb_value> *)((state *)p.states + 2);
     bool is_last = false;
     if (THREAD == 0) {
-        memcpy(&words, &total, sizeof total);
-        for (int w = 0; w < WORDS; w++)
-            partials[blockIdx.x * WORDS + w] = words.word[w];
-        __threadfence();
+        publish(partials + blockIdx.x, total);
         is_last = atomicAdd(&mine->finished, 1u) == gridDim.x - 1;
     }
     if (!__syncthreads_or(is_last))
         return;
     __threadfence();
     total = spb_identity();
-    for (uint32_t block = THREAD; block < gridDim.x; block += THREADS) {
-        spb_value partial;
-        for (int w = 0; w < WORDS; w++)
-            words.word[w] = partials[block * WORDS + w];
-        memcpy(&partial, &words, sizeof partial);
-        total = spb_op(total, partial);
-    }
+    for (uint32_t block = THREAD; block < gridDim.x; block += THREADS)
+        total = spb_op(total, load_published<spb_value>(partials + block));
     total = block_total(total);
     if (THREAD == 0)
         *(spb_value *)mine->result = total;
@@ -125,4 +118,10 @@ SPB_KERNEL(THREADS, SPB_RESIDENT) reduce(const spb_params p) {
 #else
     second_pass(p, mine, total);
 #endif
+}
+
+/* Copies the result to the host's memory. */
+SPB_KERNEL(SPB_WAVE, 1) send(const spb_params p) {
+    if (THREAD == 0)
+        *(spb_value *)p.for_host = *(const spb_value *)((const state *)p.states + p.turn)->result;
 }

@@ -21,7 +21,7 @@ SPB_INLINE void start_rows(spb_ptr *row_ptr, int64_t after, int64_t last, int64_
 
 /* The whole grid gives the rows after `last`, of `size` pointers, the pointer `end`. */
 SPB_INLINE void end_rows(spb_ptr *row_ptr, int64_t size, int64_t last, int64_t end) {
-    for (int64_t row = last + 1 + (int64_t)blockIdx.x * SPB_THREADS + THREAD; row < size;
-         row += (int64_t)gridDim.x * SPB_THREADS)
-        row_ptr[row] = (spb_ptr)end;
+    FOR_EACH(k, size - last - 1) {
+        row_ptr[last + 1 + k] = (spb_ptr)end;
+    }
 }

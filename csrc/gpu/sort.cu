@@ -1,7 +1,9 @@
-/* build's stable sort, which knows index widths and the size of a value. It goes from the lowest
+/* The stable radix sort, which knows index widths and the size of a value. It goes from the lowest
  * digit up. For each digit, every block counts its share of the tuples, a scan turns the counts
  * into places, and every block scatters its share. No block waits for another. */
+#include "gpu/findings.h"
 #include "gpu/keys.h"
+#include "gpu/scan.h"
 
 enum {
     RADIX_BITS = 8,
@@ -15,23 +17,23 @@ enum {
 };
 static_assert(THREADS == RADIX && SPB_TILE % TILE == 0, "a thread keeps the books of one digit");
 
-/* Sets the bits of findings[0] that say how much sorting the tuples need. */
+/* Reports how much sorting the tuples need, and any that lies outside the matrix. Behind the
+ * buckets, it has work only if they have declined. */
 SPB_KERNEL(THREADS, 1) inspect(const spb_params p) {
-    const int64_t stride = (int64_t)gridDim.x * THREADS;
+    if (p.follows_buckets && !is_found(p, SPB_DECLINED))
+        return;
     bool outside = false, by_row = true, by_col = true;
 #pragma unroll 4
-    for (int64_t k = (int64_t)blockIdx.x * THREADS + THREAD; k < p.values_size; k += stride) {
+    FOR_EACH(k, p.rows_size) {
         const int64_t before = SPB_MAX(k - 1, 0);
         const spb_index i = p.rows[k], j = p.cols[k], i0 = p.rows[before], j0 = p.cols[before];
-        outside |= i < p.base || j < p.base || i >= p.n_rows + p.base || j >= p.n_cols + p.base;
+        outside |= is_outside(i, p.base, p.n_rows) | is_outside(j, p.base, p.n_cols);
         by_row &= i0 < i || (i0 == i && j0 <= j);
         by_col &= j0 <= j;
     }
-    const uint32_t found = (__syncthreads_or(outside) ? SPB_OUTSIDE : 0) |
-                           (__syncthreads_or(!by_row) ? SPB_NOT_BY_ROW : 0) |
-                           (__syncthreads_or(!by_col) ? SPB_NOT_BY_COL : 0);
-    if (THREAD == 0 && found)
-        atomicOr(p.findings, found);
+    report(p, SPB_BROKEN, __syncthreads_or(outside) && THREAD == 0);
+    report(p, SPB_NOT_BY_ROW, __syncthreads_or(!by_row) && THREAD == 0);
+    report(p, SPB_NOT_BY_COL, __syncthreads_or(!by_col) && THREAD == 0);
 }
 
 SPB_INLINE uint32_t digit_of(const spb_params &p, spb_key key) {
@@ -68,23 +70,9 @@ SPB_KERNEL(SPB_COUNT_THREADS, 1) count_digits(const spb_params p) {
 
 /* Block b turns row b of `counts` into its sums so far, and writes the whole to totals[b]. */
 SPB_KERNEL(SPB_SCAN_THREADS, 1) scan(const spb_params p) {
-    int64_t *counts = p.counts + (int64_t)blockIdx.x * p.parts, so_far = 0;
-    for (int k = THREAD * IN_FLIGHT; k - THREAD * IN_FLIGHT < p.parts;
-         k += blockDim.x * IN_FLIGHT) {
-        int64_t mine[IN_FLIGHT], sum = 0, total;
-#pragma unroll
-        for (int u = 0; u < IN_FLIGHT; u++)
-            sum += mine[u] = k + u < p.parts ? counts[k + u] : 0;
-        sum = so_far + block_scan<SPB_SCAN_THREADS>(sum, &total);
-#pragma unroll
-        for (int u = 0; u < IN_FLIGHT; sum += mine[u++]) {
-            if (k + u < p.parts)
-                counts[k + u] = sum;
-        }
-        so_far += total;
-    }
+    const int64_t total = scan_in_place(p.counts + (int64_t)blockIdx.x * p.parts, p.parts);
     if (THREAD == 0)
-        p.totals[blockIdx.x] = so_far;
+        p.totals[blockIdx.x] = total;
 }
 
 /* How many of the wavefront's earlier tuples have this digit. Adds this step's to `counts`. */
@@ -187,4 +175,11 @@ SPB_KERNEL(THREADS, 1) count_entries(const spb_params p) {
         count += shuffle(count, LANE ^ distance);
     if (LANE == 0)
         p.counts[part] = count;
+}
+
+/* Turns those counts into the places where the shares' entries begin, and reports their number. */
+SPB_KERNEL(SPB_SCAN_THREADS, 1) place_entries(const spb_params p) {
+    const int64_t total = scan_in_place(p.counts, p.parts);
+    if (THREAD == 0)
+        report_count(p, total);
 }

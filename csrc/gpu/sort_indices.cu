@@ -3,16 +3,15 @@
 #include "gpu/keys.h"
 
 SPB_KERNEL(THREADS, 1) number(const spb_params p) {
-    const int64_t stride = (int64_t)gridDim.x * THREADS;
-    for (int64_t k = (int64_t)blockIdx.x * THREADS + THREAD; k < p.values_size; k += stride)
+    FOR_EACH(k, p.values_size) {
         p.values[k] = (spb_ptr)k;
+    }
 }
 
 /* csrsort has no row indices to write. */
 SPB_KERNEL(THREADS, 1) unpack(const spb_params p) {
-    const int64_t stride = (int64_t)gridDim.x * THREADS;
     const spb_key col_mask = ((spb_key)1 << p.col_bits) - 1;
-    for (int64_t k = (int64_t)blockIdx.x * THREADS + THREAD; k < p.values_size; k += stride) {
+    FOR_EACH(k, p.values_size) {
         const spb_key key = key_at(p, k);
         p.out_permutation[k] = p.values[k];
         p.out_col_idx[k] = (spb_index)(key & col_mask) + p.base;

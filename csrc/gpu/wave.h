@@ -38,6 +38,11 @@ typedef uint32_t lane_set;
 #define WAVE ((int)(threadIdx.x / SPB_WAVE))
 #define EARLIER_LANES (((lane_set)1 << LANE) - 1)
 
+/* The whole grid takes the numbers below `count`, SPB_THREADS to a block at a time. */
+#define FOR_EACH(k, count)                                                                         \
+    for (int64_t k = (int64_t)blockIdx.x * SPB_THREADS + THREAD; k < (count);                      \
+         k += (int64_t)gridDim.x * SPB_THREADS)
+
 /* Any value as whole words, which is how it goes through a shuffle or a volatile load. */
 template <class T> struct words_of {
     uint32_t word[(sizeof(T) + 3) / 4];
@@ -51,6 +56,25 @@ template <class T> SPB_INLINE T shuffle(T value, int from) {
         word = shuffle_word(word, from);
     memcpy(&value, &words, sizeof(T));
     return value;
+}
+
+/* A value that another block has written in this launch, which the nearest cache may not have. It
+ * must lie on whole words of its own. */
+template <class T> SPB_INLINE T load_published(const void *from) {
+    words_of<T> words;
+    for (unsigned w = 0; w < sizeof words / 4; w++)
+        words.word[w] = ((const volatile uint32_t *)from)[w];
+    T value;
+    memcpy(&value, &words, sizeof value);
+    return value;
+}
+
+template <class T> SPB_INLINE void publish(void *to, T value) {
+    words_of<T> words = {};
+    memcpy(&words, &value, sizeof value);
+    for (unsigned w = 0; w < sizeof words / 4; w++)
+        ((volatile uint32_t *)to)[w] = words.word[w];
+    __threadfence();
 }
 
 /* Sixteen bytes, which one instruction loads or stores. */
@@ -67,6 +91,22 @@ template <class T> SPB_INLINE void store_once(T *to, packet<T> x) {
     __stcs((uint4 *)to, words);
 #else
     *(packet<T> *)to = x;
+#endif
+}
+
+/* A load of data that is not read again, which the cache likewise gives up first. */
+template <class T> SPB_INLINE T load_once(const T *from) {
+#ifdef __CUDACC_RTC__
+    T value;
+    if constexpr (sizeof(T) == 16 && alignof(T) == 16) {
+        const uint4 words = __ldcs((const uint4 *)from);
+        memcpy(&value, &words, sizeof value);
+    } else {
+        value = __ldcs(from);
+    }
+    return value;
+#else
+    return *from;
 #endif
 }
 

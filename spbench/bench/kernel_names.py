@@ -147,7 +147,7 @@ def details(spec: Spec, backend: str) -> dict[str, Any]:
     ]
     return summary(spec, backend) | {
         "encoding": spec.encoding.hex(),
-        "bytes": block.packer.size,
+        "bytes": block.format.size,
         "params": members,
     }
 

@@ -39,6 +39,8 @@ def log(line: str) -> None:
 def _described(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"{value.dtype}[{'x'.join(map(str, value.shape))}]@{value.ctypes.data:#x}"
+    if getattr(value, "is_cuda", False):  # PyTorch's interface fails for a sparse tensor.
+        return f"{value.dtype}[{'x'.join(map(str, value.shape))}]@gpu"
     if is_on_device(value):  # Its repr would fetch it.
         offer = value.__cuda_array_interface__
         shape = "x".join(map(str, offer["shape"]))

@@ -162,6 +162,11 @@ def require_row_pointers(shape: Shape, widths: Widths) -> None:
     require_memory((shape[0] + 1) * widths.ptr, f"the row pointers of {shape[0]:,} rows")
 
 
+def require_plan_size(count: int) -> None:
+    if count > INT32_MAX:
+        raise InputError(f"a plan takes at most {INT32_MAX:,} tuples, and not {count:,}")
+
+
 def require_in_range(tuples: Coo) -> None:
     """Refuse the first tuple that lies outside the matrix."""
     (m, n), rows, cols, base = tuples.shape, tuples.rows, tuples.cols, tuples.base

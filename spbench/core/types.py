@@ -20,6 +20,10 @@ class ValueType:
     dtype: np.dtype[Any]
     fields: tuple[tuple[str, "ValueType"], ...] = ()
 
+    def __hash__(self) -> int:
+        """Types are the keys of many caches, and hashing all fields would slow a small call."""
+        return hash(self.name)
+
     @property
     def size(self) -> int:
         return self.dtype.itemsize
@@ -81,6 +85,8 @@ def field_of(values: Array, path: tuple[str, ...]) -> Array:
 
 def type_of(dtype: DTypeLike) -> ValueType:
     """The value type for a NumPy dtype, in either byte order, or for one of spbench's names."""
+    if isinstance(dtype, np.dtype) and dtype in _BY_DTYPE:
+        return _BY_DTYPE[dtype]
     if isinstance(dtype, str) and dtype in TYPES:
         return TYPES[dtype]
     try:
@@ -99,18 +105,19 @@ def value_text(value: Any) -> str | dict[str, Any]:
 
 
 def is_on_device(array: Any) -> bool:
-    return hasattr(array, "__cuda_array_interface__")
+    """PyTorch is asked first, since its interface raises an error for some of its tensors."""
+    return getattr(array, "is_cuda", False) is True or hasattr(array, "__cuda_array_interface__")
 
 
 def has_device_values(matrix: Any) -> bool:
-    """Whether it is a sparse matrix on a GPU, as CuPy's are."""
-    return hasattr(getattr(matrix, "data", None), "__cuda_array_interface__")
+    """Whether it is a sparse matrix on a GPU, as CuPy's and PyTorch's are."""
+    return is_on_device(getattr(matrix, "data", None))
 
 
 def require_on_host(name: str, given: Any) -> None:
     if is_on_device(given):
         raise InputError(
             f"{name} is on a GPU, but this call runs on the host. A call runs on a GPU if all its "
-            "arrays are there, and it is one of build, reduce, spmv, csr2coo, coo2csr, csr2csc, "
-            "coosort and csrsort"
+            "arrays are there, and it is one of build, plan, reduce, spmv, operator, csr2coo, "
+            "coo2csr, csr2csc, coosort and csrsort"
         )

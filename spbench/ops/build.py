@@ -1,23 +1,26 @@
 """build: tuples to CSR."""
 
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from spbench.core.algebra import Operator
-from spbench.core.definitions import BUILT_INS
 from spbench.core.layer import BENCH, logs, trace
 from spbench.core.matrix import checked_shape, require_in_range
 from spbench.core.signature import COLS, COO_INDICES, CSR, NNZ, ROWS, Signature, values
-from spbench.core.types import ValueType, is_on_device, type_of
+from spbench.core.types import is_on_device, type_of
 from spbench.kernels.canonical import refuse_duplicates
 from spbench.kernels.cpu.build import Builder
 from spbench.kernels.overflow import build_overflow
 from spbench.ops import other_backends, replay, results
-from spbench.ops.calls import checked_threads, report_overflow, require_in_type, require_name
+from spbench.ops.calls import (
+    checked_threads,
+    operator_and_target,
+    report_overflow,
+    require_in_type,
+    require_name,
+)
 from spbench.ops.inputs import checked_tuples, widths_of
-from spbench.ops.other_backends import device_call
+from spbench.ops.other_backends import on_gpu
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -27,13 +30,6 @@ SIGNATURE = Signature(
     "build", (*COO_INDICES, values("nnz")), (NNZ, ROWS, COLS), outputs=CSR, allocates=True
 )
 """Here nnz counts the tuples, and the outputs have room for all of them."""
-
-
-@lru_cache(256)
-def operator_and_target(
-    dup: str | None, stored: ValueType, chosen: ValueType | None
-) -> tuple[Operator, ValueType]:
-    return BUILT_INS.dup(dup, stored, chosen)
 
 
 def build(
@@ -58,8 +54,10 @@ def build(
         require_name("dup", dup)
     chosen = None if dtype is None else type_of(dtype)
     if is_on_device(rows):
-        call = device_call(backend, threads)
-        return call.build(rows, cols, values, checked_shape(shape), dup, chosen)
+        given = {"rows": rows, "cols": cols, "values": values}
+        return on_gpu("conversions").build(
+            given, checked_shape(shape), dup, chosen, backend, threads
+        )
     tuples = checked_tuples(rows, cols, values, shape)
     stored = type_of(tuples.values.dtype)
     operator, target = operator_and_target(dup, stored, chosen)

@@ -3,14 +3,17 @@
 import operator
 import sys
 import warnings
+from collections.abc import Iterable, Mapping, Sized
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
 from spbench.core.algebra import Operator
 from spbench.core.casts import range_fault, wider_type_name
+from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError
 from spbench.core.matrix import LARGEST_SIZE
-from spbench.core.types import Array
+from spbench.core.types import Array, ValueType
 from spbench.kernels.compiler.library import MAX_THREADS, default_threads
 from spbench.kernels.cpu.call import handle_of
 
@@ -46,6 +49,24 @@ def checked_size(given: Any, name: str, least: int = 0, most: int = LARGEST_SIZE
 def require_name(keyword: str, value: object) -> None:
     if not isinstance(value, str):
         raise InputError(f"{keyword} must be a name, given as a string, and is {value!r}")
+
+
+def require_one_length(arrays: Mapping[str, Sized]) -> None:
+    lengths = [len(array) for array in arrays.values()]
+    if min(lengths) != max(lengths):
+        raise InputError(f"{listed(arrays)} must have one length, and have {listed(lengths)}")
+
+
+def listed(items: Iterable[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}"
+
+
+@lru_cache(256)
+def operator_and_target(
+    dup: str | None, stored: ValueType, chosen: ValueType | None
+) -> tuple[Operator, ValueType]:
+    return BUILT_INS.dup(dup, stored, chosen)
 
 
 def report_overflow(cause: str, op: Operator, keyword: str, widen: str = "dtype=") -> None:

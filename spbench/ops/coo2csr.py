@@ -10,7 +10,7 @@ from spbench.core.types import Array, is_on_device
 from spbench.ops.calls import checked_base, checked_size
 from spbench.ops.conversion import convert
 from spbench.ops.inputs import index_array
-from spbench.ops.other_backends import device_call
+from spbench.ops.other_backends import on_gpu
 
 SIGNATURE = Signature(
     "coo2csr",
@@ -37,7 +37,9 @@ def coo2csr(
     trace("coo2csr", **locals())
     rows, base = checked_size(n_rows, "n_rows"), checked_base(base)
     if is_on_device(row_idx):
-        return cast(Array, device_call(backend, threads).coo2csr(row_idx, rows, base, out))
+        return cast(
+            Array, on_gpu("conversions").coo2csr(row_idx, rows, base, out, backend, threads)
+        )
     row_idx = index_array(row_idx, "row_idx")
     numbers = {"rows": rows, "nnz": len(row_idx)}
     return convert(SIGNATURE, {"row_idx": row_idx}, numbers, backend, threads, base, out)["row_ptr"]

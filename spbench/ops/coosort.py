@@ -10,7 +10,7 @@ from spbench.core.signature import COLS, COO_INDICES, NNZ, ROWS, Signature, perm
 from spbench.core.types import Array, is_on_device
 from spbench.ops.conversion import convert
 from spbench.ops.inputs import index_array
-from spbench.ops.other_backends import device_call
+from spbench.ops.other_backends import on_gpu
 
 SIGNATURE = Signature(
     "coosort",
@@ -41,8 +41,9 @@ def coosort(
     trace("coosort", **locals())
     rows, cols = shape = checked_shape(shape)
     if is_on_device(row_idx):
-        call = device_call(backend, threads)
-        return SortedTuples(**call.coosort(SIGNATURE, row_idx, col_idx, shape))
+        return SortedTuples(
+            *on_gpu("conversions").coosort(row_idx, col_idx, shape, backend, threads)
+        )
     inputs = {
         "row_idx": index_array(row_idx, "row_idx"),
         "col_idx": index_array(col_idx, "col_idx"),

@@ -10,7 +10,7 @@ from spbench.core.types import Array, is_on_device
 from spbench.ops.calls import checked_base
 from spbench.ops.conversion import convert
 from spbench.ops.inputs import pointer_array
-from spbench.ops.other_backends import device_call
+from spbench.ops.other_backends import on_gpu
 
 SIGNATURE = Signature(
     "csr2coo",
@@ -38,7 +38,7 @@ def csr2coo(
     trace("csr2coo", **locals())
     base = checked_base(base)
     if is_on_device(row_ptr):
-        return cast(Array, device_call(backend, threads).csr2coo(row_ptr, base, out))
+        return cast(Array, on_gpu("conversions").csr2coo(row_ptr, base, out, backend, threads))
     row_ptr = pointer_array(row_ptr, base)
     numbers = {"rows": len(row_ptr) - 1, "nnz": int(row_ptr[-1]) - base}
     return convert(SIGNATURE, {"row_ptr": row_ptr}, numbers, backend, threads, base, out)["row_idx"]

@@ -8,7 +8,7 @@ from spbench.core.types import has_device_values
 from spbench.ops import results
 from spbench.ops.conversion import convert
 from spbench.ops.inputs import as_csr
-from spbench.ops.other_backends import device_call
+from spbench.ops.other_backends import on_gpu
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -31,7 +31,7 @@ def csr2csc(matrix: Any, *, backend: str = "c", threads: int | None = None) -> "
     """
     trace("csr2csc", **locals())
     if has_device_values(matrix):
-        return device_call(backend, threads).csr2csc(matrix)
+        return on_gpu("conversions").csr2csc(matrix, backend, threads)
     csr = as_csr(matrix, threads, canonical=backend != "c")
     numbers = {"rows": csr.shape[0], "cols": csr.shape[1], "nnz": csr.nnz}
     outputs = convert(SIGNATURE, csr.arrays, numbers, backend, threads)

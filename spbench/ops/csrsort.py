@@ -10,7 +10,7 @@ from spbench.core.types import Array, is_on_device
 from spbench.ops.calls import checked_size
 from spbench.ops.conversion import convert
 from spbench.ops.inputs import index_array, pointer_array
-from spbench.ops.other_backends import device_call
+from spbench.ops.other_backends import on_gpu
 
 SIGNATURE = Signature(
     "csrsort",
@@ -35,7 +35,7 @@ def csrsort(
     """
     trace("csrsort", **locals())
     if is_on_device(row_ptr):
-        return SortedRows(**device_call(backend, threads).csrsort(SIGNATURE, row_ptr, col_idx))
+        return SortedRows(*on_gpu("conversions").csrsort(row_ptr, col_idx, backend, threads))
     row_ptr, col_idx = pointer_array(row_ptr), index_array(col_idx, "col_idx")
     cols = checked_size(int(col_idx.max(initial=0)) + 1, "the number of columns")
     numbers = {"rows": len(row_ptr) - 1, "cols": cols, "nnz": len(col_idx)}

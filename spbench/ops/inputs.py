@@ -23,7 +23,7 @@ from spbench.kernels.cpu.call import handle_of
 from spbench.kernels.cpu.check import explain, obeys, require
 from spbench.kernels.cpu.conversion import expand_rows
 from spbench.kernels.overflow import summed
-from spbench.ops.calls import handle_for
+from spbench.ops.calls import handle_for, require_one_length
 
 _VALUE_DTYPES = frozenset(value_type.dtype for value_type in TYPES.values())
 _INDEX_DTYPES = frozenset(map(np.dtype, (np.int32, np.int64)))
@@ -95,9 +95,7 @@ def pointer_array(given: Any, base: int = 0) -> Array:
 def _coo_entries(rows: ArrayLike, cols: ArrayLike, values: ArrayLike, shape: Any) -> Entries:
     shape, values = checked_shape(shape), value_array(values)
     rows, cols = index_array(rows, "rows"), index_array(cols, "cols")
-    if not len(rows) == len(cols) == len(values):
-        sizes = f"{len(rows)}, {len(cols)} and {len(values)}"
-        raise InputError(f"rows, cols and values must have one length, and have {sizes}")
+    require_one_length({"rows": rows, "cols": cols, "values": values})
     if rows.itemsize != cols.itemsize or max(shape) > INT32_MAX:
         rows, cols = rows.astype(np.int64, copy=False), cols.astype(np.int64, copy=False)
     return Entries(shape, rows, cols, values, None)
@@ -202,7 +200,7 @@ def require_format(matrix: Any, layout: str) -> None:
 
 def is_flagged_canonical(matrix: Any) -> bool:
     """SciPy's property would compute a flag that is not set yet, and trusts the arrays then."""
-    attributes = vars(matrix)
+    attributes = getattr(matrix, "__dict__", {})
     return bool(attributes.get("_has_canonical_format") or attributes.get("has_canonical_format"))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from spbench.core.errors import InputError, unknown
 from spbench.core.layer import trace
 from spbench.core.matrix import Csr
 from spbench.core.signature import Rule
-from spbench.core.types import Array
+from spbench.core.types import Array, has_device_values
 from spbench.kernels.compiler.library import check, ffi
 from spbench.kernels.cpu.call import handle_of
 from spbench.kernels.cpu.check import require
@@ -23,6 +23,7 @@ from spbench.kernels.overflow import summed
 from spbench.ops.calls import checked_threads, require_name
 from spbench.ops.inputs import as_csr, value_array
 from spbench.ops.layouts import LAYOUTS, smallest_side, transposed
+from spbench.ops.other_backends import on_gpu
 from spbench.ops.product import Matrix, as_readable, new_result, product_dtype, scalars
 
 Apply = Callable[[Array], Array]
@@ -218,6 +219,8 @@ def operator(matrix: Any, *, layout: str = "csr", threads: int | None = None) ->
     require_name("layout", layout)
     if (layout := layout.lower()) not in (*LAYOUTS, "auto"):
         raise unknown("layout", layout, [*LAYOUTS, "auto"])
+    if has_device_values(matrix):
+        return cast(Operator, on_gpu("product").operator(matrix, layout, threads))
     thread_count = checked_threads(threads)
     csr = as_csr(matrix, thread_count, canonical=False)
     own = partial(np.array, copy=True if matrix.format == "csr" else None)

@@ -1,6 +1,8 @@
 """One untimed call on a back end, which is what `backend=` asks for in the Python functions."""
 
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +15,6 @@ from spbench.kernels.backends import backend_named
 from spbench.kernels.job import Settings
 from spbench.kernels.requests import Build, KernelCall, Product, Reduction, Request
 from spbench.ops.calls import require_name
-
-if TYPE_CHECKING:
-    from spbench.ops.on_device import DeviceCall
 
 
 def _run(request: Request, name: str, threads: int) -> Any:
@@ -67,8 +66,7 @@ def build(
     return matrix
 
 
-def device_call(backend: str, threads: int | None) -> "DeviceCall":
-    """For arrays that are on a GPU. Only then is the code for GPUs imported."""
-    from spbench.ops.on_device import DeviceCall
-
-    return DeviceCall(backend, threads)
+@cache
+def on_gpu(module: str) -> Any:
+    """A module of `ops.gpu`. The code for GPUs is imported only when arrays are on one."""
+    return import_module(f"spbench.ops.gpu.{module}")

@@ -99,6 +99,8 @@ def _checked_matrix(op: str, matrix: Any, threads: int, backend: str) -> Matrix:
 
 
 def checked_factors(alpha: Any, beta: Any, out: Any) -> tuple[complex, complex]:
+    if type(alpha) is int is type(beta) and alpha == 1 and not beta:
+        return 1 + 0j, 0j
     factors = []
     for name, number in (("alpha", alpha), ("beta", beta)):
         if isinstance(number, (np.ndarray, np.bool_)) and number.ndim == 0:

@@ -1,21 +1,27 @@
 """rebuild: new values into a plan, which `spbench.plan` makes of the tuples' indices."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spbench.core.errors import InputError
 from spbench.core.layer import trace
+from spbench.core.matrix import checked_shape
 from spbench.core.signature import COLS, COO_INDICES, NNZ, ROWS, Number, Role, Signature, values
-from spbench.core.types import Array, ValueType, type_of
+from spbench.core.types import Array, ValueType, is_on_device, type_of
 from spbench.kernels.canonical import refuse_duplicates
 from spbench.kernels.cpu.plan import Slots, are_equal
 from spbench.kernels.overflow import build_overflow, no_sum_wrapped
-from spbench.ops import results
-from spbench.ops.build import operator_and_target
-from spbench.ops.calls import checked_threads, report_overflow, require_name
+from spbench.ops import results, updates
+from spbench.ops.calls import (
+    checked_threads,
+    operator_and_target,
+    report_overflow,
+    require_name,
+    require_one_length,
+)
 from spbench.ops.inputs import checked_tuples, index_array, value_array, widths_of
+from spbench.ops.other_backends import on_gpu
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -42,12 +48,10 @@ class Plan:
         is_alike = getattr(out, "format", None) == "csr" and out.shape == self.shape
         pairs = ((slots.row_ptr, out.indptr), (slots.col_idx, out.indices)) if is_alike else ()
         if not is_alike or not all(are_equal(*pair, threads) for pair in pairs):
-            raise InputError("out must be CSR with this plan's pattern, as an earlier result has")
+            raise updates.not_the_plans_pattern()
         data: Array = out.data
-        if data.dtype != target.dtype:
-            raise InputError(f"out holds {data.dtype}, and the result is {target.dtype}")
-        if data.shape != (self.nnz,) or not data.flags.carray:
-            raise InputError("out.data must be writable and contiguous, with one value an entry")
+        size = len(data) if data.ndim == 1 and data.flags.carray else -1
+        updates.require_room_in_out(size, data.dtype, self.nnz, target)
         return data
 
     def build(
@@ -60,8 +64,7 @@ class Plan:
         if dup is not None:
             require_name("dup", dup)
         slots, values, threads = self._slots, value_array(values), checked_threads(self._threads)
-        if len(values) != slots.count:
-            raise InputError(f"the plan has {slots.count:,} tuples, and values has {len(values):,}")
+        updates.require_value_for_each_tuple(len(values), slots.count)
         operator, target = operator_and_target(dup, type_of(values.dtype), None)
         has_duplicates = self.nnz < slots.count
         if operator.name == "error" and has_duplicates:
@@ -97,10 +100,9 @@ def plan(
     `plan.build(values)` then sorts nothing. The plan keeps no reference to `rows` and `cols`.
     """
     trace("plan", **locals())
-    rows = index_array(rows, "rows")
-    if len(rows) != len(cols := index_array(cols, "cols")):
-        raise InputError(
-            f"rows and cols must have one length, and have {len(rows)} and {len(cols)}"
-        )
+    if is_on_device(rows):
+        return cast(Plan, on_gpu("plan").plan(rows, cols, checked_shape(shape), threads))
+    rows, cols = index_array(rows, "rows"), index_array(cols, "cols")
+    require_one_length({"rows": rows, "cols": cols})
     tuples = checked_tuples(rows, cols, rows, shape)
     return Plan(Slots(tuples, widths_of(tuples), checked_threads(threads)), threads)

@@ -28,8 +28,8 @@ from spbench.ops.inputs import (
     tuples_of,
     widths_of,
 )
-from spbench.ops.other_backends import device_call
-from spbench.ops.sums import Sum, sums_in
+from spbench.ops.other_backends import on_gpu
+from spbench.ops.sums import Sum, adds_only, sums_in
 
 SIGNATURE = Signature(
     "reduce",
@@ -55,7 +55,6 @@ class _Plan:
     sums: tuple[Sum, ...]
     """For each part of the monoid that is a sum whose overflow is reported."""
     adds_only: bool
-    """Whether duplicates may be added like any other entries, with no merge first."""
     needs_row_order: bool
     """A float product would round differently in another order."""
 
@@ -65,12 +64,11 @@ def _plan(name: str, stored_dtype: np.dtype[Any], chosen_name: str | None) -> _P
     stored = type_of(stored_dtype)
     monoid = BUILT_INS.monoid(name, stored, None if chosen_name is None else type_of(chosen_name))
     stages = stages_of(monoid)
-    keeps_values = stored.kind != "b" and np.can_cast(stored.dtype, monoid.type.dtype)
     return _Plan(
         monoid,
         Reducer(monoid, stored),
         sums_in(monoid, stored),
-        adds_only=monoid.name == "plus" and keeps_values,
+        adds_only=adds_only(monoid, stored),
         needs_row_order=any(stage.name == "times" and stage.type.kind in "fc" for stage in stages),
     )
 
@@ -179,13 +177,12 @@ def reduce(
         if plan.sums and not plan.monoid.parts:
             return plan.sums[0].total(values, handle)
     if has_device_values(matrix):
-        return device_call(backend, threads).reduce(matrix, monoid, axis, chosen, fill)
+        return on_gpu("reduce").reduce(matrix, monoid, axis, chosen, fill, backend, threads)
     entries = entries_of(matrix)
     handle = handle_for(threads, 8 * max(len(entries.values), *entries.shape))
     results.require_usable_fill(fill)
     plan = _plan(monoid, entries.values.dtype, chosen and chosen.name)
-    if plan.monoid.parts and axis != "all":
-        raise InputError(results.ONE_MONOID)
+    results.require_one_monoid(plan.monoid, axis)
     if backend != "c" or not _can_stay(entries, plan, axis, is_flagged_canonical(matrix), handle):
         is_sum = plan.monoid.name == "plus"
         wanted = plan.monoid.type if is_sum else chosen
@@ -195,9 +192,7 @@ def reduce(
     if logs(BENCH):
         flags = {"monoid": monoid, "axis": axis, "type": chosen, "backend": backend}
         _log(entries, handle, **flags, threads=threads)
-    # Our kernels leave a sum's identity, 0, wherever nothing is stored.
-    starts_at_zero = backend == "c" and plan.monoid.name in ("plus", "count")
-    is_filled = starts_at_zero and type(fill) is int and fill == 0
+    is_filled = backend == "c" and results.is_left_by_kernel(fill, plan.monoid)
     result = _fold(entries, plan, axis, is_filled, backend, threads, handle)
     if axis == "all":
         is_empty = not len(entries.values) and not plan.monoid.parts

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from spbench.core.algebra import Monoid
 from spbench.core.errors import InputError
 from spbench.core.matrix import Shape, Vector
 from spbench.core.types import Array
 from spbench.ops.inputs import scipy_sparse
 
 _NEGLIGIBLE_BYTES = 1 << 16
-ONE_MONOID = "an array holds one value for each row or column, so give one monoid"
 
 
 @cache
@@ -41,9 +41,21 @@ def sparse_vector(vector: Vector) -> Any:
     return scipy_sparse().coo_array((values, (slots,)), vector.values.shape)
 
 
+def require_one_monoid(monoid: Monoid, axis: str) -> None:
+    if monoid.parts and axis != "all":
+        raise InputError("an array holds one value for each row or column, so give one monoid")
+
+
+def is_left_by_kernel(fill: Any, monoid: Monoid) -> bool:
+    """Our kernels leave a sum's identity, 0, wherever nothing is stored."""
+    return type(fill) is int and fill == 0 and monoid.name in ("plus", "count")
+
+
 def require_usable_fill(fill: Any) -> None:
+    if fill is None or type(fill) is float:
+        return
     is_scalar = isinstance(fill, (int, float, complex, np.generic))
-    if fill is not None and not (is_scalar and np.asarray(fill).dtype.kind in "biufc"):
+    if not (is_scalar and np.asarray(fill).dtype.kind in "biufc"):
         raise InputError(f"fill must be a number, and is {fill!r}")
 
 

@@ -2,13 +2,12 @@
 
 from typing import Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from spbench.core.layer import trace
 from spbench.core.types import Array, has_device_values
 from spbench.ops.layouts import product_signature
-from spbench.ops.other_backends import device_call
+from spbench.ops.other_backends import on_gpu
 from spbench.ops.product import checked_factors, multiply
 
 SIGNATURE = product_signature("spmv", "csr")
@@ -32,6 +31,6 @@ def spmv(
     """
     trace("spmv", **locals())
     if has_device_values(matrix):
-        factors = np.array(checked_factors(alpha, beta, out))
-        return cast(Array, device_call(backend, threads).spmv(matrix, x, factors, out))
+        alpha, beta = checked_factors(alpha, beta, out)
+        return cast(Array, on_gpu("product").spmv(matrix, x, alpha, beta, out, backend, threads))
     return multiply("spmv", matrix, x, alpha, beta, out, backend, threads)

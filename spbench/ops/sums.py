@@ -121,3 +121,9 @@ def sums_in(monoid: Monoid, stored: ValueType) -> tuple[Sum, ...]:
         elif part.op.is_checked and part.type.kind in "fc":
             sums.append(_FloatSum(part, stored))
     return tuple(sums)
+
+
+def adds_only(monoid: Monoid, stored: ValueType) -> bool:
+    """Whether duplicates may be added like any other entries, with no merge first."""
+    keeps_values = stored.kind != "b" and np.can_cast(stored.dtype, monoid.type.dtype)
+    return monoid.name == "plus" and keeps_values

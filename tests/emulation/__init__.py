@@ -73,6 +73,9 @@ class Emulated(Backend):
     wave: int = 32
     devices: int = 1
     memory: int = 1 << 30
+    pools: bool = True
+    chunk_bytes: int = 1 << 16
+    """With none, each piece of work space has guard pages of its own."""
     fault: tuple[str, str] | None = None
     card: str = "emulator"
     gcn_name: str = "gfx942:sramecc+:xnack-"
@@ -97,14 +100,16 @@ def _machine(backend):
         file.write(_driver_library())
         file.flush()
         library, opened = ctypes.CDLL(file.name), driver.ffi.dlopen(file.name)
-    library.configure(backend.wave, backend.devices, ctypes.c_size_t(backend.memory))
+    library.configure(backend.wave, backend.devices, ctypes.c_size_t(backend.memory), backend.pools)
     names = backend.card.encode(), backend.gcn_name.encode()
     library.identify(*names, backend.capability, backend.driver_version)
     library.seconds_waited.restype = ctypes.c_double
     vendor = driver.HIP if backend.hip else driver.CUDA
     compiler = backend.compiler or CpuCompiler(backend.hip, backend.fault)
-    return Gpu(replace(vendor, open=lambda: opened, compiler=compiler)), library
+    return Gpu(
+        replace(vendor, open=lambda: opened, compiler=compiler, chunk_bytes=backend.chunk_bytes)
+    ), library
 
 
 EMULATED_32 = Emulated("emulated32", "emulated32")
-EMULATED_64 = Emulated("emulated64", "emulated64", hip=True, wave=64)
+EMULATED_64 = Emulated("emulated64", "emulated64", hip=True, wave=64, chunk_bytes=0)

@@ -5,7 +5,7 @@ extern "C" {
 Machine *machine;
 float fmaxf(float, float);
 void *memcpy(void *, const void *, unsigned long);
-double fabs(double), hypot(double, double), sqrt(double), fmin(double, double),
+double ldexp(double, int), fabs(double), hypot(double, double), sqrt(double), fmin(double, double),
     fmax(double, double);
 }
 

@@ -29,6 +29,12 @@ struct Kernel {
 static std::map<uint64_t, Allocation> allocations;
 static size_t capacity, used;
 static int devices;
+static bool has_pools;
+/* For timing the host's own work: kernels do not run, and the pool gives no real memory. */
+static bool does_nothing;
+/* The calls that are slow on a real GPU. Those allocations are the ones outside the pool. */
+enum { WAITS, DOWNLOADS, ALLOCATIONS, LOOK_UPS, KINDS_OF_CALL };
+static int calls[KINDS_OF_CALL];
 static size_t host_bytes;
 /* A context is the number of its device, plus one. */
 static thread_local uintptr_t context;
@@ -82,18 +88,19 @@ static int run_grid(const Kernel &kernel, void *params) {
     return guards_are_intact() ? OK : BAD_ADDRESS;
 }
 
-static int launch(Kernel *kernel, unsigned blocks, unsigned threads, void **extra, uintptr_t end) {
-    if (!blocks || threads > MOST_THREADS || threads % wave_size || extra[0] != (void *)1 ||
-        extra[2] != (void *)2 || extra[4] != (void *)end ||
-        *(size_t *)extra[3] != *(size_t *)dlsym(kernel->module, "params_size"))
+static int launch(Kernel *kernel, unsigned blocks, unsigned threads, uintptr_t stream,
+                  void *params) {
+    if (!blocks || threads > MOST_THREADS || threads % wave_size)
         return INVALID;
-    is_unfinished = true;
+    if (does_nothing)
+        return OK;
+    queue_work(stream);
     machine.grid_size.x = blocks, machine.block_size.x = threads;
     machine.cycles = read_clock, cycles = 0;
     struct sigaction action = {}, before;
     action.sa_handler = [](int) { abandon_launch(BAD_ADDRESS); };
     sigaction(SIGSEGV, &action, &before);
-    int status = sigsetjmp(on_fault, 1) ? fault : run_grid(*kernel, extra[1]);
+    int status = sigsetjmp(on_fault, 1) ? fault : run_grid(*kernel, params);
     sigaction(SIGSEGV, &before, nullptr);
     return status;
 }
@@ -111,8 +118,16 @@ static int attribute(int *value, const std::map<int, int> &known, int number) {
 
 extern "C" {
 
-void configure(int wave, int count, size_t bytes) {
-    wave_size = wave, devices = count, capacity = bytes;
+void configure(int wave, int count, size_t bytes, bool pools) {
+    wave_size = wave, devices = count, capacity = bytes, has_pools = pools;
+}
+
+void do_nothing(bool given) {
+    does_nothing = given;
+}
+
+int count_of_calls(int kind) {
+    return calls[kind];
 }
 
 /* As after a kernel's fault on a real GPU, which lasts as long as the process. */
@@ -157,28 +172,29 @@ int cuDeviceGetAttribute(int *value, int number, int) {
                      {{10, wave_size},
                       {16, MULTIPROCESSORS},
                       {38, L2_BYTES},
+                      {115, has_pools},
                       {75, capability / 10},
                       {76, capability % 10}},
                      number);
 }
 
 int hipDeviceGetAttribute(int *value, int number, int) {
-    return attribute(
-        value, {{87, wave_size}, {63, MULTIPROCESSORS}, {19, L2_BYTES}, {10017, WALL_CLOCK_KHZ}},
-        number);
+    return attribute(value,
+                     {{87, wave_size},
+                      {63, MULTIPROCESSORS},
+                      {19, L2_BYTES},
+                      {88, has_pools},
+                      {10017, WALL_CLOCK_KHZ}},
+                     number);
 }
 
-int cuLaunchKernel(Kernel *kernel, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned,
-                   unsigned, unsigned, void *, void **, void **extra) {
-    return launch(kernel, blocks, threads, extra, 0);
+BOTH(cuLaunchKernel, hipModuleLaunchKernel, Kernel *kernel, unsigned blocks, unsigned, unsigned,
+     unsigned threads, unsigned, unsigned, unsigned, uintptr_t stream, void **params,
+     void **extra) {
+    return extra ? INVALID : launch(kernel, blocks, threads, stream, params[0]);
 }
 
-int hipModuleLaunchKernel(Kernel *kernel, unsigned blocks, unsigned, unsigned, unsigned threads,
-                          unsigned, unsigned, unsigned, void *, void **, void **extra) {
-    return launch(kernel, blocks, threads, extra, 3);
-}
-
-BOTH(cuMemAlloc_v2, hipMalloc, uint64_t *address, size_t bytes) {
+static int allocate(uint64_t *address, size_t bytes) {
     if (bytes > capacity - used)
         return NO_MEMORY;
     size_t page = getpagesize(), whole = (bytes + page - 1) / page * page;
@@ -192,10 +208,29 @@ BOTH(cuMemAlloc_v2, hipMalloc, uint64_t *address, size_t bytes) {
     return used += bytes, OK;
 }
 
+BOTH(cuMemAlloc_v2, hipMalloc, uint64_t *address, size_t bytes) {
+    return calls[ALLOCATIONS]++, allocate(address, bytes);
+}
+
+BOTH(cuMemAllocFromPoolAsync, hipMallocFromPoolAsync, uint64_t *address, size_t bytes, void *pool,
+     void *) {
+    if (does_nothing)
+        return *address = 1 << 20, OK;
+    return pool == &has_pools ? allocate(address, bytes) : INVALID;
+}
+
+BOTH(cuMemHostAlloc, hipHostMalloc, void **address, size_t bytes, unsigned) {
+    return calls[ALLOCATIONS]++, *address = memset(malloc(bytes), NOISE, bytes), OK;
+}
+
 BOTH(cuMemFree_v2, hipFree, uint64_t address) {
     Allocation each = allocations.at(address);
     munmap(each.pages - GUARD, each.pages_bytes + 2 * GUARD);
     return allocations.erase(address), used -= each.bytes, OK;
+}
+
+BOTH(cuMemFreeAsync, hipFreeAsync, uint64_t address, void *) {
+    return does_nothing ? OK : cuMemFree_v2(address);
 }
 
 BOTH(cuModuleLoadData, hipModuleLoadData, void **module, const char *image) {
@@ -210,6 +245,7 @@ BOTH(cuModuleLoadData, hipModuleLoadData, void **module, const char *image) {
 }
 
 BOTH(cuModuleGetFunction, hipModuleGetFunction, Kernel **kernel, void *module, const char *name) {
+    calls[LOOK_UPS]++;
     *kernel = new Kernel{module, dlsym(module, name)};
     return (*kernel)->entry ? OK : INVALID;
 }
@@ -223,9 +259,11 @@ BOTH(cuDeviceGetName, hipDeviceGetName, char *name, int, int) { return strcpy(na
 BOTH(cuDevicePrimaryCtxRetain, hipDevicePrimaryCtxRetain, uintptr_t *made, int device) { return *made = device + 1, OK; }
 BOTH(cuCtxSetCurrent, hipCtxSetCurrent, uintptr_t given) { return context = given, OK; }
 BOTH(cuCtxGetCurrent, hipCtxGetCurrent, uintptr_t *current) { return *current = context, OK; }
-BOTH(cuCtxSynchronize, hipDeviceSynchronize, void) { return finish_all_streams(), OK; }
+BOTH(cuCtxSynchronize, hipDeviceSynchronize, void) { return calls[WAITS]++, finish_all_streams(), OK; }
 BOTH(cuStreamCreate, hipStreamCreateWithFlags, uintptr_t *stream, unsigned) { return *stream = OUR_STREAM, OK; }
-BOTH(cuStreamSynchronize, hipStreamSynchronize, uintptr_t stream) { return finish_stream(stream), stream_status; }
+BOTH(cuStreamSynchronize, hipStreamSynchronize, uintptr_t stream) { return calls[WAITS]++, finish_stream(stream), stream_status; }
+BOTH(cuMemPoolCreate, hipMemPoolCreate, void **pool, const void *) { return *pool = &has_pools, has_pools ? OK : INVALID; }
+BOTH(cuMemPoolSetAttribute, hipMemPoolSetAttribute, void *, int, void *) { return OK; }
 BOTH(cuEventCreate, hipEventCreateWithFlags, void **, unsigned) { return OK; }
 BOTH(cuEventRecord, hipEventRecord, void *, void *) { return OK; }
 /* Not a measurement: the tests need only a number. */
@@ -245,14 +283,15 @@ BOTH(cuMemcpyHtoD_v2, hipMemcpyHtoD, uint64_t to, void *from, size_t bytes) {
 }
 
 BOTH(cuMemcpyDtoH_v2, hipMemcpyDtoH, void *to, uint64_t from, size_t bytes) {
-    host_bytes += bytes;
+    host_bytes += bytes, calls[DOWNLOADS]++;
     return inside(from, bytes) ? (memcpy(to, (void *)from, bytes), OK) : BAD_ADDRESS;
 }
 
-BOTH(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, uint64_t to, uint64_t from, size_t bytes, void *) {
+BOTH(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, uint64_t to, uint64_t from, size_t bytes,
+     uintptr_t stream) {
     if (!inside(to, bytes) || !inside(from, bytes))
         return BAD_ADDRESS;
-    is_unfinished = true;
+    queue_work(stream);
     return memcpy((void *)to, (void *)from, bytes), OK;
 }
 

@@ -1,10 +1,11 @@
-/* Streams. Work on spbench's own runs at once. A test's copy on any other is held back until
- * someone waits for that stream, which is as late as a GPU may run it. */
+/* Streams. Kernels run at once. A test's copy is held back until someone waits for its stream or
+ * queues work there, which is as late as a GPU may run it. */
 #pragma once
 
 #include <cstdint>
 #include <cstring>
 #include <map>
+#include <set>
 #include <vector>
 
 enum { OUR_STREAM = 0x5000 };
@@ -15,19 +16,22 @@ struct LateCopy {
 };
 
 static std::map<uintptr_t, std::vector<LateCopy>> late_copies;
-/* Whether work was queued on OUR_STREAM since the last wait for it. */
-static bool is_unfinished;
+/* The streams on which work was queued since the last wait for them. */
+static std::set<uintptr_t> unfinished_streams;
 
 static void finish_stream(uintptr_t stream) {
     for (const LateCopy &copy : late_copies[stream])
         memcpy(copy.to, copy.bytes.data(), copy.bytes.size());
     late_copies[stream].clear();
-    if (stream == OUR_STREAM)
-        is_unfinished = false;
+    unfinished_streams.erase(stream);
+}
+
+static void queue_work(uintptr_t stream) {
+    finish_stream(stream);
+    unfinished_streams.insert(stream);
 }
 
 static void finish_all_streams() {
-    finish_stream(OUR_STREAM);
     for (const auto &[stream, copies] : late_copies)
         finish_stream(stream);
 }
@@ -37,5 +41,9 @@ extern "C" void copy_late(uintptr_t stream, void *to, const char *from, size_t b
 }
 
 extern "C" int has_unfinished_work() {
-    return is_unfinished;
+    return !unfinished_streams.empty();
+}
+
+extern "C" int has_work_on(uintptr_t stream) {
+    return unfinished_streams.count(stream);
 }

@@ -18,10 +18,15 @@ from spbench.kernels.compiler.rtc import rocm_path
 from spbench.kernels.compiler.spec import Spec
 from spbench.kernels.gpu import driver
 from spbench.kernels.gpu.backend import GPU_FAMILIES
-from spbench.kernels.gpu.callers import CALLERS
+from spbench.kernels.gpu.buckets import BUCKETS
+from spbench.kernels.gpu.build import BUILD
+from spbench.kernels.gpu.check import CHECK, CHECK_ROWS
+from spbench.kernels.gpu.clock import STREAM
 from spbench.kernels.gpu.coo2csr import COO2CSR
 from spbench.kernels.gpu.csr2coo import CSR2COO
-from spbench.kernels.gpu.families import BUILD, REDUCE_ALL, REDUCE_ROWS, SORT, STREAM
+from spbench.kernels.gpu.plan import REBUILD
+from spbench.kernels.gpu.reduce import REDUCE_ALL, REDUCE_ROWS, SCATTER_REDUCE
+from spbench.kernels.gpu.sort import SORT
 from spbench.kernels.gpu.sort_indices import SORT_INDICES
 from spbench.kernels.gpu.spmv import SPMV_CSR
 from spbench.kernels.peers import cusparse_spmv, rocsparse
@@ -80,12 +85,18 @@ def specs():
     for widths, key, item in zip(WIDTH_PAIRS, (4, 8, 16), (1, 8, 16), strict=True):
         yield Spec(CSR2COO, widths=widths)
         yield Spec(COO2CSR, widths=widths)
-        yield Spec(CALLERS, widths=widths)
+        yield Spec(CHECK, widths=widths)
+        yield Spec(CHECK_ROWS, widths=widths)
+        yield Spec(BUCKETS, widths=widths, item_bytes=item)
         yield Spec(SORT, widths=widths, key_bytes=key, item_bytes=item)
         yield Spec(SORT_INDICES, widths=widths, key_bytes=key)
     times, argmin = builtin_operator("times", TYPES["fc64"]), examples.operators["argmin"]
     yield Spec(BUILD, times, TYPES["int8"], TYPES["uint64"], narrow, key_bytes=8)
     yield Spec(BUILD, argmin, fp64, argmin.type, wide, key_bytes=16)
+    yield Spec(REBUILD, times, TYPES["int8"], TYPES["uint64"], narrow)
+    for name, type_name in map(str.split, ("plus fp64", "plus fc32", "max int8", "min fp32")):
+        source = TYPES[type_name]
+        yield Spec(SCATTER_REDUCE, builtin_monoid(name, source), source, widths=narrow)
     yield Spec(SPMV_CSR, source=TYPES["fp32"], widths=narrow)
     yield Spec(SPMV_CSR, source=TYPES["fc64"], widths=wide)
     yield Spec(STREAM)
@@ -135,16 +146,24 @@ def vendor_claims(vendor):
         "wave": ("WARP_SIZE", "WarpSize"),
         "multiprocessors": ("MULTIPROCESSOR_COUNT", "MultiprocessorCount"),
         "l2_bytes": ("L2_CACHE_SIZE", "L2CacheSize"),
+        "pools": ("MEMORY_POOLS_SUPPORTED", "MemoryPoolsSupported"),
         "major": ("COMPUTE_CAPABILITY_MAJOR", None),
         "minor": ("COMPUTE_CAPABILITY_MINOR", None),
         # Debian's headers end just before WallClockRate.
         "wall_clock_khz": (None, "FineGrainSupport + 1"),
     }
     prefix, launch = ("hipDeviceAttribute", "HIP") if hip else ("CU_DEVICE_ATTRIBUTE_", "CU")
+    pool = "hipMemPoolProps" if hip else "CUmemPoolProps"
     constants = {prefix + attributes[k][hip]: value for k, value in vendor.attributes.items()} | {
-        f"{launch}_LAUNCH_PARAM_BUFFER_POINTER": driver.BUFFER_POINTER,
-        f"{launch}_LAUNCH_PARAM_BUFFER_SIZE": driver.BUFFER_SIZE,
-        f"{launch}_LAUNCH_PARAM_END": vendor.launch_end,
+        f"sizeof({pool})": driver.POOL_PROPERTIES_BYTES,
+        f"offsetof({pool},location.id)": 12,
+        "hipMemAllocationTypePinned" if hip else "CU_MEM_ALLOCATION_TYPE_PINNED": driver.PINNED,
+        "hipMemLocationTypeDevice" if hip else "CU_MEM_LOCATION_TYPE_DEVICE": driver.ON_DEVICE,
+        "hipMemPoolAttrReleaseThreshold"
+        if hip
+        else "CU_MEMPOOL_ATTR_RELEASE_THRESHOLD": driver.RELEASE_THRESHOLD,
+        "hipHostMallocPortable" if hip else "CU_MEMHOSTALLOC_PORTABLE": driver.PORTABLE,
+        "hipHostMallocMapped" if hip else "CU_MEMHOSTALLOC_DEVICEMAP": driver.MAPPED,
         "hipErrorOutOfMemory" if hip else "CUDA_ERROR_OUT_OF_MEMORY": driver.OUT_OF_MEMORY,
         "hipErrorNoDevice" if hip else "CUDA_ERROR_NO_DEVICE": driver.NO_DEVICE,
         "hipErrorInvalidDevice" if hip else "CUDA_ERROR_INVALID_DEVICE": driver.INVALID_DEVICE,
@@ -157,6 +176,9 @@ def vendor_claims(vendor):
         signatures["cuGetErrorName"] = "int(int, const char **)"
         return ["cuda.h", "nvrtc.h"], signatures, constants
     signatures |= {name: f"int({parameters})" for name, parameters in rocsparse.CALLS.items()}
+    # For C++ the header overloads this one, so a cast must choose the C function.
+    taking = "hipError_t (*)(void **, size_t, hipMemPool_t, hipStream_t)"
+    signatures[f"(*({taking})hipMallocFromPoolAsync)"] = signatures.pop("hipMallocFromPoolAsync")
     signatures["hipGetErrorName"] = "const char *(int)"
     signatures["hipGetDeviceProperties"] = "int(void *, int)"
     constants["sizeof(hipDeviceProp_t)"] = driver.HIP_PROPERTIES_BYTES

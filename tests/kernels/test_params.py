@@ -29,4 +29,4 @@ def test_cffi_has_the_block_of_the_products():
     assert offsets == [
         (member.name, at) for member, at in zip(block.members, block.offsets, strict=True)
     ]
-    assert ffi.sizeof(declared) == block.packer.size
+    assert ffi.sizeof(declared) == block.format.size

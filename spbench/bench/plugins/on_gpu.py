@@ -25,8 +25,9 @@ from spbench.core.signature import Arguments, Arrays, Slot
 from spbench.core.types import Array
 from spbench.kernels.gpu.backend import device_of
 from spbench.kernels.gpu.clock import event_timer
-from spbench.kernels.gpu.device import Buffer, Device
+from spbench.kernels.gpu.device import Device
 from spbench.kernels.gpu.driver import DriverError, ffi
+from spbench.kernels.gpu.memory import Buffer
 from spbench.kernels.job import Settings, Timer
 
 _ZONE_BYTES = 4096
@@ -49,7 +50,7 @@ class _ZonedBuffer(Buffer):
         self._whole = Buffer(device, slot.nbytes + 2 * _ZONE_BYTES)
         if slot.size:  # The array interface requires a null address for an empty array.
             self.address = self._whole.address + _ZONE_BYTES
-            self.size, self.nbytes = slot.size, slot.nbytes
+            self.size = slot.size
 
     def fill(self, byte: int) -> "_ZonedBuffer":
         self._whole.fill(byte)
@@ -103,7 +104,7 @@ class GpuJob:
         self._sending_seconds, self._fetching_seconds = self._send(), 0.0
         inputs = {**arguments.inputs, **self._inputs}
         described = describe(arguments, inputs, self._outputs, settings.threads)
-        described.stream = Stream(ffi.cast("uintptr_t", device.stream))
+        described.stream = Stream(device.stream_number)
         described.device = device.number
         start = perf_counter()
         with self._awaited():

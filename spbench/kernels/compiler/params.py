@@ -50,6 +50,10 @@ def int64(*names: str) -> list[Member]:
     return [Member(name, "int64_t", "q") for name in names]
 
 
+def float64(*names: str) -> list[Member]:
+    return [Member(name, "double", "d") for name in names]
+
+
 def pointer(name: str, c_type: str) -> list[Member]:
     return [Member(name, c_type, "Q")]
 
@@ -66,7 +70,7 @@ def arrays(element: str, *names: str) -> list[Member]:
 class Layout:
     members: tuple[Member, ...]
     offsets: tuple[int, ...]
-    packer: struct.Struct
+    format: struct.Struct
 
     def declaration(self) -> str:
         """The block as the C type `spb_params`, with every offset asserted."""
@@ -88,6 +92,25 @@ class Layout:
     def _in_order(self) -> Callable[[dict[str, Any]], tuple[int, ...]]:
         return itemgetter(*(member.name for member in self.members))
 
+    @cached_property
+    def packer(self) -> Callable[..., bytes]:
+        """A function that takes the members as keywords, and returns the block's bytes.
+
+        An array is anything with an `address` and a `size`. A member that is left out is zero, and
+        a keyword that is no member is ignored. The function is compiled from text, as a
+        dataclass's methods are, because a loop over the members would take longer than a launch.
+        """
+        terms = {member.name: member.name for member in self.members}
+        keywords = dict.fromkeys(terms, "0")
+        for name, size, capacity in self._arrays:
+            terms |= {name: f"{name}.address", size: f"{name}.size", capacity: f"{name}.size"}
+            keywords[name] = "absent"
+            del keywords[size], keywords[capacity]
+        parameters = ", ".join(f"{name}={default}" for name, default in keywords.items())
+        text = f"lambda {parameters}, **_: pack({', '.join(terms.values())})"
+        function: Callable[..., bytes] = eval(text, {"pack": self.format.pack, "absent": ABSENT})
+        return function
+
     def pack(self, arguments: Mapping[str, int | Span | Array]) -> bytes:
         """The block's bytes. Arguments that this kernel does not use are left out. The block holds
         addresses only, so the caller keeps the arrays alive."""
@@ -99,7 +122,7 @@ class Layout:
             else:
                 numbers[name] = address(array)
                 numbers[size] = numbers[capacity] = len(array)
-        return self.packer.pack(*self._in_order(numbers))
+        return self.format.pack(*self._in_order(numbers))
 
 
 def layout(members: Iterable[Member]) -> Layout:

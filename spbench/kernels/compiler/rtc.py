@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import cffi
 
+from spbench.core.algebra import Operator
 from spbench.core.errors import CompileError, KernelError, UnavailableError, UnsupportedError
 from spbench.kernels.compiler.cache import digest, entry, templates
 from spbench.kernels.compiler.diagnostics import blame, first_error
@@ -26,9 +27,19 @@ def find_rocm_library(name: str) -> Path | None:
     return next((path.resolve() for path in sorted(rocm_path().glob(f"lib/lib{name}.so*"))), None)
 
 
+def _loaded_library(name: str) -> Path | None:
+    maps = Path("/proc/self/maps")
+    lines = maps.read_text(errors="replace").splitlines() if maps.exists() else []
+    paths = (Path(line.split(maxsplit=5)[-1]) for line in lines if f"/lib{name}" in line)
+    return next((path for path in paths if re.match(rf"lib{name}(-\w+)?\.so", path.name)), None)
+
+
 def open_rocm_library(ffi: Any, name: str) -> Any:
-    """From ROCM_PATH, or else wherever the system's loader finds it."""
-    found = find_rocm_library(name)
+    """The one that is loaded already, or else from ROCM_PATH, or wherever the loader finds it.
+
+    PyTorch brings its own runtime, and a second one would know nothing of its memory.
+    """
+    found = _loaded_library(name) or find_rocm_library(name)
     try:
         return ffi.dlopen(str(found or name))
     except OSError as error:
@@ -52,7 +63,7 @@ NVRTC_CALLS = {"GetNumSupportedArchs": "int *", "GetSupportedArchs": "int *"}
 THREADS = 256
 """The threads of a block, unless a family's macros say otherwise."""
 _ATOMICS = {
-    **{"min": "MIN", "max": "MAX", "plus": "ADD"},
+    **{"min": "MIN", "max": "MAX", "plus": "ADD", "count": "ADD"},
     **{"lor": "OR", "bor": "OR", "land": "AND", "band": "AND"},
     **dict.fromkeys(("lxor", "eq", "bxor", "bxnor"), "XOR"),
 }
@@ -145,7 +156,11 @@ class Rtc:
     def version(self) -> str:
         major, minor = self.release
         if self.hip:  # whose numbers are the same in every release
-            return found.name if (found := find_rocm_library("hiprtc")) else "hiprtc"
+            return (
+                found.name
+                if (found := _loaded_library("hiprtc") or find_rocm_library("hiprtc"))
+                else "hiprtc"
+            )
         return f"NVRTC {major}.{minor}"
 
     def compile(self, source: str, flags: Sequence[str]) -> bytes:
@@ -174,12 +189,24 @@ def hip_target(architecture: str, wave: int) -> Target:
     return Target(architecture, (*flags, f"--offload-arch={architecture}"), wave)
 
 
+def is_float_sum(op: Operator) -> bool:
+    return op.name == "plus" and op.type.kind in "fc"
+
+
+def has_atomic(op: Operator) -> bool:
+    """A float sum would take its order, and so its last bits, from the race between the blocks."""
+    return op.name in _ATOMICS and not op.user_defined and not is_float_sum(op)
+
+
 def _gpu_source(spec: Spec, hip: bool, wave: int) -> str:
     macros = {"HIP": int(hip), "WAVE": wave, "THREADS": THREADS, **spec.family.macros}
-    op = spec.op
-    # A float sum would take its order, and so its last bits, from the race between the blocks.
-    if op and op.name in _ATOMICS and not (op.name == "plus" and op.type.kind in "fc"):
-        macros["ATOMIC"] = f"ATOMIC_{_ATOMICS[op.name]}"
+    if op := spec.op:
+        macros |= {
+            "FLOAT_SUM": int(is_float_sum(op)),
+            "REAL_TYPE": op.type.real.c_name if is_float_sum(op) else "void",
+        }
+        if has_atomic(op):
+            macros["ATOMIC"] = f"ATOMIC_{_ATOMICS[op.name]}"
     return specialise(spec, "gpu", **{f"SPB_{name}": value for name, value in macros.items()})
 
 

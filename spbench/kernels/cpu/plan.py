@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spbench.core.algebra import Operator, builtin_operator
-from spbench.core.errors import InputError
-from spbench.core.matrix import INT32_MAX, Coo, Csr, Widths
+from spbench.core.matrix import INT32_MAX, Coo, Csr, Widths, require_plan_size
 from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.kernels.compiler.families import BUILD, PLAN
 from spbench.kernels.compiler.library import ffi, library
@@ -32,8 +31,7 @@ class Slots:
 
     def __init__(self, tuples: Coo, widths: Widths, threads: int) -> None:
         """The values of `tuples` only give their count."""
-        if tuples.count > INT32_MAX:
-            raise InputError(f"a plan takes at most {INT32_MAX:,} tuples, and not {tuples.count:,}")
+        require_plan_size(tuples.count)
         self.shape, self.base, self.widths = tuples.shape, tuples.base, widths
         self._slots = np.arange(tuples.count, dtype=np.uint32)
         self._reaches = np.empty(2 * -(-tuples.count // _BLOCK), np.uint32)

@@ -1,164 +1,208 @@
-"""A caller's arrays on a device, taken by version 3 of the CUDA array interface."""
+"""A caller's arrays on a device, and the library that they belong to."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
 from spbench.core.errors import InputError
-from spbench.kernels.gpu.device import Buffer, Device, open_device
+from spbench.core.matrix import Shape
+from spbench.kernels.gpu.device import find_device
 from spbench.kernels.gpu.driver import DEVICE_ORDINAL, DriverError, Vendor, ffi
+from spbench.kernels.gpu.memory import Region
+from spbench.kernels.gpu.queue import DEFAULT_STREAM, PER_THREAD_STREAM, Queue, acquire
+from spbench.kernels.gpu.results import DeviceArray, DeviceMatrix, stream_number
 
-_ALIGNMENT = 16
-"""Kernels load and store so many bytes at once."""
-_PER_THREAD_STREAM = 2
-"""The interface names the default streams by 1 and 2, where others have an address."""
-
-
-class DeviceArray(Buffer):
-    """Elements of another's memory, which it keeps alive. The Python functions return these."""
-
-    def __init__(
-        self, device: Device, address: int, size: int, dtype: np.dtype[Any], owner: object
-    ) -> None:
-        super().__init__(device, 0, dtype)
-        self.size, self.nbytes = size, size * dtype.itemsize
-        self.address = address if size else 0
-        self.shape, self.itemsize = (size,), dtype.itemsize
-        self._owner = owner
-
-    def __len__(self) -> int:
-        return self.size
-
-    def __repr__(self) -> str:
-        return f"<{self.size} elements of {self.dtype} on {self.device.name}>"
-
-    def element(self, position: int) -> int:
-        return int(self.download(1, position * self.itemsize)[0])
+_ANY_STREAM = -1
+"""Stands for the stream of an array whose library does not tell it."""
+_dtype_of = cache(np.dtype)
 
 
-def view(buffer: Buffer, count: int | None = None) -> DeviceArray:
-    """The first `count` elements, or all."""
-    size = buffer.size if count is None else count
-    return DeviceArray(buffer.device, buffer.address, size, buffer.dtype, buffer)
+class Library:
+    """Any whose arrays have the CUDA array interface. Its callers get our own arrays."""
 
+    def take(self, name: str, array: Any) -> tuple[Region, int | None]:
+        """The array, and the stream that may still be writing it."""
+        interface = getattr(array, "__cuda_array_interface__", None)
+        if interface is None:
+            raise InputError(
+                f"{name} is on the host, and other arrays are on a GPU; move it there too"
+            )
+        shape, dtype = interface["shape"], _dtype_of(interface["typestr"])
+        if len(shape) != 1:
+            raise InputError(f"{name} must have one dimension, and has {len(shape)}")
+        strides = interface.get("strides")
+        if strides is not None and shape[0] > 1 and strides[0] != dtype.itemsize:
+            raise InputError(f"{name} must be contiguous on a GPU; give a contiguous copy")
+        if interface.get("mask") is not None:
+            raise InputError(f"{name} has a mask, which spbench cannot follow")
+        if not dtype.isnative:
+            raise InputError(f"{name} must be in this machine's byte order on a GPU")
+        address, is_read_only = interface["data"]
+        if is_read_only and name.startswith("out"):
+            raise InputError("out must be writable")
+        if address % dtype.itemsize:
+            raise InputError(f"{name} must be aligned on a GPU; give a copy")
+        stream = interface.get("stream") if interface["version"] >= 3 else _ANY_STREAM
+        return Region(address, int(shape[0]), dtype, array), stream and stream_number(stream)
 
-def copy(source: Buffer, target: Buffer) -> None:
-    device = source.device
-    device.vendor.call("copy", target.address, source.address, source.nbytes, device.stream)
-
-
-class _Offer(NamedTuple):
-    """What an array's interface says."""
-
-    address: int
-    size: int
-    dtype: np.dtype[Any]
-    read_only: bool
-    stream: int | None
-    names_stream: bool
-
-    def overlaps(self, other: "_Offer") -> bool:
-        ends = (offer.address + offer.size * offer.dtype.itemsize for offer in (self, other))
-        return max(self.address, other.address) < min(ends)
-
-
-def _offer(name: str, array: Any) -> _Offer:
-    interface = getattr(array, "__cuda_array_interface__", None)
-    if interface is None:
-        raise InputError(f"{name} is on the host, and other arrays are on a GPU; move it there too")
-    shape, dtype = interface["shape"], np.dtype(interface["typestr"])
-    if len(shape) != 1:
-        raise InputError(f"{name} must have one dimension, and has {len(shape)}")
-    strides = interface.get("strides")
-    if shape[0] > 1 and strides is not None and strides[0] != dtype.itemsize:
-        raise InputError(f"{name} must be contiguous on a GPU; give a contiguous copy")
-    if interface.get("mask") is not None:
-        raise InputError(f"{name} has a mask, which spbench cannot follow")
-    # PyTorch only marks a conjugate or a negation, and its interface gives the memory without it.
-    for mark, method in (("is_conj", "resolve_conj"), ("is_neg", "resolve_neg")):
-        if getattr(array, mark, bool)():
-            raise InputError(f"{name} is a lazy view of other values; give {name}.{method}()")
-    if not dtype.isnative:
-        raise InputError(f"{name} must be in this machine's byte order on a GPU")
-    address, read_only = interface["data"]
-    names_stream = interface["version"] >= 3
-    return _Offer(address, int(shape[0]), dtype, read_only, interface.get("stream"), names_stream)
-
-
-def _require_usable_out(offers: Mapping[str, _Offer]) -> None:
-    if offers["out"].read_only:
-        raise InputError("out must be writable")
-    for name, offer in offers.items():
-        if name != "out" and offer.overlaps(offers["out"]):
-            raise InputError(f"out must be apart from {name}")
-
-
-def _device_number(vendor: Vendor, offers: Mapping[str, _Offer]) -> int:
-    """The one device that holds all the arrays. An empty array is on none."""
-    found: dict[int, str] = {}
-    number = ffi.new("int *")
-    for name, offer in offers.items():
-        if not offer.size:
-            continue
+    def device_number(self, vendor: Vendor, name: str, region: Region) -> int:
+        _initialise(vendor)
+        number = ffi.new("int *")
         try:
-            vendor.call("pointer", number, DEVICE_ORDINAL, offer.address)
+            vendor.call("pointer", number, DEVICE_ORDINAL, region.address)
         except DriverError as error:
             raise InputError(f"{name} is not on any {vendor.maker} GPU: {error}") from None
-        found.setdefault(number[0], name)
-    if len(found) > 1:
-        places = " and ".join(f"{name} is on device {number}" for number, name in found.items())
-        raise InputError(f"all arrays must be on one GPU, but {places}")
-    return next(iter(found), 0)
+        return int(number[0])
+
+    def new_result(self, queue: Queue, size: int, dtype: np.dtype[Any]) -> Region:
+        return DeviceArray(queue, size, dtype)
+
+    def array(self, result: Region) -> Any:
+        """What the caller gets for a result."""
+        return result
+
+    def matrix(self, layout: str, shape: Shape, *parts: Region, like: Any = None) -> Any:
+        """Canonical CSR or CSC, of the results for its pointers, indices and values."""
+        return DeviceMatrix(layout, shape, *map(self.array, parts))
 
 
-def _wait_for_producers(vendor: Vendor, offers: Mapping[str, _Offer]) -> None:
-    """The host waits, since it must wait for the check of the indices anyway."""
-    streams = {offer.stream for offer in offers.values() if offer.stream is not None}
-    # An older interface, as PyTorch's is, does not say which stream writes the array.
-    is_unknown = not all(offer.names_stream for offer in offers.values())
-    # Some versions of HIP take the numbers of the default streams for addresses, and crash.
-    if is_unknown or (vendor.hip and any(stream <= _PER_THREAD_STREAM for stream in streams)):
-        vendor.call("finish_all")
-        return
-    for stream in streams:
-        vendor.call("finish", ffi.cast("void *", stream))
+class _Own(Library):
+    def take(self, name: str, array: Any) -> tuple[Region, int | None]:
+        return array, array.writer
+
+    def device_number(self, vendor: Vendor, name: str, region: Region) -> int:
+        assert isinstance(region, DeviceArray)
+        return region.device.number
 
 
-def _aligned(array: DeviceArray) -> DeviceArray:
-    """A slice may start anywhere, and is then copied within the device."""
-    if array.address % _ALIGNMENT == 0:
-        return array
-    aligned = Buffer(array.device, array.size, array.dtype)
-    copy(array, aligned)
-    return view(aligned)
+class _Torch(Library):
+    """Its interface gives neither the stream, nor the marks that change what the memory means."""
+
+    def take(self, name: str, array: Any) -> tuple[Region, int | None]:
+        if array.requires_grad:
+            raise InputError(f"spbench passes on no gradient; give {name}.detach()")
+        if array.is_conj() or array.is_neg():
+            method = "resolve_conj" if array.is_conj() else "resolve_neg"
+            raise InputError(f"{name} is a lazy view of other values; give {name}.{method}()")
+        if array.layout != sys.modules["torch"].strided:
+            raise InputError(f"{name} must be dense, and is sparse")
+        region, _ = super().take(name, array)
+        return region, sys.modules["torch"].cuda.current_stream(array.device).cuda_stream
 
 
-@contextmanager
-def borrowed(vendor: Vendor, given: Mapping[str, Any]) -> Iterator[dict[str, DeviceArray]]:
-    """The arrays, with their device current and their producers' work done. Only the one named
-    `out` may be written. Our work is done when the block ends, so that the caller may then change
-    or free any of them on any stream."""
-    offers = {name: _offer(name, array) for name, array in given.items()}
-    if "out" in offers:
-        _require_usable_out(offers)
-    vendor.call("init", 0)
-    callers_context = vendor.result("current")
-    try:
-        device = open_device(vendor, _device_number(vendor, offers))
-        _wait_for_producers(vendor, offers)
-        originals = {
-            name: DeviceArray(device, offer.address, offer.size, offer.dtype, given[name])
-            for name, offer in offers.items()
-        }
-        arrays = {name: _aligned(array) for name, array in originals.items()}
+@lru_cache(64)
+def _cupy_model(class_name: str, shape: Shape, dtype: np.dtype[Any]) -> tuple[Any, dict[str, Any]]:
+    """The class and the attributes of a canonical matrix, without its arrays."""
+    from cupyx.scipy import sparse
+
+    model = getattr(sparse, class_name)(shape, dtype=dtype)
+    model.has_canonical_format = True
+    return type(model), vars(model) | dict.fromkeys(("indptr", "indices", "data"))
+
+
+class _Cupy(Library):
+    def take(self, name: str, array: Any) -> tuple[Region, int | None]:
+        """Its interface names the stream of the current device, which may not be the array's."""
+        memory, dtype = array.data, array.dtype
+        if array.strides != (dtype.itemsize,) or memory.ptr % dtype.itemsize:
+            super().take(name, array)  # It names the fault, unless the array is too short for one.
+        stream = sys.modules["cupy"].cuda.get_current_stream(memory.device_id).ptr
+        return Region(memory.ptr, array.size, dtype, array), stream_number(stream)
+
+    def device_number(self, vendor: Vendor, name: str, region: Region) -> int:
+        number: int = region.owner.data.device_id
+        return number
+
+    def new_result(self, queue: Queue, size: int, dtype: np.dtype[Any]) -> Region:
+        """CuPy allocates on its current device and stream, which are the queue's."""
+        cupy = sys.modules["cupy"]
         try:
-            yield arrays
-            if arrays.get("out") is not originals.get("out"):
-                copy(arrays["out"], originals["out"])
-        finally:
-            device.finish()
-    finally:
-        if callers_context:  # It decides which device the caller's library works on.
-            vendor.call("enter", callers_context)
+            array = cupy.ndarray(size, dtype)
+        except cupy.cuda.memory.OutOfMemoryError:
+            raise queue.device.too_little_memory(size * dtype.itemsize) from None
+        return Region(array.data.ptr, size, dtype, array)
+
+    def array(self, result: Region) -> Any:
+        return result.owner
+
+    def matrix(self, layout: str, shape: Shape, *parts: Region, like: Any = None) -> Any:
+        pointers, indices, values = parts
+        if values.dtype.kind not in "bfc" or pointers.dtype != indices.dtype:
+            return super().matrix(layout, shape, *parts)
+        # CuPy's constructor waits for the device, and takes as long as a small conversion.
+        kind = "array" if type(like).__name__.endswith("_array") else "matrix"
+        matrix_class, attributes = _cupy_model(f"{layout}_{kind}", shape, values.dtype)
+        matrix = object.__new__(matrix_class)
+        vars(matrix).update(attributes)
+        matrix.indptr, matrix.indices, matrix.data = pointers.owner, indices.owner, values.owner
+        return matrix
+
+
+OTHERS, _CUPY = Library(), _Cupy()
+_BY_PACKAGE = {"cupy": _CUPY, "torch": _Torch()}
+_OWN = _Own()
+
+
+@cache
+def _initialise(vendor: Vendor) -> None:
+    vendor.call("init", 0)
+
+
+@cache
+def _library_of(array_type: type) -> Library:
+    if array_type is DeviceArray:
+        return _OWN
+    packages = (base.__module__.partition(".")[0] for base in array_type.__mro__)
+    return next((_BY_PACKAGE[name] for name in packages if name in _BY_PACKAGE), OTHERS)
+
+
+def _stream_behind(vendor: Vendor, streams: list[int]) -> int:
+    """The stream to work on, once the others have finished. The device must be current."""
+    # Some versions of HIP take the number of the per-thread stream for an address, and crash.
+    if _ANY_STREAM in streams or (vendor.hip and PER_THREAD_STREAM in streams):
+        vendor.call("finish_all")
+        return DEFAULT_STREAM
+    for stream in streams[1:]:
+        vendor.call("finish", ffi.cast("void *", stream))
+    return streams[0]
+
+
+def borrow(
+    vendor: Vendor, given: Mapping[str, Any], device_number: int | None = None
+) -> tuple[Queue, Library, dict[str, Region]]:
+    """A queue on the arrays' device and stream, the library of the results, and the arrays.
+
+    Only the array named `out` may be written. A plan or an operator gives its `device_number`.
+    """
+    regions, streams, results, first_name = {}, [], OTHERS, "the pattern"
+    for name, array in given.items():
+        library = _library_of(array.__class__)
+        region, stream = library.take(name, array)
+        regions[name] = region
+        if stream is not None and stream not in streams:
+            streams.append(stream)
+        if library is _CUPY:
+            results = library
+        if not region.size:  # An empty array is on no device.
+            continue
+        number = library.device_number(vendor, name, region)
+        if device_number is None:
+            device_number, first_name = number, name
+        elif number != device_number:
+            raise InputError(
+                f"all arrays must be on one GPU, but {first_name} is on device {device_number} "
+                f"and {name} is on device {number}"
+            )
+    if out := regions.get("out"):
+        for name, region in regions.items():
+            if name != "out" and region.overlaps(out):
+                raise InputError(f"out must be apart from {name}")
+    device = find_device(vendor, device_number or 0)
+    chosen = streams[0] if streams else DEFAULT_STREAM
+    if len(streams) > 1 or chosen == _ANY_STREAM or (vendor.hip and chosen == PER_THREAD_STREAM):
+        with device.current():
+            chosen = _stream_behind(vendor, streams)
+    return acquire(device, chosen, results.new_result), results, regions

@@ -1,12 +1,12 @@
 """csr2coo on a GPU."""
 
-from spbench.core.matrix import Widths
 from spbench.kernels.compiler.families import Family
-from spbench.kernels.compiler.params import arrays, int32, int64
+from spbench.kernels.compiler.params import arrays, int32
 from spbench.kernels.compiler.rtc import THREADS
-from spbench.kernels.compiler.spec import Spec
-from spbench.kernels.gpu.device import Buffer, Device
-from spbench.kernels.gpu.module import BlockValues, Launch, load, parts
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.memory import Region
+from spbench.kernels.gpu.module import Module, load_for_widths, parts
+from spbench.kernels.gpu.queue import FINDING_MACROS, FINDING_MEMBERS, Queue
 
 LANES_THREADS = 512
 """The threads of a block in the kernel of lane groups, as in rocSPARSE."""
@@ -16,9 +16,10 @@ CSR2COO = Family(
     "csr2coo",
     arrays("const spb_ptr", "row_ptr")
     + arrays("spb_index", "out_row_idx")
-    + int64("nnz", "rows")
-    + int32("base", "group_bits", "tiles"),
+    + FINDING_MEMBERS
+    + int32("base", "group_bits", "tiles", "is_checked"),
     macros={
+        **FINDING_MACROS,
         "LANES_THREADS": LANES_THREADS,
         "TILE": TILE,
         "RESIDENT": RESIDENT,
@@ -46,24 +47,34 @@ def tiles_per_block(device: Device, work: int) -> int:
     return min(max(work // (4 * filling), 1), MOST_TILES)
 
 
-def csr2coo_launch(
-    device: Device, row_ptr: Buffer, out: Buffer, base: int, algorithm: str | None = None
-) -> Launch:
-    rows, nnz = row_ptr.size - 1, out.size
+def csr2coo_module(device: Device, row_ptr: Region, out: Region) -> Module:
+    return load_for_widths(device, CSR2COO, row_ptr.dtype.itemsize, out.dtype.itemsize)
+
+
+def expand_rows(
+    queue: Queue,
+    row_ptr: Region,
+    out: Region,
+    base: int = 0,
+    algorithm: str | None = None,
+    is_checked: bool = False,
+) -> Region:
+    """Writes the row of each entry to `out`, which must be aligned. The pointers must be valid,
+    unless their check has been queued since the last wait, which `is_checked` says."""
+    device, rows, nnz = queue.device, row_ptr.size - 1, out.size
     algorithm = algorithm or choose_algorithm(rows, nnz)
     bits, tiles = group_bits(rows, nnz, device.wave), tiles_per_block(device, rows + nnz)
-    blocks, threads = {
-        "lanes": (parts(rows << bits, LANES_THREADS), LANES_THREADS),
-        "balanced": (parts(rows + nnz, tiles * TILE), THREADS),
-    }[algorithm]
-    module = load(device, Spec(CSR2COO, widths=Widths(row_ptr.dtype.itemsize, out.dtype.itemsize)))
-    arguments: BlockValues = {
-        "row_ptr": row_ptr,
-        "out_row_idx": out,
-        "rows": rows,
-        "nnz": nnz,
-        "base": base,
-        "group_bits": bits,
-        "tiles": tiles,
-    }
-    return Launch(module, algorithm, blocks if nnz else 0, threads, arguments)
+    if algorithm == "lanes":
+        blocks, threads = parts(rows << bits, LANES_THREADS), LANES_THREADS
+    else:
+        blocks, threads = parts(rows + nnz, tiles * TILE), THREADS
+    queue.kernels(
+        csr2coo_module(device, row_ptr, out),
+        row_ptr=row_ptr,
+        out_row_idx=out,
+        base=base,
+        group_bits=bits,
+        tiles=tiles,
+        is_checked=is_checked,
+    ).launch(algorithm, blocks if nnz else 0, threads)
+    return out

@@ -1,26 +1,15 @@
 """One GPU: whether it can run our kernels, its stream and its memory."""
 
-import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
-from time import perf_counter
 from typing import Any
-
-import numpy as np
-from numpy.typing import DTypeLike
 
 from spbench.core.errors import UnavailableError
 from spbench.core.notes import counted
-from spbench.core.types import Array
-from spbench.kernels.compiler.params import Span
 from spbench.kernels.compiler.rtc import GpuCompiler, cuda_target, hip_target
-from spbench.kernels.gpu.driver import (
-    INVALID_DEVICE,
-    NO_DEVICE,
-    OUT_OF_MEMORY,
-    DriverError,
-    Vendor,
-    ffi,
-)
+from spbench.kernels.gpu import driver
+from spbench.kernels.gpu.driver import DriverError, Vendor, ffi
 
 _OLDEST_CARD = 70
 _OLDEST_CARD_OF_CUDA_13 = 75
@@ -30,13 +19,13 @@ _CUDA_12 = "install spbench with its cuda12 extra: pip install '.[cuda12]'"
 _DOWNGRADE = f"run pip uninstall nvidia-cuda-nvrtc, and {_CUDA_12}"
 
 
-def require_compatible(card: str, capability: int, driver: int, compiler: GpuCompiler) -> None:
-    """`capability` is 70 for sm_70, and `driver` is 12040 for one that supports CUDA 12.4.
+def require_compatible(card: str, capability: int, release: int, compiler: GpuCompiler) -> None:
+    """`capability` is 70 for sm_70, and `release` is 12040 for a driver that supports CUDA 12.4.
 
     A driver loads the binaries of any NVRTC of its own major release or an older one.
     """
     card = f"{card} (sm_{capability})"
-    driver_major, driver_minor = driver // 1000, driver % 1000 // 10
+    driver_major, driver_minor = release // 1000, release % 1000 // 10
     supports = f"the driver supports CUDA {driver_major}.{driver_minor}"
     if capability < _OLDEST_CARD:
         raise UnavailableError(
@@ -63,6 +52,8 @@ def require_compatible(card: str, capability: int, driver: int, compiler: GpuCom
 
 
 _FASTEST_CYCLE_RATE = 3e9  # above any NVIDIA GPU's clock, so that a delay is never too short
+_KEPT_SHARE = 1 / 8
+"""The share of a device's memory that our pool keeps between calls, once they have needed it."""
 
 
 class Device:
@@ -91,47 +82,90 @@ class Device:
             require_compatible(self.name, capability, vendor.result("version"), vendor.compiler)
             self.target = cuda_target(f"sm_{capability}", self.wave)
             self.ticks_per_second = _FASTEST_CYCLE_RATE
-        self._context = vendor.result("retain", device)
+        self.context = vendor.result("retain", device)
         self.enter()
         # A blocking stream, so that the plain copies wait for it, and it for them.
         self.stream = vendor.result("stream", 0)
+        self.stream_number = int(ffi.cast("uintptr_t", self.stream))
         self.events = vendor.result("event", 0), vendor.result("event", 0)
+        # Some virtual GPUs have no pools.
+        self._pool = self._new_pool() if attributes["pools"] else None
+
+    def _new_pool(self) -> Any:
+        properties = ffi.new("int[]", driver.POOL_PROPERTIES_BYTES // 4)
+        properties[0:4] = driver.PINNED, 0, driver.ON_DEVICE, self.number
+        pool = self.vendor.result("pool", properties)
+        kept = ffi.new("uint64_t *", int(_KEPT_SHARE * self._memory()[1]))
+        self.vendor.call("set_pool", pool, driver.RELEASE_THRESHOLD, kept)
+        return pool
 
     def enter(self) -> None:
         """Each thread has its own current device."""
-        self.vendor.call("enter", self._context)
+        self.vendor.call("enter", self.context)
 
     def finish(self) -> None:
         self.vendor.call("finish", self.stream)
 
-    def allocate(self, size: int) -> int:
+    def allocate(self, size: int, stream: Any = None) -> int:
+        """With a stream, the memory comes from the pool, for work that is queued there later."""
         try:
-            return int(self.vendor.result("allocate", size))
+            if stream is None or self._pool is None:
+                return int(self.vendor.result("allocate", size))
+            return int(self.vendor.result("take", size, self._pool, stream))
         except DriverError as error:
-            raise self.too_little_memory(size) if error.status == OUT_OF_MEMORY else error from None
+            is_full = error.status == driver.OUT_OF_MEMORY
+            raise self.too_little_memory(size) if is_full else error from None
 
-    def free(self, address: int) -> None:
-        """It ignores errors, since it runs wherever a buffer happens to be collected."""
-        self.vendor.function("free")(address)
+    def free(self, address: int, stream: Any = None) -> None:
+        """It ignores errors, since it runs wherever an array happens to be collected."""
+        if stream is None or self._pool is None:
+            self.vendor.functions["free"](address)
+        else:
+            self.vendor.functions["give_back"](address, stream)
 
-    def too_little_memory(self, size: int) -> UnavailableError:
+    def _memory(self) -> tuple[int, int]:
+        """The bytes that are free, and all bytes."""
         sizes = ffi.new("size_t[2]")
         self.vendor.call("memory", sizes, sizes + 1)
+        return sizes[0], sizes[1]
+
+    def too_little_memory(self, size: int) -> UnavailableError:
+        free, total = self._memory()
         return UnavailableError(
-            f"too little memory on {self.name}: {size:,} more bytes are needed, and {sizes[0]:,} "
-            f"of {sizes[1]:,} are free. Use a smaller matrix, a narrower --type or another --device"
+            f"too little memory on {self.name}: {size:,} more bytes are needed, and {free:,} "
+            f"of {total:,} are free. Use a smaller matrix, a narrower --type or another --device"
         )
+
+    def make_current(self) -> Any:
+        """Enters the device, and returns the context that the caller must enter again, if any."""
+        previous = self.vendor.result("current")
+        if previous == self.context:
+            return None
+        self.enter()
+        return previous
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        callers_context = self.make_current()
+        try:
+            yield
+        finally:
+            if callers_context:
+                self.vendor.call("enter", callers_context)
 
 
 @cache
-def _open(vendor: Vendor, number: int) -> Device:
+def find_device(vendor: Vendor, number: int) -> Device:
     try:
         vendor.call("init", 0)
         count = vendor.result("count")
         if number < count:
-            return Device(vendor, number)
+            previous, device = vendor.result("current"), Device(vendor, number)
+            if previous:  # It decides which device the caller's library works on.
+                vendor.call("enter", previous)
+            return device
     except DriverError as error:
-        if error.status not in (NO_DEVICE, INVALID_DEVICE):
+        if error.status not in (driver.NO_DEVICE, driver.INVALID_DEVICE):
             advice = "check that the driver is loaded, and that the GPU is free and visible"
             raise UnavailableError(f"{error}; {advice}") from None
         count = 0
@@ -145,75 +179,6 @@ def _open(vendor: Vendor, number: int) -> Device:
 
 
 def open_device(vendor: Vendor, number: int) -> Device:
-    device = _open(vendor, number)
+    device = find_device(vendor, number)
     device.enter()
     return device
-
-
-class Buffer:
-    """An array in device memory, freed with this object."""
-
-    read_only = False
-    """Tells those who take it through `__cuda_array_interface__` that they must not write."""
-
-    def __init__(self, device: Device, size: int, dtype: DTypeLike = np.uint8) -> None:
-        self.device, self.size, self.dtype = device, size, np.dtype(dtype)
-        self.nbytes = size * self.dtype.itemsize
-        self.address = device.allocate(self.nbytes) if self.nbytes else 0
-        if self.address:
-            weakref.finalize(self, device.free, self.address).atexit = False
-
-    @property
-    def span(self) -> Span:
-        return Span(self.address, self.size, self.size)
-
-    @property
-    def __cuda_array_interface__(self) -> dict[str, Any]:
-        """Version 3, by which CuPy, PyTorch and Numba take the array with no copy."""
-        return {
-            "version": 3,
-            "shape": (self.size,),
-            "strides": None,
-            "typestr": self.dtype.str,
-            "descr": self.dtype.descr,
-            "data": (self.address, self.read_only),
-            "stream": int(ffi.cast("uintptr_t", self.device.stream)),
-        }
-
-    def fill(self, byte: int) -> "Buffer":
-        if self.nbytes:
-            self.device.vendor.call("fill", self.address, byte, self.nbytes, self.device.stream)
-        return self
-
-    def upload(self, array: Array) -> None:
-        if array.nbytes:
-            self.device.vendor.call("upload", self.address, ffi.from_buffer(array), array.nbytes)
-
-    def download(self, count: int | None = None, offset: int = 0, dtype: Any = None) -> Array:
-        """`count` elements from the byte `offset` on."""
-        out = np.empty(self.size if count is None else count, dtype or self.dtype)
-        if out.nbytes:
-            host = ffi.from_buffer(out)
-            self.device.vendor.call("download", host, self.address + offset, out.nbytes)
-        return out
-
-
-class Transfers:
-    """Copies between host and device for one job, and the time that they take."""
-
-    def __init__(self, device: Device) -> None:
-        self.device = device
-        self.sent = self.fetched = 0.0
-
-    def send(self, array: Array | Buffer) -> Buffer:
-        if isinstance(array, Buffer):
-            return array
-        buffer = Buffer(self.device, len(array), array.dtype)
-        start = perf_counter()
-        buffer.upload(array)
-        self.device.finish()
-        self.sent += perf_counter() - start
-        return buffer
-
-    def seconds(self) -> float:
-        return self.sent + self.fetched

@@ -35,6 +35,13 @@ CALLS = {
     "memory": Prototype("cuMemGetInfo_v2", "hipMemGetInfo", "size_t *, size_t *"),
     "allocate": Prototype("cuMemAlloc_v2", "hipMalloc", "uint64_t *, size_t"),
     "free": Prototype("cuMemFree_v2", "hipFree", "uint64_t"),
+    "pool": Prototype("cuMemPoolCreate", "hipMemPoolCreate", "void **, const void *"),
+    "set_pool": Prototype("cuMemPoolSetAttribute", "hipMemPoolSetAttribute", "void *, int, void *"),
+    "take": Prototype(
+        "cuMemAllocFromPoolAsync", "hipMallocFromPoolAsync", "uint64_t *, size_t, void *, void *"
+    ),
+    "give_back": Prototype("cuMemFreeAsync", "hipFreeAsync", "uint64_t, void *"),
+    "pin": Prototype("cuMemHostAlloc", "hipHostMalloc", "void **, size_t, unsigned"),
     "upload": Prototype("cuMemcpyHtoD_v2", "hipMemcpyHtoD", "uint64_t, void *, size_t"),
     "download": Prototype("cuMemcpyDtoH_v2", "hipMemcpyDtoH", "void *, uint64_t, size_t"),
     "copy": Prototype(
@@ -57,8 +64,11 @@ CALLS = {
 OUT_OF_MEMORY, NO_DEVICE, INVALID_DEVICE = 2, 100, 101
 DEVICE_ORDINAL = 9
 """The attribute of a pointer that tells which device it is on."""
-BUFFER_POINTER, BUFFER_SIZE = 1, 2
-"""The keys by which a launch takes one packed parameter block."""
+POOL_PROPERTIES_BYTES, PINNED, ON_DEVICE, RELEASE_THRESHOLD = 88, 1, 1, 4
+"""A pool's properties begin with four numbers: its kind of allocation, its kinds of handle, its
+kind of location, and its device. The threshold is the attribute that lets it keep free memory."""
+PORTABLE, MAPPED = 1, 2
+"""The flags of host memory that the kernels of any context can write."""
 HIP_PROPERTIES_BYTES, HIP_ARCHITECTURE_OFFSET = 792, 396
 """The size of hipDeviceProp_t, and the place of gcnArchName in it. ROCm 6 gave its new layout a new
 symbol, and the plain hipGetDeviceProperties still fills this one."""
@@ -72,6 +82,9 @@ ffi.cdef(
         for cuda, hip, parameters in CALLS.values()
     )
 )
+_RESULT_TYPES = {
+    call: ffi.typeof(prototype.parameters.partition(",")[0]) for call, prototype in CALLS.items()
+}
 
 
 class DriverError(KernelError):
@@ -88,7 +101,8 @@ class Vendor:
     open: Callable[[], Any]
     compiler: GpuCompiler
     attributes: Mapping[str, int]
-    launch_end: int
+    chunk_bytes: int = 16 << 20
+    """The work space that a queue keeps, so that a small call allocates none."""
 
     @property
     def hip(self) -> bool:
@@ -101,8 +115,9 @@ class Vendor:
     def symbol(self, call: str) -> str:
         return CALLS[call].hip if self.hip else CALLS[call].cuda
 
-    def function(self, call: str) -> Any:
-        return getattr(self._library, self.symbol(call))
+    @cached_property
+    def functions(self) -> dict[str, Any]:
+        return {call: getattr(self._library, self.symbol(call)) for call in CALLS}
 
     def error(self, call: str, status: int) -> DriverError:
         name = ffi.new("const char **")
@@ -114,12 +129,12 @@ class Vendor:
         return DriverError(f"{self.symbol(call)} returned {text}", status)
 
     def call(self, call: str, *arguments: Any) -> None:
-        if status := self.function(call)(*arguments):
+        if status := self.functions[call](*arguments):
             raise self.error(call, status)
 
     def result(self, call: str, *arguments: Any) -> Any:
         """What a call writes through its first parameter."""
-        out = ffi.new(CALLS[call].parameters.partition(",")[0])
+        out = ffi.new(_RESULT_TYPES[call])
         self.call(call, out, *arguments)
         return out[0]
 
@@ -145,13 +160,11 @@ CUDA = Vendor(
     "NVIDIA",
     _open_cuda,
     NVRTC,
-    {"wave": 10, "multiprocessors": 16, "l2_bytes": 38, "major": 75, "minor": 76},
-    launch_end=0,
+    {"wave": 10, "multiprocessors": 16, "l2_bytes": 38, "pools": 115, "major": 75, "minor": 76},
 )
 HIP = Vendor(
     "AMD",
     lambda: open_rocm_library(ffi, "amdhip64"),
     HIPRTC,
-    {"wave": 87, "multiprocessors": 63, "l2_bytes": 19, "wall_clock_khz": 10017},
-    launch_end=3,
+    {"wave": 87, "multiprocessors": 63, "l2_bytes": 19, "pools": 88, "wall_clock_khz": 10017},
 )

@@ -1,18 +1,19 @@
-"""A kernel family loaded on a device, and its launches."""
+"""A kernel family loaded on a device, and the launches of its kernels."""
 
-from functools import cache, partial
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from spbench.core.errors import UnavailableError, UnsupportedError
-from spbench.kernels.compiler.params import Span
-from spbench.kernels.compiler.rtc import gpu_binary
+from spbench.core.matrix import Widths
+from spbench.kernels.compiler.families import Family
+from spbench.kernels.compiler.rtc import THREADS, gpu_binary
 from spbench.kernels.compiler.spec import Spec
-from spbench.kernels.gpu.device import Buffer, Device
-from spbench.kernels.gpu.driver import BUFFER_POINTER, BUFFER_SIZE, DriverError, ffi
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.driver import DriverError, ffi
 
-BlockValues = dict[str, int | Buffer | Span]
-NOTHING = Span(0, 0, 0)
 _MOST_THREADS = 2**32 - 1  # HIP takes no more in one launch.
+_ADDRESSES = ffi.typeof("void *[1]")
 
 
 def parts(total: int, size: int) -> int:
@@ -20,46 +21,58 @@ def parts(total: int, size: int) -> int:
     return -(-total // size)
 
 
-class Module:
+def blocks_for(device: Device, count: int, resident: int = 16) -> int:
+    """The blocks of a kernel that loops over `count` items. By default there are twice as many as
+    fit the device at once, which evens out their lengths."""
+    return min(parts(count, THREADS), resident * device.multiprocessors)
+
+
+class Module(dict[str, Any]):
+    """It gives each kernel's handle by its name, and asks the driver only the first time."""
+
     def __init__(self, device: Device, spec: Spec) -> None:
-        self.device, self.spec = device, spec
+        self.device, self.spec, self.pack = device, spec, spec.layout.packer
+        self.launch = device.vendor.functions["launch"]
         compiler = device.vendor.compiler
         self._binary, self.origin = gpu_binary(spec, compiler, device.target)
         try:
-            self.handle = device.vendor.result("load", self._binary)
+            self._handle = device.vendor.result("load", self._binary)
         except DriverError as error:
             advice = f"the driver must be at least as new as {compiler.version}"
             raise UnavailableError(f"{error}; {advice}") from None
+
+    def __missing__(self, kernel: str) -> Any:
+        self[kernel] = self.device.vendor.result("function", self._handle, kernel.encode())
+        return self[kernel]
 
 
 load = cache(Module)
 
 
-class Launch:
-    """One kernel with its parameter block packed, ready to be queued any number of times."""
+@cache
+def load_for_widths(device: Device, family: Family, ptr: int, index: int, **others: Any) -> Module:
+    """Making and hashing a Spec in each call would take as long as a launch."""
+    return load(device, Spec(family, widths=Widths(ptr, index), **others))
 
-    def __init__(
-        self, module: Module, kernel: str, blocks: int, threads: int, arguments: BlockValues
-    ) -> None:
+
+class Kernels:
+    """The kernels of a module, with their one parameter block packed for a stream."""
+
+    __slots__ = ("_block", "_module", "_parameters", "_stream")
+
+    def __init__(self, module: Module, stream: Any, members: Mapping[str, Any]) -> None:
+        self._module, self._stream = module, stream
+        self._block = ffi.from_buffer(module.pack(**members))
+        self._parameters = ffi.new(_ADDRESSES, [self._block])
+
+    def launch(self, kernel: str, blocks: int, threads: int = THREADS) -> None:
+        if not blocks:
+            return
         if blocks * threads > _MOST_THREADS:
             raise UnsupportedError(f"{kernel} cannot be launched for a matrix with so many rows")
-        self.module = module
-        self._arguments = dict(arguments)  # The block holds only the addresses of the buffers.
-        spans = {
-            name: value.span if isinstance(value, Buffer) else value
-            for name, value in arguments.items()
-        }
-        packed = module.spec.layout.pack(spans)
-        self._block, self._size = ffi.new("char[]", packed), ffi.new("size_t *", len(packed))
-        vendor = self._vendor = module.device.vendor
-        words: list[Any] = [BUFFER_POINTER, self._block, BUFFER_SIZE, self._size, vendor.launch_end]
-        extra = ffi.new("void *[]", [ffi.cast("void *", word) for word in words])
-        function = vendor.result("function", module.handle, kernel.encode())
-        shape = blocks, 1, 1, threads, 1, 1, 0
-        launch = vendor.function("launch")
-        self._launch = partial(launch, function, *shape, module.device.stream, ffi.NULL, extra)
-        self._blocks = blocks
-
-    def __call__(self) -> None:
-        if self._blocks and (status := self._launch()):
-            raise self._vendor.error("launch", status)
+        module, parameters = self._module, self._parameters
+        status = module.launch(
+            module[kernel], blocks, 1, 1, threads, 1, 1, 0, self._stream, parameters, ffi.NULL
+        )
+        if status:
+            raise module.device.vendor.error("launch", status)

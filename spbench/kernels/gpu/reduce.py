@@ -1,111 +1,211 @@
-"""reduce on a GPU."""
+"""reduce on a GPU: to a scalar, along rows, and across them."""
+
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from spbench.core.algebra import Monoid, reads, set_empty_total
-from spbench.core.matrix import Csr, Vector
-from spbench.core.types import type_of
-from spbench.kernels.compiler.rtc import THREADS
+from spbench.core.matrix import Widths
+from spbench.core.types import MAX_VALUE_BYTES, Array, type_of
+from spbench.kernels.compiler.families import Family
+from spbench.kernels.compiler.params import arrays, int32, pointer
+from spbench.kernels.compiler.rtc import THREADS, has_atomic, is_float_sum
 from spbench.kernels.compiler.spec import Spec
-from spbench.kernels.gpu.csr2coo import csr2coo_launch
-from spbench.kernels.gpu.device import Buffer, Transfers
-from spbench.kernels.gpu.families import (
-    MOST_ROW_STEPS,
-    REDUCE_ALL,
-    REDUCE_RESIDENT,
-    REDUCE_ROWS,
-    REDUCE_THREADS,
-    ROW_THREAD_BYTES,
-    STATE_BYTES,
+from spbench.kernels.gpu.build import tuples_of
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.matrix import DeviceCsr
+from spbench.kernels.gpu.memory import Region
+from spbench.kernels.gpu.module import Module, blocks_for, load, parts
+from spbench.kernels.gpu.queue import FINDING_MACROS, FINDING_MEMBERS, Queue
+from spbench.kernels.gpu.results import DeviceVector
+from spbench.kernels.gpu.row_sums import ROW_MACROS, ROW_MEMBERS, sum_rows
+
+_SCALAR_THREADS = 512
+_SCALAR_RESIDENT = 2  # Few blocks run on a multiprocessor, since each ends with an atomic.
+_STATE_BYTES = 128
+_SCATTER_TILE = 4 * THREADS
+_MOST_PER_SLOT = 4096
+"""Atomics on one address take turns. With more entries in the mean column, a sort is faster."""
+_FLAG = np.dtype(bool)
+
+_VALUES = arrays("const spb_source", "values")
+_ROW_IDX, _COL_IDX = arrays("const spb_index", "row_idx"), arrays("const spb_index", "col_idx")
+_VECTOR = arrays("spb_value", "result") + arrays("uint8_t", "present")
+REDUCE_ALL = Family(
+    "reduce_all",
+    _VALUES
+    + FINDING_MEMBERS
+    + arrays("void", "states")
+    + pointer("for_host", "void *")
+    + int32("turn"),
+    row_members=_ROW_IDX,
+    col_members=_COL_IDX,
+    macros={
+        **FINDING_MACROS,
+        "THREADS": _SCALAR_THREADS,
+        "RESIDENT": _SCALAR_RESIDENT,
+        "STATE_BYTES": _STATE_BYTES,
+    },
 )
-from spbench.kernels.gpu.module import NOTHING, BlockValues, Launch, load, parts
-from spbench.kernels.gpu.row_tiles import tile_launches
+REDUCE_ROWS = Family(
+    "reduce_rows",
+    ROW_MEMBERS + _VALUES + _VECTOR,
+    row_members=_ROW_IDX,
+    col_members=_COL_IDX,
+    macros=ROW_MACROS,
+)
+SCATTER_REDUCE = Family(
+    "scatter_reduce",
+    _VALUES
+    + _COL_IDX
+    + _VECTOR
+    + FINDING_MEMBERS
+    + arrays("uint64_t", "totals")
+    + arrays("uint32_t", "exponents")
+    + int32("base", "word_bits"),
+    macros=FINDING_MACROS,
+)
 
 
-def _entries(transfers: Transfers, matrix: Csr, monoid: Monoid) -> tuple[BlockValues, list[Launch]]:
-    """The values and whichever indices the monoid's map reads, with the launches that make them."""
-    entries: BlockValues = {"values": transfers.send(matrix.values)}
-    if reads(monoid, "j"):
-        entries["col_idx"] = transfers.send(matrix.col_idx)
-    if not reads(monoid, "i"):
-        return entries, []
-    device = transfers.device
-    row_idx = entries["row_idx"] = Buffer(device, matrix.nnz, matrix.col_idx.dtype)
-    return entries, [csr2coo_launch(device, transfers.send(matrix.row_ptr), row_idx, matrix.base)]
+@cache
+def reduce_module(
+    device: Device, family: Family, monoid: Monoid, source: np.dtype[Any], *widths: int
+) -> Module:
+    spec = Spec(family, monoid, type_of(source), widths=Widths(*widths) if widths else None)
+    return load(device, spec)
+
+
+def positions_of(queue: Queue, matrix: DeviceCsr, monoid: Monoid) -> dict[str, Region]:
+    """The indices that a user's map reads, for a valid matrix."""
+    positions = {"col_idx": matrix.col_idx} if reads(monoid, "j") else {}
+    if reads(monoid, "i"):
+        positions["row_idx"] = tuples_of(queue, matrix).rows
+    return positions
 
 
 class ScalarReduction:
-    def __init__(self, transfers: Transfers, matrix: Csr, monoid: Monoid) -> None:
-        device, source = transfers.device, type_of(matrix.values.dtype)
-        widths = matrix.widths if reads(monoid, "i") or reads(monoid, "j") else None
-        self.module = load(device, Spec(REDUCE_ALL, monoid, source, widths=widths))
-        self._monoid, self._is_empty = monoid, not matrix.nnz
-        self._states = Buffer(device, 2 * STATE_BYTES)
-        needed = 1 if monoid.name == "any" else parts(matrix.values.nbytes, 16 * REDUCE_THREADS)
-        blocks = max(1, min(needed, REDUCE_RESIDENT * device.multiprocessors))
-        partials = Buffer(device, blocks * parts(monoid.type.size, 4), np.uint32)
-        block, self._first_steps = _entries(transfers, matrix, monoid)
-        block |= {"states": self._states, "partials": partials}
-        self._launches = [
-            Launch(self.module, "reduce", blocks, REDUCE_THREADS, block | {"turn": turn})
-            for turn in (0, 1)
-        ]
-        self._turn = 1
-        Launch(self.module, "start", 1, device.wave, block | {"turn": 0})()
+    """Reduces aligned values any number of times. `states` has `state_bytes` for it."""
 
-    def run(self) -> None:
-        for launch in self._first_steps:
-            launch()
-        self._turn ^= 1
-        self._launches[self._turn]()
-
-    def result(self) -> Vector:
-        value = self._states.download(1, self._turn * STATE_BYTES, self._monoid.type.dtype)
-        if self._is_empty:
-            set_empty_total(value, self._monoid)
-        return Vector(value, np.ones(1, bool))
-
-
-def steps_of(value_bytes: int) -> int:
-    """The entries and row ends that a thread takes. An odd number spreads the threads over the
-    banks of shared memory."""
-    return min(ROW_THREAD_BYTES // value_bytes, MOST_ROW_STEPS) | 1
-
-
-class LineReduction:
-    """Reduces each run of `entries` that `pointers` marks, once `first_steps` have made both."""
+    @staticmethod
+    def state_bytes(device: Device) -> int:
+        """Two states, and the total of each block."""
+        return 2 * _STATE_BYTES + _SCALAR_RESIDENT * device.multiprocessors * MAX_VALUE_BYTES
 
     def __init__(
-        self,
-        matrix: Csr,
-        monoid: Monoid,
-        pointers: Buffer,
-        entries: BlockValues,
-        first_steps: list[Launch],
+        self, queue: Queue, values: Region, monoid: Monoid, states: Region, *widths: int
     ) -> None:
-        device, lines, dtype = pointers.device, pointers.size - 1, monoid.type.dtype
-        spec = Spec(REDUCE_ROWS, monoid, type_of(matrix.values.dtype), widths=matrix.widths)
-        self.module = load(device, spec)
-        self.values, self.present = Buffer(device, lines, dtype), Buffer(device, lines, bool)
-        given: BlockValues = {**entries, "row_ptr": pointers, "base": matrix.base}
-        given |= {"result": self.values, "present": self.present}
-        if monoid.name == "any":
-            given |= dict.fromkeys(("open_rows", "heads", "tails"), NOTHING)
-            launches = [Launch(self.module, "take_first", parts(lines, THREADS), THREADS, given)]
-        else:
-            steps = steps_of(dtype.itemsize)
-            launches = tile_launches(self.module, given, lines + matrix.nnz, steps, dtype)
-        self._launches = first_steps + launches
+        """The index `widths` are for a monoid that reads positions."""
+        device = queue.device
+        self.module = reduce_module(device, REDUCE_ALL, monoid, values.dtype, *widths)
+        self._monoid, self._values, self._states, self._turn = monoid, values, states, 1
+        needed = 1 if monoid.name == "any" else parts(values.nbytes, 16 * _SCALAR_THREADS)
+        self._blocks = max(1, min(needed, _SCALAR_RESIDENT * device.multiprocessors))
+        queue.kernels(self.module, states=states, turn=0).launch("start", 1, device.wave)
 
-    def run(self) -> None:
-        for launch in self._launches:
-            launch()
+    def run(self, queue: Queue, **positions: Region) -> None:
+        self._turn ^= 1
+        members = {"values": self._values, "states": self._states, "turn": self._turn, **positions}
+        queue.kernels(self.module, **members).launch("reduce", self._blocks, _SCALAR_THREADS)
 
-    def result(self) -> Vector:
-        return Vector(self.values.download(), self.present.download())
+    def send(self, queue: Queue, number: int = 0) -> None:
+        """Queues the report of the last run's total, as the value of that number."""
+        address = queue.reports_address + (1 + number) * MAX_VALUE_BYTES
+        kernels = queue.kernels(self.module, states=self._states, turn=self._turn, for_host=address)
+        kernels.launch("send", 1, queue.device.wave)
+        self._number = number
+
+    def total(self, queue: Queue) -> Array:
+        """The total as an array of one, once the queue has waited for `send`."""
+        total = queue.reported_value(self._number, self._monoid.type.dtype)
+        if not self._values.size:
+            set_empty_total(total, self._monoid)
+        return total
 
 
-class RowReduction(LineReduction):
-    def __init__(self, transfers: Transfers, matrix: Csr, monoid: Monoid) -> None:
-        row_ptr = transfers.send(matrix.row_ptr)
-        super().__init__(matrix, monoid, row_ptr, *_entries(transfers, matrix, monoid))
+def start_total(queue: Queue, values: Region, monoid: Monoid, number: int = 0) -> ScalarReduction:
+    """Queues one reduction of the values, and its report."""
+    states = queue.scratch(ScalarReduction.state_bytes(queue.device))
+    reduction = ScalarReduction(queue, queue.aligned(values), monoid, states)
+    reduction.run(queue)
+    reduction.send(queue, number)
+    return reduction
+
+
+def _new_vector(queue: Queue, length: int, monoid: Monoid, is_kept: bool) -> DeviceVector:
+    """Where the caller will not keep `present`, that is only work space."""
+    present = queue.result(length, _FLAG) if is_kept else queue.scratch(length, _FLAG)
+    return DeviceVector(queue.result(length, monoid.type.dtype), present)
+
+
+def rows_module(device: Device, matrix: DeviceCsr, monoid: Monoid) -> Module:
+    widths = matrix.row_ptr.itemsize, matrix.col_idx.itemsize
+    return reduce_module(device, REDUCE_ROWS, monoid, matrix.values.dtype, *widths)
+
+
+def reduce_rows(
+    queue: Queue, matrix: DeviceCsr, monoid: Monoid, keeps_present: bool = True, **positions: Region
+) -> DeviceVector:
+    """A wrong pointer is reported. The monoid `any` needs the pointers checked or valid."""
+    vector, rows = _new_vector(queue, matrix.shape[0], monoid, keeps_present), matrix.shape[0]
+    module = rows_module(queue.device, matrix, monoid)
+    members = {
+        "row_ptr": matrix.row_ptr,
+        "values": matrix.values,
+        "nnz": matrix.values.size,
+        "base": matrix.base,
+        "result": vector.values,
+        "present": vector.present,
+        **positions,
+    }
+    if monoid.name == "any":
+        queue.kernels(module, **members).launch("take_first", blocks_for(queue.device, rows))
+    else:
+        sum_rows(queue, module, members, monoid.type.size)
+    return vector
+
+
+def can_scatter(monoid: Monoid, count: int, length: int) -> bool:
+    """Whether `scatter_reduce` suits `count` entries that go to `length` slots."""
+    is_free_of_order = has_atomic(monoid.op) or is_float_sum(monoid.op)
+    return is_free_of_order and not monoid.op.user_defined and count <= _MOST_PER_SLOT * length
+
+
+def scatter_module(device: Device, slots: Region, values: Region, monoid: Monoid) -> Module:
+    width = slots.itemsize
+    return reduce_module(device, SCATTER_REDUCE, monoid, values.dtype, width, width)
+
+
+def scatter_reduce(
+    queue: Queue,
+    slots: Region,
+    values: Region,
+    length: int,
+    monoid: Monoid,
+    keeps_present: bool = True,
+    base: int = 0,
+) -> DeviceVector:
+    """Reduces each value into its slot, with no sort. A wrong slot is reported.
+
+    If NOT_FINITE is reported, the sums mean nothing, and must be made along sorted rows.
+    """
+    vector, sums_floats = _new_vector(queue, length, monoid, keeps_present), is_float_sum(monoid.op)
+    sums = length * (2 if monoid.type.kind == "c" else 1)
+    kernels = queue.kernels(
+        scatter_module(queue.device, slots, values, monoid),
+        col_idx=slots,
+        values=values,
+        result=vector.values,
+        present=vector.present,
+        totals=queue.scratch(sums * (16 if sums_floats else 8)),
+        exponents=queue.scratch(4 * sums if sums_floats else 0),
+        base=base,
+        word_bits=62 - values.size.bit_length(),
+    )
+    for_slots, for_entries = blocks_for(queue.device, length), parts(values.size, _SCATTER_TILE)
+    kernels.launch("start", for_slots)
+    if sums_floats:
+        kernels.launch("find_exponents", for_entries)
+    kernels.launch("combine", for_entries)
+    kernels.launch("finish", for_slots)
+    return vector

@@ -1,139 +1,126 @@
-"""The stable radix sort on a GPU, of values by ready keys or by their rows and columns."""
+"""The stable radix sort of tuples on a GPU."""
 
-from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 
-from spbench.core.matrix import Shape, Widths
-from spbench.kernels.compiler.rtc import THREADS
-from spbench.kernels.compiler.spec import Spec
-from spbench.kernels.gpu.device import Buffer, Device
-from spbench.kernels.gpu.families import COUNT_THREADS, RADIX_BITS, SCAN_THREADS, SORT, SORT_TILE
-from spbench.kernels.gpu.module import NOTHING, BlockValues, Launch, load, parts
+from spbench.core.matrix import Shape
+from spbench.kernels.compiler.families import Family
+from spbench.kernels.compiler.params import arrays, int32, int64
+from spbench.kernels.gpu.matrix import DeviceTuples
+from spbench.kernels.gpu.module import blocks_for, load_for_widths, parts
+from spbench.kernels.gpu.queue import FINDING_MACROS, FINDING_MEMBERS, NOT_BY_COL, NOT_BY_ROW, Queue
 
+SCAN_THREADS = 1024
+COUNT = np.dtype(np.int64)
+_RADIX_BITS = 8
+_TILE = 4096
+_COUNT_THREADS = 512
 _SORT_BLOCKS = 512
 """The most blocks for each multiprocessor. Up to here a block takes one tile. That is fastest,
 because blocks that run together then write next to each other."""
+_KEY_TYPES = {size: np.dtype(f"V{size}") for size in (4, 8, 16)}
+
+KEY_MEMBERS = (
+    arrays("const spb_index", "rows", "cols")
+    + arrays("const spb_key", "keys")
+    + arrays("int64_t", "counts")
+    + int64("share")
+    + int32("base", "col_bits")
+)
+"""What csrc/gpu/keys.h reads, beside the values."""
+SORT = Family(
+    "sort",
+    KEY_MEMBERS
+    + FINDING_MEMBERS
+    + arrays("const spb_item", "values")
+    + arrays("spb_item", "sorted_values")
+    + arrays("spb_key", "sorted_keys")
+    + arrays("int64_t", "totals")
+    + int64("n_rows", "n_cols")
+    + int32("shift", "digit_bits", "parts", "follows_buckets"),
+    macros={
+        **FINDING_MACROS,
+        "TILE": _TILE,
+        "RESIDENT": 3,
+        "COUNT_THREADS": _COUNT_THREADS,
+        "SCAN_THREADS": SCAN_THREADS,
+    },
+    service=True,
+)
 
 
-@dataclass(frozen=True)
-class DeviceTuples:
-    shape: Shape
-    rows: Buffer
-    cols: Buffer
-    values: Buffer
-    base: int
-
-    @property
-    def count(self) -> int:
-        return self.values.size
+def bits_below(size: int) -> int:
+    return max(size - 1, 0).bit_length()
 
 
-@dataclass(frozen=True)
-class SortPlan:
-    """The launches of one sort, and the buffers that hold its result once they have run."""
-
-    launches: list[Launch]
-    keys: Buffer
-    values: Buffer
-
-    def run(self) -> None:
-        for launch in self.launches:
-            launch()
+def key_bytes_of(shape: Shape) -> int:
+    """The kernels shift a key by the column's bits, and a shift by its whole width is undefined."""
+    bits = max(bits_below(shape[0]), 1) + bits_below(shape[1])
+    return 4 if bits <= 32 else 8 if bits <= 64 else 16
 
 
 class RadixSort:
-    """Sorts values by their keys, and changes neither input. Like a memory pool it keeps its
-    buffers between runs. If `keys` is empty, they are made from the rows and columns."""
+    """Sorts tuples by row and then column, as far as their order needs, and changes no input."""
 
-    def __init__(
-        self, tuples: DeviceTuples, keys: Buffer, widths: Widths, col_bits: int = 0
-    ) -> None:
-        device, count, values = keys.device, tuples.count, tuples.values
-        self._keys, self._values = keys, values
-        key_bytes, item_bytes = keys.dtype.itemsize, values.dtype.itemsize
-        spec = Spec(SORT, widths=widths, key_bytes=key_bytes, item_bytes=item_bytes)
-        self.module = load(device, spec)
-        buffer = partial(Buffer, device)
-        self._stages = [  # The passes write to these two in turn.
-            (buffer(count, keys.dtype), buffer(count, values.dtype)) for _ in range(2)
-        ]
-        tiles = max(1, parts(count, SORT_TILE * _SORT_BLOCKS * device.multiprocessors))
-        self._blocks = parts(count, tiles * SORT_TILE)
-        self._findings = buffer(1, np.uint32)
-        self.arguments: BlockValues = {
-            **dict.fromkeys(("sorted_keys", "sorted_values"), NOTHING),
-            **dict.fromkeys(("shift", "digit_bits"), 0),
-            "rows": tuples.rows,
-            "cols": tuples.cols,
-            "n_rows": tuples.shape[0],
-            "n_cols": tuples.shape[1],
-            "base": tuples.base,
-            "col_bits": col_bits,
-            "findings": self._findings,
-            "keys": keys,
+    def __init__(self, queue: Queue, tuples: DeviceTuples, ptr_bytes: int) -> None:
+        (n_rows, n_cols), rows, cols, values, base = tuples
+        self._queue, self._values, self._key_bytes = queue, values, key_bytes_of(tuples.shape)
+        self._col_bits = bits_below(n_cols)
+        self._key_bits = bits_below(n_rows) + self._col_bits
+        sizes = {"key_bytes": self._key_bytes, "item_bytes": values.itemsize}
+        self.module = load_for_widths(queue.device, SORT, ptr_bytes, rows.itemsize, **sizes)
+        self._members: dict[str, Any] = {
+            "rows": rows,
+            "cols": cols,
             "values": values,
-            "counts": buffer(self._blocks << RADIX_BITS, np.int64),
-            "totals": buffer(1 << RADIX_BITS, np.int64),
-            "share": tiles * SORT_TILE,
-            "parts": self._blocks,
+            "n_rows": n_rows,
+            "n_cols": n_cols,
+            "base": base,
+            "col_bits": self._col_bits,
         }
-        blocks = min(parts(count, THREADS), 8 * device.multiprocessors)
-        self._inspect = Launch(self.module, "inspect", blocks, THREADS, self.arguments)
 
-    def inspect(self) -> int:
-        """The bits of what a look at the tuples finds. It waits for the device."""
-        self._findings.fill(0)
-        self._inspect()
-        return int(self._findings.download()[0])
+    def inspect(self, follows_buckets: bool = False) -> None:
+        """Queues a look at the tuples' range and order."""
+        kernels = self._queue.kernels(self.module, **self._members, follows_buckets=follows_buckets)
+        kernels.launch("inspect", blocks_for(self._queue.device, self._values.size, resident=8))
 
-    def plan(self, first_bit: int, end_bit: int) -> SortPlan:
-        """The sort by these bits of the keys. With no bits, its result is the input."""
-        blocks, wave = self._blocks, self.module.device.wave
-        scan_threads = min(max(parts(blocks, 4 * wave), 1) * wave, SCAN_THREADS)
-        bits = end_bit - first_bit
-        passes = parts(bits, RADIX_BITS)
-        keys, values = self._keys, self._values
-        launches = []
-        for k in range(passes):
-            shift = first_bit + bits * k // passes
-            end = first_bit + bits * (k + 1) // passes
-            given = self.arguments | {"keys": keys, "values": values}
-            keys, values = self._stages[k % 2]
-            given |= {"sorted_keys": keys, "sorted_values": values}
-            given |= {"shift": shift, "digit_bits": end - shift}
-            launches += [
-                Launch(self.module, "count_digits", blocks, COUNT_THREADS, given),
-                Launch(self.module, "scan", 1 << RADIX_BITS, scan_threads, given),
-                Launch(self.module, "scatter", blocks, THREADS, given),
-            ]
-        return SortPlan(launches, keys, values)
-
-
-class TupleSort(RadixSort):
-    """Sorts tuples by row and then column, as far as their order needs. It keeps nothing that it
-    learnt about them from one run to the next."""
-
-    def __init__(self, device: Device, tuples: DeviceTuples, widths: Widths) -> None:
-        row_bits, self._col_bits = (max(size - 1, 0).bit_length() for size in tuples.shape)
-        self._key_bits = row_bits + self._col_bits
-        # The kernels shift a key by the column's bits, and a shift by its whole width is undefined.
-        needed_bits = max(self._key_bits, self._col_bits + 1)
-        self.key_bytes = next(size for size in (4, 8, 16) if needed_bits <= 8 * size)
-        super().__init__(tuples, Buffer(device, 0, f"V{self.key_bytes}"), widths, self._col_bits)
-        self.plans = {
-            first_bit: self.plan(first_bit, self._key_bits)
-            for first_bit in (0, self._col_bits, self._key_bits)
+    def sort(self, found: int) -> dict[str, Any]:
+        """`found` is what the look has found. Tuples in row order need no sort, and those in column
+        order are sorted by row alone. Returns the members by which a kernel reads the result."""
+        if not found & NOT_BY_ROW:
+            return self._members
+        queue, device, count = self._queue, self._queue.device, self._values.size
+        first_bit = 0 if found & NOT_BY_COL else self._col_bits
+        bits = self._key_bits - first_bit
+        passes = parts(bits, _RADIX_BITS)
+        share = _TILE * parts(count, _TILE * _SORT_BLOCKS * device.multiprocessors)
+        blocks = parts(count, share)
+        scan_threads = min(parts(blocks, 4 * device.wave) * device.wave, SCAN_THREADS)
+        stages = [  # The passes write to these in turn.
+            (
+                queue.scratch(count, _KEY_TYPES[self._key_bytes]),
+                queue.scratch(count, self._values.dtype),
+            )
+            for _ in range(min(passes, 2))
+        ]
+        books = {
+            "counts": queue.scratch(blocks << _RADIX_BITS, COUNT),
+            "totals": queue.scratch(1 << _RADIX_BITS, COUNT),
+            "share": share,
+            "parts": blocks,
         }
-        """By the lowest bit of the key that needs sorting."""
-
-    def first_bit(self, by_row: bool, by_col: bool) -> int:
-        """Tuples that are in row order need no sort. Those in column order are sorted by row."""
-        if by_row:
-            return self._key_bits
-        return self._col_bits if by_col else 0
-
-    def arguments_after(self, plan: SortPlan) -> BlockValues:
-        """For a kernel that reads the sorted tuples through csrc/gpu/keys.h."""
-        return self.arguments | {"keys": plan.keys, "values": plan.values}
+        members = self._members
+        for number in range(passes):
+            shift = first_bit + bits * number // passes
+            end = first_bit + bits * (number + 1) // passes
+            keys, values = stages[number % 2]
+            digit = {"shift": shift, "digit_bits": end - shift}
+            kernels = queue.kernels(
+                self.module, **members, **books, **digit, sorted_keys=keys, sorted_values=values
+            )
+            kernels.launch("count_digits", blocks, _COUNT_THREADS)
+            kernels.launch("scan", 1 << _RADIX_BITS, scan_threads)
+            kernels.launch("scatter", blocks)
+            members = members | {"keys": keys, "values": values}
+        return members

@@ -1,17 +1,15 @@
-"""coosort and csrsort on a GPU: the sort of tuples, with each one's place as its value."""
+"""coosort on a GPU: the sort of tuples, with each one's place as its value."""
 
-from spbench.core.signature import Arguments, Arrays
+from spbench.core.matrix import Shape
 from spbench.kernels.compiler.families import Family
 from spbench.kernels.compiler.params import arrays
-from spbench.kernels.compiler.rtc import THREADS
-from spbench.kernels.compiler.spec import Spec
-from spbench.kernels.gpu.csr2coo import csr2coo_launch
-from spbench.kernels.gpu.device import Buffer, Transfers
-from spbench.kernels.gpu.families import KEY_MEMBERS, NOT_BY_COL, NOT_BY_ROW
-from spbench.kernels.gpu.module import NOTHING, BlockValues, Launch, load, parts
-from spbench.kernels.gpu.sort import DeviceTuples, TupleSort
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.matrix import DeviceTuples
+from spbench.kernels.gpu.memory import Region
+from spbench.kernels.gpu.module import Module, blocks_for, load_for_widths
+from spbench.kernels.gpu.queue import Queue
+from spbench.kernels.gpu.sort import KEY_MEMBERS, RadixSort, key_bytes_of
 
-_BLOCKS = 16  # for each multiprocessor: twice what fits, to even out their lengths
 SORT_INDICES = Family(
     "sort_indices",
     KEY_MEMBERS
@@ -20,46 +18,32 @@ SORT_INDICES = Family(
 )
 
 
-class IndexSorter:
-    """It takes the arguments of either sort. Row pointers are first expanded to row indices."""
+def sort_indices_module(device: Device, shape: Shape, ptr_bytes: int, index_bytes: int) -> Module:
+    key_bytes = key_bytes_of(shape)
+    return load_for_widths(device, SORT_INDICES, ptr_bytes, index_bytes, key_bytes=key_bytes)
 
-    def __init__(
-        self, transfers: Transfers, arguments: Arguments, outputs: dict[str, Buffer]
-    ) -> None:
-        device, inputs, widths = transfers.device, arguments.inputs, arguments.widths
-        nnz, base = arguments.nnz, arguments.base
-        self._outputs = outputs
-        self._first_steps: list[Launch] = []
-        if "row_ptr" in inputs:
-            row_ptr = transfers.send(inputs["row_ptr"])
-            rows = Buffer(device, nnz, widths.index_dtype)
-            self._first_steps.append(csr2coo_launch(device, row_ptr, rows, base))
-        else:
-            rows = transfers.send(inputs["row_idx"])
-        cols, places = transfers.send(inputs["col_idx"]), Buffer(device, nnz, widths.ptr_dtype)
-        tuples = DeviceTuples(arguments.shape, rows, cols, places, base)
-        self._sort = TupleSort(device, tuples, widths)
-        self.module = load(
-            device, Spec(SORT_INDICES, widths=widths, key_bytes=self._sort.key_bytes)
-        )
 
-        blocks = min(parts(nnz, THREADS), _BLOCKS * device.multiprocessors)
-        written: BlockValues = {"out_row_idx": NOTHING}
-        written |= {f"out_{name}": buffer for name, buffer in outputs.items()}
-        self._unpack = {}
-        for first_bit, plan in self._sort.plans.items():
-            given = self._sort.arguments_after(plan) | written
-            self._unpack[first_bit] = Launch(self.module, "unpack", blocks, THREADS, given)
-        given = self._sort.arguments | written
-        self._first_steps.append(Launch(self.module, "number", blocks, THREADS, given))
+def number(queue: Queue, shape: Shape, places: Region, index_bytes: int) -> Region:
+    """Writes 0, 1, 2 and so on to `places`."""
+    module = sort_indices_module(queue.device, shape, places.itemsize, index_bytes)
+    queue.kernels(module, values=places).launch("number", blocks_for(queue.device, places.size))
+    return places
 
-    def run(self) -> None:
-        for launch in self._first_steps:
-            launch()
-        found = self._sort.inspect()
-        first_bit = self._sort.first_bit(not found & NOT_BY_ROW, not found & NOT_BY_COL)
-        self._sort.plans[first_bit].run()
-        self._unpack[first_bit]()
 
-    def result(self) -> Arrays:
-        return {name: buffer.download() for name, buffer in self._outputs.items()}
+def sort_indices(
+    queue: Queue,
+    shape: Shape,
+    rows: Region,
+    cols: Region,
+    outputs: dict[str, Region],
+    base: int = 0,
+) -> None:
+    """`outputs` has `col_idx` and `permutation`, and `row_idx` if that is wanted. It waits once."""
+    mark, ptr_dtype = queue.mark(), outputs["permutation"].dtype
+    places = number(queue, shape, queue.scratch(cols.size, ptr_dtype), cols.itemsize)
+    sort = RadixSort(queue, DeviceTuples(shape, rows, cols, places, base), ptr_dtype.itemsize)
+    sort.inspect()
+    members = sort.sort(queue.wait()) | {f"out_{name}": out for name, out in outputs.items()}
+    module = sort_indices_module(queue.device, shape, ptr_dtype.itemsize, cols.itemsize)
+    queue.kernels(module, **members).launch("unpack", blocks_for(queue.device, cols.size))
+    queue.release(mark)

@@ -1,45 +1,68 @@
 """spmv on a GPU, for CSR."""
 
-from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
-from spbench.core.matrix import Widths
+import numpy as np
+
 from spbench.core.types import type_of
 from spbench.kernels.compiler.families import Family
-from spbench.kernels.compiler.params import arrays
-from spbench.kernels.compiler.rtc import THREADS
-from spbench.kernels.compiler.spec import Spec
-from spbench.kernels.gpu.device import Buffer
-from spbench.kernels.gpu.module import BlockValues, load
-from spbench.kernels.gpu.row_tiles import TILE_MEMBERS, tile_launches
+from spbench.kernels.compiler.params import arrays, float64, int32
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.matrix import DeviceCsr
+from spbench.kernels.gpu.memory import Region
+from spbench.kernels.gpu.module import Module, load_for_widths
+from spbench.kernels.gpu.queue import BrokenArraysError, Queue
+from spbench.kernels.gpu.row_sums import ROW_MACROS, ROW_MEMBERS, sum_rows
 
-_STEPS = 7
-"""The entries and row ends that a thread takes. An odd number spreads the threads over the banks
-of shared memory."""
-_RESIDENT = 4
-"""So many blocks leave a thread 64 registers, which hold all its loads at once."""
-TILE = THREADS * _STEPS
 SPMV_CSR = Family(
     "spmv_csr",
-    TILE_MEMBERS
+    ROW_MEMBERS
     + arrays("const spb_index", "col_idx")
-    + arrays("const spb_value", "values", "x", "alpha", "beta")
-    + arrays("spb_value", "y"),
-    macros={"STEPS": _STEPS, "RESIDENT": _RESIDENT},
+    + arrays("const spb_value", "values", "x")
+    + arrays("spb_value", "y")
+    + float64("alpha", "alpha_imag", "beta", "beta_imag")
+    + int32("conjugates"),
+    macros=ROW_MACROS,
     by_widths=True,
 )
 
 
-class CsrProduct:
-    """Updates `y` in place. `inputs` has the matrix's three arrays, x, alpha and beta."""
+@cache
+def _module(device: Device, ptr: np.dtype[Any], index: np.dtype[Any], dtype: Any) -> Module:
+    return load_for_widths(device, SPMV_CSR, ptr.itemsize, index.itemsize, source=type_of(dtype))
 
-    def __init__(self, inputs: Mapping[str, Buffer], y: Buffer, base: int) -> None:
-        device = y.device
-        widths = Widths(inputs["row_ptr"].dtype.itemsize, inputs["col_idx"].dtype.itemsize)
-        self.module = load(device, Spec(SPMV_CSR, source=type_of(y.dtype), widths=widths))
-        given: BlockValues = {**inputs, "y": y, "base": base}
-        work = y.size + inputs["values"].size
-        self._launches = tile_launches(self.module, given, work, _STEPS, y.dtype)
 
-    def run(self) -> None:
-        for launch in self._launches:
-            launch()
+def spmv_module(device: Device, matrix: DeviceCsr) -> Module:
+    return _module(device, matrix.row_ptr.dtype, matrix.col_idx.dtype, matrix.values.dtype)
+
+
+def multiply(
+    queue: Queue,
+    matrix: DeviceCsr,
+    x: Region,
+    y: Region,
+    alpha: complex = 1,
+    beta: complex = 0,
+    conjugates: bool = False,
+    has_long_rows: bool = True,
+) -> None:
+    """Updates `y` in place. A wrong pointer or column is reported."""
+    _, row_ptr, col_idx, values, base = matrix
+    if values.size and not x.size:
+        raise BrokenArraysError("a matrix with no columns has entries")
+    members = {
+        "row_ptr": row_ptr,
+        "col_idx": col_idx,
+        "values": values,
+        "nnz": values.size,
+        "base": base,
+        "x": x,
+        "y": y,
+        "alpha": alpha.real,
+        "alpha_imag": alpha.imag,
+        "beta": beta.real,
+        "beta_imag": beta.imag,
+        "conjugates": conjugates,
+    }
+    sum_rows(queue, spmv_module(queue.device, matrix), members, y.dtype.itemsize, has_long_rows)

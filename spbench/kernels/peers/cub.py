@@ -15,8 +15,9 @@ from spbench.core.matrix import Csr, Vector
 from spbench.core.types import ValueType
 from spbench.kernels.compiler.library import installed
 from spbench.kernels.compiler.nvcc import load_cuda_library
-from spbench.kernels.gpu.backend import device_job
-from spbench.kernels.gpu.device import Buffer, Device, Transfers
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.jobs import device_job
+from spbench.kernels.gpu.memory import Buffer, Transfers
 from spbench.kernels.job import Job, KernelInfo
 from spbench.kernels.requests import Build, Reduction
 

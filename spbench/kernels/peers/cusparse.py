@@ -15,9 +15,10 @@ from spbench.core.signature import Arrays
 from spbench.kernels.backends import Implementation
 from spbench.kernels.canonical import canonical, count_entries
 from spbench.kernels.compiler.nvcc import find_nvcc
-from spbench.kernels.gpu.backend import CUDA, device_job, output_buffer
-from spbench.kernels.gpu.device import Buffer, Device, Transfers
-from spbench.kernels.gpu.driver import ffi
+from spbench.kernels.gpu.backend import CUDA
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.jobs import device_job, output_buffer
+from spbench.kernels.gpu.memory import Buffer, Transfers
 from spbench.kernels.job import Job, KernelInfo, Settings, fastest
 from spbench.kernels.peers import cub
 from spbench.kernels.peers.cusparse_spmv import DATA_TYPES, product_job, row_sums_job
@@ -62,7 +63,7 @@ class _Stream:
     device: Device
 
     def __cuda_stream__(self) -> tuple[int, int]:
-        return 0, int(ffi.cast("uintptr_t", self.device.stream))
+        return 0, self.device.stream_number
 
 
 def _within(device: Device, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -13,15 +13,16 @@ import numpy as np
 
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
 from spbench.core.matrix import Vector, Widths
-from spbench.kernels.gpu.backend import (
-    CUDA,
+from spbench.kernels.gpu.backend import CUDA
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.jobs import (
     OPTIMIZED,
     DeviceProduct,
     analysis_timer,
     device_job,
     require_layout,
 )
-from spbench.kernels.gpu.device import Buffer, Device, Transfers
+from spbench.kernels.gpu.memory import Buffer, Transfers
 from spbench.kernels.job import Job, KernelInfo, Settings, fastest
 from spbench.kernels.requests import GPU_LAYOUT, Product, Reduction
 

@@ -11,8 +11,9 @@ from spbench.core.matrix import Widths
 from spbench.kernels.backends import Implementation
 from spbench.kernels.compiler.params import address
 from spbench.kernels.compiler.rtc import open_rocm_library
-from spbench.kernels.gpu.backend import (
-    HIP,
+from spbench.kernels.gpu.backend import HIP
+from spbench.kernels.gpu.device import Device
+from spbench.kernels.gpu.jobs import (
     OPTIMIZED,
     DeviceProduct,
     analysis_timer,
@@ -20,7 +21,7 @@ from spbench.kernels.gpu.backend import (
     output_buffer,
     require_layout,
 )
-from spbench.kernels.gpu.device import Device, Transfers
+from spbench.kernels.gpu.memory import Transfers
 from spbench.kernels.job import Job, KernelInfo, Settings
 from spbench.kernels.requests import GPU_LAYOUT, KernelCall, Product
 

@@ -10,7 +10,7 @@ import numpy as np
 from emulation import shared_library
 
 from spbench.kernels.gpu import backend
-from spbench.kernels.gpu.device import Transfers
+from spbench.kernels.gpu.memory import Transfers
 from spbench.kernels.job import Settings
 
 int32 = np.int32

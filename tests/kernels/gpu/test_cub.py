@@ -18,7 +18,7 @@ from spbench.core.notes import held_notes
 from spbench.core.types import TYPES
 from spbench.files.generators import generate
 from spbench.kernels.compiler import nvcc
-from spbench.kernels.gpu.device import Transfers
+from spbench.kernels.gpu.memory import Transfers
 from spbench.kernels.job import Settings
 from spbench.kernels.peers import cub, cusparse
 
@@ -62,7 +62,7 @@ def check_build(spec):
     sent = [transfers.send(array) for array in (tuples.rows, tuples.cols, tuples.values)]
     job = cub.build_job(problem, transfers, sent)
     job.run(2)
-    problem.check(job.fetch(), strict=True)
+    problem.check(job.fetch(), strict=False)  # CUB adds duplicates in an order of its own.
 
 
 @pytest.mark.parametrize(

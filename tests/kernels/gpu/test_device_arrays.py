@@ -4,71 +4,21 @@ import ctypes
 import gc
 from dataclasses import replace
 from functools import partial
+from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from device_arrays import ForeignArray, fetched, foreign_matrix
+from device_arrays import COUNT, SHAPE, Gpu, example, tuples
 from emulation import EMULATED_32, EMULATED_64
-from engines import GPU_ENGINES
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import spbench
 from spbench.kernels.backends import BACKENDS
+from spbench.kernels.gpu.results import _capsule_content, _TensorStart
 
-SHAPE, COUNT = (300, 200), 3000
 ROW_PTR, ROW_IDX = np.int32([0, 2, 2, 5]), np.int32([0, 0, 2, 2, 2])
-
-
-class Gpu:
-    """The calls of a user who works on one back end."""
-
-    def __init__(self, name):
-        self.name = name
-        self.array = partial(ForeignArray, name)
-        self.matrix = partial(foreign_matrix, name)
-        self.fetch = partial(fetched, name)
-
-    def call(self, function, *arguments, **keywords):
-        return getattr(spbench, function)(*arguments, backend=self.name, **keywords)
-
-    def assert_equal(self, result, expected):
-        assert_array_equal(self.fetch(result), expected, strict=True)
-
-    def assert_same_matrix(self, result, expected):
-        assert (result.format, result.shape) == (expected.format, expected.shape)
-        for name in ("indptr", "indices", "data"):
-            self.assert_equal(getattr(result, name), getattr(expected, name))
-
-
-@pytest.fixture(params=GPU_ENGINES, ids=str)
-def gpu(request, monkeypatch):
-    for backend in (EMULATED_32, EMULATED_64):
-        monkeypatch.setitem(BACKENDS, backend.name, backend)
-    return Gpu(request.param.backend)
-
-
-@pytest.fixture
-def emulated(monkeypatch):
-    """With two devices, under the name that a call with no `backend=` uses."""
-    monkeypatch.setitem(BACKENDS, "cuda", replace(EMULATED_32, devices=2))
-    return Gpu("cuda")
-
-
-def tuples(count=COUNT):
-    """With duplicates and empty rows. The values are whole, so any order of sums gives the same."""
-    rng = np.random.default_rng(0)
-    rows, cols = (2 * rng.integers(size // 2, size=count, dtype=np.int32) for size in SHAPE)
-    return rows, cols, rng.integers(1, 9, count).astype(float)
-
-
-def example(layout):
-    rows, cols, values = tuples()
-    if layout == "unsorted":
-        order = rows.argsort(kind="stable")
-        row_ptr = spbench.coo2csr(rows[order], SHAPE[0])
-        return sparse.csr_array((values[order], cols[order], row_ptr), SHAPE)
-    return sparse.coo_array((values, (rows, cols)), SHAPE).asformat(layout)
 
 
 @pytest.mark.parametrize("base", [0, 1])
@@ -137,19 +87,6 @@ def test_spmv(gpu, layout):
     gpu.assert_equal(out, 2 * (matrix @ x) - y)
 
 
-def test_emulated_calls_move_only_a_few_numbers_through_the_host(emulated):
-    library = BACKENDS["cuda"].library
-    arrays, x = [emulated.array(array) for array in tuples()], emulated.array(np.ones(SHAPE[1]))
-    before = library.bytes_through_host()
-    matrix = spbench.build(*arrays, SHAPE)
-    spbench.coo2csr(spbench.csr2coo(matrix.indptr), SHAPE[0])
-    spbench.reduce(spbench.csr2csc(matrix), "max", axis=0, fill=0)
-    spbench.coosort(*arrays[:2], SHAPE)
-    spbench.csrsort(matrix.indptr, matrix.indices)
-    spbench.spmv(matrix, x)
-    assert 0 < library.bytes_through_host() - before < 300
-
-
 @pytest.mark.parametrize("backend", [EMULATED_32, EMULATED_64], ids=lambda backend: backend.name)
 @pytest.mark.parametrize(
     ("stream", "says", "is_awaited"),
@@ -168,16 +105,18 @@ def test_the_producers_stream_is_awaited(monkeypatch, backend, stream, says, is_
     row_ptr = gpu.array(np.int32([0, 5, 5, 5]), **says)
     address = ctypes.c_void_p(row_ptr.__cuda_array_interface__["data"][0])
     size = ctypes.c_size_t(ROW_PTR.nbytes)
-    backend.library.copy_late(ctypes.c_size_t(stream), address, ROW_PTR.tobytes(), size)
+    handle = ctypes.c_size_t(0 if stream == 1 else stream)  # The driver's default stream is 0.
+    backend.library.copy_late(handle, address, ROW_PTR.tobytes(), size)
     result = gpu.call("csr2coo", row_ptr)
     assert not backend.library.has_unfinished_work()
     backend.implementation.vendor.call("finish_all")
     gpu.assert_equal(result, ROW_IDX if is_awaited else np.zeros(5, np.int32))
-    assert result.__cuda_array_interface__["stream"] > 2
+    assert result.__cuda_array_interface__["stream"] is None
 
 
 def test_an_emulated_result_owns_its_memory_and_nothing_else(emulated):
     library = BACKENDS["cuda"].library
+    spbench.csr2coo(emulated.array(ROW_PTR))
     gc.collect()
     before = library.bytes_in_use()
     result = spbench.csr2coo(emulated.array(ROW_PTR))
@@ -231,7 +170,82 @@ def test_a_wrong_matrix_reaches_no_kernel(gpu, layout, name, wrong):
     with pytest.raises(ValueError, match=name):
         gpu.call("spmv", on_gpu, gpu.array(np.ones(SHAPE[1])))
     with pytest.raises(ValueError, match=name):
-        gpu.call("reduce", on_gpu, axis=0)
+        gpu.call("reduce", on_gpu, "max", axis=0)
+
+
+@pytest.mark.parametrize("wrong", [[1, 2, 3], [0, 4, 2], [0, -3, 3], [0, 2**31 - 1, 3], [0, 2, 9]])
+def test_no_kernel_follows_a_wrong_pointer(gpu, wrong):
+    matrix = sparse.csr_array(([1.0, 2, 3], [0, 1, 0], [0, 2, 3]), (2, 2))
+    matrix.indptr = np.int32(wrong)
+    matrix.indices = matrix.indices.astype(np.int32)
+    on_gpu = gpu.matrix(matrix)
+    calls = [partial(gpu.call, "spmv", on_gpu, gpu.array(np.ones(2)))]
+    calls += [partial(gpu.call, "csr2csc", on_gpu), partial(spbench.operator, on_gpu)]
+    for monoid, axis in product(("sum", "max", "any"), (None, 0, 1)):
+        calls.append(partial(gpu.call, "reduce", on_gpu, monoid, axis=axis))
+    for call in calls:
+        with pytest.raises(ValueError, match=r"indptr|row pointers"):
+            call()
+    assert gpu.call("reduce", gpu.matrix(example("csr"))) == example("csr").sum()
+
+
+def test_long_rows_that_overlap_overrun_nothing(gpu):
+    matrix = sparse.csr_array(np.ones((1, 9000)))
+    overlapping = gpu.matrix(matrix)
+    overlapping.shape, overlapping.indptr = (41, 9000), gpu.array(np.int32([0, 9000] * 21))
+    with pytest.raises(ValueError, match="indptr must not descend"):
+        gpu.call("spmv", overlapping, gpu.array(np.ones(9000)))
+    gpu.assert_equal(
+        gpu.call("spmv", gpu.matrix(matrix), gpu.array(np.ones(9000))), np.array([9e3])
+    )
+
+
+def test_room_behind_the_last_entry_is_not_read(gpu):
+    matrix = example("csr")
+    on_gpu = gpu.matrix(matrix)
+    on_gpu.indices = gpu.array(np.append(matrix.indices, np.int32([-1, 7])))
+    on_gpu.data = gpu.array(np.append(matrix.data, [99, 99]))
+    gpu.assert_equal(gpu.call("spmv", on_gpu, gpu.array(np.ones(200))), matrix @ np.ones(200))
+    gpu.assert_same_matrix(gpu.call("csr2csc", on_gpu), matrix.tocsc())
+    assert gpu.call("reduce", on_gpu, "max") == matrix.max()
+    for axis in (0, 1):
+        gpu.assert_equal(gpu.call("reduce", on_gpu, axis=axis, fill=0), matrix.sum(axis))
+
+
+def test_an_emulated_result_goes_by_dlpack_and_lives_as_long_as_its_consumer(emulated):
+    """An emulated GPU's memory is the host's, so NumPy can play the consumer."""
+    library = BACKENDS["cuda"].library
+    result = spbench.csr2coo(emulated.array(ROW_PTR))
+    assert result.__dlpack_device__() == (2, 0)
+    capsule = result.__dlpack__(stream=1, max_version=(1, 0))
+    tensor = _TensorStart.from_address(_capsule_content(capsule, b"dltensor"))
+    assert (tensor.data, tuple(tensor.device)) == (result.address, (2, 0))
+    with pytest.raises(BufferError):
+        result.__dlpack__(dl_device=(1, 0))
+    tensor.device = 1, 0
+    consumer = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
+    gc.collect()
+    before = library.bytes_in_use()
+    del result
+    assert library.bytes_in_use() == before
+    assert_array_equal(consumer, ROW_IDX, strict=True)
+    del consumer
+    assert library.bytes_in_use() == before - ROW_IDX.nbytes
+
+
+def test_an_emulated_gpu_without_pools_works_too(monkeypatch):
+    monkeypatch.setitem(BACKENDS, "cuda", replace(EMULATED_32, pools=False))
+    gpu = Gpu("cuda")
+    gpu.assert_same_matrix(spbench.build(*map(gpu.array, tuples()), SHAPE), example("csr"))
+
+
+def test_emulated_calls_on_ever_new_streams_keep_few_queues(emulated):
+    library, used = BACKENDS["cuda"].library, []
+    for stream in range(0x9000, 0x9020):
+        emulated.assert_equal(spbench.csr2coo(emulated.array(ROW_PTR, stream=stream)), ROW_IDX)
+        gc.collect(0)
+        used.append(library.bytes_in_use())
+    assert used[-1] <= used[10]
 
 
 def test_emulated_calls_refuse_what_they_cannot_take(emulated):

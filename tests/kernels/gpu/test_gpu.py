@@ -75,7 +75,7 @@ def test_a_reduction_can_be_repeated(engine, name):
 def test_a_block_of_the_sort_can_take_several_tiles(engine, monkeypatch):
     monkeypatch.setattr(sort, "_SORT_BLOCKS", 1)
     count = 2_000_000 if engine.backend in REAL_GPUS else 50_000
-    tuples = generate(f"uniform:300,900,{count}", FP64)
+    tuples = generate(f"uniform:30,900,{count}", FP64)
     problem = BuildProblem(tuples, builtin_operator("minus", FP64), FP64, WIDTH_PAIRS[0])
     problem.check(engine.run(problem), strict=True)
 
@@ -87,7 +87,7 @@ def problems():
     return {
         "csr2coo": Csr2cooProblem(matrix, "balanced"),
         "reduce": ReduceProblem(matrix, builtin_monoid("plus", FP64), "all"),
-        "build": BuildProblem(generate("rmat:9", FP64), plus, FP64, WIDTH_PAIRS[0]),
+        "build": BuildProblem(generate("uniform:9,900,5000", FP64), plus, FP64, WIDTH_PAIRS[0]),
     }
 
 
@@ -176,8 +176,8 @@ def test_the_runner_reports_transfers_and_frees_the_memory(spb, as_cuda, command
         assert result["device"].startswith("emulator")
     assert "transfer" in spb(*flags).stdout
     gc.collect()
-    evictor = 4 << 16 if "cold" in command else 0
-    assert backend.library.bytes_in_use() == evictor
+    evictor, idle_queue = 4 << 16 if "cold" in command else 0, 256 + backend.chunk_bytes
+    assert backend.library.bytes_in_use() == evictor + idle_queue
 
 
 def test_rocsparse_is_called_as_its_header_says(monkeypatch):
@@ -196,6 +196,10 @@ def test_rocsparse_is_called_as_its_header_says(monkeypatch):
 @pytest.mark.parametrize("flags", ["--type fp64", "--type int8 --base 1", "--type fp32 --cold"])
 def test_cuda_and_its_peer_verify(spb, command, flags):
     pytest.importorskip("cupy")
+    if "int8" in flags and command == "csr2csc":
+        flags = "--base 1"  # cuSPARSE moves no integers.
+    if "int8" in flags and command == "reduce":
+        flags += " --monoid plus"  # The default sum would refuse to wrap around.
     words = *command.split(), *flags.split(), "--gen", "rmat:12", "--gen", "laplace2d:90"
     run = spb(*words, "--backend", "cuda,cusparse", "--iters", "2", "--format", "json")
     results = json.loads(run.stdout)["results"]

@@ -26,7 +26,7 @@ import ctypes
 import numpy as np
 from cupy import asarray
 from emulation import EMULATED_32
-from spbench.kernels.gpu.device import Transfers
+from spbench.kernels.gpu.memory import Transfers
 
 SPBENCH_RUNS_ON = "cuda"
 
@@ -39,7 +39,7 @@ def csr2coo(p):
 BUILD_PLUGIN = """
 from cupy import asarray
 from scipy import sparse
-from spbench.kernels.gpu.device import Transfers
+from spbench.kernels.gpu.memory import Transfers
 
 SPBENCH_RUNS_ON = "cuda"
 

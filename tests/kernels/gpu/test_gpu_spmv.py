@@ -19,7 +19,7 @@ from spbench.core.errors import UnavailableError, UnsupportedError
 from spbench.core.matrix import WIDTH_PAIRS, Csr
 from spbench.core.types import TYPES
 from spbench.kernels.backends import BACKENDS
-from spbench.kernels.gpu.spmv import TILE
+from spbench.kernels.gpu.row_sums import PIECE
 from spbench.kernels.job import Settings
 from spbench.kernels.peers import cusparse, cusparse_spmv, rocsparse
 
@@ -27,13 +27,14 @@ on_gpus = pytest.mark.parametrize("engine", GPU_ENGINES, ids=str, indirect=True)
 NARROW, MIXED, WIDE = WIDTH_PAIRS
 LENGTHS = {
     "no rows": [],
-    "no entries": [0] * (TILE + 5),
-    "rows that fill tiles": [TILE - 1, TILE, TILE - 2, 2 * TILE - 1, 0, TILE - 2],
-    "rows that fill threads and wavefronts": [6] * 300 + [7 * 32 - 1] * 9 + [7 * 64] * 9,
+    "no entries": [0] * 2000,
+    "rows at the edges of pieces": [PIECE - 1, PIECE, 2 * PIECE, 2 * PIECE + 1, 0, 3 * PIECE],
+    "rows at the limits of a lane and a wavefront": [1] * 900 + [16, 17, 128, 129, 32, 33] * 3,
+    "rows that fill wavefronts": [6] * 300 + [7 * 32 - 1] * 9 + [7 * 64] * 9,
     "short rows": np.arange(1500) % 11,
-    "huge rows among empty ones": [0] * 4000 + [34 * TILE, 3, 33 * TILE] + [0] * 4000 + [1, 0],
+    "huge rows among empty ones": [0] * 4000 + [34 * PIECE, 3, 33 * PIECE] + [0] * 4000 + [1, 0],
 }
-VARIED = [0, 3 * TILE, *np.arange(400) % 23, 0, 0, 700]
+VARIED = [0, 5 * PIECE, *np.arange(400) % 23, 0, 0, 700]
 
 
 def matrix_with(lengths, type_name="fp64", widths=NARROW, base=0, cols=97):
@@ -72,8 +73,8 @@ def test_each_shape_gives_scipys_product(engine, name, alpha, beta):
 
 
 @on_gpus
-def test_a_row_can_have_more_tiles_than_a_block_has_threads(engine):
-    require_exact_product(engine, [2, 260 * TILE, 2], 1, 1)
+def test_a_row_can_have_more_pieces_than_a_block_has_threads(engine):
+    require_exact_product(engine, [2, 260 * PIECE, 2], 1, 1)
 
 
 @on_gpus

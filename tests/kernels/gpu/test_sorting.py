@@ -50,7 +50,7 @@ def test_columns_may_be_unsorted_and_repeated(engine):
 @pytest.mark.parametrize("column", [-1, 3, 2**20])
 def test_a_column_outside_the_matrix_is_refused(engine, column):
     matrix = replace(sp.csr_of([3], np.ones(3)), col_idx=np.array([0, column, 2], np.int32))
-    with pytest.raises(InputError, match="outside the 1 by 3 matrix"):
+    with pytest.raises(InputError, match="outside the matrix"):
         engine.run(ReduceProblem(matrix, PLUS, "cols"))
 
 

@@ -10,7 +10,7 @@ from spbench.core.errors import KernelError, UnavailableError
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.compiler.spec import Spec
 from spbench.kernels.gpu import clock
-from spbench.kernels.gpu.families import STREAM
+from spbench.kernels.gpu.clock import STREAM
 from spbench.kernels.gpu.module import load
 from spbench.kernels.job import Settings
 
