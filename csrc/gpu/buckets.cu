@@ -53,16 +53,22 @@ SPB_KERNEL(SPB_SCAN_THREADS, 1) begin(const spb_params p) {
         p.row_ptr[row] = 0;
 }
 
-/* Neighbouring lanes with one id form a run, and only its first lane touches memory. */
-struct run {
-    int first_lane, length;
-};
-
-template <class Id> SPB_INLINE run run_of(Id id) {
+/* Lanes with one id form a group, and only its last lane touches memory. Neighbours always do. The
+ * first GATHERED ids gather their lanes wherever those are, as long as that finds any. */
+template <int GATHERED> SPB_INLINE lane_set group_of(int id) {
     const lane_set firsts = ballot((shuffle(id, SPB_MAX(LANE - 1, 0)) != id) | (LANE == 0));
-    const lane_set later = firsts >> LANE >> 1;
-    return {last_lane(firsts & (2 * EARLIER_LANES + 1)),
-            later ? last_lane(later & -later) + 1 : SPB_WAVE - LANE};
+    const lane_set up_to_me = 2 * EARLIER_LANES + 1, later = firsts & ~up_to_me;
+    lane_set group = (later & -later) - ((lane_set)1 << last_lane(firsts & up_to_me));
+    lane_set left = firsts;
+    for (int round = 0; round < GATHERED && left; round++) {
+        const bool is_mine = shuffle(id, last_lane(left)) == id;
+        const lane_set alike = ballot(is_mine);
+        if (round > 0 && count_lanes(alike & firsts) == 1)
+            break;
+        group = is_mine ? alike : group;
+        left &= ~alike;
+    }
+    return group;
 }
 
 SPB_KERNEL(THREADS, 1) count_rows(const spb_params p) {
@@ -80,10 +86,10 @@ SPB_KERNEL(THREADS, 1) count_rows(const spb_params p) {
             const bool outside = is_outside(rows[u], p.base, p.row_ptr_size - 1);
             const bool counts = !outside && first + u * THREADS < p.values_size;
             const int row = counts ? (int)(rows[u] - p.base) : -1;
-            const run mine = run_of(row);
+            const lane_set group = group_of<0>(row);
             /* A count is below 2^31, and so lies in the first word of a pointer of either width. */
-            if (counts && mine.first_lane == LANE)
-                atomicAdd((uint32_t *)(p.row_ptr + row), (uint32_t)mine.length);
+            if (counts && last_lane(group) == LANE)
+                atomicAdd((uint32_t *)(p.row_ptr + row), (uint32_t)count_lanes(group));
             broken |= outside;
         }
     }
@@ -151,7 +157,7 @@ SPB_KERNEL(THREADS, 1) drop_tuples(const spb_params p) {
         spb_index rows[IN_FLIGHT], cols[IN_FLIGHT];
         spb_item values[IN_FLIGHT];
         uint32_t slots[IN_FLIGHT], fronts[IN_FLIGHT];
-        int first_lanes[IN_FLIGHT];
+        lane_set groups[IN_FLIGHT];
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++) {
             const int64_t k = SPB_MIN(first + u * THREADS, p.values_size - 1);
@@ -164,15 +170,16 @@ SPB_KERNEL(THREADS, 1) drop_tuples(const spb_params p) {
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++) {
             const int bucket = first + u * THREADS < p.values_size ? slots[u] / SPB_WINDOW : -1;
-            const run mine = run_of(bucket);
-            first_lanes[u] = mine.first_lane, fronts[u] = 0;
-            if (bucket >= 0 && mine.first_lane == LANE)
-                fronts[u] = atomicAdd(p.cursors + bucket * SPB_SPREAD, (uint32_t)mine.length);
+            groups[u] = group_of<SPB_GATHERED>(bucket), fronts[u] = 0;
+            if (bucket >= 0 && last_lane(groups[u]) == LANE)
+                fronts[u] =
+                    atomicAdd(p.cursors + bucket * SPB_SPREAD, (uint32_t)count_lanes(groups[u]));
         }
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++) {
             const int64_t k = first + u * THREADS;
-            const uint32_t place = shuffle(fronts[u], first_lanes[u]) + LANE - first_lanes[u];
+            const uint32_t place =
+                shuffle(fronts[u], last_lane(groups[u])) + count_lanes(groups[u] & EARLIER_LANES);
             const uint64_t position =
                 (uint64_t)(slots[u] % SPB_WINDOW) << p.col_bits | ((uint64_t)cols[u] - p.base);
             if (k < p.values_size)

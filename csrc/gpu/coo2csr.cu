@@ -38,7 +38,7 @@ SPB_INLINE void write_pointers(const spb_params &p, int64_t first, spb_index bef
     }
     /* Unordered indices could have a long gap at every entry, so the work ends at the first. */
     report(p, SPB_BROKEN, broken);
-    if (ballot(broken || is_found(p, SPB_BROKEN)))
+    if (ballot(broken || is_found_by_now(p, SPB_BROKEN)))
         return;
 #pragma unroll
     for (int l = 0; l < WIDTH; l++)

@@ -6,8 +6,14 @@
 
 #include "gpu/wave.h"
 
-/* The answer is the same in all threads, unless the running kernel reports this finding too. */
+/* Whether an earlier kernel has reported it. The answer is the same in all threads, unless the
+ * running kernel reports this finding too. */
 SPB_INLINE bool is_found(const spb_params &p, int finding) {
+    return p.findings[finding] == p.serial;
+}
+
+/* This sees the running kernel's reports too. It passes by the nearest cache, so it is slow. */
+SPB_INLINE bool is_found_by_now(const spb_params &p, int finding) {
     return ((volatile int64_t *)p.findings)[finding] == p.serial;
 }
 

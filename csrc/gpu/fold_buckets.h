@@ -46,6 +46,10 @@ SPB_INLINE int fold_in_stage(const spb_params &p, stage &s, uint32_t start, int 
         entry += wave < WAVE ? entries_of_wave[wave] : 0;
         entries += entries_of_wave[wave];
     }
+    if (entries == size) {
+        FOR_MY_ITEMS(u, k, size) write_entry(p, start + k, s.keys[k], loaded(s.values[k]));
+        return entries;
+    }
 #pragma unroll
     for (int u = 0, k = first; u < ITEMS; u++, k += SPB_WAVE) {
         if (new_entries[u] >> LANE & 1)
@@ -108,7 +112,16 @@ SPB_KERNEL(THREADS, SPB_RESIDENT) fold_buckets(const spb_params p) {
     }
 }
 
-/* `entries` now has the place of each bucket's entries. An empty row has the slot of the next. */
+/* Once `entries` has the place of each bucket's entries: that of the row which begins at a slot. An
+ * empty row has the slot of the next. A bucket without duplicates has noted no entries. */
+SPB_INLINE uint32_t entry_at(const spb_params &p, uint32_t slot) {
+    if (slot == p.spread_result_size)
+        return (uint32_t)p.result_size;
+    const uint32_t bucket = slot / SPB_WINDOW, start = p.starts[bucket], first = p.entries[bucket];
+    const bool has_duplicates = p.entries[bucket + 1] - first < p.starts[bucket + 1] - start;
+    return first + (has_duplicates ? p.entry_at_slot[slot] : slot - start);
+}
+
 SPB_KERNEL(THREADS, 1) close_gaps(const spb_params p) {
     const uint32_t from = p.starts[blockIdx.x], to = p.entries[blockIdx.x];
     const int count = (int)(p.entries[blockIdx.x + 1] - to);
@@ -119,9 +132,6 @@ SPB_KERNEL(THREADS, 1) close_gaps(const spb_params p) {
     }
     FOR_EACH(row, p.row_ptr_size) {
         const uint32_t slot = (uint32_t)(p.row_ptr[row] - p.base);
-        const uint32_t entry = slot == p.spread_result_size
-                                   ? (uint32_t)p.result_size
-                                   : p.entries[slot / SPB_WINDOW] + p.entry_at_slot[slot];
-        p.row_ptr[row] = (spb_ptr)entry + p.base;
+        p.row_ptr[row] = (spb_ptr)entry_at(p, slot) + p.base;
     }
 }

@@ -2,9 +2,9 @@
  * is read through it.
  *
  * In `sum_rows` a few lanes share each row, as many as suit the mean length. A row that is too long
- * for them gets the whole wavefront. One that is too long for that is cut into pieces and listed,
- * and `sum_pieces` then spreads the pieces over the device. No block waits for another, and the
- * matrix and the wavefront's size fix the order of all additions.
+ * for them gets the whole wavefront, as long as that has taken few. Any other is cut into pieces
+ * and listed, and `sum_pieces` then spreads the pieces over the device. No block waits for another,
+ * and the matrix and the wavefront's size fix the order of all additions.
  *
  * The file that includes this one first defines:
  *   spb_identity() and spb_op(x, y), the monoid;
@@ -15,11 +15,7 @@
 #include "gpu/findings.h"
 #include "gpu/fold.h"
 
-enum {
-    IN_FLIGHT = 4,
-    /* The most entries that each of a row's own lanes takes. */
-    FEW_ENTRIES = 4 * IN_FLIGHT,
-};
+enum { IN_FLIGHT = 4, ROUND = IN_FLIGHT * SPB_WAVE };
 
 /* The pieces of a row lie together in the list, and the first counts those that are finished. */
 struct alignas(16) piece {
@@ -76,24 +72,28 @@ SPB_KERNEL(THREADS, SPB_RESIDENT) sum_rows(const spb_params p) {
     bool broken = begin < p.base || begin > end || end > p.nnz + p.base;
     broken |= row == 0 && begin != p.base;
     const spb_ptr length = broken ? 0 : end - begin;
-    const bool is_short = length <= lanes * FEW_ENTRIES;
+    const bool is_short = length <= lanes * SPB_FEW_ENTRIES;
 
     spb_value sum = lane_sum(p, begin - p.base, is_short ? (int)length : 0, lanes, true, &broken);
     sum = group_total(sum, lanes);
+    bool is_listed = false;
+    int rounds_left = SPB_ROUNDS;
     for (lane_set left = ballot(leads && !is_short); left; left ^= (lane_set)1 << last_lane(left)) {
         const int leader = last_lane(left);
         const spb_ptr their_length = shuffle(length, leader);
-        if (their_length > p.longest_whole) {
+        if (their_length > rounds_left * ROUND) {
+            is_listed |= LANE == leader;
             list_pieces(p, shuffle(row, leader), their_length);
             continue;
         }
+        rounds_left -= (int)(their_length + ROUND - 1) / ROUND;
         const spb_ptr first = shuffle(begin, leader) - p.base;
         const spb_value part = lane_sum(p, first, (int)their_length, SPB_WAVE, true, &broken);
         const spb_value total = group_total(part, SPB_WAVE);
         if (LANE == leader)
             sum = total;
     }
-    if (leads && (is_short || length <= p.longest_whole))
+    if (leads && !is_listed)
         finish_row(p, row, sum, length > 0);
     report(p, SPB_BROKEN, broken);
 }

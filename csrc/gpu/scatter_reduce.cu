@@ -9,21 +9,22 @@
 
 enum { IN_FLIGHT = 4 };
 
-/* Calls `use(column, value)` for every entry that lies inside the matrix. */
-template <class Use> SPB_INLINE void for_each_entry(const spb_params &p, Use use) {
-    const int64_t first = (int64_t)blockIdx.x * IN_FLIGHT * SPB_THREADS + THREAD;
+/* Calls `use(column, value)` for every entry that lies inside the matrix, in LANES lanes each. */
+template <int LANES, class Use> SPB_INLINE void for_each_entry(const spb_params &p, Use use) {
+    enum { STEP = SPB_THREADS / LANES };
+    const int64_t first = (int64_t)blockIdx.x * IN_FLIGHT * STEP + THREAD / LANES;
     spb_index cols[IN_FLIGHT];
     spb_source values[IN_FLIGHT];
 #pragma unroll
     for (int u = 0; u < IN_FLIGHT; u++) {
-        const int64_t k = SPB_MIN(first + u * SPB_THREADS, p.values_size - 1);
-        cols[u] = p.col_idx[k], values[u] = p.values[k];
+        const int64_t k = SPB_MIN(first + u * STEP, p.values_size - 1);
+        cols[u] = load_once(p.col_idx + k), values[u] = p.values[k];
     }
 #pragma unroll
     for (int u = 0; u < IN_FLIGHT; u++) {
         const bool broken = is_outside(cols[u], p.base, p.result_size);
         report(p, SPB_BROKEN, broken);
-        if (!broken && first + u * SPB_THREADS < p.values_size)
+        if (!broken && first + u * STEP < p.values_size)
             use(cols[u] - p.base, spb_load(values[u], 0, 0));
     }
 }
@@ -59,16 +60,18 @@ SPB_KERNEL(SPB_THREADS, 1) start(const spb_params p) {
 }
 
 SPB_KERNEL(SPB_THREADS, 1) find_exponents(const spb_params p) {
-    for_each_entry(p, [&](int64_t col, spb_value value) {
+    for_each_entry<1>(p, [&](int64_t col, spb_value value) {
         for (int part = 0; part < PARTS; part++) {
             const uint32_t exponent = exponent_of(split(value).part[part]);
-            atomicMax(p.exponents + col * PARTS + part, exponent);
+            if (exponent > p.exponents[col * PARTS + part])
+                atomicMax(p.exponents + col * PARTS + part, exponent);
         }
     });
 }
 
+/* Two lanes add the two words of a value, so that both go to memory in one request. */
 SPB_KERNEL(SPB_THREADS, 1) combine(const spb_params p) {
-    for_each_entry(p, [&](int64_t col, spb_value value) {
+    for_each_entry<2>(p, [&](int64_t col, spb_value value) {
         for (int part = 0; part < PARTS; part++) {
             const int64_t slot = col * PARTS + part;
             const int exponent = p.exponents[slot];
@@ -79,9 +82,8 @@ SPB_KERNEL(SPB_THREADS, 1) combine(const spb_params p) {
             const int64_t high = (int64_t)scaled;
             const int64_t low =
                 (int64_t)((scaled - (double)high) * (double)((int64_t)1 << p.word_bits));
-            atomicAdd(p.totals + 2 * slot, (uint64_t)high);
-            if (low)
-                atomicAdd(p.totals + 2 * slot + 1, (uint64_t)low);
+            if (const int64_t word = THREAD % 2 ? low : high)
+                atomicAdd(p.totals + 2 * slot + THREAD % 2, (uint64_t)word);
         }
     });
 }
@@ -123,7 +125,7 @@ SPB_KERNEL(SPB_THREADS, 1) start(const spb_params p) {
 }
 
 SPB_KERNEL(SPB_THREADS, 1) combine(const spb_params p) {
-    for_each_entry(p, [&](int64_t col, spb_value value) {
+    for_each_entry<1>(p, [&](int64_t col, spb_value value) {
         if (value == value)
             atomic_combine((unsigned_word *)p.totals + col, widened(value));
         if (!p.present[col])

@@ -31,6 +31,10 @@ class Operator:
     is_checked: bool = field(default=False, compare=False, repr=False)
     """Whether it is the default sum, which is `plus` except that an overflow is refused."""
 
+    def __hash__(self) -> int:
+        """Operators are the keys of many caches, and hashing all fields would slow a small call."""
+        return hash((self.name, self.type.name))
+
     @property
     def input(self) -> ValueType:
         return self.map.input if self.map else self.type
@@ -52,6 +56,9 @@ class Monoid:
     terminal: float | Code | None = None
     parts: tuple["Monoid", ...] = ()
     """The monoids that a fused one runs in one pass, each on its own field of the value."""
+
+    def __hash__(self) -> int:
+        return hash(self.op)
 
     @property
     def name(self) -> str:

@@ -91,6 +91,9 @@ class Backend:
     own_layouts: tuple[str, ...] = ()
     """The layouts that only it can make from CSR. They are timed wherever its CSR is."""
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @property
     def role(self) -> Role:
         return "spbench" if self.name == self.device_owner else "peer"

@@ -10,7 +10,7 @@ import numpy as np
 from spbench.core.errors import InputError
 from spbench.core.matrix import Shape
 from spbench.kernels.gpu.device import find_device
-from spbench.kernels.gpu.driver import DEVICE_ORDINAL, DriverError, Vendor, ffi
+from spbench.kernels.gpu.driver import DEVICE_ORDINAL, Vendor, ffi, new
 from spbench.kernels.gpu.memory import Region
 from spbench.kernels.gpu.queue import DEFAULT_STREAM, PER_THREAD_STREAM, Queue, acquire
 from spbench.kernels.gpu.results import DeviceArray, DeviceMatrix, stream_number
@@ -49,13 +49,12 @@ class Library:
         return Region(address, int(shape[0]), dtype, array), stream and stream_number(stream)
 
     def device_number(self, vendor: Vendor, name: str, region: Region) -> int:
-        _initialise(vendor)
-        number = ffi.new("int *")
-        try:
-            vendor.call("pointer", number, DEVICE_ORDINAL, region.address)
-        except DriverError as error:
-            raise InputError(f"{name} is not on any {vendor.maker} GPU: {error}") from None
-        return int(number[0])
+        number = new("int *")
+        if status := _initialised(vendor)["pointer"](number, DEVICE_ORDINAL, region.address):
+            cause = vendor.error("pointer", status)
+            raise InputError(f"{name} is not on any {vendor.maker} GPU: {cause}")
+        found: int = number[0]
+        return found
 
     def new_result(self, queue: Queue, size: int, dtype: np.dtype[Any]) -> Region:
         return DeviceArray(queue, size, dtype)
@@ -147,8 +146,10 @@ _OWN = _Own()
 
 
 @cache
-def _initialise(vendor: Vendor) -> None:
+def _initialised(vendor: Vendor) -> dict[str, Any]:
+    """The driver's functions."""
     vendor.call("init", 0)
+    return vendor.functions
 
 
 @cache
@@ -196,9 +197,9 @@ def borrow(
                 f"all arrays must be on one GPU, but {first_name} is on device {device_number} "
                 f"and {name} is on device {number}"
             )
-    if out := regions.get("out"):
+    if "out" in regions:
         for name, region in regions.items():
-            if name != "out" and region.overlaps(out):
+            if name != "out" and region.overlaps(regions["out"]):
                 raise InputError(f"out must be apart from {name}")
     device = find_device(vendor, device_number or 0)
     chosen = streams[0] if streams else DEFAULT_STREAM

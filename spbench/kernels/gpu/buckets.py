@@ -44,7 +44,7 @@ FOLD_MEMBERS = (
     + arrays("const spb_index", "spread_col_idx")
     + arrays("const spb_target", "spread_result")
 )
-FOLD_MACROS = {**BUCKET_MACROS, "ROOM": ROOM, "RUN": 32, "RESIDENT": 6}
+FOLD_MACROS = {**BUCKET_MACROS, "ROOM": ROOM, "RUN": 32, "RESIDENT": 5}
 BUCKETS = Family(
     "buckets",
     BUCKET_MEMBERS
@@ -54,6 +54,7 @@ BUCKETS = Family(
     + int64("n_cols", "share", "longest_row"),
     macros={
         **BUCKET_MACROS,
+        "GATHERED": 12,
         "SPREAD": _SPREAD,
         "IN_FLIGHT": _IN_FLIGHT,
         "TYPICAL_ROW": TYPICAL_ROW,
@@ -91,11 +92,13 @@ class Buckets:
             "row_ptr": row_ptr,
             "starts": queue.scratch(buckets + 1, _WORD),
             "entries": queue.scratch(buckets + 1, _WORD),
-            "records": queue.scratch(count * (16 if values.itemsize <= 8 else 32)),
+            "entry_at_slot": queue.scratch(count, _HALF_WORD),
             "base": base,
             "col_bits": bits_below(n_cols),
             "place_bits": bits_below(count),
         }
+        lasting = queue.mark()  # What follows is given back while the device is still at work.
+        members["records"] = queue.scratch(count * (16 if values.itemsize <= 8 else 32))
         widths = row_ptr.itemsize, rows.itemsize
         kernels = queue.kernels(
             load_for_widths(device, BUCKETS, *widths, item_bytes=values.itemsize),
@@ -118,7 +121,6 @@ class Buckets:
         kernels.launch("find_buckets", shares)
         kernels.launch("drop_tuples", tiles)
         self._members = members | {
-            "entry_at_slot": queue.scratch(count, _HALF_WORD),
             "order": queue.scratch(count, _HALF_WORD),
             "col_idx": queue.result(count, cols.dtype),
             "result": queue.result(count, self._target.dtype),
@@ -127,6 +129,7 @@ class Buckets:
             "fold_buckets", min(buckets, most_blocks)
         )
         kernels.launch("place_entries", 1, SCAN_THREADS)
+        queue.release(lasting)
 
     def finish(self, has_duplicates: bool) -> DeviceCsr:
         """To be called after a wait that the buckets have not declined."""

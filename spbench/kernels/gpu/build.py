@@ -56,7 +56,7 @@ def _merged(
     """Sorts, counts the entries, and then folds them. Returns their columns and values."""
     device, members = queue.device, sort.sort(found)
     count = members["values"].size
-    blocks = blocks_for(device, max(count, row_ptr.size))
+    blocks = blocks_for(device, max(count, row_ptr.size), resident=8)
     waves = blocks * THREADS // device.wave
     share = parts(count, blocks * THREADS) * device.wave
     members = members | {"counts": queue.scratch(waves, COUNT), "parts": waves, "share": share}

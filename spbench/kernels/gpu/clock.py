@@ -37,7 +37,7 @@ def event_timer(device: Device, call: Callable[[], object], waits: bool = False)
         vendor.call("record", start, device.stream)
         began = perf_counter()
         for _ in repeat(None, count):
-            call()
+            _result = call()  # The last result is freed after the clock stops.
         queueing = 0.0 if waits else (perf_counter() - began) / count
         vendor.call("record", stop, device.stream)
         device.finish()

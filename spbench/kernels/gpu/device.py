@@ -9,7 +9,7 @@ from spbench.core.errors import UnavailableError
 from spbench.core.notes import counted
 from spbench.kernels.compiler.rtc import GpuCompiler, cuda_target, hip_target
 from spbench.kernels.gpu import driver
-from spbench.kernels.gpu.driver import DriverError, Vendor, ffi
+from spbench.kernels.gpu.driver import DriverError, Vendor, ffi, new
 
 _OLDEST_CARD = 70
 _OLDEST_CARD_OF_CUDA_13 = 75
@@ -108,13 +108,17 @@ class Device:
 
     def allocate(self, size: int, stream: Any = None) -> int:
         """With a stream, the memory comes from the pool, for work that is queued there later."""
-        try:
-            if stream is None or self._pool is None:
-                return int(self.vendor.result("allocate", size))
-            return int(self.vendor.result("take", size, self._pool, stream))
-        except DriverError as error:
-            is_full = error.status == driver.OUT_OF_MEMORY
-            raise self.too_little_memory(size) if is_full else error from None
+        address, functions = new("uint64_t *"), self.vendor.functions
+        if stream is None or self._pool is None:
+            call, status = "allocate", functions["allocate"](address, size)
+        else:
+            call, status = "take", functions["take"](address, size, self._pool, stream)
+        if status == driver.OUT_OF_MEMORY:
+            raise self.too_little_memory(size)
+        if status:
+            raise self.vendor.error(call, status)
+        taken: int = address[0]
+        return taken
 
     def free(self, address: int, stream: Any = None) -> None:
         """It ignores errors, since it runs wherever an array happens to be collected."""
@@ -138,11 +142,12 @@ class Device:
 
     def make_current(self) -> Any:
         """Enters the device, and returns the context that the caller must enter again, if any."""
-        previous = self.vendor.result("current")
-        if previous == self.context:
+        current = new("void **")
+        self.vendor.functions["current"](current)
+        if current[0] == self.context:
             return None
         self.enter()
-        return previous
+        return current[0]
 
     @contextmanager
     def current(self) -> Iterator[None]:

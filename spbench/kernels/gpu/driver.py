@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import cffi
 
 from spbench.core.errors import KernelError, UnavailableError
+from spbench.kernels.compiler import library
 from spbench.kernels.compiler.rtc import HIPRTC, NVRTC, GpuCompiler, open_rocm_library
 
 
@@ -73,6 +74,8 @@ HIP_PROPERTIES_BYTES, HIP_ARCHITECTURE_OFFSET = 792, 396
 """The size of hipDeviceProp_t, and the place of gcnArchName in it. ROCm 6 gave its new layout a new
 symbol, and the plain hipGetDeviceProperties still fills this one."""
 
+new, buffer_of = library.ffi.new, library.ffi.from_buffer
+"""The library's bindings were made ahead of time, and have these in C. `ffi` has them in Python."""
 ffi: Any = cffi.FFI()
 ffi.cdef(
     "int cuGetErrorName(int, const char **); const char *hipGetErrorName(int);"
@@ -82,9 +85,6 @@ ffi.cdef(
         for cuda, hip, parameters in CALLS.values()
     )
 )
-_RESULT_TYPES = {
-    call: ffi.typeof(prototype.parameters.partition(",")[0]) for call, prototype in CALLS.items()
-}
 
 
 class DriverError(KernelError):
@@ -134,7 +134,7 @@ class Vendor:
 
     def result(self, call: str, *arguments: Any) -> Any:
         """What a call writes through its first parameter."""
-        out = ffi.new(_RESULT_TYPES[call])
+        out = new(CALLS[call].parameters.partition(",")[0])
         self.call(call, out, *arguments)
         return out[0]
 

@@ -10,10 +10,9 @@ from spbench.kernels.compiler.families import Family
 from spbench.kernels.compiler.rtc import THREADS, gpu_binary
 from spbench.kernels.compiler.spec import Spec
 from spbench.kernels.gpu.device import Device
-from spbench.kernels.gpu.driver import DriverError, ffi
+from spbench.kernels.gpu.driver import DriverError, buffer_of, ffi, new
 
 _MOST_THREADS = 2**32 - 1  # HIP takes no more in one launch.
-_ADDRESSES = ffi.typeof("void *[1]")
 
 
 def parts(total: int, size: int) -> int:
@@ -62,8 +61,8 @@ class Kernels:
 
     def __init__(self, module: Module, stream: Any, members: Mapping[str, Any]) -> None:
         self._module, self._stream = module, stream
-        self._block = ffi.from_buffer(module.pack(**members))
-        self._parameters = ffi.new(_ADDRESSES, [self._block])
+        self._block = buffer_of(module.pack(**members))
+        self._parameters = new("void **", self._block)
 
     def launch(self, kernel: str, blocks: int, threads: int = THREADS) -> None:
         if not blocks:

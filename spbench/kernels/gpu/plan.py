@@ -9,7 +9,7 @@ from spbench.core.algebra import Operator
 from spbench.core.matrix import Coo, Csr, Shape, Widths
 from spbench.core.types import Array, ValueType, type_of
 from spbench.kernels.compiler.families import Family
-from spbench.kernels.compiler.params import arrays
+from spbench.kernels.compiler.params import arrays, int32
 from spbench.kernels.compiler.rtc import THREADS
 from spbench.kernels.compiler.spec import Spec
 from spbench.kernels.gpu.build import build, moving
@@ -20,6 +20,8 @@ from spbench.kernels.gpu.module import Module, load, parts
 from spbench.kernels.gpu.queue import Queue
 from spbench.kernels.gpu.sort_indices import number, sort_indices
 
+_THREAD_ENTRIES = 4
+"""Where entries have few duplicates, a thread takes several, to have more loads under way."""
 REBUILD = Family(
     "rebuild",
     arrays("const spb_source", "values")
@@ -28,7 +30,9 @@ REBUILD = Family(
     + arrays("const spb_index", "col_idx")
     + arrays("spb_ptr", "out_row_ptr")
     + arrays("spb_index", "out_col_idx")
-    + arrays("spb_target", "result"),
+    + arrays("spb_target", "result")
+    + int32("thread_entries"),
+    macros={"THREAD_ENTRIES": _THREAD_ENTRIES},
 )
 _PLACE = np.dtype(np.int32)
 
@@ -59,6 +63,15 @@ class DevicePlan:
             queue, in_order, *moving(_PLACE), widths
         )
         self.nnz = self.col_idx.size
+        thread_entries = _THREAD_ENTRIES if self.count < 2 * self.nnz else 1
+        self._blocks = parts(max(self.nnz // thread_entries, self.row_ptr.size // 8) + 1, THREADS)
+        self._members = {
+            "order": self.order,
+            "firsts": self.firsts,
+            "row_ptr": self.row_ptr,
+            "col_idx": self.col_idx,
+            "thread_entries": thread_entries,
+        }
 
     def fetched_tuples(self, queue: Queue, values: Array) -> Coo:
         """The tuples that it was made of, on the host, with these values."""
@@ -83,13 +96,5 @@ class DevicePlan:
     ) -> None:
         """Folds a value for each tuple into one for each entry. The pattern is copied to
         `out_row_ptr` and `out_col_idx`, if those are given."""
-        queue.kernels(
-            self.module(values, dup, target),
-            values=values,
-            order=self.order,
-            firsts=self.firsts,
-            row_ptr=self.row_ptr,
-            col_idx=self.col_idx,
-            result=result,
-            **pattern,
-        ).launch("rebuild", parts(max(self.nnz, self.row_ptr.size // 8 + 1), THREADS))
+        members = {**self._members, **pattern, "values": values, "result": result}
+        queue.kernels(self.module(values, dup, target), members).launch("rebuild", self._blocks)

@@ -92,7 +92,9 @@ class Queue:
             if self.callers_context:
                 self.device.vendor.call("enter", self.callers_context)
 
-    def kernels(self, module: Module, **members: Any) -> Kernels:
+    def kernels(self, module: Module, members: Any = None, /, **others: Any) -> Kernels:
+        """The members of the block are keywords, or else a dictionary that this may change."""
+        members = members or others
         members["findings"] = self._state
         members["reports"] = self.reports_address
         members["serial"] = self._serial

@@ -206,6 +206,6 @@ def scatter_reduce(
     kernels.launch("start", for_slots)
     if sums_floats:
         kernels.launch("find_exponents", for_entries)
-    kernels.launch("combine", for_entries)
+    kernels.launch("combine", parts(values.size * (2 if sums_floats else 1), _SCATTER_TILE))
     kernels.launch("finish", for_slots)
     return vector

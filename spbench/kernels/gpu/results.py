@@ -1,7 +1,6 @@
 """The arrays and matrices that a call on a GPU returns, unless it was given CuPy's."""
 
 import ctypes
-from contextlib import suppress
 from dataclasses import dataclass
 from sys import is_finalizing
 from types import SimpleNamespace
@@ -60,12 +59,16 @@ class DeviceArray(Region):
         """If other streams may use the memory, it is not reused before their work is done."""
         if not self.address or is_finalizing():
             return
-        device = self.device
-        # The driver fails in a forked child, and after a kernel's fault.
-        with suppress(KernelError), device.current():
-            if self._only_stream is None:
-                device.vendor.call("finish_all")
-            device.free(self.address, ffi.cast("void *", self._only_stream or DEFAULT_STREAM))
+        device, functions = self.device, self.device.vendor.functions
+        try:
+            callers_context = device.make_current()
+        except KernelError:  # as in a forked child
+            return
+        if self._only_stream is None:
+            functions["finish_all"]()
+        device.free(self.address, device.stream if self._only_stream else ffi.NULL)
+        if callers_context:
+            functions["enter"](callers_context)
 
     def __repr__(self) -> str:
         return f"<{self.size} elements of {self.dtype} on {self.device.name}>"

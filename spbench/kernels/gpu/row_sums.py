@@ -8,23 +8,31 @@ from spbench.kernels.gpu.memory import Region
 from spbench.kernels.gpu.module import Module, parts
 from spbench.kernels.gpu.queue import FINDING_MACROS, FINDING_MEMBERS, Queue
 
-PIECE = 1024
+PIECE = 256
 """The entries of a long row that one wavefront sums."""
-_ENTRIES_PER_LANE = 4
-"""A row of the mean length gets enough lanes to have all its entries in flight at once."""
-_WHOLE_PER_LANE, _LONGEST_WHOLE = 128, 2048
-"""A wavefront takes its longer rows one after another. The more rows it has, the shorter they must
-be, or else they are cut into pieces."""
-_RESIDENT = 6
+_ENTRIES_PER_LANE = 6
+"""A row of the mean length gets enough lanes that each has at most so many entries."""
+_ROUNDS = 6
+"""A wavefront takes its longer rows one after another, in at most so many rounds of loads."""
+_FEW_ENTRIES = 16
+"""The most entries for each of a row's own lanes."""
+_RESIDENT = 4
+"""So many blocks leave a thread 64 registers, which hold all its loads at once."""
 ROW_MEMBERS = (
     arrays("const spb_ptr", "row_ptr")
     + arrays("void", "pieces")
     + pointer("piece_counts", "uint64_t *")
     + FINDING_MEMBERS
     + int64("nnz")
-    + int32("base", "group_bits", "longest_whole", "turn")
+    + int32("base", "group_bits", "turn")
 )
-ROW_MACROS = {**FINDING_MACROS, "PIECE": PIECE, "RESIDENT": _RESIDENT}
+ROW_MACROS = {
+    **FINDING_MACROS,
+    "PIECE": PIECE,
+    "ROUNDS": _ROUNDS,
+    "FEW_ENTRIES": _FEW_ENTRIES,
+    "RESIDENT": _RESIDENT,
+}
 
 
 def group_bits(rows: int, nnz: int, wave: int) -> int:
@@ -46,13 +54,12 @@ def sum_rows(
     if not rows:
         return
     bits = members["group_bits"] = group_bits(rows, nnz, device.wave)
-    longest = members["longest_whole"] = min(_WHOLE_PER_LANE << bits, _LONGEST_WHOLE)
-    most_pieces = nnz // longest + nnz // PIECE if has_long_rows else 0
+    most_pieces = nnz // (_FEW_ENTRIES << bits) + nnz // PIECE if has_long_rows else 0
     if most_pieces:
         space = queue.scratch(most_pieces * 16 * (1 + parts(value_bytes, 16)))
         members["pieces"] = Region(space.address, most_pieces, space.dtype)
     members["piece_counts"], members["turn"] = queue.piece_counts, queue.next_turn()
-    kernels = queue.kernels(module, **members)
+    kernels = queue.kernels(module, members)
     kernels.launch("sum_rows", parts(rows << bits, THREADS))
-    blocks = min(parts(most_pieces * device.wave, THREADS), _RESIDENT * device.multiprocessors)
+    blocks = min(parts(most_pieces * device.wave, THREADS), 2 * _RESIDENT * device.multiprocessors)
     kernels.launch("sum_pieces", blocks)

@@ -1,7 +1,6 @@
 """The plan, for tuples on a GPU."""
 
 from typing import Any
-from weakref import WeakValueDictionary
 
 from spbench.core.algebra import Operator
 from spbench.core.matrix import Coo, Shape, choose_widths, require_in_range, require_plan_size
@@ -19,22 +18,23 @@ from spbench.ops.calls import operator_and_target, report_overflow, require_name
 from spbench.ops.gpu import matrices
 from spbench.ops.gpu.arguments import require_index_type, require_tuple_types, vendor_for
 
+_ORIGIN = "_spbench_plan"
+
 
 class Plan:
     """What `spbench.plan` returns for tuples on a GPU. `build` only queues its work."""
 
     def __init__(self, plan: DevicePlan) -> None:
         self._plan, self.shape, self.nnz = plan, plan.shape, plan.nnz
-        self._known: WeakValueDictionary[int, Any] = WeakValueDictionary()
-        """The callers' arrays, by their ids, that are known to hold a part of the pattern."""
+        self._mark = object()
+        """Each result carries it, with its pointers and indices."""
 
-    def _require_pattern(
-        self, queue: Queue, given: dict[str, Any], arrays: dict[str, Region]
-    ) -> None:
+    def _require_pattern(self, queue: Queue, out: Any, arrays: dict[str, Region]) -> None:
         """An earlier result passes with no wait."""
+        mark, pointers, indices = getattr(out, "__dict__", {}).get(_ORIGIN, (None, None, None))
+        if mark is self._mark and pointers is out.indptr and indices is out.indices:
+            return
         for name, own in (("indptr", self._plan.row_ptr), ("indices", self._plan.col_idx)):
-            if id(given[name]) in self._known:
-                continue
             require_index_type(name, arrays[name])
             if arrays[name].size != own.size:
                 raise updates.not_the_plans_pattern()
@@ -74,7 +74,7 @@ class Plan:
                 pattern["out_row_ptr"] = queue.result(plan.row_ptr.size, plan.row_ptr.dtype)
                 pattern["out_col_idx"] = queue.result(plan.nnz, plan.col_idx.dtype)
             else:
-                self._require_pattern(queue, given, arrays)
+                self._require_pattern(queue, out, arrays)
                 updates.require_room_in_out(data.size, data.dtype, plan.nnz, target)
             may_wrap = has_duplicates and operator.is_integer_sum
             # `out` must not change before its new values are known to be right.
@@ -93,7 +93,7 @@ class Plan:
             )
             if out is None:
                 out = library.matrix("csr", self.shape, *written)
-                self._known[id(out.indptr)], self._known[id(out.indices)] = out.indptr, out.indices
+                vars(out)[_ORIGIN] = self._mark, out.indptr, out.indices
         return out
 
     def _check_sums(self, queue: Queue, values: Region, sums: Region, operator: Operator) -> None:
