@@ -40,6 +40,7 @@ def command_for(case: Case, candidate: Candidate) -> str:
     flags: dict[str, Any] = {"gen" if source.generated else "mtx": source.text}
     reading = source.reading
     flags |= {"input_format": reading.format, "input_base": reading.base, "member": reading.member}
+    flags["heading"] = {None: None, True: "yes", False: "no"}[reading.heading]
     for name, parts in (("columns", reading.columns), ("shape", reading.shape)):
         flags[name] = ",".join(map(str, parts)) if parts else None
     flags |= _changed_fields(case.options)

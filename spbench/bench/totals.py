@@ -1,6 +1,5 @@
 """What `spbench reduce --table` does: an untimed reduction, written as a table."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -16,11 +15,11 @@ from spbench.bench.problems.operand import Operand
 from spbench.bench.problems.options import Options
 from spbench.bench.problems.problem import Problem
 from spbench.bench.problems.reduce import AXIS, MONOID, ReduceProblem, make
-from spbench.bench.report.csv import spreadsheet_text
 from spbench.bench.running import candidates_for
 from spbench.bench.timing.candidate import Candidate
 from spbench.core.algebra import Monoid, reads, stages_of
 from spbench.core.budget import budget
+from spbench.core.cells import quoted
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
 from spbench.core.matrix import Coo, Vector
@@ -41,7 +40,6 @@ from spbench.files.text.writing import write_lines
 
 _ZERO_WHEN_EMPTY = ("plus", "count", "lor", "lxor", "bor", "bxor")
 """For these an empty row gives 0, as a row of zeros does. It has no minimum or product."""
-_NEEDS_QUOTES = re.compile('[,;"]')  # In many countries a spreadsheet splits at semicolons.
 
 
 class _Column(NamedTuple):
@@ -63,11 +61,6 @@ def _columns(monoid: Monoid, name: str, values: Array) -> Iterator[_Column]:
                 yield _Column(f"{heading}.imag", leaf.imag, is_zero_when_empty)
             else:
                 yield _Column(heading, leaf, is_zero_when_empty)
-
-
-def _name_cell(name: str) -> str:
-    text = spreadsheet_text(name)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _number_cells(column: _Column, block: slice, present: Array) -> list[str]:
@@ -93,7 +86,7 @@ def table_lines(
     yield [separator.join([heading, *(column.heading for column in columns)])]
     for block in blocks(len(result.values)):
         part = names[block]
-        name_cells = map(str, part) if isinstance(part, range) else map(_name_cell, part)
+        name_cells = map(str, part) if isinstance(part, range) else map(quoted, part)
         numbers = [_number_cells(column, block, result.present[block]) for column in columns]
         yield list(map(separator.join, zip(name_cells, *numbers, strict=True)))
 

@@ -120,6 +120,12 @@ READING_OPTIONS = [
         help="The shape of an edge list's matrix, if the file does not state one.",
     ),
     click.option(
+        "--heading",
+        type=choice("yes", "no"),
+        help="Whether the first line of a table or an edge list is a heading, where it could be "
+        "either.",
+    ),
+    click.option(
         "--member",
         metavar="NAME",
         help="Which matrix to read, of several in an archive or a .mat, .h5 or .h5ad file.",
@@ -165,6 +171,7 @@ def take_reading(flags: dict[str, Any]) -> Reading:
         base=flags.pop("input_base"),
         columns=flags.pop("columns"),
         shape=flags.pop("shape"),
+        heading={None: None, "yes": True, "no": False}[flags.pop("heading")],
         member=flags.pop("member"),
         row_names=flags.pop("row_names"),
         col_names=flags.pop("col_names"),

@@ -23,13 +23,15 @@ from spbench.files.concat import concat
 @click.option(
     "--join",
     type=choice("outer", "inner"),
-    default="outer",
-    help="Keep the names of the other axis that are in any input, or in all. Default: outer.",
+    help="Keep the names of the other axis that are in any input, or in all. Default: outer, as "
+    "long as each input shares half of its names with the others.",
 )
 @click.option(
     "--to", metavar="EXT", help="OUT's format, such as 10x, if its name does not show it."
 )
-def command(inputs: Sequence[str], output: str, axis: str | None, join: str, **flags: Any) -> None:
+def command(
+    inputs: Sequence[str], output: str, axis: str | None, join: str | None, **flags: Any
+) -> None:
     """Stack matrices of any formats into one, such as the samples of a study.
 
     A folder or an archive stands for all the matrices in it. The other axis is matched by its ids

@@ -16,10 +16,10 @@ from spbench.cli.basics import (
     take_reading,
     threads_option,
 )
-from spbench.cli.streams import show_progress, tell
+from spbench.cli.streams import show_progress
 from spbench.core.notes import counted, printable
 from spbench.core.types import value_text
-from spbench.files.diff import Comparison, Mismatch, Side, diff, name_warnings
+from spbench.files.diff import Comparison, Mismatch, Side, diff
 from spbench.files.stored import Labels
 
 
@@ -67,8 +67,11 @@ def _lines(comparison: Comparison) -> list[str]:
     if found.first:
         lines = [f"{both} differ at {found.count:,} of {counted(found.positions, 'position')}."]
         lines += _first_mismatch(left, right, found.first)
+    elif comparison.unlike_names:
+        lines = [f"{both} hold the same values, under different names."]
     else:
         lines = [f"{both} hold the same {_shape(left)} matrix."]
+    lines += [f"{cause[0].upper()}{cause[1:]}." for cause in comparison.unlike_names]
     if 0 < found.largest_relative < math.inf:
         lines.append(f"The largest relative difference is {found.largest_relative:.3g}.")
     return lines
@@ -90,8 +93,8 @@ def command(left: str, right: str, rtol: float, threads: int | None, **flags: An
     """Tell whether two files hold the same matrix, and where they first differ.
 
     The formats and the types of the values need not be the same. Duplicates are summed, a stored
-    zero equals no entry, and NaN equals NaN. The exit code is 0 for the same matrix, 1 for
-    different ones, and 2 for bad input.
+    zero equals no entry, and NaN equals NaN. Where both files have names, those must agree too. The
+    exit code is 0 for the same matrix, 1 for different ones, and 2 for bad input.
 
     \b
     Examples:
@@ -103,8 +106,6 @@ def command(left: str, right: str, rtol: float, threads: int | None, **flags: An
         comparison = diff(left, right, rtol, reading, progress)
     for line in _lines(comparison):
         click.echo(printable(line))
-    for warning in name_warnings(comparison):
-        tell("warning", printable(warning))
     click.get_current_context().exit(0 if comparison.is_same else 1)
 
 

@@ -54,6 +54,9 @@ class Budget:
             raise InputError(f"with {purpose}, this needs --memory {-(-needed // MIB)}M{advice}")
         require_memory(size, purpose, advice)
 
+    def add_claim(self, size: int, purpose: str) -> None:
+        self.claim(self.claims.get(purpose, 0) + size, purpose)
+
     @property
     def _free(self) -> int:
         assert self.total is not None

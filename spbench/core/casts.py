@@ -37,6 +37,12 @@ def as_doubles(values: Array) -> tuple[Array, Array | float]:
     return nearest, last_bits - (nearest - first_bits)
 
 
+def may_round(values: Array) -> bool:
+    """Whether these are integers of which a double may not hold every one."""
+    is_wide = values.dtype.kind in "iu" and values.itemsize == 8 and values.size > 0
+    return is_wide and max(-int(values.min()), int(values.max())) > 2**53
+
+
 def changed(values: Array, converted: Array) -> Array:
     """Which values a cast altered."""
     if not {values.dtype.kind, converted.dtype.kind} & {"f", "c"}:

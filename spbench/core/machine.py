@@ -49,7 +49,7 @@ def cpu_quota() -> float | None:
 
 
 def memory_limits() -> list[int]:
-    files = "memory.max", "memory.limit_in_bytes"
+    files = "memory.max", "memory.high", "memory.limit_in_bytes"
     return [limit for name in files for (limit,) in _numbers("memory", name)]
 
 

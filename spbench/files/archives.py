@@ -7,7 +7,7 @@ from dataclasses import replace
 from enum import IntEnum
 from functools import partial
 from pathlib import PurePosixPath
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from spbench.core.errors import InputError
 from spbench.core.notes import held_notes, note
@@ -73,7 +73,7 @@ def _rank(member: str, content: Input, archive: str, wanted: str | None) -> _Ran
         return _Rank.ASKED_BY_NAME
     if named and path.stem == path.parent.name:
         return _Rank.NAMESAKE
-    if named and named.name in ("csv", "tsv"):
+    if named and named.is_spreadsheet:
         return _Rank.TABLE
     if named:
         return _Rank.NAMESAKE if _stem(member) == _stem(archive) else _Rank.MATRIX
@@ -81,7 +81,7 @@ def _rank(member: str, content: Input, archive: str, wanted: str | None) -> _Ran
     is_matrix = not is_zip(content) and (by_content(head) or is_edge_list(member, head))
     if is_matrix:
         return _Rank.MATRIX
-    return _Rank.TABLE if FORMATS["table"].code.is_table(content) else _Rank.OTHER
+    return _Rank.TABLE if FORMATS["table"].code.is_table(content, Reading()) else _Rank.OTHER
 
 
 def _is_hidden(member: str) -> bool:
@@ -217,8 +217,19 @@ def read_unpacked(source: Input, name: str, read: ReadFile[Content], reading: Re
     return read(source, name, reading)
 
 
-def matrices_in(source: Input, name: str) -> list[str]:
-    """The members of an archive of several samples. For any other file, there are none."""
+class Contents(NamedTuple):
+    """The members of an archive, by what they may be."""
+
+    matrices: list[str]
+    tables: list[str]
+    others: list[str]
+    """Apart from the names that go with a 10x matrix."""
+    namesake: str | None
+    """The one matrix that is named after its folder or the archive, if there is one."""
+
+
+def contents_of(source: Input, name: str) -> Contents:
+    """A file that is no archive has none."""
     import tarfile
     import zipfile
 
@@ -235,11 +246,11 @@ def matrices_in(source: Input, name: str) -> list[str]:
         ranks = {
             member: _rank(member, decompressed(packed), name, None) for member, packed in members
         }
-    if list(ranks.values()).count(_Rank.NAMESAKE) == 1:
-        return []
-    matrices = [member for member, rank in ranks.items() if rank <= _Rank.MATRIX]
-    matrices = matrices or [member for member, rank in ranks.items() if rank == _Rank.TABLE]
-    others = [member for member in ranks if member not in matrices and not is_names_file(member)]
-    if len(matrices) > 1 and others:
-        note(f"{name}: left out {listed(others)}")
-    return sorted(matrices) if len(matrices) > 1 else []
+    names_files = set(filter(is_names_file, ranks))
+    namesakes = [member for member, rank in ranks.items() if rank == _Rank.NAMESAKE]
+    return Contents(
+        sorted(member for member, rank in ranks.items() if rank <= _Rank.MATRIX),
+        sorted({member for member, rank in ranks.items() if rank == _Rank.TABLE} - names_files),
+        sorted({member for member, rank in ranks.items() if rank == _Rank.OTHER} - names_files),
+        namesakes[0] if len(namesakes) == 1 else None,
+    )

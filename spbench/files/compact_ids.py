@@ -9,9 +9,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from spbench.core.cells import quoted
 from spbench.core.errors import InputError
 from spbench.core.matrix import LARGEST_SIZE
 from spbench.core.notes import counted, note
+from spbench.core.ordering import blocks
 from spbench.core.types import Array, type_of
 from spbench.files.codecs import compressing
 from spbench.files.fitting import Writing
@@ -158,21 +160,23 @@ def _side(stored: Stored, axis: int, ids: Sequence[str], is_asked: bool) -> _Sid
     return _Side(size, None, old_indices=indices)
 
 
-def _write_list(stream: IO[bytes], ids: Sequence[str], threads: int | None) -> None:
+def _write_list(stream: IO[bytes], ids: Sequence[str], is_table: bool, threads: int | None) -> None:
     if isinstance(ids, NumericIds):
         write_records(stream, Grammar(type=type_of(ids.numbers.dtype)), [], ids.numbers, threads)
     elif broken := next((name for name in ids if "\n" in name or "\r" in name), None):
         raise InputError(f"the name {shown(broken)} holds a line break, so it fits on no one line")
     else:
-        write_lines(stream, ids)
+        for block in blocks(len(ids)):
+            write_lines(stream, map(quoted, ids[block]) if is_table else ids[block])
 
 
 def write_ids(
     path: Path, lists: Sequence[Sequence[str]], outputs: Outputs, threads: int | None
 ) -> None:
-    with outputs.file(path) as file, compressing(file, split_name(path.name)[1]) as stream:
+    named, codec = split_name(path.name)
+    with outputs.file(path) as file, compressing(file, codec) as stream:
         for ids in lists:
-            _write_list(stream, ids, threads)
+            _write_list(stream, ids, bool(named and named.is_spreadsheet), threads)
 
 
 def compacted(stored: Stored, ids: IdsFiles, outputs: Outputs, threads: int | None) -> Stored:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from spbench.core.budget import budget
-from spbench.core.casts import changed
+from spbench.core.casts import changed, may_round
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
 from spbench.core.matrix import Coo, Shape, checked_shape
@@ -20,28 +20,15 @@ from spbench.core.notes import counted, note
 from spbench.core.types import Array, type_of
 from spbench.files.convert import Conversion, Progress, open_input, write_converted
 from spbench.files.flow.batches import Batches, chained, index_dtype
-from spbench.files.joining import Side, matched, share_a_name, stacked
+from spbench.files.joining import Side, matched, shared_count, shared_name, stacked
 from spbench.files.labels import lies_across
-from spbench.files.registry import split_name
-from spbench.files.samples import Sample, samples_at
-from spbench.files.stored import Reading, Stored, listed
+from spbench.files.samples import Sample
+from spbench.files.stacked_samples import samples_to_stack
+from spbench.files.stored import Reading, Stored
 from spbench.files.writing import target_of
 
 _BYTES_PER_INPUT = 640 << 10
 """For the buffers of a compressed file."""
-
-
-def _is_table(sample: Sample) -> bool:
-    return getattr(split_name(sample.path)[0], "name", "") in ("csv", "tsv")
-
-
-def _samples(text: str, member: str | None) -> list[Sample]:
-    """In a folder with other matrices, a table describes the samples and is none itself."""
-    found = samples_at(text, member)
-    matrices = [sample for sample in found if not _is_table(sample)] or found
-    if len(matrices) < len(found):
-        note(f"left out {listed([sample.path for sample in found if sample not in matrices])}")
-    return matrices
 
 
 def _own_name(sample: Sample) -> str:
@@ -70,11 +57,9 @@ def _names_of(samples: list[Sample]) -> list[str]:
 def _widened(name: str, dtype: np.dtype[Any], values: Array) -> Array:
     """Only a float rounds, and only a 64-bit integer."""
     converted = values.astype(dtype, copy=False)
-    may_round = values.dtype.kind in "iu" and values.itemsize == 8 and dtype.kind in "fc"
-    may_round = may_round and max(-int(values.min()), int(values.max())) > 2**53
-    if may_round and (lost := changed(values, converted)).any():
+    if dtype.kind in "fc" and may_round(values) and (lost := changed(values, converted)).any():
         cause = f"the value {values[lost.argmax()]} does not fit {type_of(dtype).name}"
-        lose(f"{name}: {cause}, which the other inputs need", "give --type")
+        lose(f"{name}: {cause}, which the other inputs need", "give --type fp64")
     return converted
 
 
@@ -95,9 +80,14 @@ def _comments(parts: list[Stored]) -> dict[str, Any]:
     return {"comments": tuple(chain.from_iterable(distinct))}
 
 
-def _stack_rows(parts: dict[str, Stored], join: str, noun: str, wants_names: bool) -> Stored:
+def _stack_rows(
+    parts: dict[str, Stored], doubtful: set[str], join: str | None, noun: str, wants_names: bool
+) -> Stored:
     rows = [Side(name, part.batches.shape[0], part.row_labels) for name, part in parts.items()]
-    cols = [Side(name, part.batches.shape[1], part.col_labels) for name, part in parts.items()]
+    cols = [
+        Side(name, part.batches.shape[1], part.col_labels, name in doubtful)
+        for name, part in parts.items()
+    ]
     width, col_labels, places = matched(cols, join, noun)
     *first_rows, height = accumulate((side.size for side in rows), initial=0)
     shape = checked_shape((height, width))
@@ -120,26 +110,29 @@ def _stack_rows(parts: dict[str, Stored], join: str, noun: str, wants_names: boo
 
 
 def _lying_like(model: Stored, part: Stored) -> Stored:
-    """Where a file does not say what its rows are, its names may show that it lies across."""
-    rows, cols = part.row_labels, part.col_labels
-    is_alike = share_a_name(model.row_labels, rows) or share_a_name(model.col_labels, cols)
-    is_across = share_a_name(model.row_labels, cols) or share_a_name(model.col_labels, rows)
-    if not any(part.kinds) and is_across and not is_alike:
-        note("turned an input whose names show that it lies the other way")
+    """Where a file does not say what its rows are, its names may show that it lies across. Most of
+    those on one side must then be on the model's other side, and none on the same."""
+    if any(part.kinds):
+        return part.transposed() if lies_across(model, part) else part
+    sides, models = (part.row_labels, part.col_labels), (model.row_labels, model.col_labels)
+    is_alike = any(map(shared_count, sides, models))
+    across = zip(part.batches.shape, map(shared_count, sides, models[::-1]), strict=True)
+    if not is_alike and any(2 * count > size for size, count in across):
+        note("transposed an input whose names show that it lies the other way")
         return part.transposed()
-    return part.transposed() if lies_across(model, part) else part
+    return part
 
 
-def _is_by_col(axis: str | None, model: Stored, parts: list[Stored]) -> bool:
+def _is_by_col(axis: str | None, model: Stored, parts: dict[str, Stored]) -> bool:
     if axis or "cells" in model.kinds:
         return axis == "cols" if axis else model.kinds[1] == "cells"
-    for part in parts:
-        has_other_cols = model.col_labels and not share_a_name(model.col_labels, part.col_labels)
-        if part.col_labels and has_other_cols and share_a_name(model.row_labels, part.row_labels):
-            raise InputError(
-                "the inputs share the names of their rows, and not of their columns; give --axis "
-                "cols to put them side by side, or --axis rows"
-            )
+    rows = [Side(name, part.batches.shape[0], part.row_labels) for name, part in parts.items()]
+    if shared := shared_name(rows):
+        name, one, other = shared
+        raise InputError(
+            f"{one} and {other} both have a row {name!r}; give --axis cols to put the inputs side "
+            "by side, or --axis rows to put them one below the other"
+        )
     return False
 
 
@@ -155,7 +148,7 @@ def _sharing_labels(stored: Stored, earlier: list[Stored]) -> Stored:
 
 @contextmanager
 def _open_stack(
-    samples: list[Sample], axis: str | None, join: str, output_format: str, reading: Reading
+    samples: list[Sample], axis: str | None, join: str | None, output_format: str, reading: Reading
 ) -> Iterator[Stored]:
     parts: list[Stored] = []
     budget().claim(len(samples) * _BYTES_PER_INPUT, counted(len(samples), "open input"))
@@ -163,13 +156,15 @@ def _open_stack(
         for sample in samples:
             own = replace(reading, member=sample.member, wants_names=True, numbers_nodes=False)
             parts.append(_sharing_labels(files.enter_context(open_input(sample.path, own)), parts))
-        model = next((part for part in parts if any(part.kinds)), parts[0])
-        parts = [_lying_like(model, part) for part in parts]
-        by_col = _is_by_col(axis, model, parts)
-        lying = [part.transposed() if by_col else part for part in parts]
+        sure = (part for part, sample in zip(parts, samples, strict=True) if not sample.is_doubtful)
+        model = next((part for part in parts if any(part.kinds)), None) or next(sure)
+        names = _names_of(samples)
+        named = {name: _lying_like(model, part) for name, part in zip(names, parts, strict=True)}
+        doubtful = {name for name, sample in zip(names, samples, strict=True) if sample.is_doubtful}
+        by_col = _is_by_col(axis, model, named)
+        lying = {name: part.transposed() if by_col else part for name, part in named.items()}
         noun = model.kinds[not by_col].removesuffix("s") or ("row" if by_col else "column")
-        named = dict(zip(_names_of(samples), lying, strict=True))
-        stack = _stack_rows(named, join, noun, reading.wants_names)
+        stack = _stack_rows(lying, doubtful, join, noun, reading.wants_names)
         stack = replace(stack.transposed(), is_turned=False) if by_col else stack
         m, n = stack.batches.shape
         note(f"stacked {counted(len(parts), 'input')} into a {m:,} by {n:,} matrix")
@@ -185,13 +180,13 @@ def concat(
     inputs: Sequence[str],
     destination: str,
     axis: str | None,
-    join: str,
+    join: str | None,
     options: Conversion,
     progress: Progress,
 ) -> None:
     if list(inputs).count("-") > 1:
         raise InputError("standard input can be only one of the inputs")
     output_format = target_of(destination, options.writing)[0].name
-    samples = [sample for text in inputs for sample in _samples(text, options.reading.member)]
+    samples = samples_to_stack(inputs, options.reading.member)
     open_stack = partial(_open_stack, samples, axis, join, output_format)
     write_converted([sample.path for sample in samples], open_stack, destination, options, progress)

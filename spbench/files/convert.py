@@ -36,11 +36,10 @@ class Conversion:
 
 @contextmanager
 def open_input(source: str, reading: Reading) -> Iterator[Stored]:
-    """With its values in the wanted type, where that changes none of them."""
-    with open_stored(source, reading) as stored:
-        wanted = reading.wanted
-        # A lossy cast waits until duplicates have been merged in the file's own type.
-        if wanted and (reading.narrow or np.can_cast(stored.batches.dtype, wanted.dtype)):
+    """With its values in the wanted type already, if that is wider. Any other cast comes later."""
+    wanted = reading.wanted
+    with open_stored(source, replace(reading, casts_later=True)) as stored:
+        if wanted and np.can_cast(stored.batches.dtype, wanted.dtype):
             yield stored.stored_as(wanted, source, way_to_accept())
         else:
             yield stored

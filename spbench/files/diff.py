@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -123,6 +123,27 @@ class Side:
     stored: Stored
 
 
+def _unlike_names(left: Labels | None, right: Labels | None, noun: str) -> str | None:
+    if not left or not right:
+        return None
+    # anndata's 0, 1, 2 stand for no names, unless the other file has those in another order.
+    if (left.only_counts or right.only_counts) and set(left.names) != set(right.names):
+        return None
+    pairs = enumerate(zip(left.names, right.names, strict=True))
+    unlike = [k for k, (left_name, right_name) in pairs if left_name != right_name]
+    # An .h5ad numbers a repeated gene name, and keeps the name as it was in a column.
+    left_symbols = left.annotations.get(GENE_SYMBOLS, left.names)
+    right_symbols = right.annotations.get(GENE_SYMBOLS, right.names)
+    unlike = [k for k in unlike if left_symbols[k] != right_symbols[k]]
+    if not unlike:
+        return None
+    k = unlike[0]
+    return (
+        f"the names of {counted(len(unlike), noun)} differ; "
+        f"{noun} {k + 1} is '{left.names[k]}' in one file and '{right.names[k]}' in the other"
+    )
+
+
 @dataclass(frozen=True)
 class Comparison:
     left: Side
@@ -130,9 +151,19 @@ class Comparison:
     difference: Difference | None
     """None if the shapes differ."""
 
+    @cached_property
+    def unlike_names(self) -> list[str]:
+        """Where both files have names, those are part of the matrix."""
+        left, right = self.left.stored, self.right.stored
+        sides = (
+            (left.row_labels, right.row_labels, "row"),
+            (left.col_labels, right.col_labels, "column"),
+        )
+        return list(filter(None, (_unlike_names(*side) for side in sides if self.difference)))
+
     @property
     def is_same(self) -> bool:
-        return self.difference is not None and not self.difference.count
+        return self.difference is not None and not (self.difference.count or self.unlike_names)
 
 
 def _apparent_format(path: str) -> Format | None:
@@ -160,7 +191,7 @@ def _reading_for(path: str, other: str, reading: Reading) -> Reading:
     if _apparent_format(path) and not _apparent_format(other):
         reading = replace(reading, format=None)
     if _may_be_edge_list(other) and not _may_be_edge_list(path):
-        reading = replace(reading, base=None, columns=None, shape=None)
+        reading = replace(reading, base=None, columns=None, shape=None, heading=None)
     if _may_have_members(other) and not _may_have_members(path):
         reading = replace(reading, member=None)
     if _is_folder_of_one(path) and _may_have_members(other) and not _is_folder_of_one(other):
@@ -213,36 +244,6 @@ def _compare(
         next((part.first for part in found if part.first), None),
         max((part.largest_relative for part in found), default=0.0),
     )
-
-
-def _unlike_names(left: Labels | None, right: Labels | None, noun: str) -> str | None:
-    if not left or not right:
-        return None
-    pairs = enumerate(zip(left.names, right.names, strict=True))
-    unlike = [k for k, (left_name, right_name) in pairs if left_name != right_name]
-    # An .h5ad numbers a repeated gene name, and keeps the name as it was in a column.
-    left_symbols = left.annotations.get(GENE_SYMBOLS, left.names)
-    right_symbols = right.annotations.get(GENE_SYMBOLS, right.names)
-    unlike = [k for k in unlike if left_symbols[k] != right_symbols[k]]
-    if not unlike:
-        return None
-    k = unlike[0]
-    return (
-        f"the names of {counted(len(unlike), noun)} differ; "
-        f"{noun} {k + 1} is '{left.names[k]}' in one file and '{right.names[k]}' in the other"
-    )
-
-
-def name_warnings(comparison: Comparison) -> list[str]:
-    """Names do not decide whether two matrices are the same, since most formats have none."""
-    if comparison.difference is None:
-        return []
-    left, right = comparison.left.stored, comparison.right.stored
-    warnings = [
-        _unlike_names(left.row_labels, right.row_labels, "row"),
-        _unlike_names(left.col_labels, right.col_labels, "column"),
-    ]
-    return [warning for warning in warnings if warning]
 
 
 def diff(

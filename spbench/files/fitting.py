@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from spbench.core.casts import cast, changed
+from spbench.core.casts import cast, changed, store_as
 from spbench.core.errors import InputError
-from spbench.core.loss import lose
+from spbench.core.loss import is_lossy, lose, way_to_accept
 from spbench.core.matrix import Coo, is_hypersparse
 from spbench.core.notes import counted, note
 from spbench.core.types import TYPES, Array, ValueType, type_of
@@ -37,6 +38,16 @@ class Writing:
     """What --to says: an ending such as mtx.gz, or the name of a format that is a folder."""
     structure_only: bool = False
     """Whether every value is true, and only the positions count. Duplicates then mean nothing."""
+    replaces_input: bool = False
+    """If so, even a change that an option asks for is a loss, since the old values are gone."""
+
+
+def _lose_in_place(change: str) -> None:
+    lose(f"{change}, and the output would replace the input", "give another name")
+
+
+def _dtype_before(entries: Batches, writing: Writing) -> np.dtype[Any]:
+    return writing.type.dtype if writing.type and not is_lossy() else entries.dtype
 
 
 def _cast_for_format(entries: Batches, target: Format, writing: Writing) -> Batches:
@@ -48,6 +59,19 @@ def _cast_for_format(entries: Batches, target: Format, writing: Writing) -> Batc
     holds_none = target.values == "none"
     cause = "holds no values" if holds_none else f"holds them as {stored_type.name}"
 
+    def as_asked(values: Array) -> Array:
+        """--type may round floats and make bool. Any other change is refused, or counted later."""
+        if not writing.type or is_lossy():
+            return values
+        asked = store_as(values, writing.type, "--type", way_to_accept())
+        if (
+            writing.replaces_input
+            and asked is not values
+            and (lost := changed(values, asked)).any()
+        ):
+            _lose_in_place(f"--type changes the value {values[lost.argmax()]}")
+        return asked
+
     def converted(values: Array) -> Array:
         if holds_none:
             return np.ones_like(values)
@@ -56,9 +80,10 @@ def _cast_for_format(entries: Batches, target: Format, writing: Writing) -> Batc
     def read() -> Iterator[Coo]:
         first_lost, lost_count = None, 0
         for batch in entries:
-            values = converted(batch.values)
-            if values is not batch.values and not writing.structure_only:
-                lost = batch.values[changed(batch.values, values)]
+            asked = as_asked(batch.values)
+            values = converted(asked)
+            if values is not asked and not writing.structure_only:
+                lost = asked[changed(asked, values)]
                 first_lost = lost[0] if len(lost) and not lost_count else first_lost
                 lost_count += len(lost)
             yield replace(batch, values=values)
@@ -66,7 +91,31 @@ def _cast_for_format(entries: Batches, target: Format, writing: Writing) -> Batc
             others = f", with {counted(lost_count - 1, 'other')}," if lost_count > 1 else ""
             lose(f"the value {first_lost}{others} would be lost: the format {target.name} {cause}")
 
-    return replace(entries, dtype=entries.dtype if holds_none else stored_type.dtype, read=read)
+    return replace(
+        entries,
+        dtype=_dtype_before(entries, writing) if holds_none else stored_type.dtype,
+        read=read,
+    )
+
+
+class _RoundedIntegers:
+    """Watches floats that were made of integers. Those from 2^53 on may have been rounded."""
+
+    def __init__(self) -> None:
+        self._least = self._largest = 0.0
+
+    def add(self, batch: Coo) -> None:
+        self._least = min(self._least, float(batch.values.real.min()))
+        self._largest = max(self._largest, float(batch.values.real.max()))
+
+    @property
+    def were_met(self) -> bool:
+        return max(-self._least, self._largest) >= 2**53
+
+    @property
+    def may_cancel(self) -> bool:
+        """A sum that cancels has nothing left but the errors of rounding."""
+        return self.were_met and self._least < 0 < self._largest
 
 
 def sorter_for(tuples: Batches, writing: Writing, by_col: bool = False) -> Sorter:
@@ -76,12 +125,26 @@ def sorter_for(tuples: Batches, writing: Writing, by_col: bool = False) -> Sorte
         return Sorter(tuples, Merging("lor", writing.threads))
     dup = writing.dup or "plus"
 
+    rounded = _RoundedIntegers()
+
+    def watch(batch: Coo) -> Coo:
+        rounded.add(batch)
+        if writing.replaces_input and rounded.were_met:
+            _lose_in_place("--type may round the integers from 2^53 on")
+        return batch
+
     def tell(count: int) -> None:
         duplicates = counted(count, "duplicate")
         if dup == "error":
             raise InputError(f"the matrix has {duplicates}, and the dup operator is error")
+        if rounded.may_cancel or (rounded.were_met and dup == "minus"):
+            cause = "--type rounds integers from 2^53 on before their duplicates are merged"
+            lose(cause, "convert without --type first")
+        if writing.replaces_input and dup != "plus":
+            _lose_in_place(f"--dup {dup} changes the sums of {duplicates}")
         note(f"summed {duplicates}" if dup == "plus" else f"merged, by {dup}, {duplicates}")
 
+    tuples = tuples.map(watch) if tuples.were_integers else tuples
     on_overflow = partial(lose, remedy="give a wider --type")
     return Sorter(tuples, Merging(dup, writing.threads, on_overflow, tell, by_col))
 

@@ -6,7 +6,6 @@ import os
 import re
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from spbench.core.errors import InputError, nearest
@@ -17,7 +16,6 @@ from spbench.files.collection import located
 from spbench.files.convert_many import convert_all
 from spbench.files.keywords import conversion_of, reading_of
 from spbench.files.reading import read_stored
-from spbench.files.rest import require_only_a_matrix_at
 from spbench.files.stored import FilePath
 from spbench.files.writing import write_matrix
 from spbench.ops.inputs import as_tuples, scipy_sparse
@@ -32,6 +30,8 @@ _KEYWORDS = {
     "--input-format": "format=",
     "--columns ROW,COL[,VALUE]": "columns=(row, col[, value])",
     "--columns": "columns=",
+    "--heading yes": "heading=True",
+    "--heading no": "heading=False",
     "--shape": "shape=",
     "--member": "member=",
     "give --type fc32": "use `spbench convert --type fc32`",
@@ -63,17 +63,19 @@ def read(
     base: int | None = None,
     shape: tuple[int, int] | None = None,
     columns: Sequence[str | int] | None = None,
+    heading: bool | None = None,
     member: str | None = None,
 ) -> "coo_array":
     """Read a matrix from a path, or from a file that is open in binary mode.
 
     Symmetry is expanded, and duplicates stay as they are in the file. `base`, `shape` and `columns`
-    (headings, or numbers from 1) are for edge lists. `member` names one of several matrices in
-    a file. A UserWarning tells of anything that had to be guessed or skipped.
+    (headings, or numbers from 1) are for edge lists. `heading` says whether the first line of an
+    edge list or a table is one, where that could be either. `member` names one of several matrices
+    in a file. A UserWarning tells of anything that had to be guessed or skipped.
     """
     trace("read", **{key: value for key, value in locals().items() if value is not None})
     require_path_or_binary_file(path)
-    reading = reading_of(format, base, shape, columns, member)
+    reading = reading_of(format, base, shape, columns, member, heading)
     if isinstance(path, str):
         path = located(path)  # That a download begins is no cause for a warning.
     try:
@@ -96,7 +98,6 @@ def write(path: str | os.PathLike[str], matrix: Any, *, lossy: bool = False) -> 
     """
     trace("write", path=path, matrix=matrix)
     with losses(lossy, "lossy=True"):
-        require_only_a_matrix_at(Path(path))
         write_matrix(path, as_tuples(matrix))
 
 

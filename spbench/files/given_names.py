@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from spbench.core.cells import unguarded
 from spbench.core.notes import counted
 from spbench.files.codecs import opened
 from spbench.files.name_tables import NameFile, NameTable, read_text
@@ -67,7 +68,7 @@ def _labels(option: str, count: int, noun: str, other_count: int) -> Labels:
         place = 0 if column is None else _place_of(column, table)
         if "" in table.columns[place]:
             raise FormatError(f"name number {table.columns[place].index('') + 1:,} is empty")
-    return Labels(table.columns[place], annotations=table.further([place]))
+    return Labels(list(map(unguarded, table.columns[place])), annotations=table.further([place]))
 
 
 def _in_place_of(old: Labels | None, new: Labels) -> Labels:

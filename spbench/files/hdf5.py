@@ -5,7 +5,7 @@ never return. So it only ever runs in a child process.
 """
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -98,13 +98,51 @@ def copy_attributes(source: Any, target: Any, but: Iterable[str] = ()) -> None:
         target.attrs.create(name, source.attrs[name], dtype=source.attrs.get_id(name).dtype)
 
 
-def copy_item(source: Any, path: str, target: Any, name: str) -> None:
-    """Copies a group or an array as it lies, without unpacking it. A link stays a link."""
-    link = source.get(path, getlink=True)
-    if isinstance(link, load_h5py().HardLink):
-        source.copy(path, target, name)
-    else:
-        target[name] = link
+def _is_reference(dtype: np.dtype[Any]) -> bool:
+    return load_h5py().check_ref_dtype(dtype) is not None
+
+
+def _point_to_copies(source: Any, target: Any, moves: Mapping[str, str]) -> None:
+    """A reference is an address in its file, which a copy does not keep. anndata 0.7 refers so to
+    a column's categories."""
+
+    def copy_of(reference: Any) -> Any:
+        path = source[reference].name.lstrip("/")
+        for new, old in moves.items():
+            if f"{path}/".startswith(f"{old}/"):
+                return target[new + path[len(old) :]].ref
+        raise FormatError(f"the input refers to {path}, which the output would lack")
+
+    def copies_of(references: Any) -> Array:
+        cells = np.array(references, object)
+        copies = [copy_of(cell) if cell else cell for cell in cells.flat]
+        return np.array(copies, object).reshape(cells.shape)
+
+    def mend(old: Any, new: Any) -> None:
+        for name in old.attrs:
+            if _is_reference(dtype := old.attrs.get_id(name).dtype):
+                new.attrs.create(name, copies_of(old.attrs[name]), dtype=dtype)
+        if not is_group(old) and _is_reference(old.dtype):
+            new[...] = copies_of(old[()])
+
+    for new, old in moves.items():
+        mend(source[old], target[new])
+        if is_group(source[old]):
+            source[old].visititems(lambda name, item, new=new: mend(item, target[new][name]))
+
+
+def copy_items(source: Any, target: Any, moves: Mapping[str, str]) -> None:
+    """Copies groups and arrays without unpacking them. `moves` has the old path for each new one.
+    A link stays a link."""
+    copied = {}
+    for new, old in moves.items():
+        link = source.get(old, getlink=True)
+        if isinstance(link, load_h5py().HardLink):
+            source.copy(old, target, new)
+            copied[new.lstrip("/")] = old.lstrip("/")
+        elif link is not None:
+            target[new] = link
+    _point_to_copies(source, target, copied)
 
 
 class _Unfailing:

@@ -20,14 +20,23 @@ from spbench.kernels.compiler.library import MAX_THREADS
 from spbench.ops.orderings import ORDERINGS
 
 
-def reading_of(format_name: Any, base: Any, shape: Any, columns: Any, member: Any) -> Reading:
+def reading_of(
+    format_name: Any, base: Any, shape: Any, columns: Any, member: Any, heading: Any = None
+) -> Reading:
     if format_name is not None and str(format_name).lower() not in FORMATS:
         raise unknown("format", format_name, FORMATS)
     if base is not None and (not isinstance(base, Integral) or base not in (0, 1)):
         raise InputError(f"base must be 0 or 1, and is {base!r}")
     if member is not None and not isinstance(member, str):
         raise InputError(f"member must be a name, and is {member!r}")
+    if (
+        heading is not None
+        and not isinstance(heading, bool)
+        and str(heading).lower() not in ("yes", "no")
+    ):
+        raise InputError(f"heading must be yes or no, and is {heading!r}")
     return Reading(
+        heading=None if heading is None else heading is True or str(heading).lower() == "yes",
         format=None if format_name is None else str(format_name).lower(),
         base=None if base is None else int(base),
         shape=None if shape is None else checked_sizes(shape),
@@ -61,6 +70,7 @@ def conversion_of(
     input_base: int | None = None,
     columns: Any = None,
     shape: Any = None,
+    heading: str | bool | None = None,
     member: str | None = None,
     row_names: FilePath | None = None,
     col_names: FilePath | None = None,
@@ -75,7 +85,7 @@ def conversion_of(
     value_type, dup = None if type is None else BUILT_INS.type(str(type)), str(dup).lower()
     BUILT_INS.require_known(dup)
     reading = replace(
-        reading_of(input_format, input_base, shape, columns, member),
+        reading_of(input_format, input_base, shape, columns, member, heading),
         threads=threads,
         row_names=None if row_names is None else os.fspath(row_names),
         col_names=None if col_names is None else os.fspath(col_names),

@@ -40,6 +40,38 @@ def lies_across(model: Stored, stored: Stored) -> bool:
     return bool(rows) and rows != cols and model.kinds == (cols, rows)
 
 
+def kept_columns(labels: Labels | None, target: Format, position: int) -> list[str]:
+    """The annotations of the rows, or at position 1 of the columns, that the format can hold."""
+    if not (labels and target.axes):
+        return []
+    held = re.compile(target.axes[position].annotations, re.DOTALL)
+    return list(filter(held.fullmatch, labels.annotations))
+
+
+def _usable_heading(heading: str, taken: set[str]) -> str:
+    """HDF5 reads a slash as a path, and anndata keeps some names for itself."""
+    usable = heading.replace("/", "_")
+    while usable in (".", "", "_index", "__categories") or (usable != heading and usable in taken):
+        usable += "_"
+    if usable != heading:
+        note(f"the column {heading} is now {usable}, since .h5ad allows no such name")
+        taken.add(usable)
+    return usable
+
+
+def with_usable_headings(labels: Labels | None) -> Labels | None:
+    if not labels:
+        return None
+    taken = set(labels.annotations)
+    new = {heading: _usable_heading(heading, taken) for heading in labels.annotations}
+    return replace(
+        labels,
+        annotations={new[heading]: cells for heading, cells in labels.annotations.items()},
+        categories={new[heading]: found for heading, found in labels.categories.items()},
+        ordered=frozenset(new[heading] for heading in labels.ordered),
+    )
+
+
 def lost_in(stored: Stored, target: Format) -> list[str]:
     """What the input holds and the output will not, in words for a message."""
     lost = []
@@ -47,12 +79,10 @@ def lost_in(stored: Stored, target: Format) -> list[str]:
         if not labels or labels.kind == NODES:  # The file of --compact-ids keeps those.
             continue
         owners = labels.kind or ("rows", "columns")[position]
-        columns = list(labels.annotations)
         if not target.axes:
             lost.append(f"the names of the {owners}")
-        else:
-            held = re.compile(target.axes[position].annotations, re.DOTALL)
-            columns = [name for name in columns if not held.fullmatch(name)]
+        kept = kept_columns(labels, target, position)
+        columns = [name for name in labels.annotations if name not in kept]
         if columns:
             lost.append(f"the {owners}' annotations ({listed(columns)})")
     return list(dict.fromkeys([*lost, *stored.left_behind]))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from spbench.core.budget import budget
 from spbench.core.machine import require_memory
 from spbench.files.stored import FormatError
 from spbench.files.streams import Input, require_text
@@ -12,8 +13,14 @@ from spbench.files.streams import Input, require_text
 _USUAL_HEADING = re.compile(
     r"x|v1|index|(ensembl|gene|feature|cell|peak)?(barcode|id|name|symbol|)s?|chr(om(osome)?)?"
 )
+_BYTES_PER_TEXT = 72
+"""A short string, and its place in a list."""
 _MEMORY_PER_BYTE = 12
 """A short name takes about this many times its length as a string in a list."""
+
+
+def claim_texts(count: int, purpose: str) -> None:
+    budget().add_claim(count * _BYTES_PER_TEXT, purpose)
 
 
 def read_content(source: Input) -> bytes:
@@ -150,16 +157,22 @@ class NameFile:
         numbered = (
             (k, line) for k, line in enumerate(self._text.split("\n"), 1) if _has_cells(line)
         )
-        rows = [(k, name_cells(line, k, separator)) for k, line in numbered]
-        headings = rows.pop(0)[1] if heading_count else []
-        width = len(rows[0][1]) if rows else max(len(headings), 1)
+        rows = ((k, name_cells(line, k, separator)) for k, line in numbered)
+        headings = next(rows)[1] if heading_count else []
+        columns: list[list[str]] = []
         for number, cells in rows:
-            if len(cells) != width:
-                cause = f"it has {len(cells)} cells, and the first line has {width}"
+            columns = columns or [[] for _ in cells]
+            if len(cells) != len(columns):
+                cause = f"it has {len(cells)} cells, and the first line has {len(columns)}"
                 raise FormatError(cause, number)
+            if not len(columns[0]):
+                require_memory(count * len(cells) * _BYTES_PER_TEXT, "its cells")
+            for column, cell in zip(columns, cells, strict=True):
+                column.append(cell)
+        columns = columns or [[] for _ in range(max(len(headings), 1))]
+        width = len(columns)
         if headings and len(headings) == width - 1:  # R gives its row names no heading.
             headings.insert(0, "")
-        columns = [[cells[k] for _, cells in rows] for k in range(width)]
         while len(columns) > 1 and not any(columns[-1]):
             columns.pop()
         return NameTable(columns, headings[: len(columns)] if len(headings) == width else [])

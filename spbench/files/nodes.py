@@ -25,6 +25,11 @@ NODES = "nodes"
 _LARGEST_ID = 2**128
 _TRAILING_COMMENT = re.compile(r"[ \t][%#]")
 
+
+class Names(list[str]):
+    """Texts that a file's own type says are no numbers, whatever they look like."""
+
+
 Ids = Array | list[str]
 """A numbering's keys as signed or unsigned integers, or the text that each stands for."""
 
@@ -94,6 +99,8 @@ def _order_of_texts(texts: list[str]) -> tuple[Sequence[str], Array]:
 
 def _final_order(ids: Ids, numbering: Numbering) -> tuple[Labels, Array]:
     """Takes the numbering's ids. Returns them in order, and the new number of each."""
+    if isinstance(ids, Names):
+        return Labels(ids, NODES), np.arange(len(ids), dtype=np.int32)
     if isinstance(ids, list):
         names, new_numbers = _order_of_texts(ids)
         return Labels(names, NODES), new_numbers
@@ -112,6 +119,10 @@ class Nodes:
         self._numberings = [Numbering(), Numbering()] if bipartite else [Numbering()]
         self.edges = Spool()
         """With each node's number in the order of their first appearance."""
+
+    def sides_of(self, numbering: Numbering) -> list[int]:
+        """0 if it numbers the rows, and 1 if the columns."""
+        return [side for side in (0, 1) if self._numberings[-side] is numbering]
 
     def _keep(self, rows: Array, cols: Array, values: Array) -> None:
         self.edges.append(rows, cols, values)

@@ -66,6 +66,8 @@ def _refuse_needless_member(found: Format, reading: Reading) -> None:
 def _apparent_format(source: Input, name: str, reading: Reading) -> Format:
     head = source.head()
     refuse_foreign(head)
+    if reading.format == "table" and by_content(head) is FORMATS["parquet"]:
+        return FORMATS["parquet"]
     if reading.format:
         return FORMATS[reading.format]
     has_edge_list_options = reading.columns is not None or reading.shape is not None
@@ -75,7 +77,7 @@ def _apparent_format(source: Input, name: str, reading: Reading) -> Format:
         return FORMATS["el"]
     found = recognise(name, head)
     may_be_table = is_unknown or found.module == "edge_list"
-    if may_be_table and not wants_edges and FORMATS["table"].code.is_table(source):
+    if may_be_table and not wants_edges and FORMATS["table"].code.is_table(source, reading):
         return FORMATS["table"]
     return found
 
@@ -89,6 +91,8 @@ def _in_its_format(
         if found is FORMATS["binsparse"] and not reading.format:
             found = hdf5_format(name, source.whole())
         _refuse_needless_member(found, reading)
+        if reading.heading is not None and found.module not in ("edge_list", "table"):
+            raise FormatError(f"--heading is for tables and edge lists, and this is {found.name}")
         base = reading.base
         if not found.lists_edges:
             _refuse_edge_list_options(found, reading)

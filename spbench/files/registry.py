@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import IO, Literal
 
 from spbench.files.codecs import CODECS
-from spbench.files.formats.tenx.names import GENE_ANNOTATIONS
+from spbench.files.formats.tenx.names import FEATURE_TYPES, GENE_ANNOTATIONS, GENE_IDS, GENE_SYMBOLS
 from spbench.files.hdf5 import reading_hdf5
 from spbench.files.stored import FilePath, FormatError
 from spbench.files.text.faults import first_lines
@@ -24,10 +24,12 @@ class Axis:
     kind: str
     annotations: str = ".*"
     """A regular expression for the headings of the further columns of text that it can hold."""
+    made_up: tuple[str, ...] = ()
+    """The annotations that its writer may make of the names alone."""
 
 
-_CELLS_BY_GENES = (Axis("cells"), Axis("genes"))
-_GENES_BY_CELLS = (Axis("genes", GENE_ANNOTATIONS), Axis("cells", ""))
+_CELLS_BY_GENES = (Axis("cells"), Axis("genes", made_up=(GENE_SYMBOLS,)))
+_GENES_BY_CELLS = (Axis("genes", GENE_ANNOTATIONS, (GENE_IDS, FEATURE_TYPES)), Axis("cells", ""))
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,11 @@ class Format:
     @property
     def lists_edges(self) -> bool:
         return self.module == "edge_list" or self.name == "parquet"
+
+    @property
+    def is_spreadsheet(self) -> bool:
+        """Whether a file of its ending is as often a table that describes matrices."""
+        return self.separator != " "
 
     @property
     def code(self) -> ModuleType:

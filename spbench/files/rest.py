@@ -1,17 +1,15 @@
 """What becomes of all that a file holds beside its matrix, when a matrix is written."""
 
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from spbench.core.errors import InputError
 from spbench.core.loss import lose
-from spbench.core.notes import held_notes, note
+from spbench.core.notes import note
 from spbench.files.labels import lost_in
-from spbench.files.outputs import input_at, require_not_an_input
-from spbench.files.reading import read_outline
-from spbench.files.registry import Format, by_content
+from spbench.files.outputs import input_at, is_stream, require_not_an_input
+from spbench.files.registry import Format
+from spbench.files.replacing import require_nothing_lost_at
 from spbench.files.stored import FilePath, Rest, Stored, listed
 
 
@@ -26,15 +24,23 @@ def _rest_to_copy(stored: Stored, target: Format) -> Rest | None:
     return rest
 
 
+def replaced_input(stored: Stored, target: Format, path: FilePath) -> Path | None:
+    """The file of the output that the matrix was read from, if there is one."""
+    files = [Path(path, name) for name in target.files] or [Path(path)]
+    is_file = os.fspath(path) != "-"
+    return next((file for file in files if is_file and input_at(file, stored.origins)), None)
+
+
 def account_for_rest(stored: Stored, target: Format, path: FilePath) -> tuple[Stored, Rest | None]:
     """The rest is copied where it can be. What the output could have held is dropped only with
     --lossy, and what it cannot hold is named in a note. An input never gives way to less than it
     held, unless --lossy has accepted that very loss."""
-    files = [Path(path, name) for name in target.files] or [Path(path)]
-    is_file = os.fspath(path) != "-"
-    replaced = next((file for file in files if is_file and input_at(file, stored.origins)), None)
+    is_file, replaced = os.fspath(path) != "-", replaced_input(stored, target, path)
     is_extract = stored.is_chosen and not replaced
     rest = _rest_to_copy(stored, target) if target.axes or not is_extract else None
+    carried = set(stored.left_behind) - set(rest.left_behind) if rest else set()
+    if is_file and not replaced and (target.files or not is_stream(Path(path))):
+        require_nothing_lost_at(Path(path), stored, target, carried)
     if rest:
         stored = replace(stored, left_behind=rest.left_behind)
     could_hold = stored.format == target.name and (target.has("rest_of") or target.describes_nodes)
@@ -52,19 +58,3 @@ def account_for_rest(stored: Stored, target: Format, path: FilePath) -> tuple[St
     if lost:
         note(f"left out {listed(lost)}")
     return replace(stored, headings=()), rest
-
-
-def require_only_a_matrix_at(path: Path) -> None:
-    """For a file that is about to be replaced. One in no format that we know is not looked into."""
-    if not os.path.isfile(path):  # noqa: PTH113 (it never raises)
-        return
-    try:
-        with held_notes():
-            held = listed(read_outline(path).left_behind)
-    except InputError:
-        held = ""
-        with suppress(OSError), path.open("rb") as file:
-            found = by_content(file.read(64))
-            held = "something other than one matrix" if found and found.magic else ""
-    if held:
-        lose(f"cannot write {path}: it holds {held}, which would be lost", "give another name")

@@ -6,11 +6,12 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from spbench.files.archives import matrices_in
+from spbench.core.notes import note
+from spbench.files.archives import Contents, contents_of
 from spbench.files.codecs import opened
 from spbench.files.inputs import is_matrix_name, sources_at
 from spbench.files.registry import FOLDER_FORMATS, files_of, folder_format, split_name
-from spbench.files.stored import FormatError
+from spbench.files.stored import FormatError, listed
 
 _OTHER_ENDINGS = re.compile(r"(?<=.)\.(tar|tgz|zip|txt|konect|edgelist)$", re.IGNORECASE)
 """These name no format, but are no part of a matrix's name either."""
@@ -21,24 +22,35 @@ class Sample(NamedTuple):
     member: str | None
     name: PurePath
     """With the folders that it lies in, below the one that the user named."""
+    is_doubtful: bool = False
+    """Whether it is a table that lies beside other matrices, and so may only describe them."""
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
     """The name without the endings of its format and its compression."""
     named, codec = split_name(name)
     name = Path(name).stem if codec else name
     return Path(name).stem if named else _OTHER_ENDINGS.sub("", name)
 
 
-def _name_in_archive(member: str) -> PurePath:
+def name_in_archive(member: str) -> PurePath:
     """GSM1_matrix.mtx.gz is GSM1, and so is GSM1/matrix.mtx.gz. No name leads out of a folder."""
     *folders, file = (part for part in member.split("/") if part not in ("", ".", ".."))
-    stem = re.sub(r"[_.-]*matrix$", "", _stem(file)) if "matrix.mtx" in file else _stem(file)
+    stem = re.sub(r"[_.-]*matrix$", "", stem_of(file)) if "matrix.mtx" in file else stem_of(file)
     name = PurePath(*folders, stem if stem.strip(".") else "")
     return name if name.parts else PurePath("matrix")
 
 
-def _samples_of_one(path: str, name: PurePath, is_named_by_user: bool) -> list[Sample]:
+def archive_contents(path: str) -> Contents:
+    if os.path.isfile(path) and not split_name(path)[0]:  # noqa: PTH113 (it never raises)
+        with suppress(OSError, FormatError), opened(Path(path), is_watched=False) as source:
+            return contents_of(source, path)
+    return Contents([], [], [], None)
+
+
+def _samples_of_one(
+    path: str, name: PurePath, is_named_by_user: bool, opens_archives: bool
+) -> list[Sample]:
     """`path` is a file, or a folder with the files of one or more matrices."""
     inner = PurePath() if is_named_by_user else name
     if folder_format(path) is FOLDER_FORMATS["10x"]:
@@ -48,17 +60,17 @@ def _samples_of_one(path: str, name: PurePath, is_named_by_user: bool) -> list[S
         others = [file for file in files if file.is_file() and is_matrix_name(file, False)]
         if prefixes != ["matrix"] and len(prefixes) + len(others) > 1:
             found = [Sample(path, prefix, inner / prefix) for prefix in prefixes]
-            return found + [Sample(str(file), None, inner / _stem(file.name)) for file in others]
-    elif os.path.isfile(path) and not split_name(path)[0]:  # noqa: PTH113 (it never raises)
-        with suppress(OSError, FormatError), opened(Path(path), is_watched=False) as source:
-            if members := matrices_in(source, path):
-                return [
-                    Sample(path, member, inner / _name_in_archive(member)) for member in members
-                ]
+            return found + [Sample(str(file), None, inner / stem_of(file.name)) for file in others]
+    elif opens_archives and not (contents := archive_contents(path)).namesake:
+        members = contents.matrices or contents.tables
+        if len(members) > 1:
+            if left_out := [*contents.others, *(contents.tables if contents.matrices else ())]:
+                note(f"{path}: left out {listed(left_out)}")
+            return [Sample(path, member, inner / name_in_archive(member)) for member in members]
     return [Sample(path, None, name)]
 
 
-def samples_at(text: str, member: str | None) -> list[Sample]:
+def samples_at(text: str, member: str | None, opens_archives: bool = True) -> list[Sample]:
     """`member` applies to each file, which then stands for that one matrix."""
     samples = []
     for source in sources_at(text, with_tables=True, member=member):
@@ -66,9 +78,9 @@ def samples_at(text: str, member: str | None) -> list[Sample]:
         if source.text == "-":
             name = PurePath("stdin")
         elif name.suffix.lower() == ".parquet" or not os.path.isdir(source.text):  # noqa: PTH112
-            name = name.with_name(_stem(name.name))
+            name = name.with_name(stem_of(name.name))
         if member is None and source.text != "-":
-            samples += _samples_of_one(source.text, name, not source.label)
+            samples += _samples_of_one(source.text, name, not source.label, opens_archives)
         else:
             samples.append(Sample(source.text, member, name))
     return samples

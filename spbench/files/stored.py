@@ -83,6 +83,9 @@ class Reading:
     """The type that the values will be stored as."""
     narrow: bool = False
     """Whether to parse straight into the wanted type, and refuse a value that does not fit."""
+    casts_later: bool = False
+    """Whether duplicates are merged before the cast. A text is then parsed into the widest type of
+    the wanted one's kind."""
     advice: str = ""
     """What to tell the user when a value is refused."""
     format: str | None = None
@@ -92,6 +95,8 @@ class Reading:
     shape: Shape | None = None
     """The shape of an edge list that does not state one."""
     columns: Columns | None = None
+    heading: bool | None = None
+    """Whether the first line of a table or an edge list is a heading, if the user has said."""
     member: str | None = None
     """Which matrix to read, of a container that holds several."""
     header_only: bool = False
@@ -107,9 +112,16 @@ class Reading:
     """Whether the names of the rows and columns will be used, so that a file beside the matrix
     that gives them must be read."""
 
+    @property
+    def _parsed_type(self) -> ValueType | None:
+        wanted = self.wanted
+        if not (wanted and self.casts_later) or wanted.name in ("bool", "uint64"):
+            return wanted
+        return TYPES[{"i": "int64", "u": "int64", "f": "fp64", "c": "fc64"}[wanted.kind]]
+
     def type_for(self, declared: ValueType, signed: bool = False) -> ValueType:
         """Returns the type to parse values into, when the file declares them as `declared`."""
-        wanted = self.wanted
+        wanted = self._parsed_type
         if not wanted or wanted.kind == "b" or (signed and wanted.kind == "u"):
             return declared
         if declared.kind == "c":
@@ -123,7 +135,7 @@ class Reading:
         return wanted if declared.kind == "i" and wanted.name == "uint64" else declared
 
     def advice_for(self, value_type: ValueType) -> str:
-        if self.narrow and value_type == self.wanted:
+        if self.narrow and value_type == self._parsed_type:
             return self.advice
         return "to read it as real, give --type fp64" if value_type.kind in "biu" else ""
 
@@ -146,6 +158,11 @@ class Labels:
     """The categorical annotations whose categories have a rank."""
     is_given: bool = False
     """Whether the user gave the names, in place of the file's own."""
+
+    @property
+    def only_counts(self) -> bool:
+        """Whether the names are 0, 1, 2 and so on, which is what anndata has in place of none."""
+        return all(name == str(place) for place, name in enumerate(self.names))
 
 
 @dataclass(frozen=True)
@@ -230,7 +247,11 @@ class Stored:
     def stored_as(self, target: ValueType, name: str, advice: str) -> "Stored":
         """Refuses a value that does not fit, once it is read."""
         cast = partial(store_as, target=target, name=name, advice=advice)
-        return replace(self, batches=self.batches.map_values(cast, target.dtype))
+        rounds = self.batches.dtype.kind in "iu" and target.kind in "fc"
+        batches = self.batches.map_values(cast, target.dtype)
+        return replace(
+            self, batches=replace(batches, were_integers=batches.were_integers or rounds)
+        )
 
 
 @dataclass(frozen=True)
@@ -248,6 +269,8 @@ class Outline:
     """How many entries the file has room for, where that is all that it says of their number."""
     left_behind: tuple[str, ...] = ()
     """What the file holds beside the matrix, in words for a message."""
+    is_unreadable: bool = False
+    """Whether it was taken for an edge list, and has no edge."""
 
 
 def outline_of(stored: Stored) -> Outline:

@@ -16,6 +16,7 @@ from spbench.files.fitting import Fitted, Writing
 from spbench.files.flow.batches import batches_of
 from spbench.files.flow.sorter import StartOver
 from spbench.files.hdf5 import read_isolated
+from spbench.files.labels import with_usable_headings
 from spbench.files.outputs import (
     Outputs,
     is_stream,
@@ -24,7 +25,7 @@ from spbench.files.outputs import (
     writing_outputs,
 )
 from spbench.files.registry import FOLDER_FORMATS, FORMATS, Format, hdf5_format, split_name
-from spbench.files.rest import account_for_rest
+from spbench.files.rest import account_for_rest, replaced_input
 from spbench.files.stored import FilePath, FormatError, Output, Stored
 
 
@@ -145,6 +146,10 @@ def write_stored(
     try:
         if target.has("require_room"):
             target.code.require_room(stored.batches.shape)
+        if target.name == "h5ad":
+            rows, cols = map(with_usable_headings, (stored.row_labels, stored.col_labels))
+            stored = replace(stored, row_labels=rows, col_labels=cols)
+        writing = replace(writing, replaces_input=replaced_input(stored, target, path) is not None)
         stored, rest = account_for_rest(stored, target, path)
         fitted = Fitted(stored, target, writing)
         if not may_start_over:

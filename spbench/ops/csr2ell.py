@@ -6,7 +6,7 @@ from spbench.core.layer import trace
 from spbench.core.signature import COLS, CSR, NNZ, ROWS, Number, Rule, Signature, indices, values
 from spbench.core.types import Array
 from spbench.ops.conversion import convert
-from spbench.ops.inputs import as_csr
+from spbench.ops.inputs import as_csr, holds_bool
 
 ELL_WIDTH = Number("ell_width")
 ELL = indices("col_idx", "rows * ell_width", "cols", Rule.PADDED), values("rows * ell_width")
@@ -31,7 +31,7 @@ def csr2ell(matrix: Any, *, backend: str = "c", threads: int | None = None) -> E
     follows a row's entries, with the column -1 and the value 0.
     """
     trace("csr2ell", **locals())
-    csr = as_csr(matrix, threads, canonical=False)
+    csr = as_csr(matrix, threads, canonical=holds_bool(matrix))
     numbers = {"rows": csr.shape[0], "cols": csr.shape[1], "nnz": csr.nnz}
     outputs = convert(SIGNATURE, csr.arrays, numbers, backend, threads)
     width = len(outputs["values"]) // max(csr.shape[0], 1)

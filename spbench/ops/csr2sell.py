@@ -26,7 +26,7 @@ from spbench.core.signature import (
 )
 from spbench.core.types import Array
 from spbench.ops.conversion import convert
-from spbench.ops.inputs import as_csr, index_array, value_array
+from spbench.ops.inputs import as_csr, holds_bool, index_array, value_array
 
 SLICE = 8
 """The rows of a slice. Eight fp64 values fill a cache line."""
@@ -105,7 +105,7 @@ def csr2sell(matrix: Any, *, backend: str = "c", threads: int | None = None) -> 
     The result has `row_ptr`, `row_idx`, `col_idx`, `values`, `col_runs` and `shape`.
     """
     trace("csr2sell", **locals())
-    csr = as_csr(matrix, threads, canonical=False)
+    csr = as_csr(matrix, threads, canonical=holds_bool(matrix))
     numbers = {"rows": csr.shape[0], "cols": csr.shape[1], "nnz": csr.nnz}
     arrays = convert(SIGNATURE, csr.arrays, numbers, backend, threads)
     for spec in SELL:

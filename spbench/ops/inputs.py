@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spbench.core.casts import changed, may_round
 from spbench.core.errors import InputError
 from spbench.core.matrix import (
     INT32_MAX,
@@ -259,14 +260,37 @@ def as_tuples(matrix: Any, threads: int | None = None) -> Coo:
     return tuples
 
 
-def as_csr(matrix: Any, threads: int | None, canonical: bool) -> Csr:
-    """CSR as it lies, unless it must be `canonical` and is not. Any other format is converted."""
+def as_csr(
+    matrix: Any, threads: int | None, canonical: bool, dtype: np.dtype[Any] | None = None
+) -> Csr:
+    """CSR without conversion, unless it must be `canonical` and is not. Any other format is
+    converted, and its duplicates are summed: in `dtype` if that is given, but bool always as bool.
+    """
     entries = entries_of(matrix)
     if entries.compressed == "rows" and not canonical:
         return Csr(*entries[:4])
     handle = handle_for(threads)
     if entries.compressed == "rows" and is_canonical(entries, handle):
         return Csr(*entries[:4])
+    if dtype is not None and entries.values.dtype != bool:
+        entries = entries._replace(values=as_factors(entries.values, dtype, "the matrix"))
     tuples = tuples_of(entries, handle)
     require_in_range(tuples)
     return summed(tuples, threads, compact=False).csr
+
+
+def holds_bool(matrix: Any) -> bool:
+    """Two true duplicates are true, and a product would count them as 2. So such a matrix is made
+    canonical for a product."""
+    return bool(scipy_sparse().issparse(matrix) and matrix.dtype.kind == "b")
+
+
+def as_factors(array: Array, dtype: np.dtype[Any], name: str) -> Array:
+    """In the type of a product. That holds all values but the largest of 64-bit integers."""
+    converted = array.astype(dtype, copy=False)
+    if may_round(array) and (is_lost := changed(array, converted)).any():
+        raise InputError(
+            f"{name} has the value {array[is_lost].flat[0]}, which a product in {dtype} would "
+            f"round; to accept that, convert it with astype({dtype.name!r})"
+        )
+    return converted

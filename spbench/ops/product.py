@@ -22,7 +22,15 @@ from spbench.ops.bsr2csr import bsr_inputs
 from spbench.ops.calls import checked_threads
 from spbench.ops.csr2sell import Sell
 from spbench.ops.ell2csr import ell_inputs
-from spbench.ops.inputs import as_csr, as_tuples, entries_of, ready_entries, scipy_sparse
+from spbench.ops.inputs import (
+    as_csr,
+    as_factors,
+    as_tuples,
+    entries_of,
+    holds_bool,
+    ready_entries,
+    scipy_sparse,
+)
 from spbench.ops.layouts import product_signature
 
 _WIDTHS = {(widths.ptr, widths.index): widths for widths in WIDTH_PAIRS}
@@ -46,7 +54,7 @@ class Matrix(NamedTuple):
         widths, arrays = _WIDTHS[max(index, pointers.itemsize), index], dict(self.arrays)
         for name, array in arrays.items():
             if name == "values":
-                arrays[name] = array.astype(dtype, copy=False)
+                arrays[name] = as_factors(array, dtype, "the matrix")
             elif array.itemsize != (size := widths.ptr if name.endswith("ptr") else index):
                 arrays[name] = array.astype(f"i{size}")
         numbers = {"rows": rows, "cols": cols, "nnz": len(arrays["values"]), **self.numbers}
@@ -87,13 +95,19 @@ def _for_one_vector(matrix: Any, handle: Any) -> Matrix | None:
 def _checked_matrix(op: str, matrix: Any, threads: int, backend: str) -> Matrix:
     """Another back end gets CSC as CSR. That is canonical, and its columns have been checked."""
     handle, layout = handle_of(threads), getattr(matrix, "format", None)
+    if holds_bool(matrix):
+        csr = as_csr(matrix, threads, canonical=True)
+        return Matrix("csr", csr.shape, csr.arrays, {})
     if layout == "csc" and backend == "c":
         shape, rows, pointers, values, _ = entries_of(matrix)
         require(handle, "col_ptr", Rule.POINTERS, pointers, len(values))
         return Matrix("csc", shape, {"col_ptr": pointers, "row_idx": rows, "values": values}, {})
     if layout != "csr" and op == "spmv" and (found := _for_one_vector(matrix, handle)):
         return found
-    csr = as_csr(matrix, threads, canonical=backend != "c")
+    is_integer = scipy_sparse().issparse(matrix) and matrix.dtype.kind in "iu"
+    csr = as_csr(
+        matrix, threads, backend != "c", product_dtype(matrix.dtype) if is_integer else None
+    )
     require(handle, "row_ptr", Rule.POINTERS, csr.row_ptr, csr.nnz)
     return Matrix("csr", csr.shape, csr.arrays, {})
 
@@ -149,7 +163,7 @@ def product_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def as_readable(array: Array, dtype: np.dtype[Any]) -> Array:
-    array = np.ascontiguousarray(array, dtype)
+    array = np.ascontiguousarray(as_factors(array, dtype, "x"))
     return array if array.flags.aligned else array.copy()
 
 
@@ -250,7 +264,8 @@ def multiply(
     factors, thread_count = checked_factors(alpha, beta, out), checked_threads(threads)
     matrix = _checked_matrix(op, given, thread_count, backend)
     x = checked_vectors(op, x, matrix.shape[1])
-    dtype = product_dtype(matrix.arrays["values"].dtype, x.dtype, *_dtype_of_out(out))
+    stored = given.dtype if scipy_sparse().issparse(given) else matrix.arrays["values"].dtype
+    dtype = product_dtype(stored, x.dtype, *_dtype_of_out(out))
     if factors[0].imag or factors[1].imag:
         dtype = np.promote_types(dtype, np.complex64)
     arrays, numbers, widths = matrix.fitted(dtype)

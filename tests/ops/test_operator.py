@@ -73,17 +73,20 @@ def test_it_holds_a_copy_that_only_update_changes(layout, given):
     matrix.data[:] = 7
     np.testing.assert_allclose(transpose @ x, dense.T @ x, atol=1e-12)
     new.data = np.arange(new.nnz) - 9.0
-    operator.update(new.data)
+    operator.update(new)
     assert np.array_equal(operator @ x, new @ x)
     assert np.array_equal(transpose @ x, new.T @ x)
     assert np.array_equal(operator @ block, new @ block)
 
 
 @EVERY_LAYOUT
-def test_unsorted_csr_with_duplicates_is_updated_as_it_lies(layout):
+def test_unsorted_csr_with_duplicates_is_updated_by_a_matrix(layout):
     matrix = sparse.csr_array(([1.0, 2, 3, 4], [2, 0, 2, 1], [0, 3, 4]), (2, 3))
     operator = spbench.operator(matrix, layout=layout)
-    operator.update([5, 6, 7, 8])
+    matrix.data[:] = 5, 6, 7, 8
+    with pytest.raises(ValueError, match=r"update\(matrix\)"):
+        operator.update(matrix.data)
+    operator.update(matrix)
     assert (operator @ np.array([1.0, 10, 100])).tolist() == [1206, 80]
 
 
@@ -107,7 +110,7 @@ def test_wrong_arguments_are_refused():
     matrix = laplacian(3).astype(np.float32)
     operator = spbench.operator(matrix)
     for call, message in [
-        (lambda: operator @ np.ones(8, np.float32), "dimension mismatch"),
+        (lambda: operator @ np.ones(8, np.float32), "(?i)dimension mismatch"),
         (lambda: operator.update(matrix.data[1:]), "33 entries, and values has 32"),
         (lambda: operator.update(matrix.data * np.float64(1)), "holds float32"),
         (lambda: spbench.operator(matrix, layout="hyb"), "layout"),
@@ -116,7 +119,7 @@ def test_wrong_arguments_are_refused():
         with pytest.raises(ValueError, match=message):
             call()
     matrix.indices[4] = 9
-    with pytest.raises(InputError, match=r"col_idx\[4\]"):
+    with pytest.raises(InputError, match="outside the 9 by 9 matrix"):
         spbench.operator(matrix)
 
 

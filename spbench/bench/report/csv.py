@@ -8,24 +8,18 @@ from typing import Any
 from spbench.bench.report.cells import flat_value
 from spbench.bench.report.study import Row, Study
 from spbench.bench.timing.result import Result
-from spbench.core.notes import printable
-
-
-def spreadsheet_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+from spbench.core.cells import guarded
 
 
 def _row(result: Result) -> dict[str, Any]:
     matrix, seconds = result.matrix, result.seconds
     return {
         "op": result.op,
-        "matrix": spreadsheet_text(matrix.name),
+        "matrix": guarded(matrix.name),
         "rows": matrix.rows,
         "cols": matrix.cols,
         "nnz": matrix.nnz,
-        "backend": spreadsheet_text(result.backend),
+        "backend": guarded(result.backend),
         "threads": result.threads,
         "status": result.status,
         "verified": {True: "true", False: "false", None: ""}[result.verified],
@@ -55,13 +49,13 @@ def _row(result: Result) -> dict[str, Any]:
 def _study_row(row: Row, variants: Sequence[str]) -> dict[str, Any]:
     best, cells = row.best.result, [(name, row.cells.get(name)) for name in variants]
     return {
-        "matrix": spreadsheet_text(row.matrix),
-        "case": spreadsheet_text(row.case),
-        **{spreadsheet_text(name): cell and cell.speedup for name, cell in cells},
-        **{spreadsheet_text(f"{name} GFlop/s"): cell and cell.gflops for name, cell in cells},
+        "matrix": guarded(row.matrix),
+        "case": guarded(row.case),
+        **{guarded(name): cell and cell.speedup for name, cell in cells},
+        **{guarded(f"{name} GFlop/s"): cell and cell.gflops for name, cell in cells},
         "break_even_low": best and best.break_even_low,
         "break_even_high": best and best.break_even_high,
-        "winner": spreadsheet_text(" ".join(row.winner_names)),
+        "winner": guarded(" ".join(row.winner_names)),
     }
 
 

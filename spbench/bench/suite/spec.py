@@ -100,6 +100,7 @@ _SINGLE: dict[str, Any] = {
     "input_base": Literal[0, 1],
     "columns": str | list[str | int],
     "shape": str | list[int],
+    "heading": bool,
     "member": str,
 }
 _LISTS: dict[str, Any] = {
@@ -173,6 +174,7 @@ def _reading(run: Mapping[str, Any]) -> Reading:
         base=run.get("input_base"),
         columns=checked_columns(run["columns"]) if "columns" in run else None,
         shape=checked_sizes(run["shape"]) if "shape" in run else None,
+        heading=run.get("heading"),
         member=run.get("member"),
     )
 

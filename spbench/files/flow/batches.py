@@ -49,6 +49,8 @@ class Batches:
     """Whether it can be iterated again, which a pipe cannot."""
     may_be_sorted: bool = True
     """If not, it is out of order however well it begins."""
+    were_integers: bool = False
+    """Whether the values are floats that were made of a file's integers, and so may be rounded."""
 
     def __iter__(self) -> Iterator[Coo]:
         index = index_dtype(self.shape)
@@ -151,6 +153,7 @@ def chained(*parts: Batches) -> Batches:
         read=partial(chain, *parts),
         is_counted=all(part.is_counted for part in parts),
         is_repeatable=all(part.is_repeatable for part in parts),
+        were_integers=any(part.were_integers for part in parts),
     )
 
 

@@ -8,6 +8,7 @@ import weakref
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -255,7 +256,7 @@ def kept(source: Batches) -> Batches:
     spool = Spool()
     for _ in in_parallel(lambda part: spool.append(part.rows, part.cols, part.values), source, 1):
         pass
-    return spool.batches(source.shape, source.dtype)
+    return replace(spool.batches(source.shape, source.dtype), were_integers=source.were_integers)
 
 
 def repeatable(source: Batches) -> Batches:

@@ -28,7 +28,7 @@ from spbench.files.foreign import foreign_hdf5
 from spbench.files.hdf5 import (
     Hdf5Writer,
     copy_attributes,
-    copy_item,
+    copy_items,
     load_h5py,
     reading_hdf5,
     write_hdf5,
@@ -232,8 +232,7 @@ def rest_of(stored: Stored, original: Original) -> Rest:
             group = file[original.place]
             for parent in _lineage(group):
                 copy_attributes(parent, target.require_group(parent.name))
-            for path in _other_items(group):
-                copy_item(file, path, target, path)
+            copy_items(file, target, {path: path for path in _other_items(group)})
             target[group.name].attrs["binsparse"] = json.dumps(_users_keys(group))
 
     return Rest(copy, place=original.place)

@@ -15,6 +15,7 @@ from spbench.files.stored import FormatError, Output, Reading, Stored
 from spbench.files.streams import Input
 from spbench.files.symmetry import require_possible
 from spbench.files.text.chunks import Records, is_long_enough
+from spbench.files.text.comments import Comments
 from spbench.files.text.faults import FIRST_LINES, first_lines, items, separator_of, shown, whole
 from spbench.files.text.writing import comment_lines, write_lines, write_tuples
 from spbench.kernels.cpu.text import Grammar
@@ -53,6 +54,8 @@ class Header:
     symmetry: str
     comments: tuple[str, ...]
     plain: bool
+    rounds: bool
+    """Whether integers are parsed as floats."""
 
 
 def has_banner(lines: list[str]) -> bool:
@@ -124,7 +127,7 @@ def read_header(source: Input, reading: Reading) -> Header:
     plain = source.head().startswith(b"%%")
     (kind, layout, field, symmetry), plain_banner = _banner(source)
     declared = TYPES[_FIELDS[field]]
-    comments = []
+    comments = Comments()
     for line in source.text_lines():
         if sizes := items(line, separator_of(line)):
             break
@@ -170,7 +173,8 @@ def read_header(source: Input, reading: Reading) -> Header:
         and value_type == TYPES[_FIELDS[field]]
         and bool(re.fullmatch(r"[0-9 \t]+", line))
     )
-    return Header(shape, count, grammar, value_type, symmetry, tuple(comments), plain)
+    rounds = declared.kind in "iu" and value_type.kind in "fc"
+    return Header(shape, count, grammar, value_type, symmetry, tuple(comments), plain, rounds)
 
 
 def _array_tuples(header: Header, values: Array, before: int) -> Coo:
@@ -226,7 +230,15 @@ def read(source: Input, reading: Reading) -> Stored:
         reading.header_only or is_long_enough(source, header.grammar, header.count)
     )
     return Stored(
-        Batches(shape, dtype, header.count, batches, is_counted, bool(source.reopen)),
+        Batches(
+            shape,
+            dtype,
+            header.count,
+            batches,
+            is_counted,
+            bool(source.reopen),
+            were_integers=header.rounds,
+        ),
         header.symmetry,
         later=later.copy,
         pattern=not header.grammar.numbers,

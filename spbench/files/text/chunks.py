@@ -11,6 +11,7 @@ from spbench.core.machine import map_pages_ahead
 from spbench.core.types import Array
 from spbench.files.stored import FormatError
 from spbench.files.streams import LONGEST_LINE, Input, require_text, too_long
+from spbench.files.text.comments import Comments
 from spbench.files.text.faults import (
     CELL_ERROR,
     cell_error,
@@ -136,7 +137,7 @@ class Chunk:
                 comment = match[0].decode(errors="surrogateescape")
                 if CELL_ERROR.match(comment):
                     raise cell_error(*self._line_at(self._parsed, match.start()))
-                shared.comments.append(comment[1:])
+                shared.add_comment(comment[1:])
         return shared.consume(self)
 
     def line_finder(self) -> Callable[[int], int]:
@@ -157,6 +158,7 @@ class Chunks:
         consume: Callable[[Chunk], Callable[[], None] | None],
         table: Table | None = None,
         prepare: Callable[[Chunk], None] = lambda _: None,
+        on_comment: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.source, self.grammars, self.consume = source, grammars, consume
         self.table, self.prepare = table, prepare
@@ -168,7 +170,12 @@ class Chunks:
         self.is_paused = False
         """`consume` may set it. `read` then returns soon, and can be called again."""
         self._idle: list[Chunk] = []
-        self.comments: list[str] = []
+        self.comments = Comments()
+        self._on_comment = on_comment
+
+    def add_comment(self, comment: str) -> None:
+        self._on_comment(comment)
+        self.comments.append(comment)
 
     def read(self, threads: int | None) -> "Chunks":
         self.is_paused, used = False, []

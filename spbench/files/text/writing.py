@@ -1,6 +1,7 @@
 """Arrays as lines of numbers, formatted on several threads and written in order."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import IO
 
 from spbench.core.types import Array, type_of
@@ -13,7 +14,9 @@ _CHUNK_RECORDS = 1 << 15
 
 
 def write_lines(stream: IO[bytes], lines: Iterable[str]) -> None:
-    stream.write("".join(f"{line}\n" for line in lines).encode(errors="surrogateescape"))
+    remaining = iter(lines)
+    while some := list(islice(remaining, _CHUNK_RECORDS)):
+        stream.write("".join(f"{line}\n" for line in some).encode(errors="surrogateescape"))
 
 
 def comment_lines(mark: str, comments: Iterable[str]) -> list[str]:

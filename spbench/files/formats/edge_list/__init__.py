@@ -5,9 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Coo, Shape, choose_widths
+from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Shape
 from spbench.core.notes import counted, held_notes
-from spbench.core.types import TYPES, Array, ValueType
 from spbench.files.flow.batches import Batches
 from spbench.files.formats.edge_list.columns import Choice, choose_columns
 from spbench.files.formats.edge_list.edges import Edges, grammars_for
@@ -18,22 +17,11 @@ from spbench.files.formats.edge_list.undirected import mirrored
 from spbench.files.formats.edge_list.writer import write
 from spbench.files.stored import FormatError, Outline, Reading, Stored
 from spbench.files.streams import Input
-from spbench.files.text.chunks import Chunk, Chunks
+from spbench.files.text.chunks import Chunks
 from spbench.files.text.faults import items, separator_of, shown
 from spbench.kernels.cpu.text import Grammar, Table
 
-__all__ = [
-    "INT32_MAX",
-    "TYPES",
-    "Array",
-    "Chunk",
-    "Coo",
-    "ValueType",
-    "choose_widths",
-    "outline",
-    "read",
-    "write",
-]
+__all__ = ["outline", "read", "write"]
 
 _MOST_EDGES_OF_A_COINCIDENCE = 10
 """In a file this short, the last edge may equal the sum of the others by chance."""
@@ -104,7 +92,7 @@ def outline(source: Input, reading: Reading) -> Outline:
             left_behind = ("a table that is no plain edge list",)
     symmetry = "symmetric" if stated.undirected else "general"
     found = Outline(stated.shape, stated.edge_count, stated.type, symmetry, stated.pattern)
-    return replace(found, left_behind=left_behind)
+    return replace(found, left_behind=left_behind, is_unreadable=not (head.edge or stated.shape))
 
 
 def _read_indices(source: Input, reading: Reading, head: Head, choice: Choice) -> Stored:
@@ -117,7 +105,13 @@ def _read_indices(source: Input, reading: Reading, head: Head, choice: Choice) -
         found for kind in (narrow, edge) for found in grammars_for(kind, stated.type, reading)
     ]
     edges = Edges()
-    body = Chunks(source, grammars, lambda chunk: edges.add(*chunk.parser.columns), choice.table)
+    body = Chunks(
+        source,
+        grammars,
+        lambda chunk: edges.add(*chunk.parser.columns),
+        choice.table,
+        on_comment=stated.watch,
+    )
     body.read(reading.threads)
     pattern = not edge.numbers or bool(choice.table and not body.found_weight)
     batches = edges.matrix(stated, reading, grammars[-1].type.dtype if pattern else edges.dtype)
@@ -135,9 +129,9 @@ def _read_any_nodes(source: Input, reading: Reading, head: Head, table: Table) -
     body = Chunks(source, grammars, edges.add, table, edges.prepare).read(reading.threads)
     comments, pattern = (*head.comments, *body.comments), not body.found_weight
     dtype = grammars[-1].type.dtype if pattern else edges.nodes.edges.dtype
-    stored = edges.numbered(head, comments, reading.columns, dtype).stored(
-        reading.shape, pattern, comments
-    )
+    stored = edges.numbered(
+        head, comments, bool(reading.columns) or reading.heading is False, dtype
+    ).stored(reading.shape, pattern, comments)
     return replace(stored, first_id=head.stated.first_index(reading))
 
 
@@ -156,7 +150,9 @@ def read(source: Input, reading: Reading) -> Stored:
         stored = _read_indices(source, reading, head, choice)
     stated.require_all_edges(stored.batches.count)
     is_described = head.headings or stated.shape or stated.edge_count or stated.is_konect
-    if head.edge and not (is_described or reading.shape or reading.columns):
+    if head.edge and not (
+        is_described or reading.shape or reading.columns or reading.heading is False
+    ):
         _refuse_size_line(stored.batches, head.edge)
     stored = replace(stored, left_behind=_left_behind(choice), headings=choice.headings)
     return mirrored(stored, stated.repeats_edges) if stated.undirected else stored

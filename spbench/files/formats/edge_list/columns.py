@@ -144,6 +144,16 @@ def _first_edge(head: Head, edge: Line, separator: str, asked: Columns | None) -
         return _FirstEdge(cells[: len(names)], names, heading.number)
     if len(names) == filled - 1 and filled > 2 and not edge.has_dictionary:
         row_names = _has_row_names(head, unnamed, names, separator)
+        first_cells = [
+            row[0] for text in head.sample if (row := cells_of(content(text), separator))
+        ]
+        may_be_table = len(set(first_cells)) == len(first_cells) and not names_both_nodes(names)
+        if may_be_table and not asked:
+            raise unnamed.refusal(
+                "the heading has one name too few, as R writes it above a dense table, which "
+                "--input-format table reads; if it is a title, put # before it",
+                range(1, min(filled, 4)) if row_names else range(3),
+            )
         if row_names is None and not asked:
             raise unnamed.refusal(
                 "the heading has one name too few, so the first column may hold R's row names"
@@ -282,7 +292,7 @@ def choose_columns(head: Head, first: Line, asked: Columns | None, any_nodes: bo
     edge = first if asked else _cells_only(first, heading)
     separator = separator_between(edge, heading)
     first_edge = _first_edge(head, edge, separator, asked)
-    if heading:
+    if heading and not head.has_sure_heading:
         _refuse_named_edges(head, heading, separator, first_edge.cells)
     if asked:
         picked = _as_asked(first_edge, asked)

@@ -8,6 +8,7 @@ from spbench.files.formats.edge_list.roles import names_both_nodes
 from spbench.files.formats.edge_list.statements import Statements
 from spbench.files.stored import Columns, FormatError, Reading
 from spbench.files.streams import Input
+from spbench.files.text.comments import Comments
 from spbench.files.text.faults import (
     CELL_ERROR,
     NEEDS_COMPACTING,
@@ -50,12 +51,14 @@ class Line(NamedTuple):
 @dataclass
 class Head:
     stated: Statements = field(default_factory=Statements)
-    comments: list[str] = field(default_factory=list)
+    comments: Comments = field(default_factory=Comments)
     headings: list[Line] = field(default_factory=list)
     edge: Line | None = None
     """The first edge, which is also the next line that the stream will give."""
     sample: list[str] = field(default_factory=list)
     """The first edge's line and some that follow it."""
+    has_sure_heading: bool = False
+    """Whether the user has said that the first line is a heading."""
 
 
 def no_edge_found(line: int) -> FormatError:
@@ -174,7 +177,7 @@ def _with_hashtags(text: str, heading: Line) -> str:
 
 
 def read_head(source: Input, reading: Reading) -> Head:
-    head = Head()
+    head = Head(has_sure_heading=bool(reading.heading))
     for text in source.text_lines():
         above = head.headings[-1] if head.headings else None
         if _is_cell_error(text, head.stated):
@@ -184,14 +187,20 @@ def read_head(source: Input, reading: Reading) -> Head:
         line = Line(text, source.line_number)
         if not items(text, separator_of(text)):
             if not head.stated.take(text, line.number):
-                head.comments += re.findall("[%#](.*)", text)
+                head.comments.extend(re.findall("[%#](.*)", text))
             continue
         source.unread_line()
         sample = first_lines(source.head())
-        if _is_edge(line, above, sample[1:]) or (
-            head.stated.allows_any_nodes(reading)
-            and _is_named_edge(line, head, sample[1:], reading.columns)
-        ):
+        if reading.heading is not None and not above:
+            is_edge = not reading.heading
+        else:
+            is_edge = _is_edge(line, above, sample[1:]) or (
+                head.stated.allows_any_nodes(reading)
+                and (
+                    bool(reading.heading) or _is_named_edge(line, head, sample[1:], reading.columns)
+                )
+            )
+        if is_edge:
             head.edge, head.sample = line, [text, *sample[1:]]
             break
         if len(head.headings) == _MOST_HEADINGS:

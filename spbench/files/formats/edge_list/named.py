@@ -1,7 +1,6 @@
 """The edges of a list whose nodes may be names, or numbers of any size."""
 
 import re
-import shlex
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
@@ -15,7 +14,7 @@ from spbench.core.types import Array
 from spbench.files.formats.edge_list.head import Head, Line
 from spbench.files.formats.edge_list.roles import names_both_nodes
 from spbench.files.nodes import Ids, Nodes, Numbered, NumericIds
-from spbench.files.stored import Columns, FormatError
+from spbench.files.stored import FormatError
 from spbench.files.text.chunks import Chunk
 from spbench.files.text.faults import CELL_ERROR, cells_of, is_number, shown
 from spbench.kernels.cpu.numbering import NAME_BIT, Numbering
@@ -57,7 +56,7 @@ class NamedEdges:
             self.nodes.add(keys, weights, chunk.picker.names, chunk.text)
 
     def numbered(
-        self, head: Head, comments: Sequence[str], asked: Columns | None, dtype: np.dtype[Any]
+        self, head: Head, comments: Sequence[str], starts_with_edge: bool, dtype: np.dtype[Any]
     ) -> Numbered:
         numbered = self.nodes.numbered(_ids_of, dtype)
         has_names = not all(
@@ -66,7 +65,13 @@ class NamedEdges:
         )
         if has_names:
             self._lose_lines_like_edges(head, comments)
-            if head.edge and not (head.headings or asked) and len(self._table.picked) == 2:
+            for heading in head.headings:
+                _refuse_repeated_heading(heading, self._table, numbered)
+            if (
+                head.edge
+                and not (head.headings or starts_with_edge)
+                and len(self._table.picked) == 2
+            ):
                 _refuse_possible_heading(head.edge, numbered)
         return numbered
 
@@ -103,6 +108,25 @@ class NamedEdges:
             )
 
 
+def _refuse_repeated_heading(heading: Line, table: Table, numbered: Numbered) -> None:
+    """Parts that were joined end to end each bring their heading, which passes for an edge."""
+    names = heading.names(table.separator)
+    names = ["", *names] if len(names) == table.cells - 1 and 0 not in table.picked else names
+    if max(table.picked[:2]) >= len(names):
+        return
+    row_name, col_name = (names[column] for column in table.picked[:2])
+    row_names, col_names = numbered.row_labels.names, numbered.col_labels.names
+    if isinstance(row_names, NumericIds) or row_name not in row_names or col_name not in col_names:
+        return
+    row, col = row_names.index(row_name), col_names.index(col_name)
+    if any(((batch.rows == row) & (batch.cols == col)).any() for batch in numbered.batches):
+        raise FormatError(
+            f"the heading {shown(heading.text)} occurs again among the edges; remove its repeats, "
+            "or give --heading no if the first line is an edge too",
+            heading.number,
+        )
+
+
 def _refuse_possible_heading(line: Line, numbered: Numbered) -> None:
     """Nothing tells a heading from an edge with named nodes, except that its words never recur."""
     batches = iter(numbered.batches)
@@ -124,6 +148,6 @@ def _refuse_possible_heading(line: Line, numbered: Numbered) -> None:
     ):
         raise FormatError(
             f"{shown(line.text)} may be a heading, since its names never occur again; if it is, "
-            f"give --columns {shlex.quote(','.join(names))}, and if it is an edge, --columns 1,2",
+            f"give --heading yes, and if it is an edge, --heading no",
             line.number,
         )

@@ -1,7 +1,7 @@
 """What the comments above the first edge state: spbench's own, SNAP's and KONECT's."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from spbench.core.matrix import LARGEST_SIZE, Shape
 from spbench.core.notes import note
@@ -15,8 +15,16 @@ _SNAP = re.compile(r'[ \t"]*#[ \t]*(un)?directed graph\b', re.IGNORECASE)
 _SNAP_SIZES = re.compile(r'[ \t"]*#[ \t]*nodes:\s*\d+[\s,;]+edges:\s*(\d+)', re.IGNORECASE)
 _KONECT = re.compile(r'[ \t"]*%[ \t]*(sym|asym|bip)(?:[\s,;]+([a-z]+))?[\s,;"]*')
 _KONECT_SIZES = re.compile(r'[ \t"]*%[ \t]*(\d+)[\s,;]+(\d+)[\s,;]+(\d+)[\s,;"]*')
+_OCTAVE = re.compile(r"[ \t]*[#%] (name|type|nnz|rows|columns): (.*?)\s*")
+_MFEM = re.compile(r"[ \t]*% (?:size (\d+) (\d+)|Non Zeros (\d+))\s*", re.IGNORECASE)
 _KONECT_WITHOUT_REPEATS = (None, "unweighted", "posweighted", "signed", "weighted")
 """In its other kinds of network, a pair of nodes may have several edges."""
+
+
+def several_variables(names: list[str]) -> FormatError:
+    return FormatError(
+        f"it holds several variables, such as {' and '.join(names)}; save each in a file of its own"
+    )
 
 
 @dataclass
@@ -31,6 +39,26 @@ class Statements:
     bipartite: bool = False
     repeats_edges: bool = False
     edge_count: int | None = None
+    variable: dict[str, str] = field(default_factory=dict)
+    """What Octave says of the variable that it has saved."""
+
+    def _take_variable(self, key: str, value: str, line: int) -> None:
+        """Other programs may have a comment such as "# name: roads", but not its type too."""
+        if key == "name" and "type" in self.variable:
+            raise several_variables([self.variable["name"], value])
+        self.variable[key] = value
+        if key != "columns" or not self.variable.keys() >= {"name", "type", "rows"}:
+            return
+        if not self.variable.get("type", "").startswith("sparse"):
+            raise FormatError("Octave has saved a dense matrix; save it with -v7", line)
+        m, n = (whole(self.variable[size], line, 0, LARGEST_SIZE) for size in ("rows", "columns"))
+        self.shape, self.base = (m, n), 1
+        self.edge_count = whole(self.variable.get("nnz", "0"), line, 0, LARGEST_SIZE)
+
+    def watch(self, comment: str) -> None:
+        """Takes a comment from below the first edge, without its mark."""
+        if "type" in self.variable and self.shape and comment.startswith(" name: "):
+            raise several_variables([self.variable["name"], comment.removeprefix(" name: ")])
 
     def take(self, comment: str, line: int) -> bool:
         """Records what a comment states. Returns True for spbench's own, which is not kept."""
@@ -45,6 +73,14 @@ class Statements:
             self.undirected = bool(match[1])
         elif match := _SNAP_SIZES.match(comment):
             self.edge_count = whole(match[1], line, 0, LARGEST_SIZE)
+        elif match := _OCTAVE.fullmatch(comment):
+            self._take_variable(match[1], match[2], line)
+        elif match := _MFEM.fullmatch(comment):
+            m, n, count = (whole(size or "0", line, 0, LARGEST_SIZE) for size in match.groups())
+            if match[3]:
+                self.edge_count = count
+            else:
+                self.shape, self.base = (m, n), 1
         elif match := _KONECT.fullmatch(comment):
             self.is_konect, self.base = True, 1
             self.undirected, self.bipartite = match[1] == "sym", match[1] == "bip"
@@ -106,6 +142,7 @@ def announces_edge_list(lines: list[str]) -> bool:
         line.startswith("#spbench:")
         or _SNAP.match(line)
         or _KONECT.fullmatch(line)
+        or line.startswith("# type: sparse")
         or re.match(r"\d+ \d+ \{['}]", line)
         for line in lines
     )

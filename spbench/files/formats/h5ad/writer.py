@@ -16,8 +16,7 @@ from spbench.files.formats.tenx.names import GENE_SYMBOLS
 from spbench.files.hdf5 import (
     Hdf5Writer,
     copy_attributes,
-    copy_item,
-    is_group,
+    copy_items,
     load_h5py,
     reading_hdf5,
     write_hdf5,
@@ -146,24 +145,13 @@ def _is_tied(path: str) -> bool:
     return path.partition("/")[0].partition(".")[0] in _TIED_TO_THE_MATRIX
 
 
-def _point_to_own_categories(table: Any) -> None:
-    """anndata 0.7 refers to a column's categories by their address, which a copy does not keep."""
-    if is_group(table):
-        for name, categories in table.get("__categories", {}).items():
-            table[name].attrs["categories"] = categories.ref
-
-
 def rest_of(stored: Stored, original: Original) -> Rest:
     moves = _moves(stored, original)
 
     def copy(target: Any) -> None:
         with original.open() as stream, reading_hdf5(".h5ad", stream) as file:
             copy_attributes(file, target)
-            for new, old in (moves | {name: name for name in file if not _is_tied(name)}).items():
-                if old in file:
-                    copy_item(file, old, target, new)
-            for path in ("obs", "var", "raw/var"):
-                _point_to_own_categories(target.get(path))
+            copy_items(file, target, moves | {name: name for name in file if not _is_tied(name)})
 
     def is_copied(path: str) -> bool:
         is_moved = any(f"{path}/".startswith(f"{old}/") for old in moves.values())

@@ -13,6 +13,16 @@ from spbench.files.formats.parquet import reader
 from spbench.files.stored import FormatError, Outline, Reading, Stored, faults_of
 
 FINISHED = "_SUCCESS"
+_LOGS = {
+    "_delta_log": "a Delta table",
+    ".hoodie": "a Hudi table",
+    "metadata/*.metadata.json": "an Iceberg table",
+}
+"""Such a table keeps the parts that it has removed, and only its log tells which those are."""
+
+
+def _logged_table(folder: Path) -> str | None:
+    return next((name for log, name in _LOGS.items() if any(folder.glob(log))), None)
 
 
 def _parts(folder: Path) -> list[Path]:
@@ -28,6 +38,8 @@ def _parts(folder: Path) -> list[Path]:
 
 
 def matrix_files(folder: Path) -> list[str]:
+    if _logged_table(folder):
+        return [str(part.relative_to(folder)) for part in _parts(folder)]
     if folder.suffix.lower() != ".parquet" and not (folder / FINISHED).exists():
         return []
     parts = _parts(folder)
@@ -53,8 +65,17 @@ def _partition_columns(folder: Path, parts: list[Path]) -> list[str]:
     return sorted({name.partition("=")[0] for name in names if "=" in name})
 
 
+def _live_parts(folder: Path) -> list[Path]:
+    if table := _logged_table(folder):
+        raise FormatError(
+            f"this is {table}, whose folder also holds the rows that were removed from it; "
+            "export it as plain Parquet first"
+        )
+    return _parts(folder)
+
+
 def outline(folder: Path, reading: Reading) -> Outline:
-    count, parts = 0, _parts(folder)
+    count, parts = 0, _live_parts(folder)
     for part in parts:
         with _opened(folder, part) as file:
             count += file.metadata.num_rows
@@ -63,7 +84,7 @@ def outline(folder: Path, reading: Reading) -> Outline:
 
 
 def read(folder: Path, reading: Reading, files: ExitStack) -> Stored:
-    parts = _parts(folder)
+    parts = _live_parts(folder)
     columns = _partition_columns(folder, parts)
     with _opened(folder, parts[0]) as file:
         own = file.schema_arrow.names

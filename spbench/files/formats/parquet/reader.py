@@ -15,58 +15,78 @@ from spbench.core.notes import counted, held_notes
 from spbench.core.types import TYPES, Array
 from spbench.files.formats.edge_list.columns import choose_among
 from spbench.files.formats.edge_list.edges import Edges
-from spbench.files.formats.edge_list.roles import are_different_things, node_columns
+from spbench.files.formats.edge_list.roles import (
+    are_different_things,
+    names_both_nodes,
+    node_columns,
+)
 from spbench.files.formats.edge_list.statements import Statements
 from spbench.files.formats.parquet.library import COMMENTS, DECLARATION, load_extra
-from spbench.files.nodes import Ids, Nodes
+from spbench.files.nodes import Ids, Names, Nodes
 from spbench.files.stored import FormatError, Outline, Reading, Stored
 from spbench.files.streams import Input
 from spbench.files.text.faults import NEEDS_COMPACTING, shown
 from spbench.kernels.cpu.numbering import Numbering
 
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _READ_ROWS, _READ_BYTES = 1 << 18, 1 << 20
 _BYTES_PER_TEXT = 160
 
 
-def _is_number(arrow_type: Any) -> bool:
+def is_numeric(arrow_type: Any) -> bool:
     types = load_extra().types
     tests = types.is_integer, types.is_floating, types.is_boolean, types.is_decimal
     return any(test(arrow_type) for test in tests)
 
 
-def _plain_type(arrow_type: Any) -> Any:
+def plain_type(arrow_type: Any) -> Any:
     """The type of the values, where the column is categorical."""
     return arrow_type.value_type if load_extra().types.is_dictionary(arrow_type) else arrow_type
 
 
-def _index_of(schema: Any) -> list[Any]:
+def index_of(schema: Any) -> list[Any]:
     """Each level of a pandas index is a column's name, or describes a range that is not stored."""
     return list((schema.pandas_metadata or {}).get("index_columns", []))
 
 
-def _ranges(schema: Any) -> dict[str, range]:
-    levels = (level for level in _index_of(schema) if isinstance(level, dict) and level["name"])
+def ranges_of(schema: Any) -> dict[str, range]:
+    levels = (level for level in index_of(schema) if isinstance(level, dict) and level["name"])
     return {
         str(level["name"]): range(level["start"], level["stop"], level["step"]) for level in levels
     }
 
 
-def _column_names(schema: Any) -> list[str]:
+def column_names(schema: Any) -> list[str]:
     """An index that has no name does not count, whatever pandas or Dask calls its column."""
-    names = [name for name in schema.names if not _UNNAMED_INDEX.fullmatch(name)]
-    return names + [name for name in _ranges(schema) if name not in names]
+    names = [name for name in schema.names if not UNNAMED_INDEX.fullmatch(name)]
+    return names + [name for name in ranges_of(schema) if name not in names]
 
 
-def _chosen_names(schema: Any, reading: Reading, stated: Statements) -> list[str]:
-    names = _column_names(schema)
+def _has_index_of_ids(file: Any) -> bool:
+    """Whether pandas has stored an index without a name, which starts with neither 0 nor 1."""
+    unnamed = list(filter(UNNAMED_INDEX.fullmatch, file.schema_arrow.names))
+    top = next(file.iter_batches(1, columns=unnamed[:1]), None) if unnamed else None
+    return top is not None and top.column(0)[0].as_py() not in (0, 1)
+
+
+def _chosen_names(file: Any, reading: Reading, stated: Statements) -> list[str]:
+    schema = file.schema_arrow
+    names = column_names(schema)
     if len(names) < 2:
         raise FormatError(f"an edge list has at least 2 columns, and this has {len(names)}")
     is_own = stated.type and len(names) < 4 and node_columns(names) in ([], [0, 1])
     if is_own and not reading.columns:
         return names
-    texts = {field.name for field in schema if not _is_number(_plain_type(field.type))}
-    index_count = sum(name in _index_of(schema) or name not in schema.names for name in names)
+    columns = [name for name in names if name in schema.names and name not in index_of(schema)]
+    if names_both_nodes(columns) and not reading.columns:
+        names = columns  # A named index beside them is no weight.
+    elif not reading.columns and _has_index_of_ids(file):
+        raise FormatError(
+            "its rows have an index that does not count them, so this may be a dense table; give "
+            f"--input-format table, or for an edge list --columns {','.join(names[:3])}"
+        )
+    texts = {field.name for field in schema if not is_numeric(plain_type(field.type))}
+    index_count = sum(name in index_of(schema) or name not in schema.names for name in names)
     holds_numbers = [name not in texts for name in names]
     return [names[k] for k in choose_among(names, holds_numbers, index_count, reading.columns)]
 
@@ -86,7 +106,7 @@ class _Cells(NamedTuple):
             raise FormatError(f"{place}, which {cause}")
 
 
-def _column(table: Any, name: str, ranges: dict[str, range], before: int) -> _Cells:
+def cells_in(table: Any, name: str, ranges: dict[str, range], before: int) -> _Cells:
     if name not in table.schema.names:
         ids = ranges[name][before : before + table.num_rows]
         return _Cells(name, load_extra().array(np.arange(ids.start, ids.stop, ids.step)), before)
@@ -94,13 +114,13 @@ def _column(table: Any, name: str, ranges: dict[str, range], before: int) -> _Ce
     if cells.null_count:
         row = before + cells.is_null().index(True).as_py() + 1
         raise FormatError(f"row {row} has no value in the column {shown(name)}")
-    is_plain = cells.type == _plain_type(cells.type)
-    return _Cells(name, cells if is_plain else cells.cast(_plain_type(cells.type)), before)
+    is_plain = cells.type == plain_type(cells.type)
+    return _Cells(name, cells if is_plain else cells.cast(plain_type(cells.type)), before)
 
 
 def _tables(file: Any, names: list[str], reading: Reading) -> Iterator[list[_Cells]]:
     """The chosen columns, some rows at a time. A file of no rows still shows their types."""
-    schema, ranges, before = file.schema_arrow, _ranges(file.schema_arrow), 0
+    schema, ranges, before = file.schema_arrow, ranges_of(file.schema_arrow), 0
     stored = [name for name in names if name in schema.names]
     for name in set(names) - set(stored):
         if len(ranges[name]) != file.metadata.num_rows:
@@ -109,13 +129,13 @@ def _tables(file: Any, names: list[str], reading: Reading) -> Iterator[list[_Cel
     if not file.metadata.num_rows:
         tables = [load_extra().RecordBatch.from_pylist([], schema)]
     for table in tables:
-        yield [_column(table, name, ranges, before) for name in names]
+        yield [cells_in(table, name, ranges, before) for name in names]
         before += table.num_rows
 
 
-def _array_of(part: _Cells) -> Array:
+def array_of(part: _Cells) -> Array:
     pyarrow, (name, column, _) = load_extra(), part
-    if not _is_number(column.type):
+    if not is_numeric(column.type):
         raise FormatError(f"the column {shown(name)} holds {column.type}, and not numbers")
     if pyarrow.types.is_decimal(column.type):
         # pyarrow rounds correctly only from text.
@@ -126,7 +146,7 @@ def _array_of(part: _Cells) -> Array:
 
 
 def _integers_of(column: _Cells) -> Array:
-    ids = _array_of(column)
+    ids = array_of(column)
     if ids.dtype.kind == "f":
         is_exact = (ids == np.floor(ids)) & (np.abs(ids) <= 2.0 ** (np.finfo(ids.dtype).nmant + 1))
         column.refuse_first(~is_exact, ids, f"is no whole number that {ids.dtype} holds exactly")
@@ -134,7 +154,7 @@ def _integers_of(column: _Cells) -> Array:
 
 
 def _indices(column: _Cells, base: int, size: int) -> Array:
-    if not _is_number(column.cells.type):
+    if not is_numeric(column.cells.type):
         cause = (
             f"the column {shown(column.name)} holds {column.cells.type}, and nodes must be numbers"
         )
@@ -155,7 +175,8 @@ class _AnyNodes:
         is_wide = [arrow_type == load_extra().uint64() for arrow_type in types]
         self._key_type = "u8" if all(is_wide) else "i8"
         # No integer type holds both uint64 and negative numbers, but their texts do.
-        self._are_texts = not all(map(_is_number, types)) or any(is_wide) != all(is_wide)
+        self._are_texts = not all(map(is_numeric, types)) or any(is_wide) != all(is_wide)
+        self._holds_names = [not is_numeric(arrow_type) for arrow_type in types]
         self._keys_of_texts: dict[str, int] = {}
 
     def _keys(self, column: _Cells) -> Array:
@@ -173,7 +194,12 @@ class _AnyNodes:
         if not self._are_texts:
             return numbering.keys.view(self._key_type)
         texts = list(self._keys_of_texts)
-        return [texts[key] for key in numbering.keys.tolist()]
+        found = [texts[key] for key in numbering.keys.tolist()]
+        return (
+            Names(found)
+            if any(self._holds_names[side] for side in self.nodes.sides_of(numbering))
+            else found
+        )
 
 
 @contextmanager
@@ -205,7 +231,7 @@ class EdgeReader:
     def __init__(self, first: Any, reading: Reading) -> None:
         self._reading, self._schema, self._stated = reading, first.schema_arrow, _statements(first)
         self._comments = tuple(_metadata(first, COMMENTS).splitlines())
-        self._names = _chosen_names(self._schema, reading, self._stated)
+        self._names = _chosen_names(first, reading, self._stated)
         self._stated.bipartite = are_different_things(self._names[:2])
         self._edges, self._any_nodes = Edges(), None
         if self._stated.allows_any_nodes(reading):
@@ -213,8 +239,8 @@ class EdgeReader:
             self._any_nodes = _AnyNodes(types, self._stated.is_bipartite(reading))
 
     def _types_in(self, schema: Any) -> list[Any]:
-        found = {field.name: _plain_type(field.type) for field in schema}
-        found = dict.fromkeys(_ranges(schema), load_extra().int64()) | found
+        found = {field.name: plain_type(field.type) for field in schema}
+        found = dict.fromkeys(ranges_of(schema), load_extra().int64()) | found
         return [found.get(name) for name in self._names]
 
     def add(self, file: Any) -> None:
@@ -225,7 +251,7 @@ class EdgeReader:
         m, n = stated.known_shape(reading) or (LARGEST_SIZE, LARGEST_SIZE)
         base = stated.first_index(reading)
         for rows, cols, *weights in _tables(file, self._names, reading):
-            values = np.array(_array_of(weights[0])) if weights else np.ones(len(rows.cells), bool)
+            values = np.array(array_of(weights[0])) if weights else np.ones(len(rows.cells), bool)
             if self._any_nodes:
                 self._any_nodes.add(rows, cols, values)
             else:
@@ -251,21 +277,14 @@ class EdgeReader:
 
 
 def _left_behind(schema: Any, used: int) -> tuple[str, ...]:
-    unread_count = len(_column_names(schema)) - used
+    unread_count = len(column_names(schema)) - used
     return (counted(unread_count, "further column"),) if unread_count > 0 else ()
-
-
-def read(source: Input, reading: Reading) -> Stored:
-    with opened_parquet(source) as file:
-        reader = EdgeReader(file, reading)
-        reader.add(file)
-        return reader.stored()
 
 
 def outline(source: Input, reading: Reading) -> Outline:
     with opened_parquet(source) as file:
         stated, used = _statements(file), 0
         with suppress(FormatError), held_notes():
-            used = len(_chosen_names(file.schema_arrow, reading, stated))
+            used = len(_chosen_names(file, reading, stated))
         found = Outline(stated.shape, file.metadata.num_rows, stated.type, pattern=stated.pattern)
         return replace(found, left_behind=_left_behind(file.schema_arrow, used))

@@ -23,13 +23,11 @@ def write(stream: IO[bytes], output: Output) -> None:
         return pyarrow.table(list(arrays), headings, metadata=metadata)
 
     schema = table_of(matrix.joined([])).schema
-    integers = [field.name for field in schema if pyarrow.types.is_integer(field.type)]
     options = {
         "compression": "zstd" if output.compress else "snappy",
         "write_page_checksum": True,
-        # Differences take half the room of a dictionary, and a quarter of its time.
+        # Every reader has the plain encoding, and a dictionary would take four times as long.
         "use_dictionary": False,
-        "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
     }
     with pyarrow.parquet.ParquetWriter(stream, schema, **options) as writer:
         for batch in matrix.evened():
