@@ -128,6 +128,13 @@ def spb(monkeypatch):
 
 
 @pytest.fixture
+def here(spb, tmp_path, monkeypatch):
+    """An empty folder, in which `spb` then runs."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
 def results(spb):
     """Runs a command, and gives the results in its JSON."""
     return lambda *words, **options: json.loads(spb(*words, "--format", "json", **options).stdout)[

@@ -49,13 +49,25 @@ class Budget:
     def claim(self, size: int, purpose: str, advice: str = "") -> None:
         """Sets memory aside until the job ends. A claim replaces one of the same purpose."""
         self.claims[purpose] = size
-        needed = _PROGRAM_BYTES + sum(self.claims.values()) + _LEAST_WORK_BYTES
-        if self.is_given and self.total is not None and needed > self.total:
-            raise InputError(f"with {purpose}, this needs --memory {-(-needed // MIB)}M{advice}")
+        if self._is_exceeded:
+            needed = -(-self._least_total // MIB)
+            raise InputError(f"with {purpose}, this needs --memory {needed}M{advice}")
         require_memory(size, purpose, advice)
 
     def add_claim(self, size: int, purpose: str) -> None:
-        self.claim(self.claims.get(purpose, 0) + size, purpose)
+        """For something that grows while it is read, so that its final size is not known."""
+        self.claims[purpose] = self.claims.get(purpose, 0) + size
+        if self._is_exceeded:
+            raise InputError(f"with {purpose}, this needs more --memory")
+        require_memory(self.claims[purpose], purpose)
+
+    @property
+    def _least_total(self) -> int:
+        return _PROGRAM_BYTES + sum(self.claims.values()) + _LEAST_WORK_BYTES
+
+    @property
+    def _is_exceeded(self) -> bool:
+        return self.is_given and self.total is not None and self._least_total > self.total
 
     @property
     def _free(self) -> int:

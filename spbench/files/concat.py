@@ -1,8 +1,8 @@
 """What `spbench concat` does: it stacks the inputs' batches, and converts the result."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, chain
@@ -24,11 +24,13 @@ from spbench.files.joining import Side, matched, shared_count, shared_name, stac
 from spbench.files.labels import lies_across
 from spbench.files.samples import Sample
 from spbench.files.stacked_samples import samples_to_stack
-from spbench.files.stored import Reading, Stored
+from spbench.files.stored import Labels, Reading, Stored
 from spbench.files.writing import target_of
 
 _BYTES_PER_INPUT = 640 << 10
 """For the buffers of a compressed file."""
+_BYTES_PER_TEXT, _BYTES_PER_CELL = 120, 24
+"""A string with its place in a dictionary, and its place in the lists that matching makes."""
 
 
 def _own_name(sample: Sample) -> str:
@@ -136,44 +138,64 @@ def _is_by_col(axis: str | None, model: Stored, parts: dict[str, Stored]) -> boo
     return False
 
 
-def _sharing_labels(stored: Stored, earlier: list[Stored]) -> Stored:
-    """Most samples have the same genes, which are then held once."""
-    known = [labels for part in earlier[-1:] for labels in (part.row_labels, part.col_labels)]
-    rows, cols = (
-        known[known.index(labels)] if labels in known else labels
-        for labels in (stored.row_labels, stored.col_labels)
-    )
-    return replace(stored, row_labels=rows, col_labels=cols)
+class _SharedTexts:
+    """Most samples have the same genes, or nearly so. Each text is then held once."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, str] = {}
+        self._latest: list[Labels | None] = []
+
+    def _column(self, cells: Sequence[str]) -> list[str]:
+        known = len(self._texts)
+        shared = list(map(self._texts.setdefault, cells, cells))
+        size = (len(self._texts) - known) * _BYTES_PER_TEXT + len(cells) * _BYTES_PER_CELL
+        budget().add_claim(size, "the inputs' names")
+        return shared
+
+    def _labels(self, labels: Labels | None) -> Labels | None:
+        if labels is None:
+            return None
+        if labels in self._latest:
+            return self._latest[self._latest.index(labels)]
+        annotations = {name: self._column(cells) for name, cells in labels.annotations.items()}
+        return replace(labels, names=self._column(labels.names), annotations=annotations)
+
+    def of(self, stored: Stored) -> Stored:
+        rows, cols = self._latest = [*map(self._labels, (stored.row_labels, stored.col_labels))]
+        return replace(stored, row_labels=rows, col_labels=cols)
 
 
-@contextmanager
 def _open_stack(
-    samples: list[Sample], axis: str | None, join: str | None, output_format: str, reading: Reading
-) -> Iterator[Stored]:
-    parts: list[Stored] = []
+    samples: list[Sample],
+    axis: str | None,
+    join: str | None,
+    output_format: str,
+    reading: Reading,
+    files: ExitStack,
+) -> Stored:
+    parts, texts = list[Stored](), _SharedTexts()
     budget().claim(len(samples) * _BYTES_PER_INPUT, counted(len(samples), "open input"))
-    with ExitStack() as files:
-        for sample in samples:
-            own = replace(reading, member=sample.member, wants_names=True, numbers_nodes=False)
-            parts.append(_sharing_labels(files.enter_context(open_input(sample.path, own)), parts))
-        sure = (part for part, sample in zip(parts, samples, strict=True) if not sample.is_doubtful)
-        model = next((part for part in parts if any(part.kinds)), None) or next(sure)
-        names = _names_of(samples)
-        named = {name: _lying_like(model, part) for name, part in zip(names, parts, strict=True)}
-        doubtful = {name for name, sample in zip(names, samples, strict=True) if sample.is_doubtful}
-        by_col = _is_by_col(axis, model, named)
-        lying = {name: part.transposed() if by_col else part for name, part in named.items()}
-        noun = model.kinds[not by_col].removesuffix("s") or ("row" if by_col else "column")
-        stack = _stack_rows(lying, doubtful, join, noun, reading.wants_names)
-        stack = replace(stack.transposed(), is_turned=False) if by_col else stack
-        m, n = stack.batches.shape
-        note(f"stacked {counted(len(parts), 'input')} into a {m:,} by {n:,} matrix")
-        # What an input of the output's format holds beside its matrix then needs --lossy.
-        losers = (part for part in parts if part.left_behind and not part.is_chosen)
-        if any(part.format == output_format for part in losers):
-            yield replace(stack, format=output_format)
-        else:
-            yield replace(stack, format=model.format, is_chosen=True)
+    for sample in samples:
+        own = replace(reading, member=sample.member, wants_names=True, numbers_nodes=False)
+        parts.append(texts.of(open_input(sample.path, own, files)))
+    sure = (part for part, sample in zip(parts, samples, strict=True) if not sample.is_doubtful)
+    model = next((part for part in parts if any(part.kinds)), None) or next(sure)
+    names = _names_of(samples)
+    named = {name: _lying_like(model, part) for name, part in zip(names, parts, strict=True)}
+    doubtful = {name for name, sample in zip(names, samples, strict=True) if sample.is_doubtful}
+    by_col = _is_by_col(axis, model, named)
+    lying = {name: part.transposed() if by_col else part for name, part in named.items()}
+    noun = model.kinds[not by_col].removesuffix("s") or ("row" if by_col else "column")
+    stack = _stack_rows(lying, doubtful, join, noun, reading.wants_names)
+    stack = replace(stack.transposed(), is_turned=False) if by_col else stack
+    m, n = stack.batches.shape
+    note(f"stacked {counted(len(parts), 'input')} into a {m:,} by {n:,} matrix")
+    # What an input of the output's format holds beside its matrix then needs --lossy.
+    losers = (part for part in parts if part.left_behind and not part.is_chosen)
+    if any(part.format == output_format for part in losers):
+        return replace(stack, format=output_format)
+    else:
+        return replace(stack, format=model.format, is_chosen=True)
 
 
 def concat(

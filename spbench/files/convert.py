@@ -1,7 +1,7 @@
 """What `spbench convert` does with one matrix, and the options that it shares with `concat`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -34,15 +34,13 @@ class Conversion:
     lossy: bool = False
 
 
-@contextmanager
-def open_input(source: str, reading: Reading) -> Iterator[Stored]:
+def open_input(source: str, reading: Reading, files: ExitStack) -> Stored:
     """With its values in the wanted type already, if that is wider. Any other cast comes later."""
     wanted = reading.wanted
-    with open_stored(source, replace(reading, casts_later=True)) as stored:
-        if wanted and np.can_cast(stored.batches.dtype, wanted.dtype):
-            yield stored.stored_as(wanted, source, way_to_accept())
-        else:
-            yield stored
+    stored = files.enter_context(open_stored(source, replace(reading, casts_later=True)))
+    if wanted and np.can_cast(stored.batches.dtype, wanted.dtype):
+        return stored.stored_as(wanted, source, way_to_accept())
+    return stored
 
 
 def _refuse_to_replace(sources: Sequence[str], output: Path, loss: str) -> None:
@@ -54,7 +52,7 @@ def _refuse_to_replace(sources: Sequence[str], output: Path, loss: str) -> None:
 
 def write_converted(
     sources: Sequence[str],
-    open_matrix: Callable[[Reading], AbstractContextManager[Stored]],
+    open_matrix: Callable[[Reading, ExitStack], Stored],
     destination: str,
     options: Conversion,
     progress: Progress,
@@ -87,7 +85,8 @@ def write_converted(
             numbers_sides_apart=edits.ids.are_apart,
         )
         progress(f"reading {sources[0]}" if len(sources) == 1 else "reading the inputs")
-        with open_matrix(reading) as found:
+        with ExitStack() as files:
+            found = open_matrix(reading, files)
             claim_names(found)
             stored = edited(
                 found.transposed() if options.transpose else found, edits, writing, outputs

@@ -5,12 +5,14 @@ Where an array lies as it is, or is only deflated, the parent reads it without H
 
 import io
 import os
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import IO, Any
 
 import numpy as np
 
+from spbench.core.budget import budget
 from spbench.core.machine import require_memory
 from spbench.core.matrix import Shape, checked_shape
 from spbench.core.ordering import blocks
@@ -18,15 +20,18 @@ from spbench.core.types import Array
 from spbench.files.compressed import compressed_batches, dense_batches
 from spbench.files.flow.batches import Batches
 from spbench.files.flow.parallel import in_parallel
-from spbench.files.flow.storage import Column, Pieces, bytes_of
+from spbench.files.flow.storage import Column, KeptArray, Pieces, bytes_of
 from spbench.files.hdf5 import is_group, load_h5py, read_isolated, reading_hdf5
 from spbench.files.stored import FormatError
 
 _READ_AT_ONCE = 1 << 16
 """The child reads an array of up to so many bytes itself."""
 _DEFLATE, _SHUFFLE = 1, 2
-_LARGEST_CHUNK = 1 << 24
+_LARGE_CHUNK = 1 << 21
+"""Chunks of more bytes are unpacked one at a time, and each serves several batches."""
 _BYTES_PER_TASK = 1 << 21
+_COPIES_IN_HDF5 = 4
+"""HDF5 holds a chunk packed and unpacked, beside the child's array and the parent's."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,53 @@ class _ThroughHdf5:
 
         return read_isolated(self.stream, read)
 
+    def chunk(self, span: slice) -> Array:
+        size = (span.stop - span.start) * self.dtype.itemsize
+        budget().claim(_COPIES_IN_HDF5 * size, f"a chunk of {self.path}")
+        return self[span]
+
+
+@dataclass(frozen=True)
+class _Inflated:
+    """The items of a chunk, whose bytes are in memory or in a spill file."""
+
+    content: KeptArray
+    is_shuffled: bool
+    dtype: np.dtype[Any]
+    shape: tuple[int]
+
+    def __getitem__(self, span: slice) -> Array:
+        (begin, end, _), width = span.indices(self.shape[0]), self.dtype.itemsize
+        if not self.is_shuffled:
+            return self.content[begin * width : end * width].view(self.dtype)
+        starts = range(0, width * self.shape[0], self.shape[0])
+        planes = [self.content[start + begin : start + end] for start in starts]
+        return np.column_stack(planes).view(self.dtype).ravel()
+
+
+@dataclass
+class _ByChunks:
+    """An array of large chunks. It keeps the last one, so that none is unpacked twice in a pass."""
+
+    load: Callable[[slice], Column]
+    chunk_items: int
+    dtype: np.dtype[Any]
+    shape: tuple[int]
+    kept: dict[int, Column] = field(default_factory=dict)
+
+    def __getitem__(self, span: slice) -> Array:
+        begin, end, _ = span.indices(self.shape[0])
+        items = np.empty(end - begin, self.dtype)
+        for start in range(begin - begin % self.chunk_items, end, self.chunk_items):
+            if start not in self.kept:
+                self.kept.clear()
+                self.kept[start] = self.load(slice(start, start + self.chunk_items))
+            low, high = max(begin, start), min(end, start + self.chunk_items)
+            items[low - begin : high - begin] = self.kept[start][low - start : high - start]
+        if end == self.shape[0]:
+            self.kept.clear()
+        return items
+
 
 @dataclass(frozen=True)
 class _Deflated:
@@ -60,22 +112,39 @@ class _Deflated:
     dtype: np.dtype[Any]
     shape: tuple[int]
 
+    def _inflated(self, packed: Iterable[Array]) -> Iterator[bytes]:
+        """Takes the bytes of one chunk in pieces, and gives its content in pieces."""
+        from isal.igzip_lib import DECOMP_ZLIB, IgzipDecompressor, IsalError
+
+        inflater, left = IgzipDecompressor(DECOMP_ZLIB), self.chunk_items * self.dtype.itemsize
+        pieces = iter(packed)
+        try:
+            while not inflater.eof and left >= 0:
+                piece = next(pieces).data if inflater.needs_input else b""
+                content = inflater.decompress(piece, _LARGE_CHUNK)
+                left -= len(content)
+                yield content
+        except StopIteration:
+            left = -1
+        except IsalError as error:  # type: ignore[misc]
+            raise FormatError(f"the file is damaged: {error}") from None
+        if left:
+            raise FormatError("the file is damaged: a chunk has the wrong length")
+
+    def chunk(self, span: slice) -> Column:
+        number, content = span.start // self.chunk_items, KeptArray(np.dtype(np.uint8))
+        begin, end = self.starts[number : number + 2]
+        spans = (slice(k, min(k + _LARGE_CHUNK, end)) for k in range(begin, end, _LARGE_CHUNK))
+        for piece in self._inflated(self.packed[span] for span in spans):
+            content.append(np.frombuffer(piece, np.uint8))
+        return _Inflated(content, self.is_shuffled, self.dtype, (self.chunk_items,))
+
     def _inflate(self, first: int, out: Array) -> None:
         """Fills `out` with the chunks from `first` on."""
-        from isal import isal_zlib
-
         starts = self.starts[first : first + len(out) + 1]
-        packed, size = self.packed[starts[0] : starts[-1]], out[0].nbytes
+        packed = self.packed[starts[0] : starts[-1]]
         for chunk, begin, end in zip(out, starts, starts[1:], strict=False):
-            inflater = isal_zlib.decompressobj()
-            try:
-                content = inflater.decompress(
-                    packed[begin - starts[0] : end - starts[0]].data, size + 1
-                )
-            except isal_zlib.error as error:  # type: ignore[misc]
-                raise FormatError(f"the file is damaged: {error}") from None
-            if len(content) != size or not inflater.eof:
-                raise FormatError("the file is damaged: a chunk has the wrong length")
+            content = b"".join(self._inflated([packed[begin - starts[0] : end - starts[0]]]))
             if self.is_shuffled:  # All the first bytes come first, then all the second ones.
                 planes = np.frombuffer(content, np.uint8).reshape(chunk.itemsize, -1)
                 for byte, plane in enumerate(planes):
@@ -109,7 +178,7 @@ def _chunked(dataset: Any, stream: IO[bytes]) -> Column | None:
         and chunk.byte_offset + chunk.size <= file_size
         for chunk, begin in zip(chunks, spans, strict=True)
     )
-    if not is_whole or (filters and items * dataset.dtype.itemsize > _LARGEST_CHUNK):
+    if not is_whole:
         return None
     pieces = Pieces(np.dtype(np.uint8) if filters else dataset.dtype, stream)
     for chunk, begin in zip(chunks, spans, strict=True):
@@ -143,7 +212,12 @@ def _flat(dataset: Any, stream: IO[bytes]) -> Column:
         return np.ravel(dataset[()])
     width = dataset.size // dataset.shape[0]
     through_hdf5 = _ThroughHdf5(stream, dataset.name, dataset.dtype, (dataset.size,), width)
-    return _without_hdf5(dataset, stream) or through_hdf5
+    column = _without_hdf5(dataset, stream) or through_hdf5
+    chunk_items = dataset.chunks[0] if dataset.chunks and dataset.ndim == 1 else 0
+    is_large = chunk_items * dataset.dtype.itemsize > _LARGE_CHUNK
+    if is_large and isinstance(column, _Deflated | _ThroughHdf5):
+        return _ByChunks(column.chunk, chunk_items, dataset.dtype, (dataset.size,))
+    return column
 
 
 def column_of(dataset: Any, stream: IO[bytes]) -> Column:

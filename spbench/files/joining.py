@@ -1,6 +1,6 @@
 """The names of stacked matrices: end to end along one axis, and matched along the other."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -134,7 +134,7 @@ def _keys(parts: dict[str, Labels], noun: str) -> list[list[Hashable]]:
     exactly one gene. The name may be another gene's id, name or symbol.
     """
     ids = {sample: _ids_of(labels) for sample, labels in parts.items()}
-    owners: dict[str, set[str]] = defaultdict(set)
+    owners: dict[str, str] = {}
     ambiguous = {""}
     for sample, labels in parts.items():
         _require_unique_ids(sample, ids[sample], noun)
@@ -144,16 +144,15 @@ def _keys(parts: dict[str, Labels], noun: str) -> list[list[Hashable]]:
             aliases = {id_, name, symbol}
             ambiguous |= aliases & seen
             seen |= aliases
-            for alias in aliases if id_ else ():
-                owners[alias].add(id_)
-    ambiguous.update(alias for alias, found in owners.items() if len(found) > 1)
+            if id_:
+                ambiguous.update(alias for alias in aliases if owners.setdefault(alias, id_) != id_)
 
     def key_of(id_: str, name: str) -> Hashable:
         if id_:
-            return "id", id_
+            return id_
         if name in ambiguous:
             return object()
-        return ("id", *owners[name]) if name in owners else ("name", name)
+        return owners.get(name) or ("name", name)
 
     keys = []
     for sample, labels in parts.items():

@@ -7,11 +7,12 @@ from pathlib import Path
 from spbench.core.errors import InputError
 from spbench.core.loss import is_lossy, lose
 from spbench.core.notes import held_notes
+from spbench.files.codecs import opened
 from spbench.files.formats.tenx.names import GENE_SYMBOLS
 from spbench.files.labels import kept_columns
 from spbench.files.reading import open_stored, read_outline
 from spbench.files.registry import Format, by_content
-from spbench.files.stored import Labels, Reading, Stored, listed
+from spbench.files.stored import FormatError, Labels, Reading, Stored, listed
 
 
 def _have_the_same_names(old: Labels, new: Labels | None) -> bool:
@@ -50,6 +51,14 @@ def _lost_parts(path: Path, new: Stored, target: Format, carried: Collection[str
     return lost + [part for part in parts if part not in carried]
 
 
+def _has_magic(path: Path) -> bool:
+    """Whether the file begins as one of our binary formats does, perhaps under compression."""
+    with suppress(OSError, FormatError), opened(path, is_watched=False) as source:
+        found = by_content(source.head())
+        return bool(found and found.magic)
+    return False
+
+
 def require_nothing_lost_at(
     path: Path, new: Stored, target: Format, carried: Collection[str]
 ) -> None:
@@ -57,13 +66,13 @@ def require_nothing_lost_at(
     format that we know is not looked into."""
     if is_lossy() or not (path.is_file() or (path.is_dir() and any(path.iterdir()))):
         return
+    is_binary = _has_magic(path)
+    if target.magic and not is_binary:
+        return
     try:
         with held_notes():
             lost = listed(_lost_parts(path, new, target, carried))
     except InputError:
-        lost = ""
-        with suppress(OSError), path.open("rb") as file:
-            found = by_content(file.read(64))
-            lost = "something other than one matrix" if found and found.magic else ""
+        lost = "something other than one matrix" if is_binary else ""
     if lost:
         lose(f"cannot write {path}: it holds {lost}, which would be lost", "give another name")

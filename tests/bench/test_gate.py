@@ -255,6 +255,7 @@ def test_an_order_without_effect_is_told_and_not_replayed(spb):
     ("own", "files"),
     [
         ("0::/slurm/job/step", {"slurm/job/memory.max": "4096", "slurm/cpu.max": "150000 100000"}),
+        ("0::/slurm/job/step", {"slurm/job/memory.high": "4096", "slurm/cpu.max": "150000 100000"}),
         (
             "4:memory:/job\n3:cpu,cpuacct:/job",
             {

@@ -17,12 +17,6 @@ from scipy import sparse
 import spbench
 
 
-@pytest.fixture
-def here(spb, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 def sample(prefix, genes, cells, seed=0):
     """Writes 10x's three files, and returns the same as cells by the genes' ids."""
     counts = np.random.default_rng(seed).integers(0, 3, (len(genes), len(cells)))
@@ -132,14 +126,12 @@ def test_what_cannot_be_stacked_rightly_is_refused(spb, here):
     for inputs, cause in {
         "two.npz three.npz": "two has 2 columns and three has 3",
         "two.npz large.npz": "9007199254740993 does not fit fp64",
-        "twice.csv other.csv": "twice has 'p' more than once",
+        "twice.csv other.csv": "only 0 of the 2 columns of twice are in another input",
         "other.csv third.csv two.npz": "two has no names to match by",
         "other.csv third.csv --join=inner": "no column is in all the inputs",
     }.items():
         assert cause in spb("concat", *inputs.split(), "-o", "all.npz", code=2).stderr
-    assert (
-        "shares no column" in spb("concat", "other.csv", "third.csv", "-o", "all.npz", "-q").stderr
-    )
+    spb("concat", "other.csv", "third.csv", "-o", "all.npz", "--join", "outer")
     assert (
         "would replace the input"
         in spb("concat", "two.npz", "all.npz", "-o", "all.npz", code=2).stderr

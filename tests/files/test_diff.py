@@ -126,7 +126,7 @@ def test_cells_by_genes_is_turned_and_names_are_shown(spb, monkeypatch):
     monkeypatch.setattr(diff, "open_stored", lambda path, reading: nullcontext(files[path]))
     assert "turned from cells by genes" in spb("diff", "counts", "turned").stderr
     assert "row 1 (g1), column 2 (c2)" in spb("diff", "counts", "changed", code=1).stdout
-    assert "warning: the names of 1 column differ" in spb("diff", "counts", "renamed").stderr
+    assert "The names of 1 column differ" in spb("diff", "counts", "renamed", code=1).stdout
 
 
 def test_the_options_of_an_edge_list_go_to_parquet_and_not_to_a_folder(spb, tmp_path):

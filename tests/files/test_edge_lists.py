@@ -58,7 +58,7 @@ TABLES = {
     "user,count,src,dst,weight\n7,7,0,2,1.5\n7,7,1,0,4\n": WEIGHTED,
     "0|2|1.5\n1|0|4\n": WEIGHTED,
     "to|note|from\n2|one, two; three|0\n0||1\n": PATTERN,
-    "My graph\n0 2 1.5\n1 0 4\n": WEIGHTED,
+    "# My graph\n0 2 1.5\n1 0 4\n": WEIGHTED,
     "My graph\nsource target\n0 2\n1 0\n": PATTERN,
     "0 2,1.5\n1 0,4\n": WEIGHTED,
     "0,2 # one, two\n1,0\n": PATTERN,

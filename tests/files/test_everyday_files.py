@@ -62,3 +62,39 @@ def test_a_download_gives_its_expected_answer(spb, shared, tmp_path, monkeypatch
         order = -1 if says_what_rows_are and names[1][0].startswith("ACGT") else 1
         assert [list(data.obs_names), list(data.var_names)] == names[::order]
         assert ((matrix if order == 1 else matrix.T) != data.X).nnz == 0
+
+
+PIPELINES_FILE = ROOT.parent / "shared/pipelines/expected.json"
+PIPELINES = json.loads(PIPELINES_FILE.read_text()) if PIPELINES_FILE.exists() else {}
+for _later in ("duckdb-threads", "version4.mat", "numeric-obs"):
+    PIPELINES.pop(_later, None)
+REFUSED_PIPELINES = {
+    "delta-table.parquet": "this is a Delta table",
+    "octave-two.txt": "several variables, such as A and M",
+    "r-short-heading-entrez.tsv": "--input-format table",
+    "raw-and-filtered": "the raw and the filtered matrix of one run",
+    "spark-merged-named.csv": "occurs again among the edges",
+    "table-no-heading.tsv": "--heading no",
+    "tables-shared-barcode_RAW.tar": "--axis cols",
+}
+
+
+@pytest.mark.filterwarnings("ignore::anndata.OldFormatWarning")
+@pytest.mark.parametrize("name", PIPELINES)
+def test_a_pipelines_file_gives_its_expected_answer(spb, shared, here, name):
+    expected, source = PIPELINES[name], shared / "pipelines" / name
+    output = ["-o", "m.h5ad"] if "command" in expected else ["m.h5ad"]
+    words = expected.get("command", "convert"), source, *output, *expected.get("flags", ())
+    if name in REFUSED_PIPELINES:
+        assert "refuse" in expected or expected["or_refuse"]
+        assert REFUSED_PIPELINES[name] in spb(*words, code=2).stderr
+        return
+    spb(*words)
+    data = anndata.read_h5ad("m.h5ad")
+    matrix = data.X.tocoo()
+    entries = np.column_stack([matrix.row + 1, matrix.col + 1, matrix.data]).tolist()
+    assert (list(matrix.shape), entries) == (expected["shape"], expected["entries"])
+    for key, names in (("row_names", data.obs_names), ("col_names", data.var_names)):
+        assert expected.get(key, list(names)) == list(names)
+    for column, cells in expected.get("obs", {}).items():
+        assert data.obs[column].tolist() == cells

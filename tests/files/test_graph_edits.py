@@ -85,7 +85,9 @@ def test_a_shape_that_is_not_square_keeps_two_numberings(compact):
 
 def test_a_first_line_that_may_be_a_heading_is_refused(compact):
     text = "left,right\na,b\n#tag,a\n"
-    assert "give --columns left,right" in compact(text, code=2)
+    assert "give --heading yes" in compact(text, code=2)
+    assert compact(text, "--heading", "yes")[0] == ["a", "b", "#tag"]
+    assert compact(text, "--heading", "no")[0] == ["left", "right", "a", "b", "#tag"]
     assert compact(text, "--columns", "left,right")[0] == ["a", "b", "#tag"]
     assert compact(text, "--columns", "1,2")[0] == ["left", "right", "a", "b", "#tag"]
     assert "since 'NA' is not a whole number" in compact("1,2\nNA,3\n")[2]

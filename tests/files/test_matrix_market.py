@@ -89,7 +89,8 @@ def test_a_value_that_becomes_infinite_or_zero_needs_lossy(spb, tmp_path, number
     words = "convert", "-", tmp_path / "m.npz", "--type", type_name
     text = f"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 {number}\n"
     refusal = spb(*words, input=text, code=2).stderr
-    assert f"line 3: '{number}' does not fit {type_name}" in refusal and "--lossy" in refusal
+    cause = f"line 3: '{number}'" if type_name == "fp64" else f"the value {float(number)}"
+    assert f"{cause} does not fit {type_name}" in refusal and "--lossy" in refusal
     spb(*words, "--lossy", input=text)
     assert spbench.read(tmp_path / "m.npz").data.tolist() == [read]
 

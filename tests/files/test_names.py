@@ -27,12 +27,6 @@ def read(text, **options):
     return read_stored(io.BytesIO(text.encode()), Reading(**options))
 
 
-@pytest.fixture
-def here(spb, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 @pytest.mark.parametrize("name", TABLES)
 def test_a_table_is_read_as_people_save_it(name):
     stored = read(TABLES[name])
@@ -76,10 +70,13 @@ def test_a_row_of_totals_needs_the_flag():
 
 
 def test_numbers_as_names_need_the_flag():
-    for text in ("GeneID,s1,s2\n7157,4,0\n1956,2,9\n", "gene,1,2\nx,4,0\ny,2,9\n"):
-        with pytest.raises(ValueError, match="input-format"):
+    for text, flag, choice in [
+        ("GeneID,s1,s2\n7157,4,0\n1956,2,9\n", "input-format", {"format": "table"}),
+        ("gene,1,2\nx,4,0\ny,2,9\n", "--heading", {"heading": True}),
+    ]:
+        with pytest.raises(ValueError, match=flag):
             read(text)
-        stored = read(text, format="table")
+        stored = read(text, **choice)
         assert (stored.tuples.shape, stored.tuples.values.tolist()) == ((2, 2), [4, 2, 9])
 
 

@@ -64,7 +64,7 @@ def column_names(schema: Any) -> list[str]:
 
 def _has_index_of_ids(file: Any) -> bool:
     """Whether pandas has stored an index without a name, which starts with neither 0 nor 1."""
-    unnamed = list(filter(UNNAMED_INDEX.fullmatch, file.schema_arrow.names))
+    unnamed = [name for name in file.schema_arrow.names if name.startswith("__index_level_")]
     top = next(file.iter_batches(1, columns=unnamed[:1]), None) if unnamed else None
     return top is not None and top.column(0)[0].as_py() not in (0, 1)
 
