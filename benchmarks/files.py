@@ -31,10 +31,11 @@ from spbench.bench.report.cells import duration
 from spbench.bench.running import candidates_for
 from spbench.bench.timing.sampling import Sampler, Timing, sample
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading, Stored
-from spbench.files.writing import write_matrix
+from spbench.files.flow.stored import Stored
+from spbench.files.formats.options import Reading
+from spbench.files.read.generators import generate
+from spbench.files.read.opening import read_stored
+from spbench.files.write.writing import write_matrix
 from spbench.kernels.compiler.library import default_threads
 from spbench.kernels.job import host_timer
 

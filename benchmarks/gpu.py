@@ -39,7 +39,7 @@ from spbench.bench.timing.sampling import Timing
 from spbench.core.algebra import builtin_monoid, builtin_operator
 from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
-from spbench.files.generators import generate, uniform
+from spbench.files.read.generators import generate, uniform
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.canonical import canonical
 from spbench.kernels.compiler.library import default_threads

@@ -16,8 +16,8 @@ from spbench.bench.problems.reduce import AXES, ReduceProblem
 from spbench.bench.report.cells import duration
 from spbench.bench.timing.candidate import Candidate
 from spbench.bench.timing.sampling import Sampler, Timing, sample
+from spbench.core.definitions_file import read_definitions
 from spbench.core.types import TYPES
-from spbench.files.definitions import read_definitions
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.compiler.library import default_threads
 from spbench.kernels.job import Settings
@@ -29,7 +29,7 @@ C, CORES, TIMING = BACKENDS["c"], Settings(default_threads()), Timing(budget=1.0
 # The command is imported first, so the time includes only the imports that a look-up adds.
 LOOK_UP = """
 import sys, time, spbench.cli.operation
-from spbench.files.definitions import read_definitions
+from spbench.core.definitions_file import read_definitions
 from spbench.kernels.compiler import families, library, lookup, spec
 monoid, isa = read_definitions([sys.argv[1]]).monoids["absmax"], library.current_isa()
 start = time.perf_counter()

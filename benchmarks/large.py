@@ -24,7 +24,7 @@ from standard import heading, row
 
 import spbench
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 
 GENES, CELLS, PER_CELL, SAMPLES = 30_000, 100_000, 1_500, 8
 LIMIT = ["--memory", "512M"]

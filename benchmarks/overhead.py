@@ -11,7 +11,7 @@ from standard import heading, row, tuples_of
 
 from spbench.bench.report import json
 from spbench.bench.report.cells import duration
-from spbench.files.writing import write_matrix
+from spbench.files.write.writing import write_matrix
 
 MATRICES = 200
 SUITES = {

@@ -21,7 +21,7 @@ from standard import heading, row
 
 from spbench.bench.report.cells import duration
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 
 GENES, CELLS, PER_CELL = 30_000, 9_000, 1_500
 # With gex_only, scanpy would also copy the whole matrix to select its genes.

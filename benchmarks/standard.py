@@ -15,7 +15,7 @@ from spbench.bench.timing.runner import measure
 from spbench.bench.timing.sampling import Timing
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 
 STANDARD = (
     "laplace3d:128",

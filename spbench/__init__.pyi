@@ -1,7 +1,7 @@
 # `python -m tools.generate` writes this file.
-from spbench.files.functions import convert as convert
-from spbench.files.functions import read as read
-from spbench.files.functions import write as write
+from spbench.files.commands.functions import convert as convert
+from spbench.files.commands.functions import read as read
+from spbench.files.commands.functions import write as write
 from spbench.ops.bsr2csr import bsr2csr as bsr2csr
 from spbench.ops.build import build as build
 from spbench.ops.coo2csr import coo2csr as coo2csr

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import spbench
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 
 INPUTS = "fem3d:7", "rmat:11,12", "uniform:9000,9000,20000", "heavy:2000,30000,20000"
 

@@ -18,10 +18,10 @@ from spbench.bench.problems.operand import in_order
 from spbench.bench.problems.product import Operands, ProductProblem
 from spbench.bench.problems.rebuild import RebuildProblem
 from spbench.bench.problems.reduce import ReduceProblem
+from spbench.core.definitions_file import read_definitions
 from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
-from spbench.files.definitions import read_definitions
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.job import Settings, Traffic
 

@@ -8,7 +8,7 @@ from spbench.bench.problems.operand import Operand
 from spbench.bench.problems.options import Options
 from spbench.core.matrix import WIDTH_PAIRS, Coo, Csr
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 
 # The larger sizes reach the threaded code and the partition into buckets.
 COUNTS = st.sampled_from([0, 1, 2, 7, 30, 300, 5_000, 40_000, 150_000]) | st.integers(0, 10_000)

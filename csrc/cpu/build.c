@@ -2,12 +2,8 @@
  * The last row pointer gives the number of entries. An index out of range is invalid_value.
  * Given the slots of a plan, it sorts nothing, and writes only the values. */
 #include "cpu/build.h"
-#include "cpu/values.h"
-
-/* The fold does not know where its values lie, so a map that asks is applied before the sort. */
-SPB_INLINE spb_value read_tuple(const spb_params *p, const void *values, int64_t k) {
-    return has_positions(p) ? read_value(p, values, k) : read_source(p, values, k, 0, 0);
-}
+#include "cpu/rebuild.h"
+#include "cpu/tuple_values.h"
 
 typedef struct {
     const spb_params *p;
@@ -99,8 +95,6 @@ static void fold_into(const void *params, const void *values, const uint32_t *en
             fold_one(p, out, entries[k], read_tuple(p, values, numbers[k]));
     }
 }
-
-#include "cpu/rebuild.h"
 
 static spbench_status build(const spb_handle *handle, const spb_params *p, const void *values) {
     if (p->slots)

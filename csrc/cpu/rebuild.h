@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/plan.h"
+#include "cpu/tuple_values.h"
 
 typedef struct {
     const spb_params *p;

@@ -8,8 +8,8 @@ from spbench.bench.problems.options import Options
 from spbench.bench.timing.gate import Gate
 from spbench.bench.timing.sampling import Timing
 from spbench.core.errors import InputError, unknown
-from spbench.files.given_names import name_files
-from spbench.files.inputs import Source
+from spbench.files.read.given_names import name_files
+from spbench.files.read.inputs import Source
 from spbench.kernels.backends import BACKENDS
 
 ALL_CORES = 0

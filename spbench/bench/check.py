@@ -26,7 +26,7 @@ from spbench.core.matrix import WIDTH_PAIRS, Coo, Shape
 from spbench.core.notes import held_notes
 from spbench.core.signature import Arguments, Arrays
 from spbench.core.types import TYPES, Array, ValueType
-from spbench.files.generators import uniform
+from spbench.files.read.generators import uniform
 from spbench.kernels.job import Settings
 
 _AWKWARD_SIZES = [size + step for size in (4, 8, 16, 32, 64, 256, 1024) for step in (-1, 0, 1)]

@@ -22,14 +22,16 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.operations import OPERATIONS, Kind
 from spbench.core.types import TYPES, type_of
-from spbench.files.collection import located
 from spbench.files.flow.batches import batches_of
-from spbench.files.generators import generate
-from spbench.files.inputs import Source
-from spbench.files.reading import read_stored
-from spbench.files.stored import FormatError, Reading, Stored
-from spbench.files.streams import Input
-from spbench.files.writing import write_matrix
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.stored import Origin, Stored
+from spbench.files.formats.options import Reading
+from spbench.files.io.collection import located
+from spbench.files.io.streams import Input
+from spbench.files.read.generators import generate
+from spbench.files.read.inputs import Source
+from spbench.files.read.opening import read_stored
+from spbench.files.write.writing import write_matrix
 from spbench.kernels.canonical import count_entries
 from spbench.ops.replay import digest
 
@@ -90,7 +92,7 @@ def _file_problem(op: str, source: Source, options: Options, folder: Path) -> Lo
     path = folder / "output.mtx"
     write_matrix(path, tuples)
     problem = WriteProblem(
-        path, Stored(batches_of(tuples), format="mtx"), info.nnz, path.stat().st_size
+        path, Stored(batches_of(tuples), origin=Origin("mtx")), info.nnz, path.stat().st_size
     )
     return Loaded(problem, info, stored)
 

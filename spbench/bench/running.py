@@ -21,7 +21,8 @@ from spbench.bench.timing.runner import Progress, measure
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.layer import BENCH, log, logs
 from spbench.core.notes import counted, share_listener, shares_sent_to, warn
-from spbench.files.writing import target_of
+from spbench.files.write.arranging import Writing
+from spbench.files.write.target import checked_target
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.compiler.library import default_threads, usable_cores
 from spbench.kernels.job import Settings
@@ -212,7 +213,9 @@ def bench(
     if save:
         if len(cases) > 1:
             raise InputError("--save takes the result of one matrix, and several were given")
-        target_of(save)  # This refuses an unknown extension before any work is done.
+        checked_target(
+            save, Writing()
+        )  # This refuses an unknown extension before any work is done.
     with closing(Bench()) as runner:
         latest = {}
         for position, case in enumerate(cases):

@@ -17,11 +17,12 @@ from spbench.core.matrix import Coo, require_in_range
 from spbench.core.notes import note
 from spbench.core.signature import Role
 from spbench.core.types import field_of
-from spbench.files.fitting import Writing
 from spbench.files.flow.batches import batches_of
-from spbench.files.outputs import replacing, require_not_an_input
-from spbench.files.stored import Stored
-from spbench.files.writing import target_of, write_stored
+from spbench.files.flow.stored import Stored
+from spbench.files.write.arranging import Writing
+from spbench.files.write.outputs import replacing, require_not_an_input
+from spbench.files.write.target import checked_target
+from spbench.files.write.writing import write_stored
 
 
 def _saves_its_input(case: Case) -> bool:
@@ -38,7 +39,7 @@ def require_no_loss(path: Path, case: Case, inputs: Sequence[str]) -> None:
 
 def _path_with(path: Path, words: Sequence[str], ending: str = "") -> Path:
     """For out.mtx.gz and the word `low`, this is out.low.mtx.gz, unless `ending` is given."""
-    compression = target_of(path)[1] or ""
+    compression = checked_target(path, Writing()).codec or ""
     stem, _, extension = path.name[: len(path.name) - len(compression)].rpartition(".")
     return path.with_name(".".join([stem, *words, ending or extension + compression]))
 

@@ -9,9 +9,9 @@ import click
 from spbench.core.budget import parse_size
 from spbench.core.errors import InputError
 from spbench.core.machine import reuse_freed_memory
-from spbench.files.limits import Limits
-from spbench.files.registry import FORMATS
-from spbench.files.stored import Reading, checked_columns, checked_sizes
+from spbench.files.commands.limits import Limits
+from spbench.files.formats.options import checked_columns, checked_sizes
+from spbench.files.formats.registry import FORMATS
 from spbench.kernels.compiler.library import MAX_THREADS
 
 OptionDecorator = Callable[[Any], Any]
@@ -162,17 +162,3 @@ def take_limits(flags: dict[str, Any]) -> Limits:
     """For a command that handles a matrix in batches."""
     reuse_freed_memory()
     return Limits(flags.pop("memory"), flags.pop("tmpdir"))
-
-
-def take_reading(flags: dict[str, Any]) -> Reading:
-    """Removes the values of READING_OPTIONS from a command's flags, and returns them as one."""
-    return Reading(
-        format=flags.pop("input_format"),
-        base=flags.pop("input_base"),
-        columns=flags.pop("columns"),
-        shape=flags.pop("shape"),
-        heading={None: None, "yes": True, "no": False}[flags.pop("heading")],
-        member=flags.pop("member"),
-        row_names=flags.pop("row_names"),
-        col_names=flags.pop("col_names"),
-    )

@@ -6,8 +6,8 @@ import click
 from spbench.bench import kernel_names
 from spbench.cli.basics import choice, listing_format_option
 from spbench.cli.options import define_option, device_option
+from spbench.core.definitions_file import read_definitions
 from spbench.core.notes import counted
-from spbench.files.definitions import read_definitions
 from spbench.kernels.compiler.cache import cache_folder
 
 

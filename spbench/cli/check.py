@@ -18,9 +18,9 @@ from spbench.core.matrix import Coo
 from spbench.core.notes import counted
 from spbench.core.operations import OPERATIONS, Kind
 from spbench.core.signature import Arguments, Arrays
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading
-from spbench.files.writing import write_matrix
+from spbench.files.formats.options import Reading
+from spbench.files.read.opening import read_stored
+from spbench.files.write.writing import write_matrix
 from spbench.kernels.job import Settings
 
 _CHECKABLE = [name for name, kind in OPERATIONS.items() if kind is not Kind.FILE]

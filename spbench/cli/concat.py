@@ -8,7 +8,7 @@ import click
 from spbench.cli.basics import INPUT, GroupedCommand, choice
 from spbench.cli.conversion import add_conversion_options, begin_conversion
 from spbench.cli.streams import show_progress
-from spbench.files.concat import concat
+from spbench.files.commands.concat import concat
 
 
 @click.command("concat", cls=GroupedCommand)

@@ -17,9 +17,8 @@ from spbench.cli.basics import (
     threads_option,
 )
 from spbench.core.machine import reuse_freed_memory
-from spbench.files.convert import Conversion
-from spbench.files.keywords import conversion_of
-from spbench.files.stored import LAYOUTS
+from spbench.files.commands.options import Conversion, conversion_of
+from spbench.files.flow.stored import LAYOUTS
 from spbench.ops.orderings import ORDERINGS
 
 _OPTIONS = [

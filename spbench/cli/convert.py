@@ -7,7 +7,7 @@ import click
 from spbench.cli.basics import INPUT, GroupedCommand
 from spbench.cli.conversion import add_conversion_options, begin_conversion
 from spbench.cli.streams import show_progress, tell
-from spbench.files.convert_many import convert_all
+from spbench.files.commands.convert import convert_all
 
 
 @click.command("convert", cls=GroupedCommand)

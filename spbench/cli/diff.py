@@ -13,14 +13,14 @@ from spbench.cli.basics import (
     READING_OPTIONS,
     GroupedCommand,
     take_limits,
-    take_reading,
     threads_option,
 )
 from spbench.cli.streams import show_progress
 from spbench.core.notes import counted, printable
 from spbench.core.types import value_text
-from spbench.files.diff import Comparison, Mismatch, Side, diff
-from spbench.files.stored import Labels
+from spbench.files.commands.diff import Comparison, Mismatch, Side, diff
+from spbench.files.flow.labels import Labels
+from spbench.files.read.options import take_reading
 
 
 def _tolerance(ctx: click.Context, param: click.Parameter, rtol: float) -> float:

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 import click
 
-from spbench.files.collection import SITE, fetch
+from spbench.files.io.collection import SITE, fetch
 
 
 @click.command("fetch")

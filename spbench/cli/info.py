@@ -18,19 +18,19 @@ from spbench.cli.basics import (
     completing,
     listing_format_option,
     take_limits,
-    take_reading,
     threads_option,
 )
 from spbench.cli.streams import show_progress, tell
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, message_of
 from spbench.core.notes import counted, one_note
-from spbench.files.generators import FORMS
-from spbench.files.info import describe, describe_header, opened_source
-from spbench.files.inputs import Source, sources_at
-from spbench.files.limits import Limits
-from spbench.files.outputs import replacing, require_not_an_input, require_writable
-from spbench.files.stored import Reading
+from spbench.files.commands.info import describe, describe_header, opened_source
+from spbench.files.commands.limits import Limits
+from spbench.files.formats.options import Reading
+from spbench.files.read.generators import FORMS
+from spbench.files.read.inputs import Source, sources_at
+from spbench.files.read.options import take_reading
+from spbench.files.write.outputs import replacing, require_not_an_input, require_writable
 
 _DOTS, _PIXELS = 96, 1024  # along the longer side of a picture
 

@@ -6,7 +6,7 @@ import click
 from spbench.bench import kernel_names
 from spbench.cli.basics import choice, listing_format_option
 from spbench.cli.options import define_option
-from spbench.files.definitions import read_definitions
+from spbench.core.definitions_file import read_definitions
 
 
 @click.command("kernels")

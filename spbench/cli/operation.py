@@ -27,17 +27,17 @@ from spbench.cli.basics import (
     READING_OPTIONS,
     GroupedCommand,
     take_limits,
-    take_reading,
 )
 from spbench.cli.streams import show_progress
+from spbench.core.definitions_file import read_definitions
 from spbench.core.errors import InputError
 from spbench.core.loss import losses
 from spbench.core.notes import warn
 from spbench.core.operations import OPERATIONS, SUMMARIES, Kind
-from spbench.files.definitions import read_definitions
-from spbench.files.inputs import Source, named_apart, sources_at
-from spbench.files.limits import Limits
-from spbench.files.outputs import require_not_an_input, require_writable
+from spbench.files.commands.limits import Limits
+from spbench.files.read.inputs import Source, named_apart, sources_at
+from spbench.files.read.options import take_reading
+from spbench.files.write.outputs import require_not_an_input, require_writable
 
 _TABLE_OPTION = click.option(
     "--table",
@@ -118,7 +118,7 @@ def run_cases(
 
 
 def _write_table(cases: Sequence[Case], path: Path, limits: Limits, has_other_output: bool) -> None:
-    from spbench.bench.totals import write_totals
+    from spbench.bench.untimed import write_totals
 
     if len(cases) > 1:
         raise InputError("--table takes one matrix, and several were given")

@@ -20,7 +20,7 @@ from spbench.cli.basics import (
 )
 from spbench.core.errors import InputError
 from spbench.core.types import TYPES
-from spbench.files.generators import FORMS
+from spbench.files.read.generators import FORMS
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.compiler.library import MAX_THREADS
 from spbench.kernels.compiler.lookup import JIT_MODES

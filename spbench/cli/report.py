@@ -9,7 +9,7 @@ from spbench.bench.report.history import runs_in_order
 from spbench.bench.report.study import study_of
 from spbench.cli.basics import OUTPUT
 from spbench.core.errors import InputError
-from spbench.files.outputs import replacing, require_not_an_input, require_writable
+from spbench.files.write.outputs import replacing, require_not_an_input, require_writable
 
 _TABLES = {".md": markdown.of_study, ".csv": csv.of_study, ".tex": latex.of_study}
 _EXTENSIONS = (".html", ".htm", "", ".pdf", ".svg", *_TABLES)

@@ -18,7 +18,7 @@ from spbench.cli.rocsparse_case import FUNCTIONS, PRECISIONS, WIDTHS, Flags, cas
 from spbench.cli.rocsparse_sweep import Sweep, require_few_runs, sweep_in
 from spbench.core.errors import InputError
 from spbench.core.notes import held_notes, note
-from spbench.files.outputs import replacing, require_not_an_input, require_writable
+from spbench.files.write.outputs import replacing, require_not_an_input, require_writable
 
 
 def _number(

@@ -15,9 +15,9 @@ from spbench.core.errors import InputError, UnavailableError
 from spbench.core.notes import note, warn
 from spbench.core.operations import CONVERSIONS
 from spbench.core.types import TYPES
-from spbench.files.collection import PREFIX
-from spbench.files.inputs import Source
-from spbench.files.stored import Reading
+from spbench.files.formats.options import Reading
+from spbench.files.io.collection import PREFIX
+from spbench.files.read.inputs import Source
 from spbench.kernels.backends import BACKENDS, backend_named
 from spbench.kernels.job import Settings
 from spbench.kernels.requests import GPU_LAYOUT

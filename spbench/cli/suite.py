@@ -14,7 +14,7 @@ from spbench.cli import options, outcome
 from spbench.cli.basics import INPUT, OUTPUT, GroupedCommand, choice
 from spbench.cli.streams import show_bar, tell
 from spbench.core.notes import counted
-from spbench.files.outputs import require_not_an_input, require_writable
+from spbench.files.write.outputs import require_not_an_input, require_writable
 
 
 @click.command("suite", cls=GroupedCommand)

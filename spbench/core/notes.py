@@ -1,7 +1,7 @@
 """Notes, warnings and progress for the user. The command line shows them on standard error."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -80,3 +80,11 @@ def shares_sent_to(listener: ShareListener | None) -> Iterator[None]:
 def printable(text: str) -> str:
     """Escapes line ends and control characters, which a terminal would obey."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+_MOST_LISTED = 20
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more

@@ -48,9 +48,9 @@ OPERATIONS = {name: kind for name, (kind, _) in _TABLE.items()}
 SUMMARIES = {name: summary for name, (_, summary) in _TABLE.items()}
 CONVERSIONS = tuple(name for name, kind in OPERATIONS.items() if kind is Kind.CONVERSION)
 FUNCTIONS = {
-    "plan" if name == "rebuild" else name: "spbench.files.functions"
+    "plan" if name == "rebuild" else name: "spbench.files.commands.functions"
     if kind is Kind.FILE
     else f"spbench.ops.{name}"
     for name, kind in OPERATIONS.items()
-} | {"convert": "spbench.files.functions", "operator": "spbench.ops.operator"}
+} | {"convert": "spbench.files.commands.functions", "operator": "spbench.ops.operator"}
 """The module of each public function."""

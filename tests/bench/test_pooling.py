@@ -21,7 +21,7 @@ from spbench.bench.timing.pooling import overall
 from spbench.bench.timing.result import MatrixInfo, Result
 from spbench.bench.timing.sampling import Clock, Timing
 from spbench.cli import outcome
-from spbench.files.inputs import Source
+from spbench.files.read.inputs import Source
 from spbench.kernels.backends import BACKENDS
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from spbench.bench import totals
+from spbench.bench import untimed
 from spbench.core.matrix import Coo
 from spbench.files.flow.batches import batches_of
-from spbench.files.stored import Labels, Stored
+from spbench.files.flow.labels import Labels
+from spbench.files.flow.stored import Stored
 
 WITH_AN_EMPTY_ROW = (
     "%%MatrixMarket matrix coordinate real general\n3 2 4\n1 1 1\n1 1 1\n1 2 -0.5\n3 2 4\n"
@@ -46,7 +47,7 @@ def test_a_complex_number_and_a_struct_have_several_columns(table):
 def test_names_stay_text(table, monkeypatch):
     names = Labels(["=1+1", 'a,"b";=c', "\t@x\ny"])
     named = Stored(batches_of(Coo((3, 3), *np.ones((3, 1), int))), row_labels=names)
-    monkeypatch.setattr(totals, "open_stored", lambda *_: nullcontext(named))
+    monkeypatch.setattr(untimed, "open_stored", lambda *_: nullcontext(named))
     lines = table("--axis=rows").stdout.splitlines()
     assert [row[0] for row in csv.reader(lines)] == ["row", "'=1+1", 'a,"b";=c', r"\t@x\ny"]
 

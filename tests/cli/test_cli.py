@@ -14,7 +14,7 @@ from spbench.bench.case import Case, Setup
 from spbench.bench.report import terminal
 from spbench.bench.running import bench
 from spbench.bench.timing.sampling import Timing
-from spbench.files.inputs import Source
+from spbench.files.read.inputs import Source
 from spbench.kernels.backends import BACKENDS
 
 SAMPLE = ("--mtx", "matrices/assembly.mtx", "--iters", "2")

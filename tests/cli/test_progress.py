@@ -12,8 +12,8 @@ import pytest
 from spbench.core.budget import Budget
 from spbench.core.notes import shares_sent_to
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
-from spbench.files.writing import write_matrix
+from spbench.files.read.generators import generate
+from spbench.files.write.writing import write_matrix
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from scipy import sparse
 
 import spbench
 from spbench.core.errors import InputError
-from spbench.files.reading import read_stored
+from spbench.files.read.opening import read_stored
 
 MTX = b"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 7\n"
 OTHER = MTX.replace(b"7", b"8")

@@ -371,7 +371,7 @@ def test_the_function_takes_the_flags_as_keywords(tmp_path):
 def test_a_kept_array_comes_back_bit_for_bit(tmp_path, dtype, values, held):
     array = np.tile(np.array(values, dtype), 50_000)
     with tiny_budget(1, held), within_budget(None, tmp_path, 1):
-        kept = storage.KeptArray(array.dtype)
+        kept = storage.SpooledArray(array.dtype)
         kept.append(array)
         kept.append(array)
         assert kept[3:-1].tobytes() == np.tile(array, 2)[3:-1].tobytes()

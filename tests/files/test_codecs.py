@@ -6,10 +6,10 @@ import random
 import pytest
 
 import spbench
-from spbench.files.codecs import CODECS, compressing, decompressed
-from spbench.files.reading import read_stored
-from spbench.files.stored import FormatError
-from spbench.files.streams import Input
+from spbench.files.flow.faults import FormatError
+from spbench.files.io.codecs import CODECS, compressing, decompressed
+from spbench.files.io.streams import Input
+from spbench.files.read.opening import read_stored
 
 every_codec = pytest.mark.parametrize("suffix", CODECS)
 

@@ -15,8 +15,8 @@ from PIL import Image
 import spbench
 from spbench.core.types import TYPES
 from spbench.files.formats import matrix_market
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading
+from spbench.files.formats.options import Reading
+from spbench.files.read.opening import read_stored
 
 
 def mtx(field, *lines, shape="2 3", symmetry="general"):

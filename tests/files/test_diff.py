@@ -8,9 +8,10 @@ import pytest
 from scipy import sparse
 
 from spbench.core.matrix import Coo
-from spbench.files import diff
+from spbench.files.commands import diff
 from spbench.files.flow.batches import batches_of
-from spbench.files.stored import Labels, Stored
+from spbench.files.flow.labels import Labels
+from spbench.files.flow.stored import Stored
 
 
 @pytest.fixture

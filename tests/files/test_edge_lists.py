@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
-from spbench.files.fitting import Writing
 from spbench.files.flow.batches import batches_of
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading, Stored
-from spbench.files.text import chunks
-from spbench.files.writing import write_stored
+from spbench.files.flow.stored import Stored
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text import chunks
+from spbench.files.read.opening import read_stored
+from spbench.files.write.arranging import Writing
+from spbench.files.write.writing import write_stored
 
 WEIGHTED = [(0, 2, 1.5), (1, 0, 4)]
 PATTERN = [(0, 2, 1), (1, 0, 1)]

@@ -39,7 +39,7 @@ def mirror(monkeypatch, tmp_path):
     monkeypatch.setenv("SPBENCH_MIRROR", f"http://user:secret@127.0.0.1:{server.server_port}/")
     monkeypatch.setenv("SPBENCH_CACHE", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("spbench.files.collection.sleep", lambda _: None)
+    monkeypatch.setattr("spbench.files.io.collection.sleep", lambda _: None)
     yield server
     server.shutdown()
     server.server_close()

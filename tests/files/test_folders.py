@@ -15,7 +15,7 @@ import spbench
 from spbench.bench.suite.spec import sources_for
 from spbench.core.atomic import all_or_none
 from spbench.core.errors import InputError
-from spbench.files.inputs import sources_at
+from spbench.files.read.inputs import sources_at
 
 MATRIX = sparse.csr_array(np.array([[0, 2, 0], [3, 0, 4]], np.int16))
 

@@ -23,12 +23,14 @@ from spbench.bench.problems.read import require_same_tuples
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
-from spbench.files.fitting import Writing
 from spbench.files.flow.batches import batches_of
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading, Stored
-from spbench.files.text import chunks
-from spbench.files.writing import target_of, write_stored
+from spbench.files.flow.stored import Stored
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text import chunks
+from spbench.files.read.opening import read_stored
+from spbench.files.write.arranging import Writing
+from spbench.files.write.target import checked_target
+from spbench.files.write.writing import write_stored
 
 pytestmark = pytest.mark.filterwarnings("ignore:(took the edges|skipped the heading)")
 
@@ -59,12 +61,12 @@ def test_a_round_trip_loses_nothing(tmp_path, suffix, data):
     can_be_pattern = value_type.name == "fp64" and not suffix.startswith(("npz", "csr"))
     if suffix == "smtx" or (can_be_pattern and data.draw(st.booleans())):
         stored = Stored(stored.with_values(np.ones(stored.tuples.count)).batches, pattern=True)
-    layout = data.draw(st.sampled_from(target_of(path)[0].layouts))
+    layout = data.draw(st.sampled_from(checked_target(path, Writing()).format.layouts))
     back = store(
         path,
         stored,
         layout=layout,
-        compress=target_of(path)[0].compresses and data.draw(st.booleans()),
+        compress=checked_target(path, Writing()).format.compresses and data.draw(st.booleans()),
     )
     require_same_tuples(back.tuples, stored.tuples)
     if suffix.startswith("csr") and not stored.tuples.count:

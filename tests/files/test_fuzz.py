@@ -32,9 +32,11 @@ from test_solver_formats import (
 from spbench.core.errors import InputError
 from spbench.core.matrix import require_in_range
 from spbench.core.types import TYPES
-from spbench.files.reading import read_outline, read_stored
-from spbench.files.stored import FormatError, Reading
-from spbench.files.text.faults import cells_of, lose_out_of_range, record, unquoted
+from spbench.files.flow.faults import FormatError
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text.cells import cells_of, unquoted
+from spbench.files.formats.text.numbers import lose_out_of_range, record
+from spbench.files.read.opening import read_outline, read_stored
 from spbench.kernels.cpu.numbering import NAME_BIT, Numbering
 from spbench.kernels.cpu.text import PADDING, Grammar, Parser, Picker, Table
 

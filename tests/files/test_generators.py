@@ -12,8 +12,8 @@ from spbench.bench.timing.sampling import Timing
 from spbench.core.algebra import all_monoids
 from spbench.core.errors import InputError
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
-from spbench.files.inputs import Source
+from spbench.files.read.generators import generate
+from spbench.files.read.inputs import Source
 from spbench.ops.replay import digest
 
 

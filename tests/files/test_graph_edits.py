@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import spbench
-from spbench.files.text import chunks
+from spbench.files.formats.text import chunks
 
 
 def entries(path):

@@ -11,8 +11,8 @@ import pytest
 from conftest import ROOT
 from scipy import sparse
 
-from spbench.files.reading import read_outline
-from spbench.files.registry import FOLDER_FORMATS
+from spbench.files.formats.registry import FOLDER_FORMATS
+from spbench.files.read.opening import read_outline
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 

@@ -16,8 +16,8 @@ import pytest
 from scipy import sparse
 
 import spbench
-from spbench.files.codecs import CODECS
-from spbench.files.registry import FORMATS
+from spbench.files.formats.registry import FORMATS
+from spbench.files.io.codecs import CODECS
 
 SPBENCH = sys.executable, "-m", "spbench"
 WRITTEN = [kind for kind in FORMATS.values() if kind.layouts]
@@ -301,6 +301,6 @@ def test_a_killed_suite_leaves_no_temporary_folder(tmp_path, victim):
 @pytest.mark.parametrize("fault", [os.abort, lambda: sum(itertools.count())], ids=["crash", "hang"])
 def test_hdf5_that_crashes_or_hangs_is_a_damaged_file(spb, monkeypatch, tmp_path, fault):
     path = random_matrix(tmp_path / "m.h5", 10)
-    monkeypatch.setattr("spbench.files.hdf5._LEAST_SECONDS", 1)
+    monkeypatch.setattr("spbench.files.formats.hdf5.files._LEAST_SECONDS", 1)
     monkeypatch.setattr("h5py.File", lambda *_: fault())
     assert "the file is damaged" in spb("info", path, code=2).stderr

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from spbench.files.reading import read_stored
+from spbench.files.read.opening import read_stored
 
 COUNT = 1000
 EDGES = [(k, (7 * k) % COUNT, k + 0.5) for k in range(COUNT)]
@@ -79,7 +79,7 @@ def test_no_header_takes_more_than_linear_time(tmp_path):
     script = """
 import sys
 from spbench.core.errors import InputError
-from spbench.files.reading import read_stored
+from spbench.files.read.opening import read_stored
 for path in sys.argv[1:]:
     try:
         read_stored(path)

@@ -13,7 +13,7 @@ from scipy import sparse
 import spbench
 from spbench.core.errors import InputError
 from spbench.core.types import TYPES
-from spbench.files.reading import read_stored
+from spbench.files.read.opening import read_stored
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 CLEAN = BANNER + "2 3 2\n1 3 0.5\n2 1 -400\n"
@@ -164,7 +164,9 @@ def test_shared_corpus(shared):
 
 def test_the_clean_corpus_agrees_with_scipy_entry_for_entry(shared):
     paths = [shared / "corpus" / row["file"] for row in corpus(shared) if row["outcome"] == "read"]
-    clean = [path for path in paths if path.name != BEYOND_FP64 and read_stored(path).plain]
+    clean = [
+        path for path in paths if path.name != BEYOND_FP64 and read_stored(path).trailer().is_plain
+    ]
     assert len(clean) > 30
     for path in clean:
         ours, theirs = spbench.read(path), scipy.io.mmread(path)

@@ -10,8 +10,8 @@ from test_edge_lists import entries
 
 import spbench
 from spbench.core.errors import InputError
-from spbench.files.reading import read_stored
-from spbench.files.text import chunks
+from spbench.files.formats.text import chunks
+from spbench.files.read.opening import read_stored
 
 PATH = [(0, 1, 1), (1, 0, 1), (1, 2, 1), (2, 1, 1)]
 WEIGHTED = [(0, 1, 5), (1, 0, 5), (1, 2, 7), (2, 1, 7)]

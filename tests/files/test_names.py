@@ -9,8 +9,8 @@ import pytest
 from scipy import sparse
 
 import spbench
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading
+from spbench.files.formats.options import Reading
+from spbench.files.read.opening import read_stored
 
 TABLES = {
     "pandas": ",a,b,c\nG 1,5,0,2\nG2,0,7,0\n",

@@ -7,7 +7,7 @@ import h5py
 import pytest
 from conftest import ROOT
 
-from spbench.files.reading import read_stored
+from spbench.files.read.opening import read_stored
 
 
 @pytest.mark.parametrize("comment", ["plain", "Größe 行列", "long " * 40_000], ids=len)

@@ -11,8 +11,8 @@ from test_edge_lists import entries
 
 import spbench
 from spbench.core.errors import InputError
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading
+from spbench.files.formats.options import Reading
+from spbench.files.read.opening import read_stored
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")

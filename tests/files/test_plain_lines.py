@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from spbench.core.types import TYPES
-from spbench.files.reading import read_stored
-from spbench.files.stored import FormatError, Reading
-from spbench.files.streams import Input
-from spbench.files.text import chunks
+from spbench.files.flow.faults import FormatError
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text import chunks
+from spbench.files.io.streams import Input
+from spbench.files.read.opening import read_stored
 from spbench.kernels.cpu.text import PADDING, Grammar, Parser
 
 SIZE = 99_999_990

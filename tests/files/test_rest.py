@@ -246,7 +246,7 @@ def test_a_matrix_of_probes_has_the_ids_of_their_genes(spb):
 
 @pytest.mark.parametrize("name", ["a.mat", "a.graph"])
 def test_a_shape_that_cannot_be_written_is_refused_before_sorting(spb, monkeypatch, name):
-    monkeypatch.delattr("spbench.files.writing.Fitted")
+    monkeypatch.delattr("spbench.files.write.writing.Arranged")
     text = "%%MatrixMarket matrix coordinate real general\n2 600000000 1\n1 1 1\n"
     assert "cannot write" in spb("convert", "-", name, input=text, code=2).stderr
 

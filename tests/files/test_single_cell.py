@@ -15,8 +15,8 @@ from scipy import sparse
 
 import spbench
 from spbench.core.errors import InputError
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading
+from spbench.files.formats.options import Reading
+from spbench.files.read.opening import read_stored
 
 pytestmark = pytest.mark.filterwarnings("error::anndata.OldFormatWarning")
 
@@ -187,7 +187,7 @@ def test_repeated_gene_names_get_scanpys_numbers_and_come_back_without(spb, tmp_
 @pytest.mark.parametrize("group", ["matrix", "hg19"])
 def test_a_10x_h5_is_known_by_its_content(spb, tmp_path, group):
     path = make_h5(tmp_path / "counts.h5", [group])
-    assert read_stored(io.BytesIO(gzip.compress(path.read_bytes()))).format == "10x-h5"
+    assert read_stored(io.BytesIO(gzip.compress(path.read_bytes()))).origin.format == "10x-h5"
     spb("convert", path, tmp_path / "c.h5ad")
     assert_is_the_counts(tmp_path / "c.h5ad")
 
@@ -196,7 +196,7 @@ def test_the_genomes_of_an_old_10x_h5_are_members(tmp_path):
     path = make_h5(tmp_path / "counts.h5", ["hg19", "mm10"])
     with pytest.raises(InputError, match="2 matrices: hg19, mm10"):
         spbench.read(path)
-    assert read_stored(path, Reading(member="mm10")).left_behind == ("hg19",)
+    assert read_stored(path, Reading(member="mm10")).origin.left_behind == ("hg19",)
 
 
 @pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_matrix, np.float16])
@@ -230,7 +230,7 @@ def test_a_file_of_anndata_before_0_7_is_read(tmp_path):
         file["obs"] = np.array([(name, 7) for name in CELLS], [("index", "S6"), ("depth", "i4")])
         file["var"] = np.array([(name,) for name in IDS], [("index", "S2")])
     stored = read_stored(tmp_path / "old.h5ad")
-    assert (stored.row_labels.names, stored.left_behind) == (CELLS, ("obs/depth",))
+    assert (stored.row_labels.names, stored.origin.left_behind) == (CELLS, ("obs/depth",))
     assert stored.tuples.values.tolist() == [1, 3, 2, 4]
 
 
@@ -279,8 +279,8 @@ def test_no_file_is_replaced_by_a_poorer_copy_of_itself(spb, analysed, tmp_path)
         (["convert", analysed, analysed, "--transpose"], "layers/twice"),
         (["convert", analysed, tmp_path / "alias.h5ad", "--member=twice"], "lose X"),
         (["csr2csc", "--mtx", analysed, "--save", analysed, "--action=symbolic"], "replace the"),
-        (["convert", h5, h5], "replaced by Binsparse"),
-        (["convert", folder, h5], "replaced by Binsparse"),
+        (["convert", h5, h5], "the names of"),
+        (["convert", folder, h5], "the names of"),
         (["convert", folder, folder / "matrix.mtx.gz"], "lose the names of the genes"),
         (["convert", wide, wide, "--to", "10x"], "lose the cells' annotations"),
     ]:

@@ -15,8 +15,8 @@ from test_archives import zipped
 
 import spbench
 from spbench.core.errors import InputError
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading
+from spbench.files.formats.options import Reading
+from spbench.files.read.opening import read_stored
 
 REAL = sparse.csc_array([[1.5, 0, 0, 2], [0, 0, 0, -3], [4, 0, 5, 0]])
 COMPLEX = REAL * (1 - 2j)
@@ -95,7 +95,7 @@ def assert_holds(stored, expected):
 def test_the_one_sparse_matrix_of_a_mat_file_is_read(save, kind):
     stored = read(save({"b": np.ones((3, 1)), "K": MATRICES[kind], "name": "A"}))
     assert_holds(stored, MATRICES[kind])
-    assert (stored.format, stored.left_behind) == ("mat", ("the variables b, name",))
+    assert (stored.origin.format, stored.origin.left_behind) == ("mat", ("the variables b, name",))
 
 
 @each_version
@@ -105,7 +105,10 @@ def test_a_problem_of_the_collection_gets_its_explicit_zeros_back(save, member):
     assert_holds(stored, REAL)
     zeros = stored.tuples.take(stored.tuples.values == 0)
     assert (zeros.rows.tolist(), zeros.cols.tolist()) == ([1, 2], [1, 3])
-    assert "Problem.aux.M" in stored.left_behind[0] and "Zeros" not in stored.left_behind[0]
+    assert (
+        "Problem.aux.M" in stored.origin.left_behind[0]
+        and "Zeros" not in stored.origin.left_behind[0]
+    )
 
 
 @each_version
@@ -209,7 +212,7 @@ def test_petscs_widths_are_found_whatever_follows(integer, value, vector_length)
     for before in (b"", vector):
         stored = read(before + petsc_matrix(expected, integer) + vector)
         assert_holds(stored, expected)
-    assert stored.left_behind == (("2 vectors",) if vector else ())
+    assert stored.origin.left_behind == (("2 vectors",) if vector else ())
 
 
 def test_type_tells_petscs_single_complex_values_from_doubles(spb):

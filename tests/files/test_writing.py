@@ -9,11 +9,11 @@ import pytest
 from scipy import sparse
 
 from spbench.core.matrix import Coo
-from spbench.files.fitting import Writing
 from spbench.files.flow.batches import batches_of
-from spbench.files.reading import read_stored
-from spbench.files.stored import Stored
-from spbench.files.writing import write_matrix, write_stored
+from spbench.files.flow.stored import Stored
+from spbench.files.read.opening import read_stored
+from spbench.files.write.arranging import Writing
+from spbench.files.write.writing import write_matrix, write_stored
 
 
 def tuples(rows, cols, size=3):

@@ -16,7 +16,7 @@ import spbench
 from spbench.bench import kernel_names
 from spbench.core.atomic import atomic_write
 from spbench.core.definitions import BUILT_INS
-from spbench.files.definitions import read_definitions
+from spbench.core.definitions_file import read_definitions
 from spbench.kernels.compiler import cache, cc
 from spbench.kernels.compiler.library import available_isas
 

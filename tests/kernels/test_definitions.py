@@ -18,9 +18,9 @@ from spbench.bench.problems.build import BuildProblem
 from spbench.bench.problems.reduce import AXES, ReduceProblem
 from spbench.core.algebra import all_monoids, all_operators
 from spbench.core.code import Code, Document
+from spbench.core.definitions_file import read_definitions
 from spbench.core.errors import UnverifiableError, WrongResultError
 from spbench.core.types import TYPES, field_of
-from spbench.files.definitions import read_definitions
 from spbench.kernels.compiler.families import REDUCE
 from spbench.kernels.compiler.library import available_isas
 from spbench.kernels.compiler.spec import NOT_COMPILABLE, Spec

@@ -9,10 +9,10 @@ import pytest
 from conftest import ROOT
 
 from spbench.core.algebra import builtin_monoid, builtin_operator
+from spbench.core.definitions_file import read_definitions
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
-from spbench.files.definitions import read_definitions
 from spbench.kernels.compiler import rtc
 from spbench.kernels.compiler.rtc import rocm_path
 from spbench.kernels.compiler.spec import Spec

@@ -14,7 +14,7 @@ from spbench.core.algebra import all_operators, builtin_operator
 from spbench.core.errors import InputError
 from spbench.core.matrix import WIDTH_PAIRS, Coo
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 
 FP64 = TYPES["fp64"]
 

@@ -11,8 +11,8 @@ from scipy import sparse
 import spbench
 from spbench.core.loss import losses
 from spbench.core.notes import held_notes
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading
+from spbench.files.formats.options import Reading
+from spbench.files.read.opening import read_stored
 
 RATINGS = b"user,movie,rating,time\n1,1,4.0,96\n1,3,3.5,97\n"
 

@@ -10,7 +10,7 @@ from spbench.bench.problems.conversion import Conversion
 from spbench.core.matrix import Coo, Csr
 from spbench.core.ordering import stable_order
 from spbench.core.signature import Arrays, arguments_for
-from spbench.files.generators import uniform
+from spbench.files.read.generators import uniform
 from spbench.ops.csrsort import SIGNATURE
 
 

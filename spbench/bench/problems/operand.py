@@ -20,7 +20,7 @@ from spbench.core.matrix import (
 from spbench.core.notes import counted, note
 from spbench.core.ordering import has_duplicates, pointers_of, stable_order
 from spbench.core.types import Array, ValueType, type_of
-from spbench.files.generators import uniform
+from spbench.files.read.generators import uniform
 from spbench.kernels.canonical import Canonical, canonical
 from spbench.kernels.overflow import overflow_in
 

@@ -17,7 +17,7 @@ from spbench.core.errors import InputError, UnsupportedError
 from spbench.core.matrix import Coo, Csr, Widths
 from spbench.core.signature import Arguments, Arrays, Role, arguments_for, evaluate
 from spbench.core.types import Array, type_of
-from spbench.files.generators import uniform
+from spbench.files.read.generators import uniform
 from spbench.kernels.compiler.library import default_threads
 from spbench.kernels.job import Traffic
 from spbench.kernels.requests import Product

@@ -17,13 +17,14 @@ from spbench.core.matrix import Coo
 from spbench.core.ordering import stable_order
 from spbench.core.signature import Arrays, Signature
 from spbench.core.types import Array, type_of
-from spbench.files.archives import is_zip
-from spbench.files.codecs import decompressed
+from spbench.files.flow.stored import Stored
 from spbench.files.formats.matrix_market import read_header
-from spbench.files.reading import read_stored
-from spbench.files.stored import Reading, Stored
-from spbench.files.streams import Input, is_archive
-from spbench.files.text.faults import record
+from spbench.files.formats.options import Reading
+from spbench.files.formats.recognition import is_zip
+from spbench.files.formats.text.numbers import record
+from spbench.files.io.codecs import decompressed
+from spbench.files.io.streams import Input, is_archive
+from spbench.files.read.opening import read_stored
 from spbench.kernels.cpu.text import Grammar
 from spbench.kernels.job import Job, KernelInfo, Settings, Traffic, host_timer
 from spbench.kernels.requests import Prepare
@@ -103,7 +104,7 @@ class FileProblem(Problem):
     @property
     def params(self) -> dict[str, Any]:
         return {
-            "file_format": self.stored.format,
+            "file_format": self.stored.origin.format,
             "type": type_of(self.stored.tuples.values.dtype).name,
         }
 
@@ -125,12 +126,12 @@ class ReadProblem(FileProblem):
 
     @property
     def traffic(self) -> Traffic:
-        file_bytes = sum(Path(name).stat().st_size for name in self.stored.origins)
+        file_bytes = sum(Path(name).stat().st_size for name in self.stored.origin.files)
         return Traffic(file_bytes, self.array_bytes)
 
     @cached_property
     def expected(self) -> Coo:
-        if self.stored.format != "mtx":
+        if self.stored.origin.format != "mtx":
             raise UnverifiableError("the oracle reads only Matrix Market")
         return reference_read(self.path, self.reading)
 
@@ -152,7 +153,9 @@ def _our_job(problem: ReadProblem, settings: Settings) -> Job:
     def call() -> Coo:
         return read_stored(problem.path, reading).tuples
 
-    return Job(host_timer(call), call, KernelInfo(f"read_{problem.stored.format}", "prebuilt"))
+    return Job(
+        host_timer(call), call, KernelInfo(f"read_{problem.stored.origin.format}", "prebuilt")
+    )
 
 
 def with_scipy_threads(threads: int, function: Callable[[], Any]) -> Callable[[], Any]:
@@ -171,7 +174,7 @@ def _scipy_job(problem: ReadProblem, settings: Settings) -> Job:
 
     stored, name = problem.stored, problem.path.name
     start = b""
-    if stored.plain:  # A folder never is, and could not be opened.
+    if stored.trailer().is_plain:  # A folder never is, and could not be opened.
         with problem.path.open("rb") as file:
             start = file.read(2)
     expected_start = {"gz": b"\x1f\x8b", "bz2": b"BZ"}.get(name.rpartition(".")[2], b"%%")

@@ -17,8 +17,9 @@ from spbench.bench.problems.read import (
 from spbench.core.errors import WrongResultError
 from spbench.core.matrix import Coo
 from spbench.core.signature import Arrays, Signature
-from spbench.files.stored import FormatError, Reading
-from spbench.files.writing import write_matrix
+from spbench.files.flow.faults import FormatError
+from spbench.files.formats.options import Reading
+from spbench.files.write.writing import write_matrix
 from spbench.kernels.job import Job, KernelInfo, Settings, Traffic, restoring_job
 from spbench.kernels.requests import Prepare
 

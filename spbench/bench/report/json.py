@@ -12,8 +12,8 @@ from spbench import __version__
 from spbench.bench.timing.pooling import Overall, overall
 from spbench.bench.timing.result import Machine, Result, describe_machine
 from spbench.core.errors import InputError
-from spbench.files.nesting import parse_json
-from spbench.files.outputs import replacing
+from spbench.core.nesting import parse_json
+from spbench.files.write.outputs import replacing
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from spbench.bench.report.json import dumped
 from spbench.bench.timing.result import Result
 from spbench.bench.timing.statistics import summarise
 from spbench.core.notes import printable
-from spbench.files.registry import split_name
+from spbench.files.formats.registry import split_name
 from spbench.ops.layouts import LAYOUTS
 
 _TYPES = {"fp32": "f32_r", "fp64": "f64_r", "fc32": "f32_c", "fc64": "f64_c"}

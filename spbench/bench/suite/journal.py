@@ -18,9 +18,9 @@ import msgspec
 from spbench.bench.report import json as stored
 from spbench.bench.timing.result import Result
 from spbench.core.errors import InputError
+from spbench.core.nesting import parse_json
 from spbench.core.notes import counted, note, warn
-from spbench.files.nesting import parse_json
-from spbench.files.outputs import is_stream, require_writable
+from spbench.files.write.outputs import is_stream, require_writable
 
 _REWRITE_SHARE = 0.01
 """The share of the run's time that may go into rewriting the result file."""

@@ -19,15 +19,15 @@ from spbench.bench.problems.options import ORDERS, Options
 from spbench.bench.timing.sampling import Timing
 from spbench.core.algebra import DERIVED_MONOID_NAMES
 from spbench.core.definitions import Definitions
+from spbench.core.definitions_file import read_definitions
 from spbench.core.errors import InputError, unknown
+from spbench.core.nesting import parse_toml
 from spbench.core.operations import OPERATIONS
-from spbench.files.collection import PREFIX
-from spbench.files.definitions import read_definitions
-from spbench.files.generators import FORMS
-from spbench.files.inputs import Source, named_apart, sources_at
-from spbench.files.nesting import parse_toml
-from spbench.files.registry import FORMATS
-from spbench.files.stored import Reading, checked_columns, checked_sizes
+from spbench.files.formats.registry import FORMATS
+from spbench.files.io.collection import PREFIX
+from spbench.files.read.generators import FORMS
+from spbench.files.read.inputs import Source, named_apart, sources_at
+from spbench.files.read.options import take_reading
 from spbench.kernels.compiler.cache import digest
 from spbench.kernels.compiler.library import MAX_THREADS
 
@@ -168,17 +168,6 @@ def _checked(table: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _reading(run: Mapping[str, Any]) -> Reading:
-    return Reading(
-        format=run.get("input_format"),
-        base=run.get("input_base"),
-        columns=checked_columns(run["columns"]) if "columns" in run else None,
-        shape=checked_sizes(run["shape"]) if "shape" in run else None,
-        heading=run.get("heading"),
-        member=run.get("member"),
-    )
-
-
 def _operations(names: list[str]) -> list[str]:
     found: list[str] = []
     for name in map(str.lower, names):
@@ -290,7 +279,9 @@ def _tasks(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> Ite
         setup = _setup(run)
         variants = [(op, options) for op in run["op"] for options in _options(op, run)]
         for source in run["matrices"]:
-            source = source if source.generated else replace(source, reading=_reading(run))
+            source = (
+                source if source.generated else replace(source, reading=take_reading(dict(run)))
+            )
             for op, options in variants:
                 case = Case(op, source, options, setup)
                 yield Task(_case_id(case), case, run["timeout"])

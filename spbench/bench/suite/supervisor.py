@@ -12,7 +12,7 @@ from spbench.bench.timing.runner import status_for
 from spbench.bench.worker import Worker
 from spbench.core.errors import InputError, SpbenchError
 from spbench.core.notes import held_notes
-from spbench.files.inputs import Source
+from spbench.files.read.inputs import Source
 from spbench.kernels.compiler.library import default_threads
 
 

@@ -13,7 +13,7 @@ from spbench.core.matrix import Coo
 from spbench.core.types import Array
 from spbench.files.flow.batches import Batches, index_dtype, tuple_bytes
 from spbench.files.flow.parallel import in_parallel
-from spbench.files.flow.storage import KeptArray, require_room_to_spill
+from spbench.files.flow.storage import SpooledArray, require_room_to_spill
 from spbench.kernels.cpu.batches import dealt
 
 Group = Callable[[], Coo]
@@ -35,7 +35,7 @@ class _Buckets:
         self._shift = ((len(rows) - 1) // wanted).bit_length()
         self._count = ((len(rows) - 1) >> self._shift) + 1
         index = index_dtype(source.shape)
-        self._arrays = KeptArray(index), KeptArray(index), KeptArray(source.dtype)
+        self._arrays = SpooledArray(index), SpooledArray(index), SpooledArray(source.dtype)
         require_room_to_spill(source.count if source.is_counted else 0)
         runs = np.array(list(in_parallel(self._keep_run, batches)))
         self._run_starts, self._bucket_starts = runs[:, :3].T, runs[:, 3:].T
@@ -43,7 +43,7 @@ class _Buckets:
     def _keep_run(self, batch: Coo) -> Array:
         """Returns where the run starts in each array, and where each bucket starts in the run."""
         run, ends = dealt(batch, self._low, self._shift, self._count)
-        starts = map(KeptArray.append, self._arrays, (run.rows, run.cols, run.values))
+        starts = map(SpooledArray.append, self._arrays, (run.rows, run.cols, run.values))
         return np.concatenate([[*starts, 0], ends])
 
     def _load(self, first: int, end: int, runs: slice = slice(None)) -> Coo:

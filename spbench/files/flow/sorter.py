@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 import numpy as np
 
@@ -19,26 +19,14 @@ from spbench.core.matrix import Coo
 from spbench.files.flow.batches import Batches
 from spbench.files.flow.parallel import in_parallel
 from spbench.files.flow.partitions import Group, partitions
-from spbench.files.flow.storage import kept
+from spbench.files.flow.restart import retried, start_over
+from spbench.files.flow.storage import spooled
 from spbench.kernels.canonical import Canonical, canonical
 from spbench.kernels.cpu.batches import Disorder, disorder
 from spbench.kernels.overflow import overflow_in
 
-T = TypeVar("T")
 _ROWS_PER_TUPLE = 2
 """A group that spans more rows than this for each tuple of a batch has its empty ones left out."""
-
-
-class StartOver(Exception):
-    """What was done with the entries so far is void. The next try will get further."""
-
-
-def retried(work: Callable[[], T]) -> T:
-    while True:
-        try:
-            return work()
-        except StartOver:
-            continue
 
 
 def refuse_overflow(advice: str, cause: str) -> NoReturn:
@@ -53,7 +41,7 @@ class Merging:
     """Gets words for the first entry whose duplicates combine to more than its type holds."""
     on_duplicates: Callable[[int], None] = lambda _: None
     """Gets their number at the end, if there were any."""
-    is_turned: bool = False
+    is_transposed: bool = False
     """Whether the user knows the matrix the other way round."""
 
 
@@ -118,7 +106,7 @@ class Sorter:
             return
         del batches
         self._partition()
-        raise StartOver
+        start_over()
 
     def _merged(self, load: Group | Coo) -> tuple[Coo, int, str | None]:
         """Returns a group's entries, the number of its duplicates, and words for an overflow."""
@@ -129,7 +117,7 @@ class Sorter:
             return group, 0, None
         threads = merging.threads if self.is_one_group or budget().threads == 1 else 1
         tuples, band = _band(group, merging.dup, threads, _ROWS_PER_TUPLE * self._source.size)
-        overflow = overflow_in(tuples, merging.dup, band, merging.is_turned)
+        overflow = overflow_in(tuples, merging.dup, band, merging.is_transposed)
         return band.to_coo(), group.count - band.csr.nnz, overflow
 
     def _read(self) -> Iterator[Coo]:
@@ -147,21 +135,21 @@ class Sorter:
 
     @property
     def entries(self) -> Batches:
-        """Reading them may raise StartOver."""
+        """Reading them may start over."""
         source = self._source
         return Batches(source.shape, source.dtype, self.tuple_count, self._read, is_counted=False)
 
-    def hoped(self) -> Batches:
-        """The entries, counted as if there were no duplicates. The first one raises StartOver."""
+    def expecting_no_duplicates(self) -> Batches:
+        """The entries, counted as if there were no duplicates. At the first one, it starts over."""
 
         def checked(batch: Coo) -> Coo:
             if self.duplicates:
-                raise StartOver
+                start_over()
             return batch
 
         return self.entries.map(checked, is_counted=True)
 
 
-def settled(entries: Batches) -> Batches:
+def counted_entries(entries: Batches) -> Batches:
     """Goes through a sorter's entries, so that they are counted and never start over."""
-    return retried(lambda: kept(entries))
+    return retried(lambda: spooled(entries))

@@ -173,7 +173,7 @@ def _narrowed(array: Array) -> tuple[Array, int]:
     return (array.copy() if is_part else array), 0
 
 
-class KeptArray(Pieces):
+class SpooledArray(Pieces):
     """Grows by whole arrays. It keeps them while the budget allows, and spills the others."""
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
@@ -205,11 +205,11 @@ class KeptArray(Pieces):
         self._file.put(offset, bytes_of(array))
         return start
 
-    def extended(self, array: Array) -> "KeptArray":
+    def extended(self, array: Array) -> "SpooledArray":
         """Like `append`. If the array's type is wider, the result is a copy in that type."""
         dtype, wider = np.result_type(self.dtype, array.dtype), self
         if dtype != self.dtype:
-            wider = KeptArray(dtype)
+            wider = SpooledArray(dtype)
             for begin, end in pairwise(self._starts):
                 wider.append(self[begin:end])
         wider.append(array)
@@ -225,7 +225,7 @@ class Spool:
     """Takes tuples whose shape and type need not be known yet, to give them any number of times."""
 
     def __init__(self) -> None:
-        self._columns = [KeptArray(np.dtype(bool)) for _ in range(3)]
+        self._columns = [SpooledArray(np.dtype(bool)) for _ in range(3)]
 
     def append(self, rows: Array, cols: Array, values: Array) -> None:
         """The arrays must not be changed afterwards."""
@@ -250,7 +250,7 @@ class Spool:
         return Batches(shape, dtype, self.count, read)
 
 
-def kept(source: Batches) -> Batches:
+def spooled(source: Batches) -> Batches:
     """Reads the source once. The result is counted, and can be read again at little cost."""
     require_room_to_spill(source.count if source.is_counted else 0)
     spool = Spool()
@@ -260,4 +260,4 @@ def kept(source: Batches) -> Batches:
 
 
 def repeatable(source: Batches) -> Batches:
-    return source if source.is_repeatable else kept(source)
+    return source if source.is_repeatable else spooled(source)

@@ -14,18 +14,22 @@ import numpy as np
 from spbench.core.machine import require_memory
 from spbench.core.matrix import Coo, Shape, checked_shape
 from spbench.core.types import TYPES, Array
-from spbench.files.compressed import (
+from spbench.files.flow.arrays import widths_of
+from spbench.files.flow.batches import Batches
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.storage import Column
+from spbench.files.flow.stored import Original, Output, Rest, Stored
+from spbench.files.flow.symmetry import require_possible
+from spbench.files.formats.checked_arrays import (
     checked_indices,
     compressed_batches,
     coordinate_batches,
     dense_batches,
     require_vector,
 )
-from spbench.files.flow.arrays import widths_of
-from spbench.files.flow.batches import Batches
-from spbench.files.flow.storage import Column
-from spbench.files.foreign import foreign_hdf5
-from spbench.files.hdf5 import (
+from spbench.files.formats.foreign import foreign_hdf5
+from spbench.files.formats.hdf5.arrays import column_of
+from spbench.files.formats.hdf5.files import (
     Hdf5Writer,
     copy_attributes,
     copy_items,
@@ -33,10 +37,9 @@ from spbench.files.hdf5 import (
     reading_hdf5,
     write_hdf5,
 )
-from spbench.files.hdf5_arrays import column_of
-from spbench.files.stored import FormatError, Original, Output, Reading, Rest, Stored, choose_member
-from spbench.files.streams import Input
-from spbench.files.symmetry import require_possible
+from spbench.files.formats.members import choose_member
+from spbench.files.formats.options import Reading
+from spbench.files.io.streams import Input
 
 _NAMES = {known.dtype: known.dtype.name for known in TYPES.values()} | {
     np.dtype(bool): "bint8",
@@ -218,9 +221,9 @@ def _left_behind(group: Any) -> tuple[str, ...]:
 
 def read(source: Input, reading: Reading) -> Stored:
     with _opened_group(source, reading) as group:
-        stored = replace(_read_group(group, source.whole()), left_behind=_left_behind(group))
-        if stored.left_behind:
-            stored = replace(stored, original=source.as_original(group.name))
+        stored = _read_group(group, source.whole()).with_origin(left_behind=_left_behind(group))
+        if stored.origin.left_behind:
+            stored = stored.with_origin(original=source.as_original(group.name))
         return stored
 
 

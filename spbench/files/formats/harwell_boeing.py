@@ -11,11 +11,13 @@ import numpy as np
 from spbench.core.machine import require_memory
 from spbench.core.matrix import LARGEST_SIZE
 from spbench.core.types import TYPES, Array
-from spbench.files.compressed import compressed_batches
-from spbench.files.stored import FormatError, Outline, Reading, Stored
-from spbench.files.streams import Input
-from spbench.files.symmetry import require_possible
-from spbench.files.text.faults import lose_out_of_range, record, shown, whole
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.stored import Outline, Stored
+from spbench.files.flow.symmetry import require_possible
+from spbench.files.formats.checked_arrays import compressed_batches
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text.numbers import lose_out_of_range, record, shown, whole
+from spbench.files.io.streams import Input
 from spbench.kernels.cpu.text import PADDING, Grammar, Parser
 
 _LONGEST_FORMAT = 200

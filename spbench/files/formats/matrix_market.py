@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from spbench.core.budget import budget
 from spbench.core.matrix import LARGEST_SIZE, Coo, Shape, choose_widths
 from spbench.core.types import TYPES, Array, ValueType, type_of
 from spbench.files.flow.batches import Batches, batch_size
-from spbench.files.stored import FormatError, Output, Reading, Stored
-from spbench.files.streams import Input
-from spbench.files.symmetry import require_possible
-from spbench.files.text.chunks import Records, is_long_enough
-from spbench.files.text.comments import Comments
-from spbench.files.text.faults import FIRST_LINES, first_lines, items, separator_of, shown, whole
-from spbench.files.text.writing import comment_lines, write_lines, write_tuples
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.stored import Output, Stored, Trailer
+from spbench.files.flow.symmetry import require_possible
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text.cells import items, separator_of
+from spbench.files.formats.text.chunks import Records, is_long_enough
+from spbench.files.formats.text.comments import Comments
+from spbench.files.formats.text.numbers import FIRST_LINES, first_lines, shown, whole
+from spbench.files.formats.text.writing import comment_lines, write_lines, write_tuples
+from spbench.files.io.streams import Input
 from spbench.kernels.cpu.text import Grammar
 
 _BANNER = re.compile(r'[ \t"]*%{1,2}[ \t]*matrix[ \t]*market\b', re.IGNORECASE | re.ASCII)
@@ -206,25 +209,27 @@ def _coordinate_tuples(header: Header, columns: list[Array], room_factor: int) -
 def read(source: Input, reading: Reading) -> Stored:
     header = read_header(source, reading)
     shape, dtype, is_sparse = header.shape, header.type.dtype, bool(header.grammar.sizes)
-    remainder, later = source.remainder(), dict[str, Any]()
+    remainder, trailer = source.remainder(), Trailer()
 
     room_factor = 2 if header.symmetry != "general" and budget().total is None else 1
 
     def batches() -> Iterator[Coo]:
+        nonlocal trailer
         size = batch_size(shape, dtype, header.count)
         size = size if is_sparse else min(size, _ARRAY_BLOCK)
         with remainder() as lines:
             body = Records(
                 lines, header.grammar, header.count, size, reading.threads, room_factor=room_factor
             )
-            later["line_of"] = body.line_of if is_sparse else None
             for number, columns in enumerate(body):
                 if is_sparse:
                     yield _coordinate_tuples(header, columns, room_factor)
                 else:
                     yield _array_tuples(header, columns[0], number * size)
-        later["comments"] = (*header.comments, *body.chunks.comments)
-        later["plain"] = header.plain and is_sparse and not body.chunks.unusual
+        is_plain = header.plain and is_sparse and not body.chunks.unusual
+        trailer = Trailer(
+            tuple(body.chunks.comments), is_plain, body.line_of if is_sparse else None
+        )
 
     is_counted = is_sparse and (
         reading.header_only or is_long_enough(source, header.grammar, header.count)
@@ -240,7 +245,7 @@ def read(source: Input, reading: Reading) -> Stored:
             were_integers=header.rounds,
         ),
         header.symmetry,
-        later=later.copy,
+        trailer=lambda: trailer,
         pattern=not header.grammar.numbers,
         comments=header.comments,
     )

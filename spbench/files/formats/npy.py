@@ -10,10 +10,12 @@ import numpy as np
 
 from spbench.core.matrix import Shape, checked_shape
 from spbench.core.types import Array
-from spbench.files.compressed import compressed_batches
 from spbench.files.flow.arrays import Place, fill, length_of, widths_of
+from spbench.files.flow.faults import FormatError
 from spbench.files.flow.storage import Column, arrays_in
-from spbench.files.stored import FormatError, Output, Reading, Stored
+from spbench.files.flow.stored import Origin, Output, Stored
+from spbench.files.formats.checked_arrays import compressed_batches
+from spbench.files.formats.options import Reading
 
 FILES = ("indptr.npy", "indices.npy", "data.npy", "shape.npy")
 
@@ -64,7 +66,7 @@ def read(folder: Path, reading: Reading, files: ExitStack) -> Stored:
     pointers, indices, values = (_array(folder / name, files) for name in FILES[:3])
     shape = _shape(_mapped(folder / "shape.npy"))
     batches = compressed_batches(shape, pointers, indices, values, _is_by_col(folder))
-    return Stored(batches, origins=tuple(str(folder / name) for name in FILES))
+    return Stored(batches, origin=Origin(files=tuple(str(folder / name) for name in FILES)))
 
 
 def npy_header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:

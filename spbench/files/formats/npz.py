@@ -15,13 +15,15 @@ from spbench.core.machine import require_memory
 from spbench.core.matrix import checked_shape
 from spbench.core.ordering import blocks
 from spbench.core.types import Array
-from spbench.files.compressed import compressed_batches, coordinate_batches, value_dtype
 from spbench.files.flow.arrays import Place, fill, length_of, widths_of, write_array
 from spbench.files.flow.batches import Batches, batches_of
+from spbench.files.flow.faults import FormatError
 from spbench.files.flow.storage import Column, bytes_of, write_at
+from spbench.files.flow.stored import Origin, Original, Output, Rest, Stored
+from spbench.files.formats.checked_arrays import compressed_batches, coordinate_batches, value_dtype
 from spbench.files.formats.npy import npy_content, npy_header
-from spbench.files.stored import FormatError, Original, Output, Reading, Rest, Stored
-from spbench.files.streams import Input
+from spbench.files.formats.options import Reading
+from spbench.files.io.streams import Input
 from spbench.ops.inputs import as_tuples
 
 if TYPE_CHECKING:
@@ -134,8 +136,9 @@ def read(source: Input, reading: Reading) -> Stored:
         batches, others = _batches(file, archive, reading), _other_members(archive)
     return Stored(
         batches.within(partial(_faults_named, file)),
-        left_behind=_in_words(others),
-        original=source.as_original() if others else None,
+        origin=Origin(
+            left_behind=_in_words(others), original=source.as_original() if others else None
+        ),
     )
 
 

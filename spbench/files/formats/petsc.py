@@ -15,12 +15,15 @@ import numpy as np
 from spbench.core.matrix import INT32_MAX, Coo, Shape, checked_shape
 from spbench.core.notes import counted, note, warn
 from spbench.core.types import TYPES, Array, ValueType
-from spbench.files.compressed import compressed_batches, dense_batches, value_dtype
 from spbench.files.flow.arrays import pointers_of, write_array
 from spbench.files.flow.batches import Batches
+from spbench.files.flow.faults import FormatError
 from spbench.files.flow.storage import arrays_in, bytes_of
-from spbench.files.stored import FormatError, Output, Reading, Stored, choose_member
-from spbench.files.streams import Input
+from spbench.files.flow.stored import Origin, Output, Stored
+from spbench.files.formats.checked_arrays import compressed_batches, dense_batches, value_dtype
+from spbench.files.formats.members import choose_member
+from spbench.files.formats.options import Reading
+from spbench.files.io.streams import Input
 
 _VECTOR, _MATRIX, _INDEX_SET = 1211214, 1211216, 1211218
 _CLASS_IDS = range(1211211, 1211226)
@@ -175,7 +178,7 @@ def read(source: Input, reading: Reading) -> Stored:
     dtype = _value_type(matrix, reading).dtype.newbyteorder(">")
     if matrix.dense:
         (cells,) = arrays_in(file.stream, matrix.start, [(dtype, count)])
-        return Stored(dense_batches(shape, cells), left_behind=file.left_behind())
+        return Stored(dense_batches(shape, cells), origin=Origin(left_behind=file.left_behind()))
     integer = np.dtype(f">i{file.width}")
     arrays = (integer, shape[0]), (integer, count), (dtype, count)
     lengths, indices, values = arrays_in(file.stream, matrix.start, arrays)
@@ -186,7 +189,8 @@ def read(source: Input, reading: Reading) -> Stored:
         return _watched_for_triangle(compressed_batches(shape, pointers, indices, values))
 
     return Stored(
-        Batches(shape, value_dtype(dtype), count, batches), left_behind=file.left_behind()
+        Batches(shape, value_dtype(dtype), count, batches),
+        origin=Origin(left_behind=file.left_behind()),
     )
 
 

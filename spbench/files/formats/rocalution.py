@@ -8,11 +8,13 @@ from numpy.typing import DTypeLike
 
 from spbench.core.matrix import INT32_MAX, Shape, checked_shape
 from spbench.core.types import Array, type_of
-from spbench.files.compressed import compressed_batches
 from spbench.files.flow.arrays import write_array
+from spbench.files.flow.faults import FormatError
 from spbench.files.flow.storage import arrays_in
-from spbench.files.stored import FormatError, Outline, Output, Reading, Stored
-from spbench.files.streams import Input
+from spbench.files.flow.stored import Outline, Output, Stored
+from spbench.files.formats.checked_arrays import compressed_batches
+from spbench.files.formats.options import Reading
+from spbench.files.io.streams import Input
 
 MAGIC = b"#rocALUTION binary csr file\n"
 _NARROW_VERSION, _WIDE_VERSION = 10602, 30000

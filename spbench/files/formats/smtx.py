@@ -6,15 +6,18 @@ import numpy as np
 
 from spbench.core.matrix import LARGEST_SIZE, Shape
 from spbench.core.types import TYPES
-from spbench.files.compressed import compressed_batches
 from spbench.files.flow.arrays import pointers_of
 from spbench.files.flow.batches import Batches, batch_size
-from spbench.files.flow.storage import KeptArray
-from spbench.files.stored import FormatError, Output, Reading, Stored
-from spbench.files.streams import Input
-from spbench.files.text.chunks import Records, is_long_enough
-from spbench.files.text.faults import items, separator_of, whole
-from spbench.files.text.writing import comment_lines, write_lines, write_records
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.storage import SpooledArray
+from spbench.files.flow.stored import Output, Stored
+from spbench.files.formats.checked_arrays import compressed_batches
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text.cells import items, separator_of
+from spbench.files.formats.text.chunks import Records, is_long_enough
+from spbench.files.formats.text.numbers import whole
+from spbench.files.formats.text.writing import comment_lines, write_lines, write_records
+from spbench.files.io.streams import Input
 from spbench.kernels.cpu.text import Grammar
 
 _BLOCK = 1 << 22
@@ -42,7 +45,7 @@ def read(source: Input, reading: Reading) -> Stored:
     grammar = Grammar(type=TYPES["int32" if max(shape[1], nnz) < 2**31 else "int64"], flowing=True)
 
     def batches() -> Batches:
-        pointers, indices = KeptArray(grammar.type.dtype), KeptArray(grammar.type.dtype)
+        pointers, indices = SpooledArray(grammar.type.dtype), SpooledArray(grammar.type.dtype)
         count, size = shape[0] + 1 + nnz, min(batch_size(shape, dtype, nnz), _BLOCK)
         for (numbers,) in Records(
             source, grammar, count, size, reading.threads, "pointers and columns"

@@ -10,14 +10,17 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from spbench.core.types import Array
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.labels import Labels
 from spbench.files.flow.parallel import in_parallel
 from spbench.files.flow.storage import Spool
+from spbench.files.flow.stored import Outline, Stored
 from spbench.files.formats.edge_list.edges import grammars_for
 from spbench.files.formats.edge_list.roles import names_both_nodes
-from spbench.files.name_tables import NameTable, claim_texts, name_cells
-from spbench.files.stored import FormatError, Labels, Outline, Reading, Stored
-from spbench.files.streams import Input, require_text
-from spbench.files.text.faults import (
+from spbench.files.formats.name_tables import NameTable, claim_texts
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text.cells import name_cells, separators_in, without_quoted
+from spbench.files.formats.text.numbers import (
     FIRST_LINES,
     NUMBER,
     is_number,
@@ -25,6 +28,7 @@ from spbench.files.text.faults import (
     record,
     shown,
 )
+from spbench.files.io.streams import Input, require_text
 from spbench.kernels.cpu.text import PADDING, Grammar, Parser
 
 LONGEST_LINE = 1 << 26
@@ -33,7 +37,6 @@ _MOST_LABELS, _SAMPLE_CELLS = 64, 4096
 """The first rows show which of the first columns hold text."""
 _COMMENT_MARKS = ("#", "%", "!")
 _TOTALS = re.compile("(grand )?totals?:?|sum", re.IGNORECASE)
-_QUOTED = re.compile(r'"[^"]*"')
 
 
 _MISSING = frozenset(("", "na", "n/a", "null", "none", "-", "."))
@@ -70,8 +73,7 @@ def _filled_cells(line: str, number: int, separator: str) -> list[str]:
 
 
 def _separator_of(line: str) -> str:
-    unquoted = _QUOTED.sub("x", line).strip()
-    return next((mark for mark in "\t;,|" if mark in unquoted), " ")
+    return separators_in(without_quoted(line))[0]
 
 
 def _first_lines(source: Input) -> Iterator[str]:

@@ -16,7 +16,7 @@ from spbench.core.errors import UnavailableError, UnsupportedError
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.notes import held_notes
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 from spbench.kernels.compiler import nvcc
 from spbench.kernels.gpu.memory import Transfers
 from spbench.kernels.job import Settings

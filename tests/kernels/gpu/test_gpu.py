@@ -19,7 +19,7 @@ from spbench.core.algebra import builtin_monoid, builtin_operator
 from spbench.core.errors import KernelError, WrongResultError
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
-from spbench.files.generators import generate
+from spbench.files.read.generators import generate
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.gpu import csr2coo, sort
 from spbench.kernels.peers import rocsparse

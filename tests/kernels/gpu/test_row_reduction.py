@@ -7,8 +7,8 @@ from conftest import ROOT
 from engines import GPU_ENGINES
 
 from spbench.bench.problems.reduce import ReduceProblem
+from spbench.core.definitions_file import read_definitions
 from spbench.core.types import TYPES
-from spbench.files.definitions import read_definitions
 from spbench.kernels.gpu.row_sums import PIECE
 
 NAMES = read_definitions([str(ROOT / "examples/definitions.toml")])

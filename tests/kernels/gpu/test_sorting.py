@@ -9,10 +9,10 @@ from engines import GPU_ENGINES
 
 from spbench.bench.problems.reduce import ReduceProblem
 from spbench.core.algebra import builtin_monoid
+from spbench.core.definitions_file import read_definitions
 from spbench.core.errors import InputError
 from spbench.core.matrix import Csr
 from spbench.core.types import TYPES
-from spbench.files.definitions import read_definitions
 
 FP64 = TYPES["fp64"]
 PLUS = builtin_monoid("plus", FP64)

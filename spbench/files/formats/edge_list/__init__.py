@@ -8,6 +8,8 @@ import numpy as np
 from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Shape
 from spbench.core.notes import counted, held_notes
 from spbench.files.flow.batches import Batches
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.stored import NodeIds, Outline, Stored
 from spbench.files.formats.edge_list.columns import Choice, choose_columns
 from spbench.files.formats.edge_list.edges import Edges, grammars_for
 from spbench.files.formats.edge_list.head import Head, Line, no_edge_found, read_head
@@ -15,10 +17,11 @@ from spbench.files.formats.edge_list.named import NamedEdges
 from spbench.files.formats.edge_list.roles import are_different_things
 from spbench.files.formats.edge_list.undirected import mirrored
 from spbench.files.formats.edge_list.writer import write
-from spbench.files.stored import FormatError, Outline, Reading, Stored
-from spbench.files.streams import Input
-from spbench.files.text.chunks import Chunks
-from spbench.files.text.faults import items, separator_of, shown
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text.cells import items, separator_of
+from spbench.files.formats.text.chunks import Chunks
+from spbench.files.formats.text.numbers import shown
+from spbench.files.io.streams import Input
 from spbench.kernels.cpu.text import Grammar, Table
 
 __all__ = ["outline", "read", "write"]
@@ -119,7 +122,7 @@ def _read_indices(source: Input, reading: Reading, head: Head, choice: Choice) -
         _refuse_totals(batches, base, is_vouched_for=bool(reading.columns))
     comments = (*head.comments, *body.comments)
     return Stored(
-        batches, pattern=pattern, comments=comments, first_id=base, bipartite=stated.bipartite
+        batches, pattern=pattern, comments=comments, ids=NodeIds(base, bipartite=stated.bipartite)
     )
 
 
@@ -132,7 +135,7 @@ def _read_any_nodes(source: Input, reading: Reading, head: Head, table: Table) -
     stored = edges.numbered(
         head, comments, bool(reading.columns) or reading.heading is False, dtype
     ).stored(reading.shape, pattern, comments)
-    return replace(stored, first_id=head.stated.first_index(reading))
+    return replace(stored, ids=stored.ids._replace(first=head.stated.first_index(reading)))
 
 
 def read(source: Input, reading: Reading) -> Stored:
@@ -154,5 +157,5 @@ def read(source: Input, reading: Reading) -> Stored:
         is_described or reading.shape or reading.columns or reading.heading is False
     ):
         _refuse_size_line(stored.batches, head.edge)
-    stored = replace(stored, left_behind=_left_behind(choice), headings=choice.headings)
+    stored = stored.with_origin(left_behind=_left_behind(choice), headings=choice.headings)
     return mirrored(stored, stated.repeats_edges) if stated.undirected else stored

@@ -5,20 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spbench.core.notes import note
+from spbench.files.flow.faults import FormatError
 from spbench.files.formats.edge_list.head import Head, Line, are_units, separator_between
 from spbench.files.formats.edge_list.roles import names_both_nodes, node_columns, weight_columns
-from spbench.files.stored import Columns, FormatError
-from spbench.files.text.faults import (
-    NEEDS_COMPACTING,
-    cells_of,
-    content,
-    is_number,
-    is_word,
-    items,
-    separator_of,
-    shown,
-    unquoted,
-)
+from spbench.files.formats.options import Columns
+from spbench.files.formats.text.cells import cells_of, content, items, separator_of, unquoted
+from spbench.files.formats.text.numbers import NEEDS_COMPACTING, is_number, is_word, shown
 from spbench.kernels.cpu.text import Table
 
 _INDEX_NAMES = ("", "unnamed: 0")

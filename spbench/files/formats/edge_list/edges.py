@@ -10,7 +10,7 @@ from spbench.core.types import TYPES, Array, ValueType
 from spbench.files.flow.batches import Batches
 from spbench.files.flow.storage import Spool
 from spbench.files.formats.edge_list.statements import Statements
-from spbench.files.stored import Reading
+from spbench.files.formats.options import Reading
 from spbench.kernels.cpu.text import Grammar
 
 

@@ -4,25 +4,29 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from spbench.files.flow.faults import FormatError
 from spbench.files.formats.edge_list.roles import names_both_nodes
 from spbench.files.formats.edge_list.statements import Statements
-from spbench.files.stored import Columns, FormatError, Reading
-from spbench.files.streams import Input
-from spbench.files.text.comments import Comments
-from spbench.files.text.faults import (
-    CELL_ERROR,
-    NEEDS_COMPACTING,
-    cell_error,
+from spbench.files.formats.options import Columns, Reading
+from spbench.files.formats.text.cells import (
     cells_of,
     content,
-    first_lines,
     is_divided_by_bars,
-    is_number,
-    is_word,
     items,
     separator_of,
     unquoted,
+    without_quoted,
 )
+from spbench.files.formats.text.comments import Comments
+from spbench.files.formats.text.numbers import (
+    CELL_ERROR,
+    NEEDS_COMPACTING,
+    cell_error,
+    first_lines,
+    is_number,
+    is_word,
+)
+from spbench.files.io.streams import Input
 
 _MOST_HEADINGS = 5
 """This many lines of words, such as a title and the columns' names, may precede the first edge."""
@@ -67,7 +71,7 @@ def no_edge_found(line: int) -> FormatError:
 
 def _without_text(line: str) -> str:
     """Removes quoted text, a dictionary and a comment, whose commas and tabs separate no cells."""
-    line = re.sub(r'"[^"]*"', "x", line).partition("{")[0]
+    line = without_quoted(line).partition("{")[0]
     # Within a name, such as C# or a URL, these signs begin no comment.
     return content(re.sub(r"[^\W\d][^\s,;]*", "x", line))
 

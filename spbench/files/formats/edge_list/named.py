@@ -11,12 +11,14 @@ from spbench.core.loss import lose
 from spbench.core.matrix import Coo
 from spbench.core.notes import counted
 from spbench.core.types import Array
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.labels import NumericIds
 from spbench.files.formats.edge_list.head import Head, Line
 from spbench.files.formats.edge_list.roles import names_both_nodes
-from spbench.files.nodes import Ids, Nodes, Numbered, NumericIds
-from spbench.files.stored import FormatError
-from spbench.files.text.chunks import Chunk
-from spbench.files.text.faults import CELL_ERROR, cells_of, is_number, shown
+from spbench.files.formats.nodes import Ids, Nodes, Numbered
+from spbench.files.formats.text.cells import cells_of
+from spbench.files.formats.text.chunks import Chunk
+from spbench.files.formats.text.numbers import CELL_ERROR, is_number, shown
 from spbench.kernels.cpu.numbering import NAME_BIT, Numbering
 from spbench.kernels.cpu.text import Table
 

@@ -7,8 +7,9 @@ from spbench.core.matrix import LARGEST_SIZE, Shape
 from spbench.core.notes import note
 from spbench.core.types import TYPES, ValueType, type_of
 from spbench.files.flow.batches import Batches
-from spbench.files.stored import FormatError, Reading
-from spbench.files.text.faults import whole
+from spbench.files.flow.faults import FormatError
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text.numbers import whole
 
 _OWN = re.compile(r'"?#spbench: shape (\d+) (\d+) type (\w+) base ([01])( pattern)?\b')
 _SNAP = re.compile(r'[ \t"]*#[ \t]*(un)?directed graph\b', re.IGNORECASE)

@@ -9,13 +9,14 @@ from spbench.core.notes import counted, note
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array
 from spbench.files.flow.batches import Batches, with_images
+from spbench.files.flow.faults import FormatError
 from spbench.files.flow.storage import Spool
-from spbench.files.stored import FormatError, Stored
-from spbench.files.symmetry import by_pairs, count_sides, require_possible
+from spbench.files.flow.stored import Stored
+from spbench.files.flow.symmetry import by_pairs, count_sides, require_possible
 
 
 def _id_of(node: int, stored: Stored) -> str:
-    return stored.row_labels.names[node] if stored.row_labels else str(node + stored.first_id)
+    return stored.row_labels.names[node] if stored.row_labels else str(node + stored.ids.first)
 
 
 def _lacks_image(edges: Coo, stored: Stored, repeats_edges: bool) -> Array | None:

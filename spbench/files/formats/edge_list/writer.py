@@ -3,11 +3,11 @@
 import re
 from typing import IO
 
+from spbench.files.flow.stored import Output
 from spbench.files.formats.edge_list.roles import node_columns
 from spbench.files.formats.edge_list.statements import declaration_of
-from spbench.files.stored import Output
-from spbench.files.text.faults import is_word
-from spbench.files.text.writing import comment_lines, write_lines, write_tuples
+from spbench.files.formats.text.numbers import is_word
+from spbench.files.formats.text.writing import comment_lines, write_lines, write_tuples
 
 
 def _without_formulas(comment: str) -> str:

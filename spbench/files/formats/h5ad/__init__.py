@@ -4,8 +4,9 @@ It is read and written through h5py, by AnnData's on-disk specification. Importi
 takes longer than converting ten million entries.
 """
 
+from spbench.files.formats.h5ad.headings import fit_labels
 from spbench.files.formats.h5ad.reader import is_anndata, outline, read
 from spbench.files.formats.h5ad.writer import rest_of, write
-from spbench.files.hdf5 import load_h5py as load_extra
+from spbench.files.formats.hdf5.files import load_h5py as load_extra
 
-__all__ = ["is_anndata", "load_extra", "outline", "read", "rest_of", "write"]
+__all__ = ["fit_labels", "is_anndata", "load_extra", "outline", "read", "rest_of", "write"]

@@ -7,18 +7,20 @@ import numpy as np
 
 from spbench.core.matrix import Shape, checked_shape
 from spbench.files.flow.batches import Batches
-from spbench.files.hdf5 import is_group, is_text, read_texts, reading_hdf5, require_length
-from spbench.files.hdf5_arrays import batches_in
-from spbench.files.stored import (
-    FormatError,
-    Labels,
-    Outline,
-    Reading,
-    Stored,
-    choose_member,
-    outline_of,
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.labels import Labels
+from spbench.files.flow.stored import Origin, Outline, Stored, outline_of
+from spbench.files.formats.hdf5.arrays import batches_in
+from spbench.files.formats.hdf5.files import (
+    is_group,
+    is_text,
+    read_texts,
+    reading_hdf5,
+    require_length,
 )
-from spbench.files.streams import Input
+from spbench.files.formats.members import choose_member
+from spbench.files.formats.options import Reading
+from spbench.files.io.streams import Input
 
 _TABLES_OF_MATRICES = {"layers": ("obs", "var"), "obsp": ("obs", "obs"), "varp": ("var", "var")}
 """The groups of further matrices, and the tables that describe their rows and their columns."""
@@ -183,7 +185,7 @@ def outline(source: Input, reading: Reading) -> Outline:
         tables = tables_of(path)
         others = [table for table in tables if not _only_numbers_its_rows(file[table])]
         others += _other_elements(file, {path, *tables})
-        return outline_of(Stored(_batches(file[path], source), left_behind=tuple(others)))
+        return replace(outline_of(Stored(_batches(file[path], source))), left_behind=tuple(others))
 
 
 def read(source: Input, reading: Reading) -> Stored:
@@ -200,6 +202,5 @@ def read(source: Input, reading: Reading) -> Stored:
         batches,
         row_labels=row_labels,
         col_labels=col_labels,
-        left_behind=left_behind,
-        original=source.as_original(path),
+        origin=Origin(left_behind=left_behind, original=source.as_original(path)),
     )

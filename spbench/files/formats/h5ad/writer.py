@@ -11,9 +11,11 @@ import numpy as np
 
 from spbench.core.notes import counted, note
 from spbench.files.flow.arrays import widths_of
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.labels import Labels
+from spbench.files.flow.stored import Original, Output, Rest, Stored
 from spbench.files.formats.h5ad.reader import tables_of
-from spbench.files.formats.tenx.names import GENE_SYMBOLS
-from spbench.files.hdf5 import (
+from spbench.files.formats.hdf5.files import (
     Hdf5Writer,
     copy_attributes,
     copy_items,
@@ -21,7 +23,7 @@ from spbench.files.hdf5 import (
     reading_hdf5,
     write_hdf5,
 )
-from spbench.files.stored import FormatError, Labels, Original, Output, Rest, Stored
+from spbench.files.formats.tenx.names import GENE_SYMBOLS
 
 _EMPTY_MAPPINGS = ("layers", "obsm", "obsp", "uns", "varm", "varp")
 
@@ -126,9 +128,9 @@ _TIED_TO_THE_MATRIX = ("X", "layers", "raw", "obs", "obsm", "obsp", "var", "varm
 
 def _moves(stored: Stored, original: Original) -> dict[str, str]:
     """Where each of the new file's elements that are tied to the matrix lies in the old file."""
-    if stored.is_renumbered:
+    if stored.origin.is_renumbered:
         return {}
-    rows, cols = tables_of(original.place)[:: -1 if stored.is_turned else 1]
+    rows, cols = tables_of(original.place)[:: -1 if stored.origin.is_transposed else 1]
     moves = {f"obs{suffix}": rows + suffix for suffix in ("", "m", "p")}
     moves |= {f"var{suffix}": cols + suffix for suffix in ("", "m", "p")}
     if rows == "obs":
@@ -157,4 +159,4 @@ def rest_of(stored: Stored, original: Original) -> Rest:
         is_moved = any(f"{path}/".startswith(f"{old}/") for old in moves.values())
         return is_moved or not _is_tied(path)
 
-    return Rest(copy, tuple(path for path in stored.left_behind if not is_copied(path)))
+    return Rest(copy, tuple(path for path in stored.origin.left_behind if not is_copied(path)))

@@ -12,21 +12,17 @@ from spbench.core.machine import require_memory
 from spbench.core.matrix import INT32_MAX, Shape
 from spbench.core.matrix import Coo as Coo
 from spbench.core.matrix import Csr as Csr
+from spbench.core.notes import listed
 from spbench.files.flow.arrays import pointers_of
 from spbench.files.flow.batches import Batches, chained
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.stored import Origin, Outline, Output, Stored
+from spbench.files.formats.hdf5.files import reading_hdf5
 from spbench.files.formats.matlab import version5, version73
 from spbench.files.formats.matlab.variables import Matrix, Variable
-from spbench.files.hdf5 import reading_hdf5
-from spbench.files.stored import (
-    FormatError,
-    Outline,
-    Output,
-    Reading,
-    Stored,
-    choose_member,
-    listed,
-)
-from spbench.files.streams import Input
+from spbench.files.formats.members import choose_member
+from spbench.files.formats.options import Reading
+from spbench.files.io.streams import Input
 from spbench.ops.inputs import scipy_sparse
 
 _VERSION_5 = {b"\0\1IM": "<", b"\1\0MI": ">"}
@@ -137,7 +133,7 @@ def read(source: Input, reading: Reading) -> Stored:
     if chosen == _PROBLEM and _PROBLEM_ZEROS in loaded:
         tuples = _with_zeros(tuples, loaded[_PROBLEM_ZEROS])
         names.remove(_PROBLEM_ZEROS)
-    return Stored(tuples, left_behind=_in_words(names), headings=(chosen,))
+    return Stored(tuples, origin=Origin(left_behind=_in_words(names), headings=(chosen,)))
 
 
 def is_hdf5(head: bytes) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 
 from spbench.core.types import Array
 from spbench.files.flow.batches import Batches
-from spbench.files.stored import FormatError, Outline
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.stored import Outline
 
 DEEPEST_STRUCT = 16
 """A struct inside this many others is not looked into."""

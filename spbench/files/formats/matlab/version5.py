@@ -17,10 +17,11 @@ import numpy as np
 from spbench.core.machine import require_memory
 from spbench.core.matrix import Shape, checked_shape
 from spbench.core.types import Array, type_of
-from spbench.files.compressed import compressed_batches, dense_batches
 from spbench.files.flow.batches import Batches
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.stored import Outline
+from spbench.files.formats.checked_arrays import compressed_batches, dense_batches
 from spbench.files.formats.matlab.variables import DEEPEST_STRUCT, Matrix, Variable, joined_parts
-from spbench.files.stored import FormatError, Outline
 
 HEADER_BYTES = 128
 _BLOCK = 1 << 18

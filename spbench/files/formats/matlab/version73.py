@@ -9,11 +9,11 @@ import numpy as np
 from spbench.core.machine import require_memory
 from spbench.core.matrix import Shape, checked_shape
 from spbench.core.types import Array, type_of
-from spbench.files.compressed import compressed_batches, dense_batches
 from spbench.files.flow.batches import Batches
+from spbench.files.flow.stored import Outline
+from spbench.files.formats.checked_arrays import compressed_batches, dense_batches
+from spbench.files.formats.hdf5.files import is_group
 from spbench.files.formats.matlab.variables import DEEPEST_STRUCT, Matrix, Variable, joined_parts
-from spbench.files.hdf5 import is_group
-from spbench.files.stored import Outline
 
 _DTYPES = {"double": "float64", "single": "float32", "logical": "bool"} | {
     f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)

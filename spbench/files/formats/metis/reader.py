@@ -13,13 +13,16 @@ from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Coo
 from spbench.core.notes import counted
 from spbench.core.types import TYPES, Array
 from spbench.files.flow.batches import Batches, batch_size, index_dtype
+from spbench.files.flow.faults import FormatError
 from spbench.files.flow.sorter import Merging, Sorter
-from spbench.files.flow.storage import Column, KeptArray
-from spbench.files.stored import FormatError, Outline, Reading, Stored
-from spbench.files.streams import Input
-from spbench.files.symmetry import count_sides, first_asymmetry
-from spbench.files.text.chunks import Chunk, Chunks
-from spbench.files.text.faults import items, shown, whole
+from spbench.files.flow.storage import Column, SpooledArray
+from spbench.files.flow.stored import Origin, Outline, Stored
+from spbench.files.flow.symmetry import count_sides, first_asymmetry
+from spbench.files.formats.options import Reading
+from spbench.files.formats.text.cells import items
+from spbench.files.formats.text.chunks import Chunk, Chunks
+from spbench.files.formats.text.numbers import shown, whole
+from spbench.files.io.streams import Input
 from spbench.kernels.cpu.text import Grammar, count_items
 
 _GRAMMARS = (
@@ -80,7 +83,7 @@ def _read_header(source: Input) -> _Header:
 class _Body:
     """The numbers of the chunks so far, and how many stand on each line (-1 on a comment)."""
 
-    numbers: KeptArray = field(default_factory=lambda: KeptArray(np.dtype(np.int32)))
+    numbers: SpooledArray = field(default_factory=lambda: SpooledArray(np.dtype(np.int32)))
     counts: list[Array] = field(default_factory=list)
     cut_lines: list[int] = field(default_factory=list)
     """The chunks whose last line goes on in the next chunk."""
@@ -234,5 +237,5 @@ def read(source: Input, reading: Reading) -> Stored:
         tuples,
         pattern=not header.has_edge_weights,
         comments=(*header.comments, *comments),
-        left_behind=_left_behind(header),
+        origin=Origin(left_behind=_left_behind(header)),
     )

@@ -10,11 +10,12 @@ from spbench.core.matrix import Coo, Shape
 from spbench.core.types import Array
 from spbench.files.flow.arrays import pointers_of
 from spbench.files.flow.batches import Batches, whole_rows
+from spbench.files.flow.faults import FormatError
 from spbench.files.flow.parallel import in_parallel
+from spbench.files.flow.stored import Output
+from spbench.files.flow.symmetry import first_asymmetry
 from spbench.files.formats.metis.reader import row_ranges
-from spbench.files.stored import FormatError, Output
-from spbench.files.symmetry import first_asymmetry
-from spbench.files.text.writing import comment_lines, write_lines
+from spbench.files.formats.text.writing import comment_lines, write_lines
 from spbench.kernels.cpu.text import format_adjacency
 
 _CHUNK_ITEMS = 1 << 18

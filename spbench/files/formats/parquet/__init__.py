@@ -1,11 +1,12 @@
 """Edge lists and dense tables in Parquet, through pyarrow."""
 
+from spbench.files.flow.stored import Stored
+from spbench.files.formats.options import Reading
 from spbench.files.formats.parquet import table
 from spbench.files.formats.parquet.library import load_extra
 from spbench.files.formats.parquet.reader import EdgeReader, opened_parquet, outline
 from spbench.files.formats.parquet.writer import write
-from spbench.files.stored import Reading, Stored
-from spbench.files.streams import Input
+from spbench.files.io.streams import Input
 
 __all__ = ["load_extra", "outline", "read", "write"]
 

@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spbench.files.codecs import opened
+from spbench.files.flow.faults import FormatError, faults_of
+from spbench.files.flow.stored import Outline, Stored
 from spbench.files.formats.edge_list.roles import node_columns, weight_columns
+from spbench.files.formats.options import Reading
 from spbench.files.formats.parquet import reader
-from spbench.files.stored import FormatError, Outline, Reading, Stored, faults_of
+from spbench.files.io.codecs import opened
 
 FINISHED = "_SUCCESS"
 _LOGS = {
@@ -101,5 +103,5 @@ def read(folder: Path, reading: Reading, files: ExitStack) -> Stored:
         with _opened(folder, part) as file:
             edges.add(file)
     stored = edges.stored()
-    left_behind = (*stored.left_behind, *(f"the column {name}" for name in missing))
-    return replace(stored, left_behind=left_behind, origins=tuple(map(str, parts)))
+    left_behind = (*stored.origin.left_behind, *(f"the column {name}" for name in missing))
+    return stored.with_origin(left_behind=left_behind, files=tuple(map(str, parts)))

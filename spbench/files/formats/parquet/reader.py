@@ -13,6 +13,8 @@ from spbench.core.budget import budget
 from spbench.core.matrix import LARGEST_SIZE
 from spbench.core.notes import counted, held_notes
 from spbench.core.types import TYPES, Array
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.stored import Outline, Stored
 from spbench.files.formats.edge_list.columns import choose_among
 from spbench.files.formats.edge_list.edges import Edges
 from spbench.files.formats.edge_list.roles import (
@@ -21,11 +23,11 @@ from spbench.files.formats.edge_list.roles import (
     node_columns,
 )
 from spbench.files.formats.edge_list.statements import Statements
+from spbench.files.formats.nodes import Ids, Names, Nodes
+from spbench.files.formats.options import Reading
 from spbench.files.formats.parquet.library import COMMENTS, DECLARATION, load_extra
-from spbench.files.nodes import Ids, Names, Nodes
-from spbench.files.stored import FormatError, Outline, Reading, Stored
-from spbench.files.streams import Input
-from spbench.files.text.faults import NEEDS_COMPACTING, shown
+from spbench.files.formats.text.numbers import NEEDS_COMPACTING, shown
+from spbench.files.io.streams import Input
 from spbench.kernels.cpu.numbering import Numbering
 
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -267,12 +269,10 @@ class EdgeReader:
         else:
             batches = self._edges.matrix(stated, reading, dtype)
             stored = Stored(batches, pattern=pattern, comments=self._comments)
-        return replace(
-            stored,
-            first_id=stated.first_index(reading),
-            bipartite=stated.bipartite,
-            left_behind=_left_behind(self._schema, len(self._names)),
-            headings=tuple(self._names),
+        ids = stored.ids._replace(first=stated.first_index(reading), bipartite=stated.bipartite)
+        left_behind = _left_behind(self._schema, len(self._names))
+        return replace(stored, ids=ids).with_origin(
+            left_behind=left_behind, headings=tuple(self._names)
         )
 
 

@@ -4,8 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from spbench.files.flow.labels import Labels
 from spbench.files.flow.storage import Spool
+from spbench.files.flow.stored import Stored
 from spbench.files.formats.edge_list.roles import names_both_nodes
+from spbench.files.formats.name_tables import claim_texts
+from spbench.files.formats.options import Reading
 from spbench.files.formats.parquet.library import DECLARATION
 from spbench.files.formats.parquet.reader import (
     UNNAMED_INDEX,
@@ -16,8 +20,6 @@ from spbench.files.formats.parquet.reader import (
     plain_type,
 )
 from spbench.files.formats.table import label_count, row_labels_of
-from spbench.files.name_tables import claim_texts
-from spbench.files.stored import Labels, Reading, Stored
 
 _CELLS_AT_ONCE = 1 << 20
 

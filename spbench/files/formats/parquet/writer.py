@@ -4,10 +4,10 @@ from typing import IO, Any
 
 from spbench.core.matrix import Coo
 from spbench.core.ordering import blocks
+from spbench.files.flow.stored import Output
 from spbench.files.formats.edge_list.statements import declaration_of
 from spbench.files.formats.edge_list.writer import headings_of
 from spbench.files.formats.parquet.library import COMMENTS, DECLARATION, load_extra
-from spbench.files.stored import Output
 
 _ROW_GROUP = 1 << 20
 

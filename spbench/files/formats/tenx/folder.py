@@ -13,8 +13,14 @@ from typing import IO
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
 from spbench.core.notes import counted, note
-from spbench.files.codecs import compressing, decompressed, opened
+from spbench.files.flow.faults import faults_of
+from spbench.files.flow.labels import Labels
+from spbench.files.flow.stored import Origin, Output, Stored
+from spbench.files.flow.symmetry import expand
 from spbench.files.formats import matrix_market
+from spbench.files.formats.members import choose_member
+from spbench.files.formats.name_tables import NameFile, read_content, read_text
+from spbench.files.formats.options import Reading
 from spbench.files.formats.tenx.names import (
     FEATURE_TYPES,
     FURTHER_COLUMN,
@@ -28,10 +34,8 @@ from spbench.files.formats.tenx.names import (
     sample_with,
     write_columns,
 )
-from spbench.files.name_tables import NameFile, read_content, read_text
-from spbench.files.stored import Labels, Output, Reading, Stored, choose_member, faults_of
-from spbench.files.streams import Input
-from spbench.files.symmetry import expand
+from spbench.files.io.codecs import compressing, decompressed, opened
+from spbench.files.io.streams import Input
 
 FILES = Sample("matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz")
 _RANGE = re.compile(r"[^:]+:\d+-\d+")
@@ -95,7 +99,7 @@ def with_names_that_fit(
         if are_wanted:
             lose(f"the names cannot be read ({error})")
             return stored
-        return replace(stored, left_behind=(f"the names, which cannot be read ({error})",))
+        return stored.with_origin(left_behind=(f"the names, which cannot be read ({error})",))
 
 
 def _text_in(folder: Path, name: str) -> str:
@@ -130,7 +134,8 @@ def read(folder: Path, reading: Reading, files: ExitStack) -> Stored:
     return replace(
         with_names(stored, sample, partial(_text_in, folder)),
         batches=stored.batches.within(partial(faults_of, sample.matrix)),
-        origins=tuple(str(folder / name) for name in sample),
+        trailer=lambda: stored.trailer()._replace(is_plain=False),  # A folder is no one file.
+        origin=Origin(files=tuple(str(folder / name) for name in sample)),
     )
 
 

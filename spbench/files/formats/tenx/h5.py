@@ -1,12 +1,16 @@
 """Cell Ranger's .h5. Since version 3 it has the group `matrix`, and before a group per genome."""
 
+from dataclasses import replace
 from typing import Any
 
+from spbench.files.flow.labels import Labels
+from spbench.files.flow.stored import Origin, Outline, Stored, outline_of
+from spbench.files.formats.hdf5.arrays import batches_in
+from spbench.files.formats.hdf5.files import is_group, is_text, read_shape, read_texts, reading_hdf5
+from spbench.files.formats.members import choose_member
+from spbench.files.formats.options import Reading
 from spbench.files.formats.tenx.names import FEATURE_TYPES, GENE_IDS
-from spbench.files.hdf5 import is_group, is_text, read_shape, read_texts, reading_hdf5
-from spbench.files.hdf5_arrays import batches_in
-from spbench.files.stored import Labels, Outline, Reading, Stored, choose_member, outline_of
-from spbench.files.streams import Input
+from spbench.files.io.streams import Input
 
 _ARRAYS = {"barcodes", "data", "indices", "indptr", "shape"}
 _FEATURE_COLUMNS = {"id": GENE_IDS, "feature_type": FEATURE_TYPES}
@@ -47,7 +51,7 @@ def outline(source: Input, reading: Reading) -> Outline:
     with reading_hdf5("10x .h5", source.whole()) as file:
         group = file[choose_member(_matrix_groups(file), reading.member)]
         batches = batches_in(group, source.whole(), read_shape(group["shape"]), by_col=True)
-        return outline_of(Stored(batches, left_behind=("the names of genes and cells",)))
+        return replace(outline_of(Stored(batches)), left_behind=("the names of genes and cells",))
 
 
 def read(source: Input, reading: Reading) -> Stored:
@@ -62,4 +66,9 @@ def read(source: Input, reading: Reading) -> Stored:
         if file.attrs:
             left_behind.append("the file's attributes")
         batches = batches_in(group, source.whole(), shape, by_col=True)
-        return Stored(batches, row_labels=genes, col_labels=cells, left_behind=tuple(left_behind))
+        return Stored(
+            batches,
+            row_labels=genes,
+            col_labels=cells,
+            origin=Origin(left_behind=tuple(left_behind)),
+        )

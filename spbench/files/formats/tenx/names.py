@@ -6,9 +6,10 @@ import re
 from collections.abc import Collection, Sequence
 from typing import IO, NamedTuple
 
-from spbench.files.codecs import CODECS
-from spbench.files.name_tables import NameTable, are_numbers, plain_heading
-from spbench.files.stored import FormatError, Labels
+from spbench.files.flow.faults import FormatError
+from spbench.files.flow.labels import Labels
+from spbench.files.formats.name_tables import NameTable, are_numbers, plain_heading
+from spbench.files.io.codecs import CODECS
 
 GENE_IDS, GENE_SYMBOLS, FEATURE_TYPES = "gene_ids", "gene_symbols", "feature_types"
 """What scanpy calls the columns of features.tsv."""

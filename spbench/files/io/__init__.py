@@ -1,0 +1,1 @@
+"""Bytes: streams, compression, downloads and child processes. It knows nothing of matrices."""
