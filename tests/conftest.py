@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, settings
 from spbench.cli.main import main
 from spbench.kernels.backends import BACKENDS
 from spbench.kernels.compiler.library import available_isas, library
-from spbench.kernels.cpu.call import handle
+from spbench.kernels.cpu.call import shared_handle
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
@@ -92,10 +92,10 @@ def emulated(monkeypatch):
 def many_cores():
     """The pool then starts as many real threads as a call asks for, up to 64."""
     library().spb_pretend_cores(64)
-    handle.cache_clear()
+    shared_handle.cache_clear()
     yield
     library().spb_pretend_cores(0)
-    handle.cache_clear()
+    shared_handle.cache_clear()
 
 
 @pytest.fixture(scope="session", autouse=True)

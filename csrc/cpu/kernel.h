@@ -61,6 +61,15 @@ SPB_INLINE int spb_workers(const spb_handle *handle, int64_t bytes) {
     return (int)SPB_MAX(1, SPB_MIN(handle->threads, bytes / SPB_BYTES_PER_WORKER));
 }
 
+/* For a loop that waits for another thread. */
+SPB_INLINE void spb_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 /* Into L2 only. A loop that reads as fast as memory allows is slower if it prefetches into L1. */
 SPB_INLINE void spb_prefetch_stream(const void *address) {
     __builtin_prefetch(address, 0, 2);

@@ -1,11 +1,9 @@
 /* Steps on a batch of tuples, for a matrix that passes through memory in pieces. Each runs on the
  * calling thread alone, and spbench/kernels/cpu/batches.py says what it is for. */
 #define _XOPEN_SOURCE 700
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "cpu/kernel.h"
+#include "io/files.h"
 
 enum { ROWS_DESCEND = 1, COLS_DESCEND = 2, REPEATS = 4 };
 
@@ -68,17 +66,6 @@ SPBENCH_API void spb_deal(void *const *in, void *const *out, int64_t count, int6
     default:
         return deal(in, out, count, low, shift, ends, buckets, index_bytes, value_bytes);
     }
-}
-
-/* Returns 0, an errno, or -1 if the file ends too soon. */
-static int read_fully(int file, char *out, int64_t bytes, int64_t offset) {
-    for (int64_t done = 0; done < bytes;) {
-        const ssize_t got = pread(file, out + done, SPB_MIN(bytes - done, 1 << 30), offset + done);
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return got ? errno : -1;
-        done += SPB_MAX(got, 0);
-    }
-    return 0;
 }
 
 #define WIDEN(narrow, wide)                                                                        \

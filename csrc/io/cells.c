@@ -1,5 +1,5 @@
 /* Picks an edge's cells out of a table's lines, so that the parser sees only those. Like the
- * parser, it does not say what is wrong with a line: spbench/files/text/faults.py does. */
+ * parser, it does not say what is wrong with a line: spbench/files/formats/text/numbers.py does. */
 #include "io/digits.h"
 #include "io/text.h"
 

@@ -71,8 +71,8 @@ SPB_INLINE char *write_number(char *p, const spb_grammar *g, const void *values,
     return write_whole(p + negative, ((bits ^ -negative) + negative) & ~0ull >> (64 - 8 * bytes));
 }
 
-int64_t spb_format(const spb_grammar *grammar, const spb_records *records, int64_t begin,
-                   int64_t end, char *text) {
+static int64_t format(const spb_grammar *grammar, const spb_records *records, int64_t begin,
+                      int64_t end, char *text) {
     const spb_grammar g = *grammar; /* copies, which no store to the text can change */
     const spb_records in = *records;
     const char record_end = g.flowing ? g.separator : '\n';
@@ -89,4 +89,29 @@ int64_t spb_format(const spb_grammar *grammar, const spb_records *records, int64
         p[-1] = record_end;
     }
     return p - text;
+}
+
+typedef struct {
+    const spb_grammar *grammar;
+    const spb_records *records;
+    int64_t begin, end, piece_records, slot_bytes;
+    char *text;
+    int64_t *lengths;
+} format_job;
+
+static void format_piece(void *context, int64_t piece, int worker) {
+    (void)worker;
+    const format_job *job = context;
+    const int64_t begin = job->begin + piece * job->piece_records;
+    const int64_t end = SPB_MIN(begin + job->piece_records, job->end);
+    job->lengths[piece] =
+        format(job->grammar, job->records, begin, end, job->text + piece * job->slot_bytes);
+}
+
+void spb_format(const spb_handle *handle, const spb_grammar *grammar, const spb_records *in,
+                int64_t begin, int64_t end, int64_t piece_records, char *text, int64_t slot_bytes,
+                int64_t *lengths) {
+    format_job job = {grammar, in, begin, end, piece_records, slot_bytes, text, lengths};
+    const int64_t pieces = (end - begin + piece_records - 1) / piece_records;
+    handle->run(handle->threads, pieces, format_piece, &job);
 }

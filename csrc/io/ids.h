@@ -26,22 +26,39 @@ typedef struct {
     uint64_t *ids; /* for each number, its key, or the name bit and the name's offset in `names` */
     char *names;   /* each ends with a line feed */
     int64_t count, name_bytes;
+    int64_t most_ids, most_name_bytes;
 } spb_numbering;
+
+SPB_INLINE bool spb_has_room(const spb_numbering *table, int64_t ids, int64_t name_bytes) {
+    return table->count + ids <= table->most_ids &&
+           table->name_bytes + name_bytes <= table->most_name_bytes;
+}
+
+/* The two nodes of each of `count` edges, as spb_pick_cells gives them, and room for their numbers.
+ */
+typedef struct {
+    const uint64_t *keys;
+    const spb_name *names;
+    const char *text;
+    int64_t count;
+    int32_t *numbers[2];
+} spb_nodes;
 
 SPB_INLINE uint64_t spb_mixed(uint64_t word) {
     const unsigned __int128 product = (unsigned __int128)word * 0x9E3779B97F4A7C15u;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* Gives each key its number. Without `names`, the keys may be any 64 bits, and none is a name. */
-SPBENCH_API void spb_number_ids(spb_numbering *numbering, const uint64_t *keys,
-                                const spb_name *names, const char *text, int64_t count,
+/* Gives each key its number. The keys may be any 64 bits, and none is a name. */
+SPBENCH_API void spb_number_ids(spb_numbering *numbering, const uint64_t *keys, int64_t count,
                                 int32_t *numbers);
 
-/* Gives most keys that have a number that number, and the others -1. No key is a name. It reads
- * only the slots, which another thread may fill meanwhile. */
-SPBENCH_API void spb_find_ids(const spb_numbering *numbering, const uint64_t *keys, int64_t count,
-                              int32_t *numbers);
+/* Gives most nodes that have a number that number, and the others -1. Returns the count of those.
+ * Another thread may add to the numberings meanwhile. */
+int64_t spb_find_nodes(spb_numbering *const *numberings, const spb_nodes *nodes);
+
+/* Numbers the nodes that have -1. */
+void spb_number_nodes(spb_numbering *const *numberings, const spb_nodes *nodes);
 
 /* Fills the numbering's empty table from its earlier, smaller one. */
 SPBENCH_API void spb_rehash_ids(spb_numbering *numbering, const spb_id_slot *old, int64_t count);

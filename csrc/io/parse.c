@@ -1,6 +1,6 @@
 /* Parses lines of numbers. The wide parser takes runs of the plainest lines, a fast one the usual
  * line, and a careful one any other. None says what is wrong with a line:
- * spbench/files/text/faults.py does. */
+ * spbench/files/formats/text/numbers.py does. */
 #include "io/numbers.h"
 #include "io/text.h"
 #include "io/wide.h"

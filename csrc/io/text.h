@@ -1,5 +1,5 @@
-/* Lines of numbers, to and from arrays. These functions are serial, and the caller gives each
- * thread chunks of its own. csrc/runtime/bindings.h declares the same. */
+/* Lines of numbers, to and from arrays. These functions take one chunk, and io/reading.h
+ * gives each thread chunks of its own. csrc/runtime/bindings.h declares the same. */
 #pragma once
 
 #include "cpu/kernel.h"
@@ -14,7 +14,7 @@ typedef struct {
     uint64_t base;
     /* Only for parsing. */
     bool digits_only; /* a whole number in another spelling, such as 3.0, is a fault */
-    bool avx512;      /* whether the parser may use it */
+    int isa;          /* the widest spb_isa that the parser may use */
     uint64_t sizes[2], most_negative, most_positive;
 } spb_grammar;
 
@@ -71,6 +71,9 @@ SPBENCH_API int64_t spb_count_items(const char *text, int64_t length, int32_t *c
 SPBENCH_API int64_t spb_format_adjacency(const int64_t *row_ptr, int64_t rows, const void *cols,
                                          int index_bytes, const int64_t *weights, char *text);
 
-/* Writes records [begin, end), and returns the length. An item takes at most 25 bytes. */
-SPBENCH_API int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t begin,
-                               int64_t end, char *text);
+/* Writes records [begin, end) on the pool. Each piece of `piece_records` of them gets a slot of
+ * `slot_bytes` in `text`, and its length in `lengths`. An item takes at most 25 bytes. */
+SPBENCH_API void spb_format(const spb_handle *handle, const spb_grammar *grammar,
+                            const spb_records *in, int64_t begin, int64_t end,
+                            int64_t piece_records, char *text, int64_t slot_bytes,
+                            int64_t *lengths);

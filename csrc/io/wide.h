@@ -26,7 +26,7 @@ typedef uint64_t lanes __attribute__((vector_size(64)));
 static bool wide_takes(const spb_grammar *g) {
     const bool has_plain_value = g->numbers == 1 && g->number_bytes == 8;
     return g->indices == 2 && g->index_bytes == 4 && !g->flowing &&
-           (g->numbers == 0 || has_plain_value) && g->avx512 &&
+           (g->numbers == 0 || has_plain_value) && g->isa == SPB_AVX512 &&
            __builtin_cpu_supports("avx512vbmi2");
 }
 

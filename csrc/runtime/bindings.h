@@ -44,7 +44,8 @@ typedef struct {
     char kind, separator;
     bool flowing;
     uint64_t base;
-    bool digits_only, avx512;
+    bool digits_only;
+    int isa;
     uint64_t sizes[2], most_negative, most_positive;
 } spb_grammar;
 typedef struct {
@@ -58,11 +59,9 @@ typedef struct {
     int slot_bits;
     uint64_t seed;
     void *ids, *names;
-    int64_t count, name_bytes;
+    int64_t count, name_bytes, most_ids, most_name_bytes;
 } spb_numbering;
-void spb_number_ids(spb_numbering *numbering, const void *keys, const void *names, const char *text,
-                    int64_t count, void *numbers);
-void spb_find_ids(const spb_numbering *numbering, const void *keys, int64_t count, void *numbers);
+void spb_number_ids(spb_numbering *numbering, const void *keys, int64_t count, void *numbers);
 void spb_rehash_ids(spb_numbering *numbering, const void *old, int64_t count);
 typedef struct {
     int cells, picks, picked[3];
@@ -75,13 +74,39 @@ typedef struct {
 } spb_table;
 int64_t spb_pick_cells(spb_table *table, const char *text, int64_t length, char *out);
 void spb_parse(const spb_grammar *grammar, const char *text, int64_t length, spb_records *out);
-int64_t spb_format(const spb_grammar *grammar, const spb_records *in, int64_t begin, int64_t end,
-                   char *text);
+typedef struct {
+    int64_t begin, end, count, lines;
+    bool unusual, needs_look;
+} spb_chunk;
+typedef struct {
+    const void *memory;
+    int file;
+    int64_t begin, stop, limit, chunk_bytes, longest_line;
+    const spb_grammar *grammar;
+    const spb_table *table;
+    spb_numbering *numberings[2];
+    void *indices[2], *values;
+    int64_t count, capacity;
+    const void *implied_value;
+    int value_bytes;
+    bool maps_ahead;
+    void *scratch, *chunks;
+    int64_t done, largest[2];
+    bool tracks_largest, found_weight;
+    int64_t needed_ids, needed_name_bytes;
+    int error;
+} spb_reading;
+int64_t spb_scratch_bytes(const spb_reading *reading);
+int spb_read_chunks(void *handle, spb_reading *reading);
+void spb_format(void *handle, const spb_grammar *grammar, const spb_records *in, int64_t begin,
+                int64_t end, int64_t piece_records, char *text, int64_t slot_bytes, void *lengths);
 int64_t spb_count_items(const char *text, int64_t length, void *counts);
 int64_t spb_format_adjacency(const void *row_ptr, int64_t rows, const void *cols, int index_bytes,
                              const void *weights, char *text);
-int64_t spb_mirror(void *rows, void *cols, void *values, int64_t count, int index_bytes,
-                   size_t value_bytes);
+void spb_count_sides(void *handle, void *rows, void *cols, int64_t count, int index_bytes,
+                     int64_t *sides);
+int64_t spb_mirror(void *handle, void *rows, void *cols, void *values, int64_t count,
+                   int index_bytes, size_t value_bytes);
 int spb_disorder(const void *rows, const void *cols, int64_t count, int index_bytes);
 void spb_deal(void **in, void **out, int64_t count, int64_t low, int shift, void *ends,
               int64_t buckets, int index_bytes, size_t value_bytes);

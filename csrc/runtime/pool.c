@@ -44,11 +44,7 @@ static struct {
 static void relax(int spins) {
     if (spins % 64 == 63)
         sched_yield();
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
+    spb_pause();
 }
 
 static int64_t now(void) {

@@ -16,7 +16,7 @@ _PROGRAM_BYTES = 80 * MIB
 """What Python, NumPy, HDF5 and the kernels hold before any matrix is read."""
 _LEAST_WORK_BYTES, _MOST_WORK_BYTES = 32 * MIB, 2048 * MIB
 _BYTES_PER_THREAD = 24 * MIB
-_USUAL_BATCH = 1 << 20
+USUAL_BATCH = 1 << 20
 """So many tuples take far longer than their Python, and their buffers are soon used again."""
 _LEAST_PIECE = 1 << 14
 """Each batch gives a piece to each partition. Batches grow to keep the pieces about this long."""
@@ -92,7 +92,7 @@ class Budget:
 
     def batch_size(self, count: int, tuple_bytes: int) -> int:
         """How many of a matrix's `count` tuples are best handled at a time."""
-        best = max(_USUAL_BATCH, math.isqrt(count * _LEAST_PIECE))
+        best = max(USUAL_BATCH, math.isqrt(count * _LEAST_PIECE))
         largest = self.largest_batch(tuple_bytes)
         return largest if self.total is None else min(best, largest)
 
@@ -110,6 +110,16 @@ _BUDGET: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 def budget() -> Budget:
     return _BUDGET.get() or Budget()
+
+
+@contextmanager
+def on_threads(threads: int) -> Iterator[None]:
+    """For a caller that has the whole matrix in memory. Within a job, the job's budget stays."""
+    token = _BUDGET.set(_BUDGET.get() or Budget(threads=threads))
+    try:
+        yield
+    finally:
+        _BUDGET.reset(token)
 
 
 @contextmanager

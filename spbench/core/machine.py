@@ -6,16 +6,13 @@ An array that cannot fit is refused, before the system kills the process for tou
 import ctypes
 import os
 import resource
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from spbench.core.errors import InputError
-from spbench.core.types import Array
 
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
@@ -54,9 +51,6 @@ def memory_limits() -> list[int]:
 
 
 _SURELY_FITS = 1 << 24
-_HUGE_PAGE = 1 << 21
-_LEAD_BYTES = 4 * _HUGE_PAGE
-_MADV_POPULATE_WRITE = 23
 _group_limits = cache(memory_limits)
 
 
@@ -89,28 +83,6 @@ def require_memory(size: int, purpose: str, advice: str = "") -> None:
         raise InputError(
             f"{purpose} would need {size:,} bytes, and this process can have {usable:,}{advice}"
         )
-
-
-@cache
-def _madvise() -> Any:
-    function = ctypes.CDLL(None).madvise
-    function.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
-    return function
-
-
-def map_pages_ahead(array: Array, begin: int, end: int) -> None:
-    """For threads that fill consecutive parts of a fresh array, such as `array[begin:end]`.
-
-    Threads that first touch one huge page together each clear a page, and all but one in vain. So
-    each part maps the pages that begin a fixed distance after it. An old kernel just refuses.
-    """
-    if sys.platform != "linux" or array.nbytes <= _LEAD_BYTES:
-        return
-    address = array.ctypes.data
-    first = address + begin * array.itemsize + _LEAD_BYTES
-    last = min(address + end * array.itemsize + _LEAD_BYTES, address + array.nbytes - _HUGE_PAGE)
-    for page in range(first + -first % _HUGE_PAGE, last, _HUGE_PAGE):
-        _madvise()(page, _HUGE_PAGE, _MADV_POPULATE_WRITE)
 
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8

@@ -12,7 +12,7 @@ from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import Array, type_of
 from spbench.kernels.compiler.library import default_threads
 from spbench.kernels.cpu.build import Builder
-from spbench.kernels.cpu.call import handle_of
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.conversion import expand_rows
 
 
@@ -28,7 +28,7 @@ class Canonical:
 
     def to_coo(self) -> Coo:
         csr = self.csr
-        rows = expand_rows(csr, handle_of(self.threads))
+        rows = expand_rows(csr, handle_for(self.threads))
         rows = rows if self.numbers is None else self.numbers[rows]
         if self.first_row:
             rows = rows.astype(choose_widths((self.rows, 0), 0).index_dtype, copy=False)

@@ -15,7 +15,6 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import LARGEST_SIZE
 from spbench.core.types import Array, ValueType
 from spbench.kernels.compiler.library import MAX_THREADS, default_threads
-from spbench.kernels.cpu.call import handle_of
 
 _INTEGERS = (int, Integral)  # A union in each call would cost more than the test.
 _TOO_SMALL_TO_SHARE = 64 << 10
@@ -28,10 +27,6 @@ def checked_threads(threads: int | None, input_bytes: int = _TOO_SMALL_TO_SHARE)
     if not isinstance(threads, _INTEGERS) or not 1 <= threads <= MAX_THREADS:
         raise InputError(f"threads must be from 1 to {MAX_THREADS}, and is {threads!r}")
     return int(threads)
-
-
-def handle_for(threads: int | None, input_bytes: int = _TOO_SMALL_TO_SHARE) -> Any:
-    return handle_of(checked_threads(threads, input_bytes))
 
 
 def checked_base(base: Any) -> int:

@@ -21,10 +21,11 @@ from spbench.core.signature import (
 )
 from spbench.core.types import Array, require_on_host
 from spbench.kernels.compiler.library import INVALID_SIZE, INVALID_VALUE, check, ffi
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.check import explain, obeys
 from spbench.kernels.cpu.conversion import aligned_empty, c_function
 from spbench.ops import other_backends, replay
-from spbench.ops.calls import checked_threads, handle_for
+from spbench.ops.calls import checked_threads
 
 _WORTH_ALIGNING = 1 << 15
 """For an output of fewer bytes, aligning it costs more than the copy that the sort would make."""
@@ -129,7 +130,7 @@ def _run_in_c(arguments: Arguments, threads: int | None, out: Array | None) -> A
     }
     given = [ffi.from_buffer(arguments.inputs[array.name]) for array in signature.inputs]
     results = list(map(ffi.from_buffer, outputs.values()))
-    handle = handle_for(threads, max(map(len, given + results)))
+    handle = handle_for(checked_threads(threads, max(map(len, given + results))))
     given += [arguments.numbers[number.name] for number in signature.numbers]
     if arguments.value_dtype is not None:
         given.append(arguments.value_bytes)
@@ -138,7 +139,7 @@ def _run_in_c(arguments: Arguments, threads: int | None, out: Array | None) -> A
 
 
 def _run_elsewhere(arguments: Arguments, backend: str, threads: int | None) -> Arrays:
-    _require_rules(arguments, handle_for(threads))
+    _require_rules(arguments, handle_for(checked_threads(threads)))
     for name, slot in arguments.outputs.items():
         _require_room(name, slot)
     return other_backends.convert(arguments, backend, checked_threads(threads))
@@ -165,7 +166,7 @@ def checked_arguments(
     _require_lengths(arguments)
     _fit_widths(arguments, out)
     if unknown:
-        numbers[unknown] = _find_size(arguments, handle_for(threads))
+        numbers[unknown] = _find_size(arguments, handle_for(checked_threads(threads)))
         if numbers[unknown] > INT32_MAX - base:
             _fit_widths(arguments, out)
     return arguments

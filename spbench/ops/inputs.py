@@ -20,11 +20,11 @@ from spbench.core.matrix import (
 )
 from spbench.core.signature import Rule
 from spbench.core.types import TYPES, Array, require_on_host, type_of
-from spbench.kernels.cpu.call import handle_of
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.check import explain, obeys, require
 from spbench.kernels.cpu.conversion import expand_rows
 from spbench.kernels.overflow import summed
-from spbench.ops.calls import handle_for, require_one_length
+from spbench.ops.calls import checked_threads, require_one_length
 
 _VALUE_DTYPES = frozenset(value_type.dtype for value_type in TYPES.values())
 _INDEX_DTYPES = frozenset(map(np.dtype, (np.int32, np.int64)))
@@ -255,7 +255,7 @@ def tuples_of(entries: Entries, handle: Any) -> Coo:
 
 def as_tuples(matrix: Any, threads: int | None = None) -> Coo:
     """Any SciPy sparse matrix as tuples, all of which lie inside it."""
-    tuples = tuples_of(entries_of(matrix), handle_of(threads))
+    tuples = tuples_of(entries_of(matrix), handle_for(threads))
     require_in_range(tuples)
     return tuples
 
@@ -269,7 +269,7 @@ def as_csr(
     entries = entries_of(matrix)
     if entries.compressed == "rows" and not canonical:
         return Csr(*entries[:4])
-    handle = handle_for(threads)
+    handle = handle_for(checked_threads(threads))
     if entries.compressed == "rows" and is_canonical(entries, handle):
         return Csr(*entries[:4])
     if dtype is not None and entries.values.dtype != bool:

@@ -13,7 +13,7 @@ from spbench.core.layer import trace
 from spbench.core.matrix import Csr
 from spbench.core.types import Array, has_device_values
 from spbench.kernels.compiler.library import check, ffi
-from spbench.kernels.cpu.call import handle_of
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.plan import are_equal
 from spbench.kernels.cpu.product import Multiplier
 from spbench.kernels.job import fastest, host_timer
@@ -247,7 +247,7 @@ def operator(matrix: Any, *, layout: str = "csr", threads: int | None = None) ->
     thread_count = checked_threads(threads)
     entries = entries_of(matrix)
     dtype = product_dtype(entries.values.dtype)
-    was_canonical = entries.compressed == "rows" and is_canonical(entries, handle_of(thread_count))
+    was_canonical = entries.compressed == "rows" and is_canonical(entries, handle_for(thread_count))
     if was_canonical:
         csr = Csr(entries.shape, entries.rows.copy(), entries.cols.copy(), entries.values.copy())
     else:

@@ -6,7 +6,7 @@ from spbench.core.algebra import builtin_operator
 from spbench.core.matrix import Coo, Csr
 from spbench.core.types import Array, type_of
 from spbench.kernels.cpu.build import Builder
-from spbench.kernels.cpu.call import handle_of
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.conversion import expand_rows
 from spbench.ops.inputs import scipy_sparse
 
@@ -35,7 +35,7 @@ def new_places(permutation: Array, dtype: np.dtype) -> Array:
 def permuted(matrix: Csr, permutation: Array, threads: int) -> Csr:
     """The matrix is zero-based and canonical, and so is the result."""
     places = new_places(permutation, matrix.col_idx.dtype)
-    rows = places.take(expand_rows(matrix, handle_of(threads)))
+    rows = places.take(expand_rows(matrix, handle_for(threads)))
     tuples = Coo(matrix.shape, rows, places.take(matrix.col_idx), matrix.values)
     value_type = type_of(matrix.values.dtype)
     plus = builtin_operator("plus", value_type)

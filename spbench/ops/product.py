@@ -14,7 +14,7 @@ from spbench.core.matrix import INT32_MAX, WIDTH_PAIRS, Shape, Widths
 from spbench.core.signature import Arguments, Arrays, Rule
 from spbench.core.types import Array, require_on_host, type_of
 from spbench.kernels.compiler.library import INVALID_VALUE, check, current_isa, ffi
-from spbench.kernels.cpu.call import handle_of
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.check import obeys, require
 from spbench.kernels.cpu.product import Multiplier, unchecked_product
 from spbench.ops import other_backends, replay
@@ -94,7 +94,7 @@ def _for_one_vector(matrix: Any, handle: Any) -> Matrix | None:
 
 def _checked_matrix(op: str, matrix: Any, threads: int, backend: str) -> Matrix:
     """Another back end gets CSC as CSR. That is canonical, and its columns have been checked."""
-    handle, layout = handle_of(threads), getattr(matrix, "format", None)
+    handle, layout = handle_for(threads), getattr(matrix, "format", None)
     if holds_bool(matrix):
         csr = as_csr(matrix, threads, canonical=True)
         return Matrix("csr", csr.shape, csr.arrays, {})
@@ -198,7 +198,7 @@ def _require_usable(out: Array, shape: tuple[int, ...], inputs: Arrays) -> None:
 def _refuse(status: int, matrix: Matrix, threads: int) -> None:
     if status == INVALID_VALUE:
         name, side = ("row_idx", 0) if matrix.layout == "csc" else ("col_idx", 1)
-        require(handle_of(threads), name, Rule.IN_RANGE, matrix.arrays[name], matrix.shape[side])
+        require(handle_for(threads), name, Rule.IN_RANGE, matrix.arrays[name], matrix.shape[side])
     check(status)
 
 

@@ -16,10 +16,11 @@ from spbench.core.matrix import Csr, Entries, Vector, require_in_range
 from spbench.core.signature import COLS, CSR, NNZ, ROWS, ArraySpec, Number, Role, Signature, values
 from spbench.core.types import ValueType, has_device_values, type_of
 from spbench.kernels.canonical import canonical
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.reduce import Reducer
 from spbench.kernels.overflow import overflow_in, summed
 from spbench.ops import other_backends, replay, results
-from spbench.ops.calls import checked_threads, handle_for, report_overflow, require_name
+from spbench.ops.calls import checked_threads, report_overflow, require_name
 from spbench.ops.inputs import (
     canonical_values,
     entries_of,
@@ -171,7 +172,9 @@ def reduce(
     is_plain = axis == "all" and fill is None and backend == "c" and not is_logged
     if is_plain and (values := canonical_values(matrix)) is not None:
         plan = _plan(monoid, values.dtype, chosen and chosen.name)
-        handle = handle_for(1 if threads is None and values.nbytes < _WORTH_WAKING else threads)
+        handle = handle_for(
+            checked_threads(1 if threads is None and values.nbytes < _WORTH_WAKING else threads)
+        )
         if not plan.needs_row_order and not plan.sums:
             return plan.reducer.total(values, handle)[0]
         if plan.sums and not plan.monoid.parts:
@@ -179,7 +182,7 @@ def reduce(
     if has_device_values(matrix):
         return on_gpu("reduce").reduce(matrix, monoid, axis, chosen, fill, backend, threads)
     entries = entries_of(matrix)
-    handle = handle_for(threads, 8 * max(len(entries.values), *entries.shape))
+    handle = handle_for(checked_threads(threads, 8 * max(len(entries.values), *entries.shape)))
     results.require_usable_fill(fill)
     plan = _plan(monoid, entries.values.dtype, chosen and chosen.name)
     results.require_one_monoid(plan.monoid, axis)

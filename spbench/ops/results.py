@@ -7,7 +7,7 @@ import numpy as np
 
 from spbench.core.algebra import Monoid
 from spbench.core.errors import InputError
-from spbench.core.matrix import Shape, Vector
+from spbench.core.matrix import Coo, Shape, Vector
 from spbench.core.types import Array
 from spbench.ops.inputs import scipy_sparse
 
@@ -28,6 +28,17 @@ def compressed(layout: str, shape: Shape, pointers: Array, indices: Array, value
     result = object.__new__(type(model))
     arrays = {"indptr": pointers, "indices": indices, "data": values}
     vars(result).update(arrays, _shape=shape, maxprint=model.maxprint)
+    return result
+
+
+def coordinates(tuples: Coo) -> Any:
+    """For tuples that are in range. SciPy's constructor would go through them on one thread."""
+    model = _model("coo")
+    result = object.__new__(type(model))
+    arrays = {"coords": (tuples.rows, tuples.cols), "data": tuples.values}
+    vars(result).update(
+        arrays, _shape=tuples.shape, maxprint=model.maxprint, has_canonical_format=False
+    )
     return result
 
 

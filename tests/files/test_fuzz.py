@@ -3,11 +3,13 @@ SPBENCH_FUZZ_SECONDS, which the tests share, or SPBENCH_FUZZ_ROUNDS; and SPBENCH
 
 import contextlib
 import faulthandler
+import io
 import os
 import random
 import re
 import sys
 import time
+from contextlib import suppress
 from itertools import compress
 
 import numpy as np
@@ -33,9 +35,12 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import require_in_range
 from spbench.core.types import TYPES
 from spbench.files.flow.faults import FormatError
+from spbench.files.formats.edge_list.edges import TRUE
 from spbench.files.formats.options import Reading
 from spbench.files.formats.text.cells import cells_of, unquoted
+from spbench.files.formats.text.chunks import Body
 from spbench.files.formats.text.numbers import lose_out_of_range, record
+from spbench.files.io.streams import Input
 from spbench.files.read.opening import read_outline, read_stored
 from spbench.kernels.cpu.numbering import NAME_BIT, Numbering
 from spbench.kernels.cpu.text import PADDING, Grammar, Parser, Picker, Table
@@ -195,14 +200,15 @@ def test_the_c_numbering_agrees_with_a_dictionary(separator):
             ["7", "07", "123456789012", "ann", "a-name-of-many-bytes", '"a, b"'], k=2
         )
         line = (mutated(rng, separator.join(cells).encode()).splitlines() or [b""])[0] + b"\n"
-        text = np.frombuffer(line + bytes(PADDING), np.uint8).copy()
-        picker = Picker(table, len(line))
-        picker.pick(text, len(line))
-        if picker.found.fault < 0 and len(picker.keys):
+        body, batches = Body(Input(io.BytesIO(line)), [Grammar()], 1, table, [numbering], TRUE), []
+        with suppress(FormatError):
+            batches = list(body.batches(1))
+        for rows, cols, _ in batches:
             found = cells_of(line[:-1].decode(errors="surrogateescape"), separator)[:2]
             names = [re.sub('^"(.*)"$', r"\1", cell) for cell in found]
-            numbers = [expected.setdefault(name, len(expected)) for name in names]
-            assert numbering.numbers_of(picker.keys, picker.names, text).tolist() == [numbers], line
+            assert [*rows, *cols] == [expected.setdefault(name, len(expected)) for name in names], (
+                line
+            )
     is_name = numbering.keys >= NAME_BIT
     assert numbering.names == list(compress(expected, is_name))
     assert list(map(str, numbering.keys[~is_name])) == list(compress(expected, ~is_name))

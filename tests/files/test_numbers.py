@@ -1,5 +1,6 @@
 """The C parser and writer of numbers, against Python's own conversions."""
 
+import io
 import locale
 from decimal import Decimal, getcontext
 from fractions import Fraction
@@ -10,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spbench.core.types import TYPES, type_of
-from spbench.kernels.cpu.text import PADDING, Formatter, Grammar, Parser
+from spbench.files.formats.text.writing import write_records
+from spbench.kernels.cpu.text import PADDING, Grammar, Parser
 
 
 def parse(items, name="fp64"):
@@ -20,8 +22,8 @@ def parse(items, name="fp64"):
 
 
 def written(values):
-    formatter = Formatter(Grammar(type=type_of(values.dtype)), [], values, len(values))
-    return bytes(formatter.format(0, len(values))).decode().split()
+    write_records(text := io.BytesIO(), Grammar(type=type_of(values.dtype)), [[values]], None)
+    return text.getvalue().decode().split()
 
 
 def floats(dtype, count):

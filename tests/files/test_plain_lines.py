@@ -8,11 +8,9 @@ import numpy as np
 import pytest
 
 from spbench.core.types import TYPES
-from spbench.files.flow.faults import FormatError
 from spbench.files.formats.options import Reading
 from spbench.files.formats.text import chunks
-from spbench.files.io.streams import Input
-from spbench.files.read.opening import read_stored
+from spbench.files.read.opening import open_stored, read_stored
 from spbench.kernels.cpu.text import PADDING, Grammar, Parser
 
 SIZE = 99_999_990
@@ -120,12 +118,12 @@ def test_a_file_read_by_offsets_equals_the_stream(tmp_path, monkeypatch, comment
 
 def test_a_file_that_shrinks_while_it_is_read_is_refused(tmp_path):
     path = tmp_path / "a.mtx"
-    path.write_bytes(bytes(100))
-    with path.open("rb") as file:
-        read = Input(file, 100).read_later(memoryview(bytearray(80)))
+    path.write_text(
+        "%%MatrixMarket matrix coordinate pattern general\n1 1 90000\n" + "1 1\n" * 90_000
+    )
+    with open_stored(path, Reading()) as stored, pytest.raises(ValueError, match="became shorter"):
         path.write_bytes(bytes(50))
-        with pytest.raises(FormatError, match="became shorter"):
-            read()
+        list(stored.batches)
 
 
 def test_many_threads_fill_arrays_whose_pages_are_mapped_ahead(tmp_path):

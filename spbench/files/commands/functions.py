@@ -19,7 +19,8 @@ from spbench.files.io.collection import located
 from spbench.files.read.opening import read_stored
 from spbench.files.read.options import READING_KEYWORDS, reading_of
 from spbench.files.write.writing import write_matrix
-from spbench.ops.inputs import as_tuples, scipy_sparse
+from spbench.ops import results
+from spbench.ops.inputs import as_tuples
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array
@@ -104,8 +105,7 @@ def read(
     for message in notes:
         note(message)
         warnings.warn(with_keywords(message), stacklevel=2)
-    arrays = tuples.values, (tuples.rows, tuples.cols)
-    return scipy_sparse().coo_array(arrays, tuples.shape, copy=False)
+    return results.coordinates(tuples)
 
 
 def write(path: str | os.PathLike[str], matrix: Any, *, lossy: bool = False) -> None:

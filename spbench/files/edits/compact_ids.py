@@ -162,7 +162,7 @@ def _side(stored: Stored, axis: int, ids: Sequence[str], is_asked: bool) -> _Sid
 
 def _write_list(stream: IO[bytes], ids: Sequence[str], is_table: bool, threads: int | None) -> None:
     if isinstance(ids, NumericIds):
-        write_records(stream, Grammar(type=type_of(ids.numbers.dtype)), [], ids.numbers, threads)
+        write_records(stream, Grammar(type=type_of(ids.numbers.dtype)), [[ids.numbers]], threads)
     elif broken := next((name for name in ids if "\n" in name or "\r" in name), None):
         raise InputError(f"the name {shown(broken)} holds a line break, so it fits on no one line")
     else:

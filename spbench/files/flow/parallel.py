@@ -3,8 +3,11 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from contextvars import copy_context
-from itertools import islice, repeat
+from functools import partial
+from itertools import chain, islice, repeat
+from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 from spbench.core.budget import budget
@@ -14,57 +17,87 @@ Result = TypeVar("Result")
 
 
 class _Task(Generic[Result]):
-    """Runs at once on a thread of its own, or on the caller's if none can be started."""
+    """A call in the context of the thread that made it, so that its notes reach the user."""
 
-    def __init__(self, function: Callable[..., Result], *arguments: object) -> None:
+    def __init__(self, call: Callable[[], Result]) -> None:
+        self._call: Callable[[], Result] | None = partial(copy_context().run, call)
         self._error: BaseException | None = None
-        self._thread = threading.Thread(
-            target=copy_context().run, args=(self._run, function, arguments), daemon=True
-        )
-        try:
-            self._thread.start()
-        except RuntimeError:
-            self._run(function, arguments)
+        self._done = threading.Event()
 
-    def _run(self, function: Callable[..., Result], arguments: tuple[object, ...]) -> None:
+    def run(self) -> None:
         try:
-            self._result = function(*arguments)
+            assert self._call
+            self._result = self._call()
         except BaseException as error:
             self._error = error
-
-    def wait(self) -> None:
-        if self._thread.ident:
-            self._thread.join()
+        self._call = None
+        self._done.set()
 
     def result(self) -> Result:
-        self.wait()
+        self._done.wait()
         if self._error:
             raise self._error
         return self._result
 
 
-def in_parallel(
-    function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None
+class _Workers:
+    """Threads that are started as they are needed, and serve one iteration."""
+
+    def __init__(self) -> None:
+        self._waiting: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+
+    def _serve(self) -> None:
+        while run := self._waiting.get():
+            run()
+            del run  # It would keep its result alive.
+
+    def start(self, run: Callable[[], None], under_way: int) -> None:
+        """If no thread can be started at all, the caller's does the work."""
+        with suppress(RuntimeError):
+            if len(self._threads) <= under_way:
+                thread = threading.Thread(target=self._serve, daemon=True)
+                thread.start()
+                self._threads.append(thread)
+        if self._threads:
+            self._waiting.put(run)
+        else:
+            run()
+
+    def finish(self) -> None:
+        for _ in self._threads:
+            self._waiting.put(None)
+        for thread in self._threads:
+            thread.join()
+
+
+def _overlapped(
+    function: Callable[[Item], Result], items: Iterable[Item], most: int
 ) -> Iterator[Result]:
-    """Like `map`, with up to `most` calls under way while the next item is fetched or the last
-    result is used. No call outlasts the iteration."""
-    threads = budget().threads_within(budget().threads)
-    if threads == 1:
-        yield from map(function, items)
-        return
-    tasks: deque[_Task[Result]] = deque()
+    tasks, workers = deque[_Task[Result]](), _Workers()
     try:
         for item in items:
-            done = [tasks.popleft().result()] if len(tasks) == (most or threads) else []
-            tasks.append(_Task(function, item))
+            done = [tasks.popleft().result()] if len(tasks) == most else []
+            tasks.append(_Task(partial(function, item)))
+            workers.start(tasks[-1].run, len(tasks) - 1)
             del item
             while done:
                 yield done.pop()
         while tasks:
             yield tasks.popleft().result()
     finally:
-        for task in tasks:
-            task.wait()
+        workers.finish()
+
+
+def in_parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None
+) -> Iterator[Result]:
+    """Like `map`, with up to `most` calls under way while the next item is fetched or the last
+    result is used. No call outlasts the iteration, and a single item needs no thread."""
+    source, threads = iter(items), budget().threads_within(budget().threads)
+    first = list(islice(source, 2 if threads > 1 else 0))
+    given = chain((first.pop(0) for _ in range(len(first))), source)
+    yield from _overlapped(function, given, most or threads) if first[1:] else map(function, given)
 
 
 def ahead(items: Iterable[Item]) -> Iterator[Item]:

@@ -17,7 +17,7 @@ from spbench.files.flow.restart import retried
 from spbench.files.flow.sorter import Merging, Sorter
 from spbench.files.flow.storage import spooled
 from spbench.files.flow.stored import Stored
-from spbench.kernels.cpu.batches import append_mirror_images
+from spbench.kernels.cpu.batches import append_mirror_images, count_sides_of
 
 
 def require_possible(
@@ -31,13 +31,10 @@ def require_possible(
         raise FormatError("unsigned values and patterns cannot be skew-symmetric", line)
 
 
-def count_sides(source: Batches) -> tuple[int, int]:
+def count_sides(source: Batches, threads: int | None = 1) -> tuple[int, int]:
     """How many tuples lie above the diagonal, and how many below it."""
-    above = below = 0
-    for batch in source:
-        above += int(np.count_nonzero(batch.rows < batch.cols))
-        below += int(np.count_nonzero(batch.rows > batch.cols))
-    return above, below
+    sides = [count_sides_of(batch, threads) for batch in source]
+    return sum(above for above, _ in sides), sum(below for _, below in sides)
 
 
 def by_pairs(source: Batches) -> Batches:
@@ -112,10 +109,10 @@ def _doubled(array: Array) -> Array:
     return doubled
 
 
-def _mirrored(symmetry: str, half: Coo) -> Coo:
+def _mirrored(symmetry: str, threads: int | None, half: Coo) -> Coo:
     """The tuples, and then their images."""
     rows, cols, values = map(_doubled, (half.rows, half.cols, half.values))
-    count = append_mirror_images(rows, cols, values, half.count)
+    count = append_mirror_images(rows, cols, values, half.count, threads)
     images = values[half.count : count]
     if symmetry == "skew-symmetric":
         np.negative(images, out=images)
@@ -124,19 +121,21 @@ def _mirrored(symmetry: str, half: Coo) -> Coo:
     return Coo(half.shape, rows, cols, values).take(slice(count))
 
 
-def expand(stored: Stored) -> Stored:
+def expand(stored: Stored, threads: int | None) -> Stored:
     """Appends the mirror images, if the file holds one triangle."""
     if stored.symmetry == "general" or stored.as_listed:
         return stored
     stored = replace(stored, batches=spooled(stored.batches))
-    above, below = count_sides(stored.batches)
+    above, below = count_sides(stored.batches, threads)
     if above and below:
         _refuse_both_triangles(stored)
     if stored.symmetry == "skew-symmetric":
         _require_negatable(stored)
     half = stored.batches
     whole = half.map(
-        partial(_mirrored, stored.symmetry), count=half.count + above + below, may_be_sorted=False
+        partial(_mirrored, stored.symmetry, threads),
+        count=half.count + above + below,
+        may_be_sorted=False,
     )
     return replace(stored, batches=whole, as_listed=half)
 

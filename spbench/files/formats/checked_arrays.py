@@ -14,7 +14,7 @@ from spbench.core.types import TYPES, Array
 from spbench.files.flow.batches import Batches, batch_size, index_dtype
 from spbench.files.flow.faults import FormatError
 from spbench.files.flow.storage import Column
-from spbench.kernels.cpu.call import handle_of
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.conversion import expand_rows
 
 _BYTES_PER_POINTER = 17
@@ -78,7 +78,7 @@ def _rows_of(pointers: Array, block: slice, indices: Array) -> Array:
     end = int(pointers.searchsorted(block.stop))
     inner = pointers[first : end + 1].clip(block.start, block.stop) - block.start
     threads = None if budget().total is None else 1
-    rows = expand_rows(Csr((end - first, 0), inner, indices, indices), handle_of(threads))
+    rows = expand_rows(Csr((end - first, 0), inner, indices, indices), handle_for(threads))
     rows += first
     return rows
 

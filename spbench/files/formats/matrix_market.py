@@ -16,7 +16,7 @@ from spbench.files.flow.stored import Output, Stored, Trailer
 from spbench.files.flow.symmetry import require_possible
 from spbench.files.formats.options import Reading
 from spbench.files.formats.text.cells import items, separator_of
-from spbench.files.formats.text.chunks import Records, is_long_enough
+from spbench.files.formats.text.chunks import Body, is_long_enough
 from spbench.files.formats.text.comments import Comments
 from spbench.files.formats.text.numbers import FIRST_LINES, first_lines, shown, whole
 from spbench.files.formats.text.writing import comment_lines, write_lines, write_tuples
@@ -195,14 +195,9 @@ def _array_tuples(header: Header, values: Array, before: int) -> Coo:
     return Coo(header.shape, rows, cols, values[nonzeros].astype(header.type.dtype, copy=False))
 
 
-def _coordinate_tuples(header: Header, columns: list[Array], room_factor: int) -> Coo:
-    grammar, dtype, rows = header.grammar, header.type.dtype, columns[0]
-    cols = columns[1] if len(grammar.sizes) == 2 else np.zeros_like(rows)
-    values = (
-        columns[-1].astype(dtype, copy=False)
-        if grammar.numbers
-        else np.ones(room_factor * len(rows), dtype)[: len(rows)]
-    )
+def _coordinate_tuples(header: Header, columns: list[Array]) -> Coo:
+    rows, values = columns[0], columns[-1].astype(header.type.dtype, copy=False)
+    cols = columns[1] if len(header.grammar.sizes) == 2 else np.zeros_like(rows)
     return Coo(header.shape, rows, cols, values)
 
 
@@ -218,18 +213,16 @@ def read(source: Input, reading: Reading) -> Stored:
         size = batch_size(shape, dtype, header.count)
         size = size if is_sparse else min(size, _ARRAY_BLOCK)
         with remainder() as lines:
-            body = Records(
-                lines, header.grammar, header.count, size, reading.threads, room_factor=room_factor
-            )
-            for number, columns in enumerate(body):
+            ones = None if header.grammar.numbers else np.ones(1, dtype)
+            body, before = Body(lines, [header.grammar], reading.threads, implied=ones), 0
+            for columns in body.promised_batches(header.count, size, room_factor=room_factor):
                 if is_sparse:
-                    yield _coordinate_tuples(header, columns, room_factor)
+                    yield _coordinate_tuples(header, columns)
                 else:
-                    yield _array_tuples(header, columns[0], number * size)
-        is_plain = header.plain and is_sparse and not body.chunks.unusual
-        trailer = Trailer(
-            tuple(body.chunks.comments), is_plain, body.line_of if is_sparse else None
-        )
+                    yield _array_tuples(header, columns[0], before)
+                before += len(columns[0])
+        is_plain = header.plain and is_sparse and not body.is_unusual
+        trailer = Trailer(tuple(body.comments), is_plain, body.line_of if is_sparse else None)
 
     is_counted = is_sparse and (
         reading.header_only or is_long_enough(source, header.grammar, header.count)

@@ -101,58 +101,33 @@ class Nodes:
     """Takes edges piece by piece. Unless `bipartite`, rows and columns share one numbering."""
 
     def __init__(self, bipartite: bool) -> None:
-        self._numberings = [Numbering(), Numbering()] if bipartite else [Numbering()]
+        self.numberings = [Numbering(), Numbering()] if bipartite else [Numbering()]
         self.edges = Spool()
         """With each node's number in the order of their first appearance."""
 
     def sides_of(self, numbering: Numbering) -> list[int]:
         """0 if it numbers the rows, and 1 if the columns."""
-        return [side for side in (0, 1) if self._numberings[-side] is numbering]
+        return [side for side in (0, 1) if self.numberings[-side] is numbering]
 
-    def _keep(self, rows: Array, cols: Array, values: Array) -> None:
+    def keep(self, rows: Array, cols: Array, values: Array) -> None:
         self.edges.append(rows, cols, values)
-        size = sum(numbering.nbytes for numbering in self._numberings)
+        size = sum(numbering.nbytes for numbering in self.numberings)
         budget().claim(size * 3 // 2, "the table of ids")  # It is copied when it grows.
-
-    def add(
-        self, keys: Array, values: Array, names: Array | None = None, text: Array | None = None
-    ) -> None:
-        """`keys` has a row and a column for each edge. Numbering.numbers_of has the details."""
-        if len(self._numberings) == 1:
-            rows, cols = self._numberings[0].numbers_of(keys, names, text).T
-        else:
-            rows, cols = (
-                numbering.numbers_of(keys[:, side], None if names is None else names[:, side], text)
-                for side, numbering in enumerate(self._numberings)
-            )
-        self._keep(rows, cols, values)
-
-    def look_up(self, keys: Array) -> Callable[[Array], None] | None:
-        """Does most of the work of `add` on any thread, and returns the rest, which takes the
-        values and must wait its turn. It returns None if `add` must do it all."""
-        numbering = self._numberings[0]
-        numbers = numbering.known_numbers(keys) if len(self._numberings) == 1 else None
-        if numbers is None:
-            return None
-        unknown = np.flatnonzero(numbers < 0)
-        unknown_keys = keys.take(unknown)
-
-        def finish(values: Array) -> None:
-            numbers.put(unknown, numbering.numbers_of(unknown_keys))
-            self._keep(numbers[:, 0], numbers[:, 1], values)
-
-        return finish
 
     def add_integers(self, rows: Array, cols: Array, values: Array) -> None:
         for block in blocks(len(rows)):
-            keys = np.column_stack([side[block].astype(np.uint64) for side in (rows, cols)])
-            self.add(keys, values[block])
+            keys = [side[block].astype(np.uint64) for side in (rows, cols)]
+            if len(self.numberings) == 1:  # The ids then appear edge by edge.
+                numbers = list(self.numberings[0].numbers_of(np.column_stack(keys)).T)
+            else:
+                numbers = list(map(Numbering.numbers_of, self.numberings, keys))
+            self.keep(numbers[0], numbers[1], values[block])
 
     def numbered(self, ids_of: Callable[[Numbering], Ids], dtype: np.dtype[Any]) -> Numbered:
         """`ids_of` says which id each of a numbering's keys stands for."""
-        orders = [_final_order(ids_of(numbering), numbering) for numbering in self._numberings]
+        orders = [_final_order(ids_of(numbering), numbering) for numbering in self.numberings]
         (row_labels, new_rows), (col_labels, new_cols) = orders[0], orders[-1]
-        self._numberings.clear()
+        self.numberings.clear()
         edges = self.edges.batches((len(row_labels.names), len(col_labels.names)), dtype)
 
         def renumbered(batch: Coo) -> Coo:

@@ -14,7 +14,7 @@ from spbench.files.flow.stored import Output, Stored
 from spbench.files.formats.checked_arrays import compressed_batches
 from spbench.files.formats.options import Reading
 from spbench.files.formats.text.cells import items, separator_of
-from spbench.files.formats.text.chunks import Records, is_long_enough
+from spbench.files.formats.text.chunks import Body, is_long_enough
 from spbench.files.formats.text.numbers import whole
 from spbench.files.formats.text.writing import comment_lines, write_lines, write_records
 from spbench.files.io.streams import Input
@@ -47,9 +47,8 @@ def read(source: Input, reading: Reading) -> Stored:
     def batches() -> Batches:
         pointers, indices = SpooledArray(grammar.type.dtype), SpooledArray(grammar.type.dtype)
         count, size = shape[0] + 1 + nnz, min(batch_size(shape, dtype, nnz), _BLOCK)
-        for (numbers,) in Records(
-            source, grammar, count, size, reading.threads, "pointers and columns"
-        ):
+        body = Body(source, [grammar], reading.threads)
+        for (numbers,) in body.promised_batches(count, size, "pointers and columns"):
             missing = shape[0] + 1 - pointers.shape[0]
             pointers.append(numbers[:missing])
             indices.append(numbers[missing:])
@@ -67,5 +66,5 @@ def write(stream: IO[bytes], output: Output) -> None:
     grammar = Grammar(type=TYPES["int64"], flowing=True)
     for arrays in ([pointers_of(matrix)], (batch.cols for batch in matrix)):
         for array in arrays:
-            write_records(stream, grammar, [], array.astype(np.int64, copy=False), output.threads)
+            write_records(stream, grammar, [[array.astype(np.int64, copy=False)]], output.threads)
         stream.write(b"\n")

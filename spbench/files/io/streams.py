@@ -1,7 +1,6 @@
 """Files and pipes as streams of bytes: looking ahead, and lines."""
 
 import io
-import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -66,8 +65,7 @@ class Input(io.RawIOBase):
                 f"cannot read it: {getattr(error, 'strerror', 0) or error}"
             ) from error
         self._bytes_read += filled
-        if self._tell_share:
-            self._tell_share(self._bytes_read, self.size)
+        self.tell_share(self._bytes_read)
         return filled
 
     def readinto(self, buffer: Any) -> int:
@@ -78,27 +76,19 @@ class Input(io.RawIOBase):
         self._position += len(held)
         return len(held) + self._read(view[len(held) :])
 
-    def read_later(self, view: memoryview) -> Callable[[], None] | None:
-        """Skips as many bytes as `view` holds, and returns a function that reads them into it, on
-        any thread. Only a regular file that has so many bytes left can do that."""
-        is_file = self.size is not None and isinstance(self._stream, io.BufferedReader)
-        if not is_file or self._position < len(self._buffer):
+    def take_rest_of_file(self) -> tuple[int, int, int] | None:
+        """For a regular file: its descriptor, and where its unread bytes begin and end. The caller
+        then reads those by itself."""
+        if self.size is None or not isinstance(self._stream, io.BufferedReader):
             return None
-        offset = self._stream.tell()
-        if offset + len(view) > self.size:
-            return None
-        self._stream.seek(offset + len(view))
-        self._bytes_read += len(view)
+        begin = self._stream.tell() - (len(self._buffer) - self._position)
+        self._stream.seek(self.size)
+        self._buffer, self._position = b"", 0
+        return self._stream.fileno(), begin, self.size
 
-        def read() -> None:
-            filled = 0
-            while filled < len(view):
-                count = os.preadv(self._stream.fileno(), [view[filled:]], offset + filled)
-                if not count:
-                    raise FormatError("the file became shorter while it was read")
-                filled += count
-
-        return read
+    def tell_share(self, bytes_read: int) -> None:
+        if self._tell_share:
+            self._tell_share(bytes_read, self.size)
 
     def _read_ahead(self, size: int = _BLOCK) -> bool:
         block = bytearray(size)

@@ -16,12 +16,12 @@ from spbench.core.matrix import Coo, Shape, choose_widths
 from spbench.core.ordering import run_starts, stable_order
 from spbench.core.types import TYPES, Array, ValueType
 from spbench.kernels.compiler.library import ffi, library
-from spbench.kernels.cpu.call import handle_of
+from spbench.kernels.cpu.call import handle_for
 
 
 def _stream(seed: int, purpose: str) -> tuple[Any, int]:
     digest = hashlib.sha256(f"{seed}:{purpose}".encode()).digest()
-    return handle_of(None), int.from_bytes(digest[:8], "little")
+    return handle_for(None), int.from_bytes(digest[:8], "little")
 
 
 def uniform(seed: int, purpose: str, limit: int, count: int) -> Array:

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from spbench.core.budget import on_threads
 from spbench.core.machine import require_memory
 from spbench.files.flow.batches import batches_of
 from spbench.files.flow.faults import FormatError, faults_of
@@ -29,6 +30,7 @@ from spbench.files.io.collection import located
 from spbench.files.io.streams import Input
 from spbench.files.read.archives import ReadFile, read_unpacked
 from spbench.files.read.given_names import with_given_names
+from spbench.kernels.compiler.library import default_threads
 
 NO_MATRIX_FOLDER = (
     "this is a folder, and holds neither 10x's matrix.mtx, barcodes.tsv and features.tsv "
@@ -78,7 +80,7 @@ def _read_format(source: Input, name: str, reading: Reading) -> Stored:
         stored: Stored = found.code.read(source, reading)
         return stored.with_origin(format=found.name, is_chosen=reading.member is not None)
 
-    return expand(_in_its_format(source, name, reading, read))
+    return expand(_in_its_format(source, name, reading, read), reading.threads)
 
 
 def _outline_format(source: Input, name: str, reading: Reading) -> Outline:
@@ -186,7 +188,8 @@ def open_stored(path: FilePath | IO[bytes], reading: Reading) -> Iterator[Stored
 
 def read_stored(path: FilePath | IO[bytes], reading: Reading | None = None) -> Stored:
     """Like `open_stored`, with the whole matrix in memory."""
-    with open_stored(path, reading or Reading()) as stored:
+    reading = reading or Reading()
+    with on_threads(reading.threads or default_threads()), open_stored(path, reading) as stored:
         with faults_of(os.fspath(path)) if isinstance(path, str | os.PathLike) else nullcontext():
             if stored.batches.is_counted:
                 require_memory(stored.batches.nbytes, f"its {stored.batches.count:,} entries")

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from spbench.core.budget import on_threads
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.files.flow.batches import batches_of
@@ -20,6 +21,7 @@ from spbench.files.write.arranging import Arranged, Writing
 from spbench.files.write.outputs import Outputs, writing_outputs
 from spbench.files.write.rest import account_for_rest, replaced_input
 from spbench.files.write.target import Target, checked_target
+from spbench.kernels.compiler.library import default_threads
 
 
 @contextmanager
@@ -89,7 +91,7 @@ def write(
 def write_stored(path: FilePath, stored: Stored, writing: Writing) -> None:
     """All the steps of writing, for a matrix that is at hand."""
     target = checked_target(path, writing)
-    with writing_outputs(Path(path)) as outputs:
+    with on_threads(writing.threads or default_threads()), writing_outputs(Path(path)) as outputs:
         write(target, arranged_for(target, stored, writing), outputs, lambda _: None)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from spbench.core.matrix import Coo
 from spbench.core.types import Array
 from spbench.kernels.compiler.library import ffi, library
+from spbench.kernels.cpu.call import handle_for
 
 BLOCK_SIDES = (2, 3, 4, 8)
 
@@ -68,7 +69,17 @@ def count_new_blocks(entries: Coo, marks: list[Array]) -> list[int]:
     return list(counts)
 
 
-def append_mirror_images(rows: Array, cols: Array, values: Array, count: int) -> int:
+def count_sides_of(tuples: Coo, threads: int | None) -> tuple[int, int]:
+    """How many tuples lie above the diagonal, and how many below it."""
+    rows, cols = map(ffi.from_buffer, (tuples.rows, tuples.cols))
+    sides, handle = ffi.new("int64_t[2]"), handle_for(threads)
+    library().spb_count_sides(handle, rows, cols, tuples.count, tuples.rows.itemsize, sides)
+    return sides[0], sides[1]
+
+
+def append_mirror_images(
+    rows: Array, cols: Array, values: Array, count: int, threads: int | None
+) -> int:
     """The arrays have room for twice their `count` tuples. Returns the new count."""
-    arrays = map(ffi.from_buffer, (rows, cols, values))
-    return int(library().spb_mirror(*arrays, count, rows.itemsize, values.itemsize))
+    arrays, handle = map(ffi.from_buffer, (rows, cols, values)), handle_for(threads)
+    return int(library().spb_mirror(handle, *arrays, count, rows.itemsize, values.itemsize))

@@ -11,7 +11,7 @@ from spbench.kernels.compiler.spec import Spec
 
 
 @cache
-def handle(threads: int, isa: str) -> Any:
+def shared_handle(threads: int, isa: str) -> Any:
     """Kernels only read a handle, so all callers with the same settings share one."""
     compile_left_out_kernels_on_use()
     out = ffi.new("void **")
@@ -21,9 +21,9 @@ def handle(threads: int, isa: str) -> Any:
     return out[0]
 
 
-def handle_of(threads: int | None) -> Any:
+def handle_for(threads: int | None) -> Any:
     """On the current instruction-set path. None stands for all usable cores."""
-    return handle(threads or default_threads(), current_isa())
+    return shared_handle(threads or default_threads(), current_isa())
 
 
 class Call:
@@ -34,7 +34,7 @@ class Call:
         self.kernel = look_up(spec, isa, jit)
         self._block = ffi.new("char[]", self.kernel.pack(arguments))
         self.pointers = ffi.cast("void **", self._block)
-        self.unchecked = partial(self.kernel.function, handle(threads, isa), self._block)
+        self.unchecked = partial(self.kernel.function, shared_handle(threads, isa), self._block)
         """Runs the kernel and returns its status, with no Python frame in between."""
         vars(self.unchecked)["arguments"] = arguments  # the block holds their addresses only
 

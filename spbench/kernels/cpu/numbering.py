@@ -11,7 +11,7 @@ from spbench.core.types import Array
 from spbench.kernels.compiler.library import ffi, library
 
 NAME_BIT = np.uint64(1 << 63)
-"""It marks the key of an id that a Picker took for a name."""
+"""It marks the key of an id that the parser took for a name."""
 HASH_SEED = int.from_bytes(os.urandom(8))
 """No result depends on it. It is random so that no file is slow each time that it is read."""
 _SLOT_BYTES = 16
@@ -35,52 +35,36 @@ def _empty_slots(count: int) -> Array:
 
 class Numbering:
     def __init__(self) -> None:
-        self._table = ffi.new("spb_numbering *", {"seed": HASH_SEED})
+        self.table = ffi.new("spb_numbering *", {"seed": HASH_SEED})
         self._slots: Array = np.empty((0, _SLOT_BYTES), np.uint8)
         self._ids: Array = np.empty(0, np.uint64)
         self._names: Array = np.empty(0, np.uint8)
 
-    def _reserve(self, more_ids: int, more_bytes: int) -> None:
-        table = self._table
+    def reserve(self, more_ids: int, more_bytes: int) -> None:
+        table = self.table
         most_ids = table.count + more_ids
         if most_ids >= INT32_MAX:
             raise InputError("there are too many different ids: at most 2 billion can be numbered")
         self._ids = _with_room(self._ids, table.count, most_ids)
         self._names = _with_room(self._names, table.name_bytes, table.name_bytes + more_bytes)
         table.ids, table.names = ffi.from_buffer(self._ids), ffi.from_buffer(self._names)
-        least_slots = 2 * most_ids + 2  # In a fuller table, a look-up passes many other keys.
+        least_slots = 2 * most_ids + 4  # In a fuller table, a look-up passes many other keys.
         if len(self._slots) < least_slots:
             table.slot_bits = least_slots.bit_length()
             require_memory(_SLOT_BYTES << table.slot_bits, f"a table of {most_ids:,} ids")
             old, self._slots = self._slots, _empty_slots(1 << table.slot_bits)
             table.slots = ffi.from_buffer(self._slots)
             library().spb_rehash_ids(table, ffi.from_buffer(old), len(old))
+        table.most_ids = min(len(self._ids), len(self._slots) // 2 - 1, INT32_MAX - 1)
+        table.most_name_bytes = len(self._names)
 
-    def numbers_of(
-        self, keys: Array, names: Array | None = None, text: Array | None = None
-    ) -> Array:
-        """`keys` are uint64. If they come from a Picker, so do `names`, which point into `text`."""
+    def numbers_of(self, keys: Array) -> Array:
+        """`keys` are uint64, and none stands for a name."""
         keys = np.ascontiguousarray(keys)
-        name_pointer = text_pointer = ffi.NULL
-        if names is not None and text is not None:
-            name_pointer = ffi.from_buffer(np.ascontiguousarray(names))
-            text_pointer = ffi.from_buffer(text)
-        self._reserve(keys.size, 0 if text is None else len(text))
+        self.reserve(keys.size, 0)
         numbers = np.empty(keys.size, np.int32)
         source, target = ffi.from_buffer(keys), ffi.from_buffer(numbers)
-        library().spb_number_ids(self._table, source, name_pointer, text_pointer, keys.size, target)
-        return numbers.reshape(keys.shape)
-
-    def known_numbers(self, keys: Array) -> Array | None:
-        """Looks up contiguous keys from a Picker, and gives -1 for those that need `numbers_of`,
-        or None if all do. Any thread may call it at any time."""
-        slots = self._slots  # They stay alive here if another thread replaces them.
-        if not len(slots) or keys.max(initial=0) >= NAME_BIT:
-            return None
-        pointer, slot_bits = ffi.from_buffer(slots), len(slots).bit_length() - 1
-        table = ffi.new("spb_numbering *", [pointer, slot_bits, HASH_SEED])
-        numbers = np.empty(keys.size, np.int32)
-        library().spb_find_ids(table, ffi.from_buffer(keys), keys.size, ffi.from_buffer(numbers))
+        library().spb_number_ids(self.table, source, keys.size, target)
         return numbers.reshape(keys.shape)
 
     @property
@@ -90,10 +74,10 @@ class Numbering:
     @property
     def keys(self) -> Array:
         """The key of each number. For a name, only its NAME_BIT means anything."""
-        return self._ids[: self._table.count]
+        return self._ids[: self.table.count]
 
     @property
     def names(self) -> list[str]:
         """The ids that are names, in order. Bytes that are not UTF-8 survive."""
-        text = self._names[: self._table.name_bytes].tobytes().decode(errors="surrogateescape")
+        text = self._names[: self.table.name_bytes].tobytes().decode(errors="surrogateescape")
         return text.split("\n")[:-1]

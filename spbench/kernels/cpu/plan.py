@@ -12,7 +12,7 @@ from spbench.kernels.compiler.library import ffi, library
 from spbench.kernels.compiler.params import ABSENT
 from spbench.kernels.compiler.spec import Spec
 from spbench.kernels.cpu.build import Builder
-from spbench.kernels.cpu.call import Call, handle_of
+from spbench.kernels.cpu.call import Call, handle_for
 
 _BLOCK = 512  # SPB_PLAN_BLOCK in csrc/cpu/plan.h
 _WINDOW = 16  # WINDOW in csrc/cpu/plan.c
@@ -23,7 +23,7 @@ def are_equal(one: Array, other: Array, threads: int) -> bool:
     if one.dtype != other.dtype or one.shape != other.shape or not other.flags.c_contiguous:
         return bool(np.array_equal(one, other))
     arrays = ffi.from_buffer(one), ffi.from_buffer(other)
-    return bool(library().spb_equal(handle_of(threads), *arrays, one.nbytes))
+    return bool(library().spb_equal(handle_for(threads), *arrays, one.nbytes))
 
 
 class Slots:

@@ -14,7 +14,7 @@ from spbench.kernels.compiler.families import product_family
 from spbench.kernels.compiler.library import current_isa, ffi, library
 from spbench.kernels.compiler.lookup import Kernel, look_up
 from spbench.kernels.compiler.spec import Spec
-from spbench.kernels.cpu.call import handle
+from spbench.kernels.cpu.call import shared_handle
 
 _BLOCK = ffi.typeof("spb_product *")
 
@@ -42,7 +42,7 @@ class Multiplier:
         buffers = {name: buffer_of(array) for name, array in arrays.items()}
         block = ffi.new(_BLOCK, {**buffers, **numbers})
         self.run = partial(
-            library().spb_multiply, self.kernel.function, handle(threads, isa), block
+            library().spb_multiply, self.kernel.function, shared_handle(threads, isa), block
         )
         """Takes the buffers of x and y and their number of columns, and returns a status."""
         vars(self.run)["buffers"] = buffers  # The block holds their addresses only.
@@ -59,7 +59,7 @@ def unchecked_product(
     """For CSR or CSC whose arrays have the right types and sizes. C checks all else, and the call
     returns a status. It raises ValueError for an array that is not contiguous."""
     kernel = _kernel(op, layout, dtype, index.itemsize, index.itemsize, isa).function
-    run = partial(library().spb_multiply_unchecked, kernel, handle(threads, isa))
+    run = partial(library().spb_multiply_unchecked, kernel, shared_handle(threads, isa))
     buffer_of, widths = ffi.from_buffer, (index.itemsize, dtype.itemsize, dtype.alignment)
 
     def call(

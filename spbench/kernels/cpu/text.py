@@ -1,13 +1,13 @@
 """Lines of numbers, to and from arrays: the functions of csrc/io."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from spbench.core.types import TYPES, Array, ValueType
-from spbench.kernels.compiler.library import current_isa, ffi, library
+from spbench.kernels.compiler.library import ISAS, current_isa, ffi, lasting, library
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.numbering import HASH_SEED
 
 PADDING = 64
@@ -40,8 +40,12 @@ class Grammar:
         return (0, 1) if self.type.kind in "bc" else self.type.limits
 
 
-@cache
-def _c_grammar(grammar: Grammar) -> Any:
+def c_grammar(grammar: Grammar) -> Any:
+    return _c_grammar(grammar, current_isa())
+
+
+@lasting
+def _c_grammar(grammar: Grammar, isa: str) -> Any:
     value_type = grammar.type
     low, high = grammar.limits if value_type.kind in "biu" else (0, 0)
     fields = {
@@ -54,7 +58,7 @@ def _c_grammar(grammar: Grammar) -> Any:
         "flowing": grammar.flowing,
         "base": grammar.base,
         "digits_only": grammar.digits_only,
-        "avx512": current_isa() == "avx512",
+        "isa": ISAS.index(isa),
         "sizes": grammar.sizes,
         "most_negative": -low,
         "most_positive": high,
@@ -82,7 +86,7 @@ class Parser:
 
     def parse(self, text: Any, length: int) -> bool:
         """Returns False at a fault. `text` must end in a line end, followed by PADDING bytes."""
-        library().spb_parse(_c_grammar(self.grammar), ffi.from_buffer(text), length, self.found)
+        library().spb_parse(c_grammar(self.grammar), ffi.from_buffer(text), length, self.found)
         return bool(self.found.fault < 0)
 
     @property
@@ -108,33 +112,35 @@ class Table:
     dictionary: bool = False
     """Whether a cell that begins with { is one of NetworkX's dictionaries."""
     any_nodes: bool = False
-    """Whether the first two picked cells may hold any text. They then become a Picker's `keys`,
+    """Whether the first two picked cells may hold any text. They then get numbers,
     and a record is only the weight, or 1."""
     hashtags: bool = False
     """Whether a line that begins with # or % and no blank is an edge if it has an edge's cells."""
 
 
+def c_table(table: Table) -> Any:
+    fields = {
+        "separator": table.separator.encode(),
+        "cells": table.cells,
+        "picks": len(table.picked),
+        "picked": table.picked,
+        "dictionary": table.dictionary,
+        "hashtags": table.hashtags,
+        "seed": HASH_SEED,
+    }
+    return ffi.new("spb_table *", fields)
+
+
 class Picker:
-    """Rewrites one chunk after another into a buffer of its own, as lines that a Parser reads."""
+    """Rewrites a chunk into a buffer of its own, as lines that a Parser reads."""
 
     def __init__(self, table: Table, longest: int) -> None:
-        self.table = table
+        self.table, self.found = table, c_table(table)
         self.text = np.empty(longest + PADDING, np.uint8)
-        fields = {
-            "separator": table.separator.encode(),
-            "cells": table.cells,
-            "picks": len(table.picked),
-            "picked": table.picked,
-            "dictionary": table.dictionary,
-            "hashtags": table.hashtags,
-            "seed": HASH_SEED,
-        }
         if table.any_nodes:
             # A node takes at least a letter and a separator.
-            self._keys, self._names = np.empty((2, longest // 4 + 1, 2), np.uint64)
-            fields |= {"keys": ffi.from_buffer(self._keys), "names": ffi.from_buffer(self._names)}
-        self.found = ffi.new("spb_table *", fields)
-        """Its `fault` is that of the last chunk, and `found_weight` that of all so far."""
+            self._nodes = np.empty((2, longest // 4 + 1, 2), np.uint64)
+            self.found.keys, self.found.names = map(ffi.from_buffer, self._nodes)
 
     def pick(self, text: Any, length: int) -> int:
         """`text` has a line end at `length - 1`, and PADDING after it. Returns the new length."""
@@ -143,35 +149,29 @@ class Picker:
         self.text[picked_length : picked_length + PADDING] = 0
         return picked_length
 
-    def has_only_nodes(self, picked_length: int) -> bool:
-        """Whether each line of the last chunk was an edge that left only a 1 and a line end."""
-        is_unweighted = self.table.any_nodes and len(self.table.picked) == 2
-        return is_unweighted and picked_length == self.found.nodes
 
-    @property
-    def keys(self) -> Array:
-        """The two nodes of each edge in the last chunk, as a Numbering takes them."""
-        return self._keys[: self.found.nodes // 2]
+def formatted(
+    grammar: Grammar, indices: list[Array], values: Array, block: slice, slots: Array, threads: int
+) -> list[memoryview]:
+    """The records of a block as pieces of text, each of which lies in a row of `slots`."""
+    piece_records = (slots.shape[1] - PADDING) // (grammar.items * _ITEM_BYTES)
+    lengths = np.empty(-(-(block.stop - block.start) // piece_records), np.int64)
+    library().spb_format(
+        handle_for(threads),
+        c_grammar(grammar),
+        _records(indices, values),
+        block.start,
+        block.stop,
+        piece_records,
+        ffi.from_buffer(slots),
+        slots.shape[1],
+        ffi.from_buffer(lengths),
+    )
+    return [slot[:length].data for slot, length in zip(slots, lengths.tolist(), strict=False)]
 
-    @property
-    def names(self) -> Array:
-        """Where in the last chunk each node stands, if it is a name."""
-        return self._names[: self.found.nodes // 2]
 
-
-class Formatter:
-    """Writes up to `most` records at a time into a buffer of its own."""
-
-    def __init__(self, grammar: Grammar, indices: list[Array], values: Array, most: int) -> None:
-        self._grammar = _c_grammar(grammar)
-        self._arrays = indices, values  # This keeps them alive while C points into them.
-        self._records = _records(indices, values)
-        self._text = np.empty(most * grammar.items * _ITEM_BYTES + PADDING, np.uint8)
-
-    def format(self, begin: int, end: int) -> memoryview:
-        text = ffi.from_buffer(self._text)
-        length = library().spb_format(self._grammar, self._records, begin, end, text)
-        return self._text[:length].data
+def empty_slots(grammar: Grammar, pieces: int, piece_records: int) -> Array:
+    return np.empty((pieces, piece_records * grammar.items * _ITEM_BYTES + PADDING), np.uint8)
 
 
 def count_items(text: Array, lines: int) -> Array:

@@ -9,12 +9,13 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import INT32_MAX, Shape
 from spbench.core.signature import Rule
 from spbench.kernels.backends import BACKENDS, Backend, backend_named
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.check import explain, obeys
 from spbench.kernels.gpu.backend import Gpu
 from spbench.kernels.gpu.driver import Vendor
 from spbench.kernels.gpu.memory import Region
 from spbench.kernels.gpu.queue import Queue
-from spbench.ops.calls import checked_threads, handle_for, require_name, require_one_length
+from spbench.ops.calls import checked_threads, require_name, require_one_length
 
 INT32, INT64 = np.dtype(np.int32), np.dtype(np.int64)
 

@@ -10,13 +10,13 @@ from spbench.core.algebra import Monoid, stages_of, sum_type
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError
 from spbench.core.types import Array, ValueType, type_of
+from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.gpu.borrowing import borrow
 from spbench.kernels.gpu.check import check_pointers, check_rows, fill_absent
 from spbench.kernels.gpu.queue import NOT_CANONICAL, NOT_FINITE, Queue
 from spbench.kernels.gpu.reduce import can_scatter, reduce_rows, scatter_reduce, start_total
 from spbench.kernels.gpu.results import DeviceVector
 from spbench.ops import results
-from spbench.ops.calls import handle_for
 from spbench.ops.gpu import matrices
 from spbench.ops.gpu.arguments import vendor_for
 from spbench.ops.gpu.matrices import Entries

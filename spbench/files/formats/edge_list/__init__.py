@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
+from spbench.core.budget import USUAL_BATCH
 from spbench.core.matrix import INT32_MAX, LARGEST_SIZE, Shape
 from spbench.core.notes import counted, held_notes
 from spbench.files.flow.batches import Batches
 from spbench.files.flow.faults import FormatError
+from spbench.files.flow.storage import Spool
 from spbench.files.flow.stored import NodeIds, Outline, Stored
 from spbench.files.formats.edge_list.columns import Choice, choose_columns
-from spbench.files.formats.edge_list.edges import Edges, grammars_for
+from spbench.files.formats.edge_list.edges import TRUE, Edges, edges_at_once, grammars_for
 from spbench.files.formats.edge_list.head import Head, Line, no_edge_found, read_head
 from spbench.files.formats.edge_list.named import NamedEdges
 from spbench.files.formats.edge_list.roles import are_different_things
@@ -19,7 +22,7 @@ from spbench.files.formats.edge_list.undirected import mirrored
 from spbench.files.formats.edge_list.writer import write
 from spbench.files.formats.options import Reading
 from spbench.files.formats.text.cells import items, separator_of
-from spbench.files.formats.text.chunks import Chunks
+from spbench.files.formats.text.chunks import Body
 from spbench.files.formats.text.numbers import shown
 from spbench.files.io.streams import Input
 from spbench.kernels.cpu.text import Grammar, Table
@@ -98,6 +101,12 @@ def outline(source: Input, reading: Reading) -> Outline:
     return replace(found, left_behind=left_behind, is_unreadable=not (head.edge or stated.shape))
 
 
+def _dtype_of(edges: Spool, grammars: list[Grammar], pattern: bool) -> np.dtype[Any]:
+    if pattern:
+        return grammars[-1].type.dtype
+    return edges.dtype if edges.count else grammars[0].type.dtype
+
+
 def _read_indices(source: Input, reading: Reading, head: Head, choice: Choice) -> Stored:
     stated = head.stated
     shape, base = stated.known_shape(reading), stated.first_index(reading)
@@ -107,17 +116,12 @@ def _read_indices(source: Input, reading: Reading, head: Head, choice: Choice) -
     grammars = [
         found for kind in (narrow, edge) for found in grammars_for(kind, stated.type, reading)
     ]
-    edges = Edges()
-    body = Chunks(
-        source,
-        grammars,
-        lambda chunk: edges.add(*chunk.parser.columns),
-        choice.table,
-        on_comment=stated.watch,
-    )
-    body.read(reading.threads)
+    edges, implied = Edges(), None if edge.numbers else TRUE
+    body = Body(source, grammars, reading.threads, choice.table, (), implied, stated.watch)
+    for rows, cols, values in body.batches(edges_at_once()):
+        edges.add(rows, cols, values, body.extent)
     pattern = not edge.numbers or bool(choice.table and not body.found_weight)
-    batches = edges.matrix(stated, reading, grammars[-1].type.dtype if pattern else edges.dtype)
+    batches = edges.matrix(stated, reading, _dtype_of(edges, grammars, pattern))
     if choice.table and not choice.table.dictionary and not stated.is_konect:
         _refuse_totals(batches, base, is_vouched_for=bool(reading.columns))
     comments = (*head.comments, *body.comments)
@@ -129,9 +133,12 @@ def _read_indices(source: Input, reading: Reading, head: Head, choice: Choice) -
 def _read_any_nodes(source: Input, reading: Reading, head: Head, table: Table) -> Stored:
     grammars = grammars_for(Grammar(), None, reading)
     edges = NamedEdges(table, head.stated.is_bipartite(reading))
-    body = Chunks(source, grammars, edges.add, table, edges.prepare).read(reading.threads)
+    implied = None if len(table.picked) > 2 else TRUE
+    body = Body(source, grammars, reading.threads, table, edges.nodes.numberings, implied)
+    for columns in body.batches(min(edges_at_once(), USUAL_BATCH)):
+        edges.nodes.keep(*columns)
     comments, pattern = (*head.comments, *body.comments), not body.found_weight
-    dtype = grammars[-1].type.dtype if pattern else edges.nodes.edges.dtype
+    dtype = _dtype_of(edges.nodes.edges, grammars, pattern)
     stored = edges.numbered(
         head, comments, bool(reading.columns) or reading.heading is False, dtype
     ).stored(reading.shape, pattern, comments)

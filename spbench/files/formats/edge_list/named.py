@@ -1,7 +1,7 @@
 """The edges of a list whose nodes may be names, or numbers of any size."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,14 +10,12 @@ import numpy as np
 from spbench.core.loss import lose
 from spbench.core.matrix import Coo
 from spbench.core.notes import counted
-from spbench.core.types import Array
 from spbench.files.flow.faults import FormatError
 from spbench.files.flow.labels import NumericIds
 from spbench.files.formats.edge_list.head import Head, Line
 from spbench.files.formats.edge_list.roles import names_both_nodes
 from spbench.files.formats.nodes import Ids, Nodes, Numbered
 from spbench.files.formats.text.cells import cells_of
-from spbench.files.formats.text.chunks import Chunk
 from spbench.files.formats.text.numbers import CELL_ERROR, is_number, shown
 from spbench.kernels.cpu.numbering import NAME_BIT, Numbering
 from spbench.kernels.cpu.text import Table
@@ -37,25 +35,11 @@ def _ids_of(numbering: Numbering) -> Ids:
 
 
 class NamedEdges:
-    """The nodes and weights of the chunks so far."""
+    """Numbers the nodes, and refuses what may have been taken for an edge by mistake."""
 
     def __init__(self, table: Table, bipartite: bool) -> None:
         self._table = table
         self.nodes = Nodes(bipartite)
-        self._looked_up: dict[Chunk, Callable[[Array], None] | None] = {}
-
-    def prepare(self, chunk: Chunk) -> None:
-        assert chunk.picker
-        self._looked_up[chunk] = self.nodes.look_up(chunk.picker.keys)
-
-    def add(self, chunk: Chunk) -> None:
-        assert chunk.picker
-        keys, is_weighted = chunk.picker.keys, len(self._table.picked) > 2
-        weights = chunk.parser.columns[0].copy() if is_weighted else np.ones(len(keys), bool)
-        if finish := self._looked_up.pop(chunk):
-            finish(weights)
-        else:
-            self.nodes.add(keys, weights, chunk.picker.names, chunk.text)
 
     def numbered(
         self, head: Head, comments: Sequence[str], starts_with_edge: bool, dtype: np.dtype[Any]

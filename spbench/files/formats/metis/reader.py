@@ -20,7 +20,7 @@ from spbench.files.flow.stored import Origin, Outline, Stored
 from spbench.files.flow.symmetry import count_sides, first_asymmetry
 from spbench.files.formats.options import Reading
 from spbench.files.formats.text.cells import items
-from spbench.files.formats.text.chunks import Chunk, Chunks
+from spbench.files.formats.text.chunks import Body
 from spbench.files.formats.text.numbers import shown, whole
 from spbench.files.io.streams import Input
 from spbench.kernels.cpu.text import Grammar, count_items
@@ -30,6 +30,7 @@ _GRAMMARS = (
     Grammar(type=TYPES["int64"], flowing=True, digits_only=True),
     Grammar(type=TYPES["fp64"], flowing=True),  # NetworKit also writes weights with fractions.
 )
+_NUMBERS_AT_ONCE = 1 << 19
 _BYTES_PER_NODE = 56
 """For its count of items, its line, its degree and their sums."""
 
@@ -81,18 +82,18 @@ def _read_header(source: Input) -> _Header:
 
 @dataclass
 class _Body:
-    """The numbers of the chunks so far, and how many stand on each line (-1 on a comment)."""
+    """The numbers so far, and how many stand on each line (-1 on a comment)."""
 
     numbers: SpooledArray = field(default_factory=lambda: SpooledArray(np.dtype(np.int32)))
     counts: list[Array] = field(default_factory=list)
     cut_lines: list[int] = field(default_factory=list)
-    """The chunks whose last line goes on in the next chunk."""
+    """The pieces of text whose last line goes on in the next piece."""
 
-    def add(self, chunk: Chunk) -> None:
-        if chunk.ends_within_line:
+    def add_lines(self, text: Array, line_ends: int) -> None:
+        if text[-1] not in b"\r\n":
             self.cut_lines.append(len(self.counts))
-        self.numbers = self.numbers.extended(chunk.parser.columns[0].copy())
-        self.counts.append(count_items(chunk.text, chunk.parser.found.lines))
+            text, line_ends = np.append(text, np.uint8(ord("\n"))), line_ends + 1
+        self.counts.append(count_items(text, line_ends))
 
     def items_per_line(self) -> Array:
         counts = [piece.astype(np.int64) for piece in self.counts]
@@ -101,7 +102,7 @@ class _Body:
                 before, after = counts[place][-1], counts[place + 1][0]
                 counts[place + 1][0] = before + max(after, 0) if before else after
                 counts[place] = counts[place][:-1]
-        return np.concatenate(counts)
+        return np.concatenate([np.empty(0, np.int64), *counts])
 
 
 def _degrees(header: _Header, counts: Array, lines: Array) -> Array:
@@ -210,7 +211,9 @@ def read(source: Input, reading: Reading) -> Stored:
     header = _read_header(source)
     first_line = source.line_number + 1
     body = _Body()
-    comments = Chunks(source, _GRAMMARS, body.add).read(reading.threads).comments
+    text = Body(source, _GRAMMARS, reading.threads)
+    for (numbers,) in text.batches(_NUMBERS_AT_ONCE, on_text=body.add_lines):
+        body.numbers = body.numbers.extended(numbers)
     budget().claim(sum(map(len, body.counts)) * _BYTES_PER_NODE, "the lines of the nodes")
 
     counts = body.items_per_line()
@@ -236,6 +239,6 @@ def read(source: Input, reading: Reading) -> Stored:
     return Stored(
         tuples,
         pattern=not header.has_edge_weights,
-        comments=(*header.comments, *comments),
+        comments=(*header.comments, *text.comments),
         origin=Origin(left_behind=_left_behind(header)),
     )

@@ -130,7 +130,7 @@ def read(folder: Path, reading: Reading, files: ExitStack) -> Stored:
         stored = matrix_market.read(files.enter_context(opened(folder / sample.matrix)), reading)
         if reading.header_only:
             return stored
-        stored = expand(stored)
+        stored = expand(stored, reading.threads)
     return replace(
         with_names(stored, sample, partial(_text_in, folder)),
         batches=stored.batches.within(partial(faults_of, sample.matrix)),

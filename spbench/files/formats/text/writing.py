@@ -1,21 +1,24 @@
 """Arrays as lines of numbers, formatted on several threads and written in order."""
 
 from collections.abc import Iterable
-from itertools import islice
+from itertools import cycle, islice
 from typing import IO
 
+from spbench.core.budget import budget
+from spbench.core.ordering import blocks
 from spbench.core.types import Array, type_of
-from spbench.files.flow.batches import Batches
+from spbench.files.flow.batches import Batches, index_dtype
+from spbench.files.flow.parallel import in_parallel
 from spbench.files.formats.text.numbers import CELL_ERROR
-from spbench.files.formats.text.relay import relay
-from spbench.kernels.cpu.text import Formatter, Grammar
+from spbench.kernels.compiler.library import default_threads
+from spbench.kernels.cpu.text import Grammar, empty_slots, formatted
 
-_CHUNK_RECORDS = 1 << 15
+_PIECE_RECORDS, _PIECES_PER_THREAD = 1 << 14, 4
 
 
 def write_lines(stream: IO[bytes], lines: Iterable[str]) -> None:
     remaining = iter(lines)
-    while some := list(islice(remaining, _CHUNK_RECORDS)):
+    while some := list(islice(remaining, _PIECE_RECORDS)):
         stream.write("".join(f"{line}\n" for line in some).encode(errors="surrogateescape"))
 
 
@@ -31,27 +34,26 @@ def comment_lines(mark: str, comments: Iterable[str]) -> list[str]:
 
 
 def write_records(
-    stream: IO[bytes], grammar: Grammar, indices: list[Array], values: Array, threads: int | None
+    stream: IO[bytes], grammar: Grammar, batches: Iterable[list[Array]], threads: int | None
 ) -> None:
-    count = len(values)
-    starts = iter(range(0, count + 1, _CHUNK_RECORDS))
+    """A batch has the indices and then the values. The pool formats the next records while this
+    thread writes the last."""
+    threads = budget().threads_within(threads or default_threads())
+    pieces = _PIECES_PER_THREAD * threads
+    buffers = cycle(empty_slots(grammar, pieces, _PIECE_RECORDS) for _ in range(2))
 
-    class Writer:
-        def __init__(self) -> None:
-            self._formatter = Formatter(grammar, indices, values, min(count, _CHUNK_RECORDS))
+    def text_of(work: tuple[list[Array], slice, Array]) -> list[memoryview]:
+        (*indices, values), block, slots = work
+        return formatted(grammar, indices, values, block, slots, threads)
 
-        def take(self) -> bool:
-            self._begin = next(starts)
-            return self._begin + _CHUNK_RECORDS < count
-
-        def work(self) -> None:
-            end = min(self._begin + _CHUNK_RECORDS, count)
-            self._text = self._formatter.format(self._begin, end)
-
-        def deliver(self) -> None:
-            stream.write(self._text)
-
-    relay(threads, Writer)
+    works = (
+        (columns, block, next(buffers))
+        for columns in batches
+        for block in blocks(len(columns[-1]), pieces * _PIECE_RECORDS)
+    )
+    for texts in in_parallel(text_of, works, most=1):
+        for text in texts:
+            stream.write(text)
 
 
 def write_tuples(
@@ -66,6 +68,7 @@ def write_tuples(
     numbers = 2 if value_type.kind == "c" else 1
     if pattern:
         numbers = 0
-    for batch in matrix:
-        grammar = Grammar(matrix.shape, batch.rows.itemsize, numbers, value_type, base, separator)
-        write_records(stream, grammar, [batch.rows, batch.cols], batch.values, threads)
+    index_bytes = index_dtype(matrix.shape).itemsize
+    grammar = Grammar(matrix.shape, index_bytes, numbers, value_type, base, separator)
+    batches = ([batch.rows, batch.cols, batch.values] for batch in matrix)
+    write_records(stream, grammar, batches, threads)
