@@ -240,7 +240,8 @@ void spb_parse(const spb_grammar *g, const char *text, int64_t length, spb_recor
     /* Each time that the wide parser gives up early, it pauses for twice as many bytes. */
     enum { LEAST_PAUSE = 256 };
     _Static_assert(+LEAST_PAUSE >= +WIDE_LOOKS_BACK, "the first pause keeps it inside the text");
-    int64_t pause = wide_takes(g) ? LEAST_PAUSE : length;
+    spb_wide_parser *wide = wide_parser_for(g);
+    int64_t pause = wide ? LEAST_PAUSE : length;
     while ((p = one_by_one(g, text, p, p + SPB_MIN(pause, end - p), out)) && p < end) {
         const char *start = p;
         p = wide(g, p, end, out);

@@ -123,9 +123,11 @@ def on_threads(threads: int) -> Iterator[None]:
 
 
 @contextmanager
-def within_budget(memory: int | None, folder: Path | None, threads: int) -> Iterator[None]:
+def within_budget(
+    memory: int | None, folder: Path | None, threads: int, processes: int = 1
+) -> Iterator[None]:
     """Without `memory`, the job takes half of what the process may use before it spills."""
-    total = usable_bytes() // 2 if memory is None else min(memory, usable_bytes())
+    total = usable_bytes() // (2 * processes) if memory is None else min(memory, usable_bytes())
     chosen = Budget(total, memory is not None, folder, threads)
     chosen.claim(0, "the program itself")
     token = _BUDGET.set(chosen)

@@ -79,3 +79,11 @@ def cleaned_up_by(clean_up: Callable[[], None]) -> Iterator[None]:
         finally:
             for number in caught:
                 signal.signal(number, signal.SIG_DFL)
+
+
+def forget_clean_ups() -> None:
+    """For a forked child, which must leave its parent's clean-ups and handlers to the parent."""
+    _clean_ups.clear()
+    for number, handler in _handlers().items():
+        if callable(handler):
+            signal.signal(number, signal.SIG_DFL)

@@ -1,4 +1,4 @@
-"""Long runs of plain lines, which a CPU with AVX-512 parses eight at a time."""
+"""Long runs of plain lines, which a CPU with AVX2 or AVX-512 parses several at a time."""
 
 import io
 import random
@@ -52,7 +52,7 @@ REALS = {
 
 
 @pytest.mark.parametrize("kind", REALS)
-def test_reals_are_rounded_as_python_rounds_them(kind):
+def test_reals_are_rounded_as_python_rounds_them(kind, isa):
     rng = random.Random(kind)
     numbers = [REALS[kind](rng) for _ in range(20_000)]
     # Easy lines follow each few, so that a hard number does not keep the next from the wide parser.
@@ -80,7 +80,7 @@ def damaged(rng, line):
 
 
 @pytest.mark.parametrize("name", GRAMMARS)
-def test_a_damaged_line_among_plain_ones_is_read_as_it_is_alone(name):
+def test_a_damaged_line_among_plain_ones_is_read_as_it_is_alone(name, isa):
     rng, grammar = random.Random(name), GRAMMARS[name]
     before = [plain_line(rng, name) for _ in range(100)]
     after = b"".join(plain_line(rng, name) for _ in range(60))

@@ -1,6 +1,7 @@
 """Writes the library's generated sources: the prebuilt kernels and the public C functions."""
 
 import re
+from fractions import Fraction
 from pathlib import Path
 
 from spbench.core.algebra import all_operators
@@ -38,6 +39,12 @@ def _powers_of_ten() -> list[str]:
         first_bits = scaled >> (scaled.bit_length() - 128)
         rows.append(f"{{{first_bits >> 64:#x}u, {first_bits % 2**64:#x}u}},")
     return rows
+
+
+def _powers_as_doubles() -> list[str]:
+    """The rows of TWO_DOUBLES in csrc/io/wide_lines.h: each power rounded, and what that left."""
+    powers = (Fraction(10) ** k for k in range(-270, 271))
+    return [f"{{{float(x).hex()}, {float(x - Fraction(float(x))).hex()}}}," for x in powers]
 
 
 def _hash_macros() -> list[str]:
@@ -97,5 +104,6 @@ def generate(folder: Path, processor: str, kernels: str, native_isa: str) -> Non
     _write(folder / "reduce_all_params.h", Spec(REDUCE["all"]).layout.declaration())
     _write(folder / "product_params.h", layout(PRODUCT_MEMBERS).declaration())
     _write(folder / "powers_of_ten.def", *_powers_of_ten())
+    _write(folder / "powers_as_doubles.def", *_powers_as_doubles())
     _write(folder / "plain.def", *_plain_functions())
     _write(folder / "kernels.cmake", *cmake)

@@ -1,7 +1,7 @@
 """What `spbench convert` does: one matrix into one output, or many into a folder."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,9 +15,8 @@ from spbench.files.commands.options import Conversion
 from spbench.files.commands.routes import (
     Route,
     are_several,
+    folders_for,
     goes_into_folder,
-    make_folder,
-    remove_empty,
     routes_into,
 )
 from spbench.files.edits.compact_ids import (
@@ -28,14 +27,17 @@ from spbench.files.edits.compact_ids import (
 from spbench.files.edits.graphs import edited
 from spbench.files.flow.stored import Stored, claim_names
 from spbench.files.formats.options import Reading
+from spbench.files.io.processes import in_processes
 from spbench.files.read.given_names import name_files
 from spbench.files.read.opening import open_stored
 from spbench.files.write.names import transposed_for
 from spbench.files.write.outputs import require_not_an_input, writing_outputs
 from spbench.files.write.target import Target, checked_target, format_named, require_options_fit
 from spbench.files.write.writing import arranged_for, write
+from spbench.kernels.compiler.library import default_threads
 
 Progress = Callable[[str], None]
+_LEAST_FILES_PER_PROCESS = 8
 _ONE_FILE_OF_IDS = "--compact-ids writes one file of ids, so name one IN and its OUT"
 
 
@@ -116,17 +118,44 @@ def convert_one(source: str, destination: str, options: Conversion, progress: Pr
     convert([source], partial(open_input, source), target, options, progress)
 
 
-def _convert_route(route: Route, options: Conversion, progress: Progress) -> None:
-    if route.refusal:
-        raise InputError(f"not converted: {route.refusal}")
-    made = make_folder(route.output.parent)
+def _failure_of(route: Route, options: Conversion, progress: Progress) -> str | None:
+    """Converts one of many inputs. If that fails, it returns the message."""
     try:
+        if route.refusal:
+            raise InputError(f"not converted: {route.refusal}")
         if route.member is not None:
             options = replace(options, reading=replace(options.reading, member=route.member))
         with one_note(route.name):
             convert_one(route.source, str(route.output), options, progress)
-    finally:
-        remove_empty(made)
+    except (InputError, MemoryError) as error:
+        cause = message_of(error)
+        is_named = cause.startswith((route.source, f"cannot read {route.source}"))
+        return cause if is_named else f"{route.source}: {cause}"
+    return None
+
+
+def _failures(
+    routes: list[Route], options: Conversion, progress: Progress
+) -> Generator[str | None, None, None]:
+    """Small files are converted side by side, and each of the others on all threads."""
+    threads = options.reading.threads or default_threads()
+    small = [route for route in routes if route.is_small] if options.limits.memory is None else []
+    processes = min(threads, len(small) // _LEAST_FILES_PER_PROCESS)
+    small = small if processes > 1 else []
+    alone = options.as_one_of(max(processes, 1))
+    work = partial(_failure_of, options=alone, progress=lambda _: None)
+    for number, failure in enumerate(in_processes(work, small, processes if small else 0), 1):
+        progress(f"{number} of {len(routes)}: converting")
+        yield failure
+    done = set(small)
+    for number, route in enumerate(
+        (route for route in routes if route not in done), len(small) + 1
+    ):
+        yield _failure_of(route, options, partial(_numbered, progress, number, len(routes)))
+
+
+def _numbered(progress: Progress, number: int, count: int, step: str) -> None:
+    progress(f"{number} of {count}: {step}")
 
 
 def _convert_many(
@@ -145,20 +174,14 @@ def _convert_many(
         raise InputError(_ONE_FILE_OF_IDS)
     if options.edits.permutation and len(routes) > 1:
         raise InputError("--permutation takes one matrix, and several were given")
-    remove_empty(make_folder(folder))  # A bad folder is then one error, not one for each input.
     failures = 0
-    for number, route in enumerate(routes, 1):
-
-        def step(text: str, number: int = number) -> None:
-            progress(f"{number} of {len(routes)}: {text}")
-
-        try:
-            _convert_route(route, options, step)
-        except (InputError, MemoryError) as error:
+    with (
+        folders_for(folder, routes) as routes,
+        closing(_failures(routes, options, progress)) as outcomes,
+    ):
+        for failure in filter(None, outcomes):
             failures += 1
-            cause = message_of(error)
-            is_named = cause.startswith((route.source, f"cannot read {route.source}"))
-            on_error(cause if is_named else f"{route.source}: {cause}")
+            on_error(failure)
     if failures:
         raise InputError(f"converted {len(routes) - failures:,} of {counted(len(routes), 'input')}")
     if len(routes) == 1:

@@ -15,6 +15,8 @@ from spbench.kernels.compiler.library import default_threads
 class Limits:
     memory: int | None = None
     tmpdir: Path | None = None
+    processes: int = 1
+    """So many share the default of the memory."""
 
     def applied(self, threads: int | None, output: str = "-") -> AbstractContextManager[None]:
         """A job spills beside its output, since the system's folder is often in memory."""
@@ -23,4 +25,4 @@ class Limits:
             raise InputError(f"--tmpdir must be a folder that can be written, and {folder} is not")
         if not folder and output != "-" and (Path(output).is_dir() or not is_stream(Path(output))):
             folder = Path(output).resolve().parent
-        return within_budget(self.memory, folder, threads or default_threads())
+        return within_budget(self.memory, folder, threads or default_threads(), self.processes)

@@ -28,6 +28,15 @@ class Conversion:
     transpose: bool = False
     lossy: bool = False
 
+    def as_one_of(self, processes: int) -> "Conversion":
+        """For a process that shares the machine with so many, and so has one thread."""
+        return replace(
+            self,
+            reading=replace(self.reading, threads=1),
+            writing=replace(self.writing, threads=1),
+            limits=replace(self.limits, processes=processes),
+        )
+
 
 def conversion_of(
     *,

@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from spbench.files.read.opening import NO_MATRIX_FOLDER, member_file
 from spbench.files.read.samples import Sample, samples_at
 from spbench.files.write.outputs import is_stream
 from spbench.files.write.target import format_named
+
+_SMALL_BYTES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Route:
     @property
     def name(self) -> str:
         return self.source if self.member is None else f"{self.source}:{self.member}"
+
+    @property
+    def is_small(self) -> bool:
+        """Whether one thread converts it about as quickly as several."""
+        return os.path.isfile(self.source) and Path(self.source).stat().st_size < _SMALL_BYTES  # noqa: PTH113
 
 
 def _real(path: str | Path) -> Path:
@@ -134,7 +141,7 @@ def routes_into(
     return refused + _with_refusals([route for route in routes.values() if not route.refusal])
 
 
-def make_folder(folder: Path) -> list[Path]:
+def _make_folder(folder: Path) -> list[Path]:
     """Returns the folders that were made, the deepest first."""
     try:
         missing = [path for path in (folder, *folder.parents) if not path.exists()]
@@ -145,7 +152,22 @@ def make_folder(folder: Path) -> list[Path]:
     return missing
 
 
-def remove_empty(folders: Sequence[Path]) -> None:
-    with suppress(OSError):
-        for folder in folders:
-            folder.rmdir()
+@contextmanager
+def folders_for(folder: Path, routes: list[Route]) -> Iterator[list[Route]]:
+    """Makes the outputs' folders, and afterwards removes those that stayed empty. A route whose
+    folder cannot be made gets that as its refusal."""
+    made, refusals = _make_folder(folder), {}
+    try:
+        for inner in sorted({route.output.parent for route in routes if not route.refusal}):
+            try:
+                made = _make_folder(inner) + made
+            except InputError as error:
+                refusals[inner] = str(error)
+        yield [
+            replace(route, refusal=route.refusal or refusals.get(route.output.parent))
+            for route in routes
+        ]
+    finally:
+        for path in made:
+            with suppress(OSError):
+                path.rmdir()

@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -20,15 +20,17 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo, Shape
 from spbench.core.ordering import blocks
 from spbench.core.types import Array
-from spbench.files.flow.batches import Batches, batch_size
+from spbench.files.flow.batches import Batches, batch_size, batches_of
 from spbench.files.flow.parallel import in_parallel
 from spbench.kernels.cpu.batches import gather
 
 _LEAST_TUPLE_BYTES = 3
+_NOT_WORTH_PACKING = 1 << 16
 
 
 class Column(Protocol):
-    """An array of which one slice at a time is asked for. NumPy's arrays are such."""
+    """An array of which one slice at a time is asked for. NumPy's arrays are such. One that
+    has `is_thread_safe` may be asked by several threads, and in any order."""
 
     @property
     def dtype(self) -> np.dtype[Any]: ...
@@ -101,6 +103,8 @@ class SpillFile(io.FileIO):
 
 class Pieces:
     """An array whose consecutive pieces lie anywhere in one file, or in memory."""
+
+    is_thread_safe = True
 
     def __init__(self, dtype: np.dtype[Any], file: Any = None) -> None:
         self.dtype, self._file = dtype, file
@@ -253,8 +257,12 @@ class Spool:
 def spooled(source: Batches) -> Batches:
     """Reads the source once. The result is counted, and can be read again at little cost."""
     require_room_to_spill(source.count if source.is_counted else 0)
-    spool = Spool()
-    for _ in in_parallel(lambda part: spool.append(part.rows, part.cols, part.values), source, 1):
+    batches = iter(source)
+    first = list(islice(batches, 2))
+    if len(first) == 1 and first[0].count < _NOT_WORTH_PACKING:
+        return replace(batches_of(first[0]), were_integers=source.were_integers)
+    spool, parts = Spool(), chain((first.pop(0) for _ in range(len(first))), batches)
+    for _ in in_parallel(lambda part: spool.append(part.rows, part.cols, part.values), parts, 1):
         pass
     return replace(spool.batches(source.shape, source.dtype), were_integers=source.were_integers)
 

@@ -1,7 +1,7 @@
 """Checks the arrays that come from a file, and gives them as batches of tuples."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from spbench.core.ordering import blocks
 from spbench.core.types import TYPES, Array
 from spbench.files.flow.batches import Batches, batch_size, index_dtype
 from spbench.files.flow.faults import FormatError
+from spbench.files.flow.parallel import in_parallel
 from spbench.files.flow.storage import Column
 from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.conversion import expand_rows
@@ -83,17 +84,28 @@ def _rows_of(pointers: Array, block: slice, indices: Array) -> Array:
     return rows
 
 
+def _loaded(
+    batch_at: Callable[[slice], Coo], spans: Iterable[slice], columns: list[Column]
+) -> Iterator[Coo]:
+    """Several batches are read and checked side by side, if their columns allow that."""
+    is_shared = all(getattr(column, "is_thread_safe", False) for column in columns)
+    return in_parallel(batch_at, spans) if is_shared else map(batch_at, spans)
+
+
 def _read_compressed(
     shape: Shape, pointers: Column, indices: Column, values: Column, by_col: bool, base: int
 ) -> Iterator[Coo]:
     count, dtype = _count_of(values), value_dtype(values.dtype)
     starts = _checked_pointers(pointers, count, base)
-    for block in blocks(count, batch_size(shape, dtype, count)):
+
+    def batch_at(block: slice) -> Coo:
         minor = checked_indices(indices, block, "indices", shape[0 if by_col else 1], base)
         minor = minor.astype(index_dtype(shape), copy=False)
         major = _rows_of(starts, block, minor)
         rows, cols = (minor, major) if by_col else (major, minor)
-        yield Coo(shape, rows, cols, values[block].astype(dtype, copy=False))
+        return Coo(shape, rows, cols, values[block].astype(dtype, copy=False))
+
+    yield from _loaded(batch_at, blocks(count, batch_size(shape, dtype, count)), [indices, values])
 
 
 def compressed_batches(
@@ -114,12 +126,16 @@ def compressed_batches(
 
 def _read_coordinates(shape: Shape, indices: dict[str, Column], values: Column) -> Iterator[Coo]:
     count, dtype = _count_of(values), value_dtype(values.dtype)
-    for block in blocks(count, batch_size(shape, dtype, count)):
+
+    def batch_at(block: slice) -> Coo:
         rows, cols = (
             checked_indices(column, block, name, size)
             for (name, column), size in zip(indices.items(), shape, strict=True)
         )
-        yield Coo(shape, rows, cols, values[block].astype(dtype, copy=False))
+        return Coo(shape, rows, cols, values[block].astype(dtype, copy=False))
+
+    spans = blocks(count, batch_size(shape, dtype, count))
+    yield from _loaded(batch_at, spans, [*indices.values(), values])
 
 
 def coordinate_batches(shape: Shape, indices: dict[str, Column], values: Column) -> Batches:

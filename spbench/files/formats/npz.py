@@ -1,6 +1,9 @@
 """SciPy's .npz."""
 
+import io
 import math
+import os
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +21,7 @@ from spbench.core.types import Array
 from spbench.files.flow.arrays import Place, fill, length_of, widths_of, write_array
 from spbench.files.flow.batches import Batches, batches_of
 from spbench.files.flow.faults import FormatError
-from spbench.files.flow.storage import Column, bytes_of, write_at
+from spbench.files.flow.storage import Column, arrays_in, bytes_of, write_at
 from spbench.files.flow.stored import Origin, Original, Output, Rest, Stored
 from spbench.files.formats.checked_arrays import compressed_batches, coordinate_batches, value_dtype
 from spbench.files.formats.npy import npy_content, npy_header
@@ -27,11 +30,13 @@ from spbench.files.io.streams import Input
 from spbench.ops.inputs import as_tuples
 
 if TYPE_CHECKING:
-    from zipfile import ZipFile
+    from zipfile import ZipFile, ZipInfo
 
 _INDICES = {"coo": ("row", "col", "coords"), "dia": ("offsets",)}
 """The arrays of indices in the layouts that are not compressed."""
 _BLOCK_BYTES = 1 << 20
+_NAME_LENGTH_AT = 26
+"""In a member's own header. The length of its extra field follows, and then those two."""
 _Arrays = dict[str, tuple[str, np.dtype[Any]]]
 """For each member, which of the matrix's arrays it holds, and in which type."""
 
@@ -81,15 +86,15 @@ class _Member:
         is_version_1 = npy.read_magic(self._stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
         self.shape, _, self.dtype = read_header(self._stream)
-        self._start = self._stream.tell()
-        size = self._start + math.prod(self.shape) * self.dtype.itemsize
+        self.header_bytes = self._stream.tell()
+        size = self.header_bytes + math.prod(self.shape) * self.dtype.itemsize
         if self.dtype.hasobject or size != archive.getinfo(f"{name}.npy").file_size:
             raise ValueError(f"{name} does not hold the numbers that its header promises")
 
     def __getitem__(self, span: slice) -> Array:
         begin, end, _ = span.indices(self.shape[0])
         array = np.empty(end - begin, self.dtype)
-        self._stream.seek(self._start + begin * array.itemsize)
+        self._stream.seek(self.header_bytes + begin * array.itemsize)
         content = bytes_of(array)
         for block in blocks(len(content), _BLOCK_BYTES):
             content[block] = self._stream.read(block.stop - block.start)
@@ -100,17 +105,61 @@ class _Member:
         return np.frombuffer(self._stream.read(_BLOCK_BYTES), self.dtype).reshape(self.shape)
 
 
+class _StoredMember:
+    """An array that lies uncompressed in a file. Its checksum is verified once all of it has been
+    read, in whichever order."""
+
+    is_thread_safe = True
+
+    def __init__(self, file: IO[bytes], info: "ZipInfo", member: _Member) -> None:
+        from isal.isal_zlib import crc32
+
+        self.dtype, self.shape, self._info = member.dtype, member.shape, info
+        lengths = struct.unpack(
+            "<HH", os.pread(file.fileno(), 4, info.header_offset + _NAME_LENGTH_AT)
+        )
+        start = info.header_offset + _NAME_LENGTH_AT + 4 + sum(lengths)
+        self._header_checksum = crc32(os.pread(file.fileno(), member.header_bytes, start))
+        (self._items,) = arrays_in(file, start + member.header_bytes, [(self.dtype, self.shape[0])])
+        self._checksums: dict[int, tuple[int, int]] = {}
+        """For each slice, by its first item: its checksum and its end."""
+
+    def __getitem__(self, span: slice) -> Array:
+        from isal.isal_zlib import crc32, crc32_combine
+
+        begin, end, _ = span.indices(self.shape[0])
+        array = self._items[span]
+        if begin < end:
+            self._checksums[begin] = crc32(bytes_of(array)), end
+        total, reached = self._header_checksum, 0
+        is_complete = self.shape[0] in (stop for _, stop in self._checksums.copy().values())
+        while is_complete and reached in self._checksums:
+            checksum, stop = self._checksums[reached]
+            total, reached = crc32_combine(total, checksum, (stop - reached) * array.itemsize), stop
+        if reached == self.shape[0] and total != self._info.CRC:
+            raise ValueError(f"Bad CRC-32 for file {self._info.filename!r}")
+        return array
+
+
+def _column(file: IO[bytes], archive: "ZipFile", name: str) -> Column:
+    member, info = _Member(archive, name), archive.getinfo(f"{name}.npy")
+    is_stored = info.compress_size == info.file_size and not info.compress_type
+    if is_stored and len(member.shape) == 1 and not isinstance(file, io.BytesIO):
+        return _StoredMember(file, info, member)
+    return member
+
+
 def _batches(file: IO[bytes], archive: "ZipFile", reading: Reading) -> Batches:
     """SciPy reads the layouts of blocks and of diagonals, and whole."""
     layout = _Member(archive, "format").whole().astype(str).item()
     shape = checked_shape(_Member(archive, "shape").whole().tolist())
-    values = _Member(archive, "data")
+    values = _column(file, archive, "data")
     if layout in ("csr", "csc"):
-        pointers, indices = _Member(archive, "indptr"), _Member(archive, "indices")
+        pointers, indices = _column(file, archive, "indptr"), _column(file, archive, "indices")
         return compressed_batches(shape, pointers, indices, values, layout == "csc")
     if layout == "coo" and "row.npy" in archive.namelist():
         sides: dict[str, Column] = {
-            f"{name} indices": _Member(archive, name) for name in ("row", "col")
+            f"{name} indices": _column(file, archive, name) for name in ("row", "col")
         }
         return coordinate_batches(shape, sides, values)
 

@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path, PurePath
 from types import ModuleType
@@ -231,6 +231,7 @@ def files_of(path: FilePath) -> list[Path]:
     return [Path(path, name) for name in found.code.matrix_files(Path(path))]
 
 
+@lru_cache(1024)
 def split_name(name: str) -> tuple[Format | None, str | None]:
     """Returns the format and the compression that a file's name ends in."""
     path = PurePath(name.lower())

@@ -19,7 +19,6 @@ from spbench.core.ordering import blocks
 from spbench.core.types import Array
 from spbench.files.flow.batches import Batches
 from spbench.files.flow.faults import FormatError
-from spbench.files.flow.parallel import in_parallel
 from spbench.files.flow.storage import Column, Pieces, SpooledArray, bytes_of
 from spbench.files.formats.checked_arrays import compressed_batches, dense_batches
 from spbench.files.formats.hdf5.files import is_group, load_h5py, read_isolated, reading_hdf5
@@ -29,7 +28,6 @@ _READ_AT_ONCE = 1 << 16
 _DEFLATE, _SHUFFLE = 1, 2
 _LARGE_CHUNK = 1 << 21
 """Chunks of more bytes are unpacked one at a time, and each serves several batches."""
-_BYTES_PER_TASK = 1 << 21
 _COPIES_IN_HDF5 = 4
 """HDF5 holds a chunk packed and unpacked, beside the child's array and the parent's."""
 
@@ -111,6 +109,7 @@ class _Deflated:
     is_shuffled: bool
     dtype: np.dtype[Any]
     shape: tuple[int]
+    is_thread_safe = True
 
     def _inflated(self, packed: Iterable[Array]) -> Iterator[bytes]:
         """Takes the bytes of one chunk in pieces, and gives its content in pieces."""
@@ -156,9 +155,9 @@ class _Deflated:
         begin, end, _ = span.indices(self.shape[0])
         first, skipped = divmod(begin, self.chunk_items)
         chunks = np.empty((-(-end // self.chunk_items) - first, self.chunk_items), self.dtype)
-        tasks = blocks(len(chunks), _BYTES_PER_TASK // (self.chunk_items * self.dtype.itemsize) + 1)
-        for _ in in_parallel(lambda task: self._inflate(first + task.start, chunks[task]), tasks):
-            pass
+        step = _LARGE_CHUNK // (self.chunk_items * self.dtype.itemsize) + 1
+        for some in blocks(len(chunks), step):
+            self._inflate(first + some.start, chunks[some])
         return chunks.ravel()[skipped : skipped + end - begin]
 
 

@@ -38,6 +38,7 @@ CHUNK_BYTES = 1 << 18
 _CHUNKS_PER_THREAD = 256
 """Python sees Ctrl-C, and shows the progress, between two rounds of so many."""
 _STREAMED_CHUNKS_PER_THREAD = 8
+_SAMPLE_BYTES = 4096
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _COMMENT = re.compile(rb"[%#][^\r\n]*")
 
@@ -109,7 +110,7 @@ class Body:
         self._columns: list[Array] | None = None
         self._promised: int | None = None
         self._size, self._room_factor, self._least_room = 0, 1, 0
-        head = source.head()
+        head = source.head()[:_SAMPLE_BYTES]
         self._record_bytes = max(len(head), 1) / (head.count(b"\n") + 1)
         self._first_records, self._first_lines = [0], [source.line_number + 1]
         """Of each chunk, and after the last."""

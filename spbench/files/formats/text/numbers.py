@@ -32,7 +32,10 @@ def shown(text: str) -> str:
 
 def first_lines(head: bytes) -> list[str]:
     """The lines by which a format is recognised. The last may be cut short."""
-    lines = head.removeprefix(BOM_UTF8).splitlines()[:FIRST_LINES]
+    lines = head.removeprefix(BOM_UTF8)[: 64 * FIRST_LINES].splitlines()
+    if len(lines) <= FIRST_LINES:
+        lines = head.removeprefix(BOM_UTF8).splitlines()
+    lines = lines[:FIRST_LINES]
     return [line.decode(errors="replace") for line in lines]
 
 
