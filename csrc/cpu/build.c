@@ -1,6 +1,6 @@
 /* Turns tuples in any order into CSR with sorted columns, folding duplicates in input order.
  * The last row pointer gives the number of entries. An index out of range is invalid_value.
- * Given the slots of a plan, it sorts nothing, and writes only the values. */
+ * Given the order of a plan, it sorts nothing, and writes only the values. */
 #include "cpu/build.h"
 #include "cpu/rebuild.h"
 #include "cpu/tuple_values.h"
@@ -97,7 +97,7 @@ static void fold_into(const void *params, const void *values, const uint32_t *en
 }
 
 static spbench_status build(const spb_handle *handle, const spb_params *p, const void *values) {
-    if (p->slots)
+    if (p->order)
         return rebuild(handle, p, values);
     if (SPB_MIN(p->col_idx_capacity, p->result_capacity) < p->values_size + SPB_LINE)
         return spbench_status_invalid_size;

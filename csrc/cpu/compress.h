@@ -3,6 +3,7 @@
 
 #include "cpu/moving.h"
 #include "cpu/running_max.h"
+#include "cpu/set_bits.h"
 
 enum {
     COMPRESS_PIECE = 1024,
@@ -51,9 +52,7 @@ SPB_INLINE int find_changes(const spb_index *rows, int count, int32_t *restrict 
     for (; k + 8 <= count; k += 8) {
         __builtin_prefetch(rows + k + COMPRESS_PIECE);
         unsigned differ = 255 ^ SAME_OF_8(k);
-        /* The numbers of the set bits, a byte each. */
-        uint64_t lanes = _pext_u64(0x0706050403020100, _pdep_u64(differ, 0x0101010101010101) * 255);
-        __m256i places = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes));
+        __m256i places = places_of_set_bits(differ);
         _mm256_storeu_si256((__m256i *)(changes + found),
                             _mm256_add_epi32(places, _mm256_set1_epi32(k)));
         found += __builtin_popcount(differ);

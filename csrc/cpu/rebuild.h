@@ -1,99 +1,55 @@
-/* Folds values into the entries that a plan gives them. Each task owns a range of entries, and goes
- * in input order through the blocks of tuples that reach into it. */
+/* Folds values into the entries of a plan. `order` lists the tuples by their entries, and those of
+ * one entry in input order. `starts` tells where each entry begins in it. Each task owns a range of
+ * entries, so the work is shared evenly whatever the order of the tuples is. */
 #pragma once
 
-#include "cpu/plan.h"
 #include "cpu/tuple_values.h"
 
 typedef struct {
     const spb_params *p;
     const void *values;
-    void *totals; /* in the operator's type */
     int64_t tasks;
 } rebuild_job;
 
-SPB_INLINE void add_tuple(const spb_params *p, void *totals, uint32_t slot, spb_value value) {
-    const uint32_t entry = slot & ~SPB_FIRST;
-    if (!(slot & SPB_FIRST))
-        value = combine(p, read_value(p, totals, entry), value);
-    write_value(p, totals, entry, value);
+/* `order` has room for so many more, which are zeros. _LOOK_AHEAD in kernels/cpu/plan.py. */
+enum { LOOK_AHEAD = 64 };
+
+SPB_INLINE spb_value next_tuple(const spb_params *p, const void *values, uint32_t k) {
+    __builtin_prefetch((const char *)values + (size_t)p->order[k + LOOK_AHEAD] * SOURCE_BYTES(p));
+    return read_tuple(p, values, p->order[k]);
 }
 
-/* Firsts and others are added in two loops, so that none needs a guess of the CPU's. */
-SPB_INLINE void add_mixed(const spb_params *p, const rebuild_job *job, int64_t first, int count,
-                          uint32_t low, uint32_t size) {
-    const uint32_t *slots = p->slots + first;
-    uint16_t firsts[SPB_PLAN_BLOCK], others[SPB_PLAN_BLOCK];
-    size_t first_count = 0, other_count = 0;
-#pragma GCC unroll 4
-    for (int k = 0; k < count; k++) {
-        firsts[first_count] = others[other_count] = (uint16_t)k;
-        first_count += slots[k] - (low | SPB_FIRST) < size, other_count += slots[k] - low < size;
-    }
-#pragma GCC unroll 4
-    for (size_t k = 0; k < first_count; k++)
-        add_tuple(p, job->totals, slots[firsts[k]] | SPB_FIRST,
-                  read_tuple(p, job->values, first + firsts[k]));
-#pragma GCC unroll 4
-    for (size_t k = 0; k < other_count; k++)
-        add_tuple(p, job->totals, slots[others[k]] & ~SPB_FIRST,
-                  read_tuple(p, job->values, first + others[k]));
-}
-
-/* Whether nearly all of a block's tuples are firsts, or others, or else alternate as those shortly
- * before them did. The CPU then guesses right. */
-SPB_INLINE bool is_predictable(const uint32_t *slots, int count) {
-    uint32_t changes = 0;
-    for (int k = 1; k < count; k++)
-        changes += (slots[k] ^ slots[k - 1]) >> 31;
-    return changes <= SPB_PLAN_BLOCK / 16;
+static int64_t first_entry_of(const rebuild_job *job, int64_t task) {
+    const spb_params *p = job->p;
+    return spb_lower_bound(p->starts, sizeof *p->starts, p->result_size,
+                           spb_split(p->values_size, job->tasks, task));
 }
 
 static void rebuild_range(void *context, int64_t task, int worker) {
-    const rebuild_job shared = *(const rebuild_job *)context, *job = &shared;
+    const rebuild_job *job = context;
     const spb_params copy = *job->p, *p = &copy; /* which no store can alias */
-    const spb_reach *reaches = (const spb_reach *)p->reaches;
-    const uint32_t low = (uint32_t)spb_split(p->result_size, job->tasks, task);
-    const uint32_t high = (uint32_t)spb_split(p->result_size, job->tasks, task + 1);
-    for (int64_t first = 0; first < p->values_size; first += SPB_PLAN_BLOCK) {
-        const spb_reach reach = reaches[first / SPB_PLAN_BLOCK];
-        const int count = (int)SPB_MIN(SPB_PLAN_BLOCK, p->values_size - first);
-        if (reach.high < low || reach.low >= high)
-            continue;
-        if (reach.low < low || reach.high >= high || !is_predictable(p->slots + first, count)) {
-            add_mixed(p, job, first, count, low, high - low);
-            continue;
+    const void *values = job->values;
+    const int64_t begin = first_entry_of(job, task), end = first_entry_of(job, task + 1);
+    uint32_t k = p->starts[begin];
+    if (p->starts[end] - k == end - begin) {
+        for (int64_t entry = begin; entry < end; entry++) {
+            spb_value value = next_tuple(p, values, k++);
+            write_target(p, p->result, entry, value);
         }
-#pragma GCC unroll 4
-        for (int64_t k = first; k < first + count; k++)
-            add_tuple(p, job->totals, p->slots[k], read_tuple(p, job->values, k));
+        return;
     }
-    for (uint32_t entry = low; job->totals != p->result && entry < high; entry++) {
-        spb_value total = read_value(p, job->totals, entry);
+    for (int64_t entry = begin; entry < end; entry++) {
+        spb_value total = next_tuple(p, values, k++);
+        for (const uint32_t stop = p->starts[entry + 1]; k < stop; k++)
+            total = combine(p, total, next_tuple(p, values, k));
         write_target(p, p->result, entry, total);
     }
 }
 
-/* More tasks balance better, but read a block once for each task that it reaches into. */
-static int64_t count_tasks(const spb_handle *handle, const spb_params *p) {
-    enum { SAMPLES = 64, TASKS_PER_WORKER = 8 };
-    const int workers = spb_workers(handle, p->values_size * 8);
-    const spb_reach *reaches = (const spb_reach *)p->reaches;
-    int64_t spans = 0;
-    for (int s = 0; s < SAMPLES && workers > 1; s++) {
-        const spb_reach reach = reaches[p->reaches_size / 2 * s / SAMPLES];
-        spans += reach.high - reach.low;
-    }
-    const bool is_local = spans / SAMPLES * workers * TASKS_PER_WORKER * 8 < p->result_size;
-    return workers > 1 && is_local ? workers * TASKS_PER_WORKER : workers;
-}
-
 static spbench_status rebuild(const spb_handle *handle, const spb_params *p, const void *values) {
-    rebuild_job job = {p, values, p->result, count_tasks(handle, p)};
-    if (SPB_CASTS && !(job.totals = __builtin_malloc(p->result_size * VALUE_BYTES(p) + 1)))
-        return spbench_status_memory_error;
-    handle->run(spb_workers(handle, p->values_size * 8), job.tasks, rebuild_range, &job);
-    if (SPB_CASTS)
-        __builtin_free(job.totals);
+    enum { TASKS_PER_WORKER = 8 };
+    const int workers = spb_workers(handle, p->values_size * 16);
+    rebuild_job job = {p, values, workers == 1 ? 1 : workers * TASKS_PER_WORKER};
+    handle->run(workers, job.tasks, rebuild_range, &job);
     return spbench_status_success;
 }

@@ -14,23 +14,10 @@ bool spb_equal(void *handle, const void *one, const void *other, size_t bytes);
 spb_kernel spb_prebuilt(uint64_t hash, int isa);
 typedef spb_kernel (*spb_compile)(const char *name, int isa);
 void spb_compile_with(spb_compile function);
-int spb_total(spb_kernel kernel, void *handle, const void *values, int64_t count, void *result);
-/* The block of PRODUCT_MEMBERS. A test compares the two. */
-typedef struct {
-    void *alpha, *beta;
-    int64_t block_dim, blocks;
-    void *col_idx, *col_ptr, *col_runs;
-    int64_t cols, ell_width, nnz, nrhs;
-    void *out_y, *row_idx, *row_ptr;
-    int64_t rows, steps;
-    void *values, *x;
-    int32_t base, is_prepared;
-} spb_product;
-int spb_multiply(spb_kernel kernel, void *handle, const spb_product *prepared, const void *x,
-                 void *y, int64_t nrhs);
-int spb_multiply_unchecked(spb_kernel kernel, void *handle, const void *pointers,
-                           const void *indices, const void *values, const void *factors,
-                           const void *x, void *y, const char *sizes);
+int spb_call_2(spb_kernel kernel, void *handle, const char *packed, void *, void *);
+int spb_call_4(spb_kernel kernel, void *handle, const char *packed, void *, void *, void *, void *);
+int spb_call_8(spb_kernel kernel, void *handle, const char *packed, void *, void *, void *, void *,
+               void *, void *, void *, void *);
 uintptr_t spb_plain(const char *name);
 void spb_uniform(void *handle, uint64_t key, uint64_t limit, int64_t count, void *out);
 void spb_rmat(void *handle, uint64_t key, int scale, int64_t count, void *rows, void *cols);

@@ -23,18 +23,6 @@ SPBENCH_API bool spb_obeys(const spb_handle *handle, int rule, int ptr_bytes, in
 SPBENCH_API bool spb_equal(const spb_handle *handle, const void *one, const void *other,
                            size_t bytes);
 
-/* For a reduce_all kernel that is not generic, and whose map reads no position. */
-SPBENCH_API spbench_status spb_total(spb_kernel kernel, const spb_handle *handle,
-                                     const void *values, int64_t count, void *result);
-
-/* product.c says what these take. */
-SPBENCH_API spbench_status spb_multiply_unchecked(spb_kernel kernel, const spb_handle *handle,
-                                                  const void *pointers, const void *indices,
-                                                  const void *values, const void *factors,
-                                                  const void *x, void *y, const void *sizes);
-SPBENCH_API spbench_status spb_multiply(spb_kernel kernel, const spb_handle *handle,
-                                        const void *prepared, const void *x, void *y, int64_t nrhs);
-
 /* The kernel with this hash for the widest path up to `isa`, or null. */
 SPBENCH_API spb_kernel spb_prebuilt(uint64_t hash, spb_isa isa);
 spbench_status spb_run_prebuilt(uint64_t hash, const spb_handle *handle, const void *params);

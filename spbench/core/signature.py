@@ -5,10 +5,10 @@ and the outputs that Python allocates. A formula here is text that both Python a
 names of the signature's numbers, joined by +, -, * and //.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
-from functools import cache, cached_property
+from functools import cache
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -82,7 +82,7 @@ class Number(NamedTuple):
 ROWS, COLS, NNZ = Number("rows"), Number("cols"), Number("nnz", Role.POINTER)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Signature:
     name: str
     inputs: tuple[ArraySpec, ...] = ()
@@ -108,27 +108,33 @@ class Signature:
     def has_values(self) -> bool:
         return any(array.role is Role.VALUE for array in self.inputs)
 
-    @cached_property
-    def formulas(self) -> "Formulas":
-        def joined(formulas: Iterable[str]) -> str:
-            return f"[{', '.join(formulas)}]"
 
-        indices = [array.limit for array in self.outputs if array.role is Role.INDEX]
-        wide = [array.limit for array in self.outputs if array.role not in (Role.INDEX, Role.VALUE)]
-        return Formulas(
-            joined(array.length for array in self.inputs),
-            joined(array.length for array in self.outputs),
-            joined([f"max([0, {', '.join(wide)}])", f"max(rows, cols, {', '.join(indices)})"]),
-        )
+Sizes = tuple[list[int], list[int], int, int]
+"""The lengths of the inputs and of the outputs, and the largest pointer and the largest index that
+the outputs may hold."""
 
 
-class Formulas(NamedTuple):
-    """Each gives a list. One evaluation for each array would be much of a small call's time."""
+@cache
+def sizes_of(signature: Signature) -> Callable[..., Sizes]:
+    """A function that takes the numbers as keywords, and evaluates all the formulas in one step."""
 
-    input_lengths: str
-    output_lengths: str
-    largest: str
-    """The largest pointer and the largest index that the outputs may hold."""
+    def joined(formulas: Iterable[str]) -> str:
+        return f"[{', '.join(formulas)}]"
+
+    indices = [array.limit for array in signature.outputs if array.role is Role.INDEX]
+    wide = [
+        array.limit for array in signature.outputs if array.role not in (Role.INDEX, Role.VALUE)
+    ]
+    terms = (
+        joined(array.length for array in signature.inputs),
+        joined(array.length for array in signature.outputs),
+        f"max(0, 0, {', '.join(wide)})",
+        f"max(rows, cols, {', '.join(indices)})",
+    )
+    names = dict.fromkeys(["rows", "cols", "nnz", *(number.name for number in signature.numbers)])
+    keywords = ", ".join(f"{name}=0" for name in names)
+    function: Callable[..., Sizes] = eval(f"lambda {keywords}, **_: ({', '.join(terms)})")
+    return function
 
 
 @cache
@@ -139,11 +145,6 @@ def _compiled(formula: str) -> CodeType:
 def evaluate(formula: str, numbers: Mapping[str, int]) -> int:
     result: int = eval(_compiled(formula), None, numbers)
     return result
-
-
-def evaluate_all(formulas: str, numbers: Mapping[str, int]) -> list[int]:
-    results: list[int] = eval(_compiled(formulas), None, numbers)
-    return results
 
 
 Arrays = dict[str, Array]
@@ -198,7 +199,7 @@ class Arguments:
 
     @property
     def outputs(self) -> dict[str, Slot]:
-        lengths = evaluate_all(self.signature.formulas.output_lengths, self.numbers)
+        lengths = sizes_of(self.signature)(**self.numbers)[1]
         return {
             array.name: Slot(length, self.dtype_of(array.role))
             for array, length in zip(self.signature.outputs, lengths, strict=True)

@@ -18,7 +18,6 @@ from spbench.core.types import TYPES
 from spbench.kernels.compiler.families import (
     BUILD,
     CHECK,
-    PLAN,
     REDUCE,
     SORT,
     STREAM,
@@ -37,7 +36,7 @@ def signature_of(conversion: str) -> Signature:
 def specs_by_widths() -> list[Spec]:
     """The kernels that depend on nothing but the index widths. C looks these up by itself."""
     conversions = [conversion_family(signature_of(name)) for name in CONVERSIONS]
-    families = [CHECK, SORT, PLAN, *conversions]
+    families = [CHECK, SORT, *conversions]
     return [Spec(family, widths=widths) for family in families for widths in WIDTH_PAIRS]
 
 

@@ -21,14 +21,14 @@ from spbench.core.matrix import (
 from spbench.core.signature import Rule
 from spbench.core.types import TYPES, Array, require_on_host, type_of
 from spbench.kernels.cpu.call import handle_for
-from spbench.kernels.cpu.check import explain, obeys, require
+from spbench.kernels.cpu.check import explain, obeys, require_pointers
 from spbench.kernels.cpu.conversion import expand_rows
 from spbench.kernels.overflow import summed
 from spbench.ops.calls import checked_threads, require_one_length
 
 _VALUE_DTYPES = frozenset(value_type.dtype for value_type in TYPES.values())
 _INDEX_DTYPES = frozenset(map(np.dtype, (np.int32, np.int64)))
-_READABLE = 0x101
+READABLE = 0x101
 """NumPy's flags of an array that is contiguous and aligned."""
 
 
@@ -54,7 +54,7 @@ def _plain_classes() -> dict[type, str | None]:
 def _is_ready(given: Any, dtypes: frozenset[np.dtype[Any]]) -> bool:
     if type(given) is not np.ndarray or given.ndim != 1 or given.dtype not in dtypes:
         return False
-    return given.flags.num & _READABLE == _READABLE
+    return given.flags.num & READABLE == READABLE
 
 
 def _flat(given: ArrayLike, name: str) -> Array:
@@ -157,7 +157,7 @@ def ready_entries(matrix: Any) -> Entries | None:
         and first.dtype is second.dtype
         and first.dtype in _INDEX_DTYPES
         and values.dtype in _VALUE_DTYPES
-        and first.flags.num & second.flags.num & values.flags.num & _READABLE == _READABLE
+        and first.flags.num & second.flags.num & values.flags.num & READABLE == READABLE
         and 0 <= shape[0] <= INT32_MAX
         and 0 <= shape[1] <= INT32_MAX
         and 0 < (count := len(values)) == len(second)
@@ -224,7 +224,7 @@ def is_canonical(entries: Entries, handle: Any) -> bool:
     if entries.compressed:
         by_rows = entries.compressed == "rows"
         pointers, indices, limit = (rows, cols, n) if by_rows else (cols, rows, m)
-        require(handle, "row_ptr", Rule.POINTERS, pointers, len(indices))
+        require_pointers(handle, "row_ptr", pointers, len(indices))
         if obeys(handle, Rule.SORTED_ROWS, indices, limit, 0, pointers, len(pointers) - 1):
             return True
         in_range = obeys(handle, Rule.IN_RANGE, indices, limit)
@@ -248,7 +248,7 @@ def tuples_of(entries: Entries, handle: Any) -> Coo:
             entries.shape[::-1], entries.cols, entries.rows, entries.values, "rows"
         )
         return tuples_of(transposed, handle).transposed()
-    require(handle, "row_ptr", Rule.POINTERS, entries.rows, len(entries.values))
+    require_pointers(handle, "row_ptr", entries.rows, len(entries.values))
     rows = expand_rows(Csr(*entries[:4]), handle)
     return Coo(entries.shape, rows, entries.cols, entries.values)
 

@@ -12,10 +12,10 @@ from spbench.core.errors import InputError, unknown
 from spbench.core.layer import trace
 from spbench.core.matrix import Csr
 from spbench.core.types import Array, has_device_values
-from spbench.kernels.compiler.library import check, ffi
+from spbench.kernels.compiler.library import check
 from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.plan import are_equal
-from spbench.kernels.cpu.product import Multiplier
+from spbench.kernels.cpu.product import multiplier
 from spbench.kernels.job import fastest, host_timer
 from spbench.ops import updates
 from spbench.ops.calls import checked_threads, require_name
@@ -48,13 +48,13 @@ def _in_layout(matrix: Csr, name: str, side: int, threads: int) -> Matrix:
 def _bound(op: str, matrix: Matrix, dtype: np.dtype[Any], threads: int) -> Apply:
     arrays, numbers, widths = matrix.fitted(dtype)
     arrays |= scalars(1 + 0j, 0j, dtype)
-    run = Multiplier(op, matrix.layout, arrays, numbers | {"is_prepared": 1}, widths, threads).run
+    _, run = multiplier(op, matrix.layout, arrays, numbers | {"is_prepared": 1}, widths)
     (rows, cols), side = matrix.shape, matrix.numbers.get("block_dim", 1)
-    empty, buffer_of = np.empty, ffi.from_buffer
+    empty, handle = np.empty, handle_for(threads)
 
     def times_vector(x: Array, length: int = rows) -> Array:
         y = empty(length, dtype)
-        if status := run(buffer_of(x), buffer_of(y), 1):
+        if status := run(handle, x, y):
             check(status)
         return y
 
@@ -65,7 +65,7 @@ def _bound(op: str, matrix: Matrix, dtype: np.dtype[Any], threads: int) -> Apply
 
     def times_block(x: Array) -> Array:
         y = new_result((rows, x.shape[1]), dtype)
-        check(run(buffer_of(x), buffer_of(y), x.shape[1]))
+        check(run(handle, x, y, x.shape[1]))
         return y
 
     if op == "spmm":

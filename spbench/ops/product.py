@@ -10,19 +10,20 @@ from numpy.typing import ArrayLike
 from spbench.core.errors import InputError
 from spbench.core.layer import BENCH, logs
 from spbench.core.machine import require_memory
-from spbench.core.matrix import INT32_MAX, WIDTH_PAIRS, Shape, Widths
+from spbench.core.matrix import INT32_MAX, WIDTH_PAIRS, Entries, Shape, Widths
 from spbench.core.signature import Arguments, Arrays, Rule
 from spbench.core.types import Array, require_on_host, type_of
-from spbench.kernels.compiler.library import INVALID_VALUE, check, current_isa, ffi
-from spbench.kernels.cpu.call import handle_for
-from spbench.kernels.cpu.check import obeys, require
-from spbench.kernels.cpu.product import Multiplier, unchecked_product
+from spbench.kernels.compiler.library import INVALID_VALUE, check, current_isa
+from spbench.kernels.cpu.call import handle_for, shared_handle
+from spbench.kernels.cpu.check import obeys, require, require_pointers
+from spbench.kernels.cpu.product import compressed_multiplier, multiplier
 from spbench.ops import other_backends, replay
 from spbench.ops.bsr2csr import bsr_inputs
 from spbench.ops.calls import checked_threads
 from spbench.ops.csr2sell import Sell
 from spbench.ops.ell2csr import ell_inputs
 from spbench.ops.inputs import (
+    READABLE,
     as_csr,
     as_factors,
     as_tuples,
@@ -68,7 +69,7 @@ def _bsr_matrix(matrix: Any, handle: Any) -> Matrix:
         len(arrays["values"]) != numbers["nnz"] or len(arrays["col_idx"]) != numbers["blocks"]
     ):
         raise InputError("the matrix's row pointers do not match its shape and its blocks")
-    require(handle, "row_ptr", Rule.POINTERS, arrays["row_ptr"], numbers["blocks"])
+    require_pointers(handle, "row_ptr", arrays["row_ptr"], numbers["blocks"])
     require(handle, "col_idx", Rule.IN_RANGE, arrays["col_idx"], numbers["cols"] // side)
     return Matrix("bsr", matrix.shape, arrays, numbers)
 
@@ -100,7 +101,7 @@ def _checked_matrix(op: str, matrix: Any, threads: int, backend: str) -> Matrix:
         return Matrix("csr", csr.shape, csr.arrays, {})
     if layout == "csc" and backend == "c":
         shape, rows, pointers, values, _ = entries_of(matrix)
-        require(handle, "col_ptr", Rule.POINTERS, pointers, len(values))
+        require_pointers(handle, "col_ptr", pointers, len(values))
         return Matrix("csc", shape, {"col_ptr": pointers, "row_idx": rows, "values": values}, {})
     if layout != "csr" and op == "spmv" and (found := _for_one_vector(matrix, handle)):
         return found
@@ -108,7 +109,7 @@ def _checked_matrix(op: str, matrix: Any, threads: int, backend: str) -> Matrix:
     csr = as_csr(
         matrix, threads, backend != "c", product_dtype(matrix.dtype) if is_integer else None
     )
-    require(handle, "row_ptr", Rule.POINTERS, csr.row_ptr, csr.nnz)
+    require_pointers(handle, "row_ptr", csr.row_ptr, csr.nnz)
     return Matrix("csr", csr.shape, csr.arrays, {})
 
 
@@ -131,14 +132,14 @@ def checked_factors(alpha: Any, beta: Any, out: Any) -> tuple[complex, complex]:
 
 
 @lru_cache(64)
-def _factor_array(alpha: complex, beta: complex, dtype: np.dtype[Any]) -> Array:
+def _factor_arrays(alpha: complex, beta: complex, dtype: np.dtype[Any]) -> tuple[Array, Array]:
     factors = np.array([alpha, beta], complex)
-    return (factors if dtype.kind == "c" else factors.real).astype(dtype)
+    factors = (factors if dtype.kind == "c" else factors.real).astype(dtype)
+    return factors[:1], factors[1:]
 
 
 def scalars(alpha: complex, beta: complex, dtype: np.dtype[Any]) -> Arrays:
-    factors = _factor_array(alpha, beta, dtype)
-    return {"alpha": factors[:1], "beta": factors[1:]}
+    return dict(zip(("alpha", "beta"), _factor_arrays(alpha, beta, dtype), strict=True))
 
 
 def checked_vectors(op: str, x: ArrayLike, length: int) -> Array:
@@ -212,6 +213,14 @@ def _log(op: str, given: Any, matrix: Matrix, y: Array, **flags: Any) -> None:
     replay.log_call(op, tuples, nrhs=nrhs, **flags)
 
 
+def _is_usual_out(out: Any, entries: Entries, x: Array, shape: tuple[int, ...]) -> bool:
+    if type(out) is not np.ndarray or out.shape != shape or out.dtype is not x.dtype:
+        return False
+    return out.flags.carray and not any(
+        np.may_share_memory(out, array) for array in (x, *entries[1:4])
+    )
+
+
 def _usual_product(
     op: str, matrix: Any, x: Any, alpha: Any, beta: Any, out: Any, threads: int | None
 ) -> Array | None:
@@ -226,25 +235,27 @@ def _usual_product(
         return None
     if type(alpha) not in _REAL_NUMBERS or type(beta) not in _REAL_NUMBERS:
         return None
-    if out is None and not beta:
-        out = new_result(shape, dtype)
-    elif not (
-        type(out) is np.ndarray
-        and out.shape == shape
-        and out.dtype is dtype
-        and out.flags.writeable
+    if x.flags.num & READABLE != READABLE or not (
+        out is None or _is_usual_out(out, found, x, shape)
     ):
         return None
+    if out is None and beta:
+        return None
+
     layout, pointers, indices = (
         ("csr", row_part, col_part) if by == "rows" else ("csc", col_part, row_part)
     )
-    threads = checked_threads(threads, values.nbytes * (shape[1] if op == "spmm" else 1))
-    call = unchecked_product(op, layout, pointers.dtype, dtype, current_isa(), threads)
+    nrhs, isa = shape[1] if op == "spmm" else 1, current_isa()
+    handle = shared_handle(checked_threads(threads, values.nbytes * nrhs), isa)
+    require_pointers(handle, "row_ptr" if by == "rows" else "col_ptr", pointers, len(values))
     try:
-        status = call(pointers, indices, values, _factor_array(alpha, beta, dtype), x, out)
-    except (ValueError, OverflowError):
+        factors = _factor_arrays(alpha, beta, dtype)
+    except OverflowError:
         return None
-    return None if status else out
+    y = new_result(shape, dtype) if out is None else out
+    call = compressed_multiplier(op, layout, pointers.dtype, dtype, isa)
+    status = call(handle, pointers, indices, values, *factors, x, y, rows, cols, len(values), nrhs)
+    return None if status else y
 
 
 def multiply(
@@ -276,8 +287,8 @@ def multiply(
     y = new_result(shape, dtype) if out is None else out
     nrhs = 1 if op == "spmv" else shape[1]
     if backend == "c":
-        multiplier = Multiplier(op, matrix.layout, arrays, numbers, widths, thread_count)
-        if status := multiplier.run(ffi.from_buffer(x), ffi.from_buffer(y), nrhs):
+        _, run = multiplier(op, matrix.layout, arrays, numbers, widths)
+        if status := run(handle_for(thread_count), x, y, *shape[1:]):
             _refuse(status, matrix, thread_count)
     elif nrhs:
         signature, choices = product_signature(op, matrix.layout), {"layout": matrix.layout}

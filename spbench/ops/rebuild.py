@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spbench.core.algebra import Operator
 from spbench.core.layer import trace
 from spbench.core.matrix import checked_shape
 from spbench.core.signature import COLS, COO_INDICES, NNZ, ROWS, Number, Role, Signature, values
 from spbench.core.types import Array, ValueType, is_on_device, type_of
 from spbench.kernels.canonical import refuse_duplicates
-from spbench.kernels.cpu.plan import Slots, are_equal
+from spbench.kernels.compiler.caller import Caller
+from spbench.kernels.compiler.library import check
+from spbench.kernels.cpu.call import handle_for
+from spbench.kernels.cpu.plan import TupleOrder, are_equal
 from spbench.kernels.overflow import build_overflow, no_sum_wrapped
 from spbench.ops import results, updates
 from spbench.ops.calls import (
@@ -39,14 +43,18 @@ SIGNATURE = Signature(
 class Plan:
     """Builds one pattern again and again, with new values. `spbench.plan` makes it."""
 
-    def __init__(self, slots: Slots, threads: int | None) -> None:
-        self._slots, self._threads = slots, threads
-        self.shape, self.nnz = slots.shape, slots.nnz
+    def __init__(self, order: TupleOrder, threads: int | None) -> None:
+        self._order, self._threads = order, threads
+        self.shape, self.nnz = order.shape, order.nnz
+        self._folders: dict[tuple[Operator, ValueType, Any], Caller] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self._order, self._threads)
 
     def _values_of(self, out: Any, target: ValueType, threads: int) -> Array:
-        slots = self._slots
+        order = self._order
         is_alike = getattr(out, "format", None) == "csr" and out.shape == self.shape
-        pairs = ((slots.row_ptr, out.indptr), (slots.col_idx, out.indices)) if is_alike else ()
+        pairs = ((order.row_ptr, out.indptr), (order.col_idx, out.indices)) if is_alike else ()
         if not is_alike or not all(are_equal(*pair, threads) for pair in pairs):
             raise updates.not_the_plans_pattern()
         data: Array = out.data
@@ -63,12 +71,12 @@ class Plan:
         """
         if dup is not None:
             require_name("dup", dup)
-        slots, values, threads = self._slots, value_array(values), checked_threads(self._threads)
-        updates.require_value_for_each_tuple(len(values), slots.count)
+        order, values, threads = self._order, value_array(values), checked_threads(self._threads)
+        updates.require_value_for_each_tuple(len(values), order.count)
         operator, target = operator_and_target(dup, type_of(values.dtype), None)
-        has_duplicates = self.nnz < slots.count
+        has_duplicates = self.nnz < order.count
         if operator.name == "error" and has_duplicates:
-            refuse_duplicates(slots.tuples(values))
+            refuse_duplicates(order.tuples(values))
         given = None if out is None else self._values_of(out, target, threads)
         may_wrap = has_duplicates and operator.is_integer_sum
         # `out` must not change before its new values are known to be right.
@@ -76,15 +84,18 @@ class Plan:
             data = np.empty(self.nnz, target.dtype)
         else:
             data = given
-        slots.call(values, data, operator, target, threads)()
+        key = operator, type_of(values.dtype), handle_for(threads)
+        if key not in self._folders:
+            self._folders[key] = order.folder(operator, key[1], target)[1]
+        check(self._folders[key](key[2], values, data))
         if may_wrap and not (
             operator.type == target and values.dtype == data.dtype and no_sum_wrapped(values, data)
         ):
-            cause = build_overflow(slots.tuples(values), operator, data, threads)
+            cause = build_overflow(order.tuples(values), operator, data, threads)
             if cause:
                 report_overflow(cause, operator, "dup", "values of the type ")
         if given is None:
-            pattern = slots.row_ptr.copy(), slots.col_idx.copy()
+            pattern = order.row_ptr.copy(), order.col_idx.copy()
             out = results.compressed("csr", self.shape, *pattern, data)
             out.has_canonical_format = True
         elif data is not given:
@@ -105,4 +116,4 @@ def plan(
     rows, cols = index_array(rows, "rows"), index_array(cols, "cols")
     require_one_length({"rows": rows, "cols": cols})
     tuples = checked_tuples(rows, cols, rows, shape)
-    return Plan(Slots(tuples, widths_of(tuples), checked_threads(threads)), threads)
+    return Plan(TupleOrder(tuples, widths_of(tuples), checked_threads(threads)), threads)

@@ -7,7 +7,7 @@ import numpy as np
 
 from spbench.core.algebra import Monoid
 from spbench.core.errors import InputError
-from spbench.core.matrix import Coo, Shape, Vector
+from spbench.core.matrix import INT32_MAX, Coo, Shape, Vector
 from spbench.core.types import Array
 from spbench.ops.inputs import scipy_sparse
 
@@ -31,15 +31,19 @@ def compressed(layout: str, shape: Shape, pointers: Array, indices: Array, value
     return result
 
 
-def coordinates(tuples: Coo) -> Any:
-    """For tuples that are in range. SciPy's constructor would go through them on one thread."""
+def _coordinates(
+    shape: tuple[int, ...], coords: tuple[Array, ...], values: Array, is_canonical: bool
+) -> Any:
     model = _model("coo")
     result = object.__new__(type(model))
-    arrays = {"coords": (tuples.rows, tuples.cols), "data": tuples.values}
-    vars(result).update(
-        arrays, _shape=tuples.shape, maxprint=model.maxprint, has_canonical_format=False
-    )
+    arrays = {"coords": coords, "data": values, "has_canonical_format": is_canonical}
+    vars(result).update(arrays, _shape=shape, maxprint=model.maxprint)
     return result
+
+
+def coordinates(tuples: Coo) -> Any:
+    """For tuples that are in range. SciPy's constructor would go through them on one thread."""
+    return _coordinates(tuples.shape, (tuples.rows, tuples.cols), tuples.values, is_canonical=False)
 
 
 def _is_short_view(array: Array) -> bool:
@@ -47,9 +51,10 @@ def _is_short_view(array: Array) -> bool:
 
 
 def sparse_vector(vector: Vector) -> Any:
-    slots = np.flatnonzero(vector.present)
+    slots = vector.present.nonzero()[0]
+    slots = slots.astype(np.int32) if len(vector.present) <= INT32_MAX else slots
     values = vector.values if len(slots) == len(vector.values) else vector.values[slots]
-    return scipy_sparse().coo_array((values, (slots,)), vector.values.shape)
+    return _coordinates(vector.values.shape, (slots,), values, is_canonical=True)
 
 
 def require_one_monoid(monoid: Monoid, axis: str) -> None:

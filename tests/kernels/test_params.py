@@ -1,8 +1,10 @@
 import struct
 
-from spbench.kernels.compiler.families import PRODUCT_MEMBERS
+import numpy as np
+
+from spbench.kernels.compiler.caller import caller
 from spbench.kernels.compiler.library import ffi
-from spbench.kernels.compiler.params import Span, arrays, int32, int64, layout
+from spbench.kernels.compiler.params import arrays, int32, int64, layout
 from spbench.kernels.compiler.spec import BUILT_IN, NOT_COMPILABLE
 from spbench.ops.catalog import builtin_specs, generic_specs
 
@@ -12,8 +14,9 @@ def test_members_go_by_size_then_plain_first_then_name():
     names = ["a", "n", "x", "a_capacity", "a_size", "x_capacity", "x_size", "base"]
     assert [member.name for member in block.members] == names
     assert block.offsets == tuple(range(0, 64, 8))
-    packed = block.pack({"a": Span(1, 2**40, 3), "x": Span(4, 5, 6), "n": 7, "base": 1, "more": 9})
-    assert struct.unpack("=7qi4x", packed) == (1, 7, 4, 3, 2**40, 6, 5, 1)
+    a, x = np.zeros(3), np.zeros(5)
+    packed = block.pack({"a": a, "x": x, "n": 7, "base": 1, "more": 9})
+    assert struct.unpack("=7qi4x", packed) == (a.ctypes.data, 7, x.ctypes.data, 3, 3, 5, 5, 1)
 
 
 def test_specialisations_have_one_size_and_distinct_hashes_and_names():
@@ -23,10 +26,15 @@ def test_specialisations_have_one_size_and_distinct_hashes_and_names():
     assert len({spec.name for spec in specs}) == len(specs)
 
 
-def test_cffi_has_the_block_of_the_products():
-    block, declared = layout(PRODUCT_MEMBERS), ffi.typeof("spb_product")
-    offsets = [(name, field.offset) for name, field in declared.fields]
-    assert offsets == [
-        (member.name, at) for member, at in zip(block.members, block.offsets, strict=True)
-    ]
-    assert ffi.sizeof(declared) == block.format.size
+def test_a_caller_gives_its_kernel_the_same_block_as_packing_does():
+    block, seen = layout(int32("base") + arrays("void", "x", "a", "unused") + int64("n")), []
+
+    @ffi.callback("spb_kernel")
+    def kernel(handle, params):
+        seen.append(ffi.unpack(params, block.format.size))
+        return 7
+
+    given = {"a": np.zeros(3), "x": np.zeros(5), "n": 2**40, "base": 1}
+    call = caller(kernel, block, ["x", "n", "no_member"], {"a": given["a"], "base": 1})
+    assert call(ffi.NULL, given["x"], given["n"], None) == 7
+    assert seen == [block.pack(given)]

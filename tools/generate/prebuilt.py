@@ -8,10 +8,9 @@ from spbench.core.algebra import all_operators
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.operations import CONVERSIONS
 from spbench.core.types import TYPES
-from spbench.kernels.compiler.families import CHECK, PRODUCT_MEMBERS, REDUCE
+from spbench.kernels.compiler.families import CHECK
 from spbench.kernels.compiler.header import specialise
 from spbench.kernels.compiler.library import C_FLAGS, ISA_FLAGS, ISAS
-from spbench.kernels.compiler.params import layout
 from spbench.kernels.compiler.spec import Spec
 from spbench.kernels.compiler.text import cast_expression
 from spbench.ops.catalog import builtin_specs, generic_specs, signature_of, specs_by_widths
@@ -101,8 +100,6 @@ def generate(folder: Path, processor: str, kernels: str, native_isa: str) -> Non
     _write(folder / "kernels.def", *rows)
     _write(folder / "hashes.h", *_hash_macros())
     _write(folder / "check_params.h", Spec(CHECK).layout.declaration())
-    _write(folder / "reduce_all_params.h", Spec(REDUCE["all"]).layout.declaration())
-    _write(folder / "product_params.h", layout(PRODUCT_MEMBERS).declaration())
     _write(folder / "powers_of_ten.def", *_powers_of_ten())
     _write(folder / "powers_as_doubles.def", *_powers_as_doubles())
     _write(folder / "plain.def", *_plain_functions())

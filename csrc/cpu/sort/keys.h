@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/bits.h"
+#include "cpu/set_bits.h"
 #include "cpu/moving.h"
 
 #if defined(__AVX512F__)
@@ -120,10 +121,7 @@ SPB_INLINE void store_chosen(void *to, key_vector x, unsigned chosen) {
 #if defined(__AVX512F__)
     _mm512_storeu_si512(to, _mm512_maskz_compress_epi32((__mmask16)chosen, (__m512i)x));
 #elif defined(__AVX2__)
-    const uint64_t lanes =
-        _pext_u64(0x0706050403020100, _pdep_u64(chosen, 0x0101010101010101) * 255);
-    _mm256_storeu_si256(to, _mm256_permutevar8x32_epi32(
-                                (__m256i)x, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes))));
+    _mm256_storeu_si256(to, _mm256_permutevar8x32_epi32((__m256i)x, places_of_set_bits(chosen)));
 #elif defined(SPB_NEON)
     /* For each choice, the bytes of its lanes. */
     enum { A = 0x03020100, B = 0x07060504, C = 0x0b0a0908, D = 0x0f0e0d0c };

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from spbench.core.signature import Role, Signature
-from spbench.kernels.compiler.params import Member, arrays, int32, int64, pointer
+from spbench.kernels.compiler.params import Member, arrays, bare_arrays, int32, int64, pointer
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +52,15 @@ def conversion_family(signature: Signature) -> Family:
 
 
 PRODUCT_MEMBERS = (
-    *(Member(name, "const spb_ptr *", "Q") for name in ("row_ptr", "col_ptr")),
-    *(Member(name, "const spb_index *", "Q") for name in ("row_idx", "col_idx", "col_runs")),
-    *(Member(name, "const spb_value *", "Q") for name in ("values", "x", "alpha", "beta")),
-    *pointer("out_y", "spb_value *"),
+    *bare_arrays("const spb_ptr", "row_ptr", "col_ptr"),
+    *bare_arrays("const spb_index", "row_idx", "col_idx", "col_runs"),
+    *bare_arrays("const spb_value", "values", "x", "alpha", "beta"),
+    *bare_arrays("spb_value", "out_y"),
     *int64("rows", "cols", "nnz", "nrhs", "ell_width", "block_dim", "blocks", "steps"),
     *int32("base", "is_prepared"),
 )
-"""All products have one block, which cffi knows as `spb_product` and so can fill quickly. A matrix
-that `is_prepared` has had its columns checked, and is multiplied many times in a row."""
+"""All products have one block. A matrix that `is_prepared` has had its columns checked, and is
+multiplied many times in a row."""
 _PRODUCTS_BY_ENTRY = ("coo", "bsr")
 
 
@@ -99,20 +99,11 @@ BUILD = Family(
     arrays("const void", "rows", "cols", "values")
     + arrays("void", "row_ptr", "col_idx", "result")
     + arrays("int32_t", "method")
-    + arrays("const uint32_t", "slots", "reaches")
+    + arrays("const uint32_t", "order", "starts")
     + int64("n_cols")
     + int32("base", "ptr_bytes", "index_bytes"),
     generic_members=_GENERIC + pointer("cast_out", "spb_plain_cast") + int32("target_bytes"),
     vectorised=False,
-)
-PLAN = Family(
-    "plan",
-    arrays("const spb_index", "rows", "cols", "col_idx")
-    + arrays("const spb_ptr", "row_ptr")
-    + arrays("const uint32_t", "firsts")
-    + arrays("uint32_t", "slots", "reaches")
-    + int32("base"),
-    by_widths=True,
 )
 SORT = Family("sort", pointer("job", "const spb_build *"), by_widths=True, service=True)
 CHECK = Family(

@@ -11,6 +11,7 @@ from spbench.core.algebra import Monoid, operator_of
 from spbench.core.errors import CompileError, UnavailableError
 from spbench.core.notes import note, warn
 from spbench.core.types import Array
+from spbench.kernels.compiler.caller import Caller, caller
 from spbench.kernels.compiler.cc import load_library
 from spbench.kernels.compiler.diagnostics import first_error
 from spbench.kernels.compiler.header import specialise
@@ -24,7 +25,7 @@ from spbench.kernels.compiler.library import (
     lasting,
     library,
 )
-from spbench.kernels.compiler.params import Layout, Span, address
+from spbench.kernels.compiler.params import Layout, address
 from spbench.kernels.compiler.plain import plain, plain_cast
 from spbench.kernels.compiler.spec import NOT_COMPILABLE, Spec
 
@@ -67,7 +68,7 @@ def generic_arguments(spec: Spec) -> dict[str, int | Array]:
 JIT_MODES = ("on", "off", "load")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kernel:
     name: str
     origin: str
@@ -80,8 +81,8 @@ class Kernel:
     obstacle: str | None = None
     """Why the generic kernel stands in for a compiled one that was wanted."""
 
-    def pack(self, arguments: Mapping[str, int | Array | Span]) -> bytes:
-        return self.layout.pack({**self.bound, **arguments} if self.bound else arguments)
+    def caller(self, *varying: str, **fixed: int | Array) -> Caller:
+        return caller(self.function, self.layout, varying, {**self.bound, **fixed})
 
 
 @lasting

@@ -4,7 +4,6 @@ import struct
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from spbench.core.types import Array
@@ -36,6 +35,7 @@ class Member:
     c_type: str
     code: str
     bookkeeping: bool = False
+    is_array: bool = False
 
     @property
     def size(self) -> int:
@@ -58,10 +58,15 @@ def pointer(name: str, c_type: str) -> list[Member]:
     return [Member(name, c_type, "Q")]
 
 
+def bare_arrays(element: str, *names: str) -> list[Member]:
+    """Their lengths follow from other members."""
+    return [Member(name, f"{element} *", "Q", is_array=True) for name in names]
+
+
 def arrays(element: str, *names: str) -> list[Member]:
     members = []
     for name in names:
-        members += pointer(name, f"{element} *")
+        members += bare_arrays(element, name)
         members += [Member(f"{name}_{part}", "int64_t", "q", True) for part in ("size", "capacity")]
     return members
 
@@ -89,10 +94,6 @@ class Layout:
         return [(name, f"{name}_size", f"{name}_capacity") for name in arrays]
 
     @cached_property
-    def _in_order(self) -> Callable[[dict[str, Any]], tuple[int, ...]]:
-        return itemgetter(*(member.name for member in self.members))
-
-    @cached_property
     def packer(self) -> Callable[..., bytes]:
         """A function that takes the members as keywords, and returns the block's bytes.
 
@@ -111,18 +112,19 @@ class Layout:
         function: Callable[..., bytes] = eval(text, {"pack": self.format.pack, "absent": ABSENT})
         return function
 
-    def pack(self, arguments: Mapping[str, int | Span | Array]) -> bytes:
-        """The block's bytes. Arguments that this kernel does not use are left out. The block holds
-        addresses only, so the caller keeps the arrays alive."""
+    def numbers_of(self, arguments: Mapping[str, int | Array]) -> dict[str, int]:
+        """The value of each member. One that is left out is zero, and an argument that is no member
+        is ignored. An array only gives its address, so the caller keeps it alive."""
         numbers: dict[str, Any] = dict(arguments)
-        for name, size, capacity in self._arrays:
-            array = numbers[name]
-            if isinstance(array, Span):
-                numbers[name], numbers[size], numbers[capacity] = array
-            else:
-                numbers[name] = address(array)
-                numbers[size] = numbers[capacity] = len(array)
-        return self.format.pack(*self._in_order(numbers))
+        for member in self.members:
+            if member.is_array and member.name in arguments:
+                array = numbers[member.name]
+                numbers[f"{member.name}_size"] = numbers[f"{member.name}_capacity"] = len(array)
+                numbers[member.name] = address(array)
+        return {member.name: numbers.get(member.name, 0) for member in self.members}
+
+    def pack(self, arguments: Mapping[str, int | Array]) -> bytes:
+        return self.format.pack(*self.numbers_of(arguments).values())
 
 
 def layout(members: Iterable[Member]) -> Layout:

@@ -63,6 +63,10 @@ class Spec:
     item_bytes: int = 0
     """The size of a value, for a sort that only moves it."""
 
+    def __hash__(self) -> int:
+        """Specs are the keys of caches, and hashing all fields would slow a small call."""
+        return hash((self.family, self.algebra, self.source))
+
     @property
     def op(self) -> Operator | None:
         return operator_of(self.algebra) if self.algebra else None

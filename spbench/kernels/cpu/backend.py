@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 
 from spbench.core.algebra import set_empty_total
-from spbench.core.matrix import Vector
+from spbench.core.matrix import Csr, Vector
 from spbench.core.operations import CONVERSIONS
 from spbench.core.processor import largest_cache
-from spbench.core.types import Array
+from spbench.core.types import Array, type_of
 from spbench.kernels.backends import Implementation
-from spbench.kernels.compiler.library import check, current_isa, ffi
+from spbench.kernels.compiler.families import product_family
+from spbench.kernels.compiler.library import check, current_isa
+from spbench.kernels.compiler.lookup import Kernel
+from spbench.kernels.compiler.spec import Spec
 from spbench.kernels.cpu.build import Builder
-from spbench.kernels.cpu.call import Call
+from spbench.kernels.cpu.call import Call, handle_for
 from spbench.kernels.cpu.conversion import aligned_empty, conversion_call
-from spbench.kernels.cpu.plan import Slots
-from spbench.kernels.cpu.product import Multiplier
+from spbench.kernels.cpu.plan import TupleOrder
 from spbench.kernels.cpu.reduce import empty_result, reduce_call, result_length
 from spbench.kernels.cpu.stream import stream_calls, stream_calls_on
 from spbench.kernels.job import (
@@ -63,7 +65,7 @@ def _kernel_timer(kernel: Callable[[], int]) -> Timer:
 
 
 def _timer(call: Call) -> Timer:
-    return _kernel_timer(call.unchecked)
+    return _kernel_timer(call.status)
 
 
 def _joint_timer(calls: Sequence[Call]) -> Timer:
@@ -92,8 +94,8 @@ def _evictor(settings: Settings) -> Callable[[], None]:
 C = Implementation(_probe, _floor, _evictor)
 
 
-def _kernel_info(call: Call) -> KernelInfo:
-    return KernelInfo(call.kernel.name, call.kernel.origin)
+def _kernel_info(kernel: Kernel) -> KernelInfo:
+    return KernelInfo(kernel.name, kernel.origin)
 
 
 def _job(call: Call, output: Any) -> Job:
@@ -101,7 +103,7 @@ def _job(call: Call, output: Any) -> Job:
         call()
         return output
 
-    return Job(_timer(call), fetch, _kernel_info(call))
+    return Job(_timer(call), fetch, _kernel_info(call.kernel))
 
 
 @C.implements("reduce")
@@ -116,7 +118,7 @@ def _reduce(request: Reduction, settings: Settings) -> Job:
             set_empty_total(out.values, monoid)
         return out
 
-    return Job(_timer(call), fetch, _kernel_info(call))
+    return Job(_timer(call), fetch, _kernel_info(call.kernel))
 
 
 @C.implements("build")
@@ -125,20 +127,26 @@ def _build(request: Build, settings: Settings) -> Job:
         request.tuples, request.dup, request.target, request.widths, settings.threads, settings.jit
     )
     builder.run()  # Only a run tells the method.
-    kernel = replace(_kernel_info(builder.call), method=builder.method)
+    kernel = replace(_kernel_info(builder.kernel), method=builder.method)
     return Job(host_timer(builder.run), builder.matrix, kernel)
 
 
 @C.implements("rebuild")
 def _rebuild(request: Build, settings: Settings) -> Job:
     tuples, dup, target, threads = request.tuples, request.dup, request.target, settings.threads
-    make_plan = partial(Slots, tuples, request.widths, threads)
-    slots = make_plan()
-    out = np.empty(slots.nnz, target.dtype)
+    make_plan = partial(TupleOrder, tuples, request.widths, threads)
+    order = make_plan()
+    out = np.empty(order.nnz, target.dtype)
     out.view(np.uint8).fill(_POISON)
-    call = slots.call(tuples.values, out, dup, target, threads, settings.jit, tuples)
+    kernel, fold = order.folder(dup, type_of(tuples.values.dtype), target, settings.jit, tuples)
+    timer = _kernel_timer(partial(fold, handle_for(threads), tuples.values, out))
+
+    def fetch() -> Csr:
+        timer(1)
+        return order.matrix(out)
+
     builder = Builder(tuples, dup, target, request.widths, threads, settings.jit)
-    job = _job(call, slots.matrix(out))
+    job = Job(timer, fetch, _kernel_info(kernel))
     return replace(
         job, run_conversion=host_timer(make_plan), run_without_plan=host_timer(builder.run)
     )
@@ -156,9 +164,9 @@ def _conversion(request: KernelCall, settings: Settings) -> Job:
 def _product(request: Product, settings: Settings) -> Job:
     arguments, y = request.arguments, request.fresh_y()
     arrays = {name: array for name, array in arguments.inputs.items() if name != "y"}
-    numbers, threads = {"base": arguments.base, **arguments.numbers}, settings.threads
-    multiplier = Multiplier(request.op, request.layout, arrays, numbers, arguments.widths, threads)
-    buffers = ffi.from_buffer(arrays["x"]), ffi.from_buffer(y)
-    timer = _kernel_timer(partial(multiplier.run, *buffers, request.nrhs))
-    kernel = KernelInfo(multiplier.kernel.name, multiplier.kernel.origin)
+    numbers = {"base": arguments.base, **arguments.numbers, "nrhs": request.nrhs}
+    family, source = product_family(request.op, request.layout), type_of(y.dtype)
+    block: dict[str, Any] = {**arrays, **numbers, "out_y": y}
+    call = Call(Spec(family, source=source, widths=arguments.widths), settings.threads, **block)
+    timer, kernel = _timer(call), _kernel_info(call.kernel)
     return updating_job(Job(timer, partial(timer, 1), kernel), y, request.fresh_y)

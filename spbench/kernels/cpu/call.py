@@ -6,7 +6,6 @@ from typing import Any
 from spbench.core.types import Array
 from spbench.kernels.compiler.library import ISAS, check, current_isa, default_threads, ffi, library
 from spbench.kernels.compiler.lookup import compile_left_out_kernels_on_use, look_up
-from spbench.kernels.compiler.params import Span
 from spbench.kernels.compiler.spec import Spec
 
 
@@ -27,21 +26,14 @@ def handle_for(threads: int | None) -> Any:
 
 
 class Call:
-    def __init__(
-        self, spec: Spec, threads: int, jit: str = "on", **arguments: int | Array | Span
-    ) -> None:
-        isa = current_isa()
-        self.kernel = look_up(spec, isa, jit)
-        self._block = ffi.new("char[]", self.kernel.pack(arguments))
-        self.pointers = ffi.cast("void **", self._block)
-        self.unchecked = partial(self.kernel.function, shared_handle(threads, isa), self._block)
+    """A kernel with all its arguments, for a benchmark's loop."""
+
+    def __init__(self, spec: Spec, threads: int, jit: str = "on", **arguments: int | Array) -> None:
+        self.kernel = look_up(spec, current_isa(), jit)
+        block = ffi.new("char[]", self.kernel.layout.pack({**self.kernel.bound, **arguments}))
+        self.status = partial(self.kernel.function, handle_for(threads), block)
         """Runs the kernel and returns its status, with no Python frame in between."""
-        vars(self.unchecked)["arguments"] = arguments  # the block holds their addresses only
+        vars(self.status)["arguments"] = arguments  # The block holds their addresses only.
 
     def __call__(self) -> None:
-        check(self.unchecked())
-
-    def slot(self, name: str) -> int:
-        """Where `pointers` holds the address of an array, for a caller that replaces it."""
-        layout = self.kernel.layout
-        return layout.offsets[[member.name for member in layout.members].index(name)] // 8
+        check(self.status())

@@ -9,6 +9,8 @@ from spbench.core.signature import Rule
 from spbench.core.types import Array
 from spbench.kernels.compiler.library import ffi, library
 
+_POINTERS = int(Rule.POINTERS)
+
 
 def obeys(
     handle: Any,
@@ -57,3 +59,12 @@ def explain(name: str, rule: Rule, array: Array, limit: int, base: int = 0) -> I
 def require(handle: Any, name: str, rule: Rule, array: Array, limit: int, rows: int = 0) -> None:
     if not obeys(handle, rule, array, limit, rows=rows):
         raise explain(name, rule, array, limit)
+
+
+def require_pointers(handle: Any, name: str, pointers: Array, count: int) -> None:
+    """The commonest case of `require`, with less Python."""
+    width, elements = pointers.itemsize, ffi.from_buffer(pointers)
+    if not library().spb_obeys(
+        handle, _POINTERS, width, width, elements, len(pointers), count, 0, elements, 0
+    ):
+        raise explain(name, Rule.POINTERS, pointers, count)

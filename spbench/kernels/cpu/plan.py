@@ -1,21 +1,25 @@
-"""A plan on the CPU: which entry each tuple goes to, so that new values need no sort."""
-
-from dataclasses import replace
+"""A plan on the CPU: the tuples in the order of their entries, so that new values need no sort."""
 
 import numpy as np
 
 from spbench.core.algebra import Operator, builtin_operator
-from spbench.core.matrix import INT32_MAX, Coo, Csr, Widths, require_plan_size
-from spbench.core.types import TYPES, Array, ValueType, type_of
-from spbench.kernels.compiler.families import BUILD, PLAN
-from spbench.kernels.compiler.library import ffi, library
-from spbench.kernels.compiler.params import ABSENT
-from spbench.kernels.compiler.spec import Spec
-from spbench.kernels.cpu.build import Builder
-from spbench.kernels.cpu.call import Call, handle_for
+from spbench.core.matrix import (
+    Coo,
+    Csr,
+    Widths,
+    require_in_range,
+    require_plan_size,
+    require_row_pointers,
+)
+from spbench.core.types import TYPES, Array, ValueType
+from spbench.kernels.compiler.caller import Caller
+from spbench.kernels.compiler.library import INVALID_VALUE, check, ffi, library
+from spbench.kernels.compiler.lookup import Kernel
+from spbench.kernels.cpu.build import Builder, build_kernel
+from spbench.kernels.cpu.call import handle_for
+from spbench.kernels.cpu.conversion import aligned_empty, c_function
 
-_BLOCK = 512  # SPB_PLAN_BLOCK in csrc/cpu/plan.h
-_WINDOW = 16  # WINDOW in csrc/cpu/plan.c
+_LOOK_AHEAD = 64  # LOOK_AHEAD in csrc/cpu/rebuild.h
 _NUMBERS = TYPES["uint32"]
 
 
@@ -26,70 +30,69 @@ def are_equal(one: Array, other: Array, threads: int) -> bool:
     return bool(library().spb_equal(handle_for(threads), *arrays, one.nbytes))
 
 
-class Slots:
+def _sorted(tuples: Coo, widths: Widths, threads: int) -> tuple[Array, Array, Array]:
+    """The rows and columns in order, and the number of each tuple. Duplicates keep their order."""
+    dtypes = widths.index_dtype, widths.index_dtype, widths.ptr_dtype
+    rows, cols, numbers = (aligned_empty(tuples.count, dtype) for dtype in dtypes)
+    status = c_function("coosort", widths.ptr, widths.index)(
+        handle_for(threads),
+        *map(ffi.from_buffer, (tuples.rows, tuples.cols)),
+        tuples.count,
+        *tuples.shape,
+        *map(ffi.from_buffer, (rows, cols, numbers)),
+        tuples.base,
+    )
+    if status == INVALID_VALUE:
+        require_in_range(tuples)
+    check(status)
+    return rows, cols, numbers
+
+
+class TupleOrder:
     """It holds the pattern as CSR, and keeps none of the tuples' arrays."""
 
     def __init__(self, tuples: Coo, widths: Widths, threads: int) -> None:
         """The values of `tuples` only give their count."""
         require_plan_size(tuples.count)
+        require_row_pointers(tuples.shape, widths)
         self.shape, self.base, self.widths = tuples.shape, tuples.base, widths
-        self._slots = np.arange(tuples.count, dtype=np.uint32)
-        self._reaches = np.empty(2 * -(-tuples.count // _BLOCK), np.uint32)
-        first, numbered = builtin_operator("first", _NUMBERS), replace(tuples, values=self._slots)
-        self.row_ptr, col_idx, firsts = Builder(numbered, first, _NUMBERS, widths, threads).run()
+        self.count = tuples.count
+        rows, cols, numbers = _sorted(tuples, widths, threads)
+        self._order = np.concatenate(
+            [numbers, np.zeros(_LOOK_AHEAD, int)], dtype=np.uint32, casting="unsafe"
+        )
+        del numbers
+        places = Coo(self.shape, rows, cols, np.arange(self.count, dtype=np.uint32), self.base)
+        first = builtin_operator("first", _NUMBERS)
+        self.row_ptr, self.col_idx, self._starts = Builder(
+            places, first, _NUMBERS, widths, threads
+        ).run()
         self.nnz = int(self.row_ptr[-1]) - self.base
-        col_idx.resize(self.nnz + _WINDOW, refcheck=False)
-        self.col_idx = col_idx[: self.nnz]
-        Call(
-            Spec(PLAN, widths=widths),
-            threads,
-            rows=tuples.rows,
-            cols=tuples.cols,
-            row_ptr=self.row_ptr,
-            col_idx=col_idx,
-            firsts=firsts[: self.nnz],
-            slots=self._slots,
-            reaches=self._reaches,
-            base=self.base,
-        )()
-
-    @property
-    def count(self) -> int:
-        return len(self._slots)
+        self.col_idx.resize(self.nnz, refcheck=False)
+        self._starts.resize(self.nnz + 1, refcheck=False)
+        self._starts[-1] = self.count
 
     def matrix(self, values: Array) -> Csr:
         return Csr(self.shape, self.row_ptr, self.col_idx, values, self.base)
 
     def tuples(self, values: Array) -> Coo:
         """The tuples that it was made of, with these values."""
-        entries, places = self.matrix(self.col_idx).to_coo(), self._slots & INT32_MAX
+        entries, places = self.matrix(self.col_idx).to_coo(), np.empty(self.count, np.intp)
+        places[self._order[: self.count]] = np.repeat(np.arange(self.nnz), np.diff(self._starts))
         return Coo(self.shape, entries.rows[places], entries.cols[places], values, self.base)
 
-    def call(
+    def folder(
         self,
-        values: Array,
-        out: Array,
         dup: Operator,
+        source: ValueType,
         target: ValueType,
-        threads: int,
         jit: str = "on",
         tuples: Coo | None = None,
-    ) -> Call:
-        """Folds a value for each tuple into one for each entry. Only an operator whose map reads
-        the positions needs the `tuples`."""
-        return Call(
-            Spec(BUILD, dup, type_of(values.dtype), target),
-            threads,
-            jit,
-            values=values,
-            result=out,
-            slots=self._slots,
-            reaches=self._reaches,
-            rows=tuples.rows if tuples else ABSENT,
-            cols=tuples.cols if tuples else ABSENT,
-            **dict.fromkeys(("row_ptr", "col_idx", "method"), ABSENT),
-            n_cols=self.shape[1],
-            base=self.base,
-            ptr_bytes=self.widths.ptr,
-            index_bytes=self.widths.index,
-        )
+    ) -> tuple[Kernel, Caller]:
+        """A function of a handle, a value for each tuple and room for each entry, which folds the
+        ones into the others. Only an operator whose map reads the positions needs the `tuples`."""
+        kernel = build_kernel(dup, source, target, jit)
+        positions = {"rows": tuples.rows, "cols": tuples.cols} if tuples else {}
+        numbers = {"base": self.base, "index_bytes": self.widths.index}
+        plan = {"order": self._order, "starts": self._starts}
+        return kernel, kernel.caller("values", "result", **plan, **positions, **numbers)

@@ -9,12 +9,13 @@ from spbench.core.machine import require_memory
 from spbench.core.matrix import Csr, Entries, Vector
 from spbench.core.signature import Rule
 from spbench.core.types import Array, ValueType, type_of
+from spbench.kernels.compiler.caller import Caller
 from spbench.kernels.compiler.families import REDUCE
-from spbench.kernels.compiler.library import INVALID_VALUE, check, current_isa, ffi, library
-from spbench.kernels.compiler.lookup import Kernel, look_up
+from spbench.kernels.compiler.library import INVALID_VALUE, check, current_isa
+from spbench.kernels.compiler.lookup import look_up
 from spbench.kernels.compiler.spec import Spec
 from spbench.kernels.cpu.call import Call
-from spbench.kernels.cpu.check import explain, require
+from spbench.kernels.cpu.check import explain, require_pointers
 
 
 def result_length(matrix: Csr, axis: str) -> int:
@@ -50,8 +51,13 @@ def reduce_call(
     )
 
 
-_PRESENT = np.ones(1, bool)
-_UNUSED = {"row_ptr": _PRESENT, "col_idx": _PRESENT, "ptr_bytes": 4, "index_bytes": 4, "base": 0}
+_PRESENT, _NO_FLAGS = np.ones(1, bool), np.empty(0, bool)
+_SHORT = 1 << 16
+_BLOCKS = {
+    "all": ("values", "result"),
+    "rows": ("values", "result", "present", "row_ptr", "ptr_bytes"),
+    "cols": ("values", "result", "present", "col_idx", "index_bytes"),
+}
 
 
 class Reducer:
@@ -59,31 +65,20 @@ class Reducer:
 
     def __init__(self, monoid: Monoid, stored: ValueType) -> None:
         self._monoid, self._stored, self._dtype = monoid, stored, monoid.type.dtype
-        self._kernels: dict[tuple[str, Any], Kernel] = {}
+        self._callers: dict[tuple[str, Any], Caller] = {}
 
-    def _kernel(self, family: str, handle: Any) -> Kernel:
-        kernel = self._kernels.get((family, handle))
-        if kernel is None:
-            kernel = look_up(reduce_spec(family, self._monoid, self._stored), current_isa())
-            self._kernels[family, handle] = kernel
-        return kernel
-
-    def _call(self, family: str, handle: Any, block: dict[str, Any]) -> int:
-        kernel = self._kernel(family, handle)
-        if kernel.origin == "generic":  # Its block has every array, whether or not it is read.
-            block = _UNUSED | block
-        status: int = kernel.function(handle, kernel.pack(block))
-        return status
+    def _new_caller(self, family: str, handle: Any) -> Caller:
+        """A handle stands for its instruction set."""
+        kernel = look_up(reduce_spec(family, self._monoid, self._stored), current_isa())
+        made = self._callers[family, handle] = kernel.caller(
+            *_BLOCKS[family], ptr_bytes=4, index_bytes=4
+        )
+        return made
 
     def total(self, values: Array, handle: Any) -> Array:
         """All values reduced, as an array of one."""
-        kernel, total = self._kernel("all", handle), np.zeros(1, self._dtype)
-        if kernel.origin == "generic":
-            status = self._call("all", handle, {"values": values, "result": total})
-        else:
-            source, target = ffi.from_buffer(values), ffi.from_buffer(total)
-            status = library().spb_total(kernel.function, handle, source, len(values), target)
-        if status:
+        call = self._callers.get(("all", handle)) or self._new_caller("all", handle)
+        if status := call(handle, values, total := np.zeros(1, self._dtype)):
             check(status)
         if not len(values):
             set_empty_total(total, self._monoid)
@@ -96,24 +91,19 @@ class Reducer:
         """
         if axis == "all":
             return Vector(self.total(entries.values, handle), _PRESENT)
-        if axis == "rows":
-            length, positions = entries.shape[0], entries.rows
-        else:
-            length, positions = entries.shape[1], entries.cols
-        require_memory(length * (self._dtype.itemsize + 1), f"a result of {length:,} values")
-        has_pointers = entries.compressed == axis
-        result = np.empty(length, self._dtype)
-        present = np.empty(0 if dense and not has_pointers else length, bool)
-        block = {"values": entries.values, "result": result, "present": present, "base": 0}
+        (m, n), rows, cols, values, compressed = entries
+        length, positions = (m, rows) if axis == "rows" else (n, cols)
+        if length > _SHORT:
+            require_memory(length * (self._dtype.itemsize + 1), f"a result of {length:,} values")
         # The kernel for rows takes any pointers, and the kernel for columns takes any indices.
-        if has_pointers:
-            require(handle, "row_ptr", Rule.POINTERS, positions, len(entries.values))
-            block |= {"row_ptr": positions, "ptr_bytes": positions.itemsize}
-            status = self._call("rows", handle, block)
-        else:
-            block |= {"col_idx": positions, "index_bytes": positions.itemsize}
-            status = self._call("cols", handle, block)
-        if status == INVALID_VALUE:
-            raise explain(axis, Rule.IN_RANGE, positions, length)
-        check(status)
+        family = "rows" if compressed == axis else "cols"
+        if family == "rows":
+            require_pointers(handle, "row_ptr", positions, len(values))
+        result = np.empty(length, self._dtype)
+        present = _NO_FLAGS if dense and family == "cols" else np.empty(length, bool)
+        call = self._callers.get((family, handle)) or self._new_caller(family, handle)
+        if status := call(handle, values, result, present, positions, positions.itemsize):
+            if status == INVALID_VALUE:
+                raise explain(axis, Rule.IN_RANGE, positions, length)
+            check(status)
         return Vector(result, present)
