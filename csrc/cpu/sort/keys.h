@@ -158,11 +158,44 @@ SPB_INLINE int count_lanes(unsigned bits) {
     return KEY_LANES == 4 ? (int)(0x4332322132212110u >> 4 * bits & 7) : __builtin_popcount(bits);
 }
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+/* GCC would pass a vector of two registers through memory. */
+#define WIDE_INDICES_IN_HALVES
+#endif
+
 /* How far some indices lie past `low`, in 32 bits. */
 SPB_INLINE key_vector load_distances(const spb_index *indices, spb_index low) {
+#ifdef WIDE_INDICES_IN_HALVES
+    if (sizeof low == 8) {
+        const float *words = (const float *)indices;
+        const __m256 even =
+            _mm256_shuffle_ps(_mm256_loadu_ps(words), _mm256_loadu_ps(words + 8), 0x88);
+        const __m256i narrow = _mm256_permute4x64_epi64((__m256i)even, 0xd8);
+        return (key_vector)_mm256_sub_epi32(narrow, _mm256_set1_epi32((int32_t)low));
+    }
+#endif
     return __builtin_convertvector(*(const index_lanes *)indices - (spb_offset)low, key_vector);
 }
 
+/* The distances are not negative. */
 SPB_INLINE void store_distances(spb_index *indices, key_vector x, spb_index low) {
+#ifdef WIDE_INDICES_IN_HALVES
+    if (sizeof low == 8) {
+        const __m128i halves[] = {_mm256_castsi256_si128((__m256i)x),
+                                  _mm256_extracti128_si256((__m256i)x, 1)};
+        for (int half = 0; half < 2; half++)
+            _mm256_storeu_si256(
+                (__m256i *)indices + half,
+                _mm256_add_epi64(_mm256_cvtepi32_epi64(halves[half]), _mm256_set1_epi64x(low)));
+        return;
+    }
+#endif
     *(index_lanes *)indices = __builtin_convertvector(x, index_lanes) + (spb_offset)low;
+}
+
+/* Copies a vector's worth of indices, each with `step` added. */
+SPB_INLINE void copy_indices(spb_index *to, const spb_index *from, spb_offset step) {
+    typedef spb_offset one_register __attribute__((vector_size(sizeof(key_vector)), aligned(4)));
+    for (size_t k = 0; k < sizeof *to / 4; k++)
+        ((one_register *)to)[k] = ((const one_register *)from)[k] + step;
 }

@@ -213,7 +213,7 @@ SPB_INLINE bool repeat_row(const strip *work, uint32_t begin, int length, spb_in
     spb_index *sorted_cols = work->sorted_cols + begin;
     uint32_t *order = work->order + begin;
     for (int k = 0; k < length; k += KEY_LANES) {
-        *(index_lanes *)(sorted_cols + k) = *(index_lanes *)(sorted_cols + k - length) + step;
+        copy_indices(sorted_cols + k, sorted_cols + k - length, step);
         *(key_vector *)(order + k) = *(key_vector *)(order + k - length) + length;
     }
     return true;
