@@ -35,7 +35,6 @@ from spbench.files.flow.stored import Stored
 from spbench.files.formats.options import Reading
 from spbench.files.read.generators import generate
 from spbench.files.read.opening import read_stored
-from spbench.files.write.writing import write_matrix
 from spbench.kernels.compiler.library import default_threads
 from spbench.kernels.job import host_timer
 
@@ -45,11 +44,6 @@ SPBENCH = [sys.executable, "-m", "spbench"]
 SCIPY_SCRIPT = """
 import sys, scipy.io, scipy.sparse
 scipy.sparse.save_npz(sys.argv[2], scipy.io.mmread(sys.argv[1]).tocsr(), compressed=False)
-"""
-SCIPY_LOOP = """
-import sys, scipy.io, scipy.sparse
-for path in sys.argv[1:]:
-    scipy.sparse.save_npz(path + ".npz", scipy.io.mmread(path).tocsr(), compressed=False)
 """
 # A child's ru_maxrss starts at its parent's, so the child reads its own peak.
 PEAK = """
@@ -160,17 +154,6 @@ def processes() -> None:
         row(name, duration(our_time), duration(peer_time), f"{peer_time / our_time:.2f}x")
 
 
-def many_files() -> None:
-    heading("13 small files to .npz", ["spbench", "A SciPy script", "Speed-up"])
-    paths = [FOLDER / f"small-{size}.mtx" for size in range(100, 1400, 100)]
-    for size, path in zip(range(100, 1400, 100), paths, strict=True):
-        write_matrix(path, tuples_of(f"distinct:{size},{size},{8 * size}"))
-    ours = [*SPBENCH, "convert", *paths, FOLDER / "converted", "--to", "npz"]
-    script = [sys.executable, "-c", SCIPY_LOOP, *paths]
-    (our_time, _), (peer_time, _) = time_and_peak(ours, script, rounds=11)
-    row(duration(our_time), duration(peer_time), f"{peer_time / our_time:.2f}x")
-
-
 def memory() -> None:
     heading("Peak memory of the process", ["Task", "Peak", "Tuples", "Ratio"])
     path = file_of("real")
@@ -248,7 +231,6 @@ TABLES = {
     "rates": read_and_write,
     "gz": compressed,
     "processes": processes,
-    "many": many_files,
     "memory": memory,
 }
 

@@ -7,6 +7,7 @@ memory. It fails if an output differs from the peer's."""
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -113,7 +114,7 @@ def in_turns(commands: list[tuple[list[object], Path]], rounds: int) -> list[tup
     runs: list[list[list[float]]] = [[] for _ in commands]
     for _ in range(rounds):
         for (words, output), own in zip(commands, runs, strict=True):
-            output.unlink(missing_ok=True)
+            shutil.rmtree(output) if output.is_dir() else output.unlink(missing_ok=True)
             os.sync()
             inputs = [word for word in words if isinstance(word, Path) and word.exists()]
             for file in (

@@ -52,6 +52,7 @@ _EXIT_CODES: dict[type[Exception], int] = {
     UnavailableError: 3,
     UnsupportedError: 3,
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
@@ -71,12 +72,12 @@ def _errors_as_exit_codes(ctx: click.Context) -> Iterator[None]:
 
 
 def _import_command(name: str) -> click.Command:
+    if "numpy" not in sys.modules:  # No command needs the threads that would spin as NumPy loads.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if name in OPERATIONS:
         from spbench.cli.operation import command_for
 
         return command_for(name)
-    if name in COMMAND_GROUPS["Work with matrix files"] and "numpy" not in sys.modules:
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin as NumPy loads.
     module = "rocsparse" if name == _ROCSPARSE else name
     command: click.Command = import_module(f"spbench.cli.{module}").command
     return command
@@ -98,6 +99,7 @@ class _Commands(click.Group):
         gc.disable()  # Imports leave no garbage, and looking for it takes a tenth of their time.
         command = _import_command(name)
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)  # Some libraries are imported later.
         gc.enable()
         if QUIET_OPTION not in command.params:
             command.params.append(QUIET_OPTION)

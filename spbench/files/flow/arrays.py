@@ -106,7 +106,7 @@ def fill(matrix: Batches, places: Mapping[str, Place], checksums: bool = False) 
     for place in places.values():
         place.file.flush()
     pointers = np.zeros(matrix.shape[0] + 1, np.int64) if "pointers" in places else None
-    written = list(chain.from_iterable(in_parallel(write_batch, _placed(matrix, pointers), 1)))
+    written = list(chain.from_iterable(in_parallel(write_batch, _placed(matrix, pointers), 2)))
     if pointers is not None:
         written.append(write("pointers", 0, pointers))
     totals = dict.fromkeys(places, 0)

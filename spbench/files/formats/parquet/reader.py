@@ -143,7 +143,9 @@ def array_of(part: _Cells) -> Array:
         # pyarrow rounds correctly only from text.
         wanted = pyarrow.float64() if column.type.scale > 0 else pyarrow.int64()
         column = column.cast(pyarrow.string()).cast(wanted)
-    array: Array = column.to_numpy(zero_copy_only=False)
+    # `to_numpy` would import pandas, which takes longer than reading millions of rows.
+    is_bool = pyarrow.types.is_boolean(column.type)
+    array = np.from_dlpack(column.cast("uint8")).view(bool) if is_bool else np.from_dlpack(column)
     return array.astype(np.float32) if array.dtype == np.float16 else array
 
 

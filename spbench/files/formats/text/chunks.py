@@ -16,7 +16,7 @@ from spbench.core.budget import USUAL_BATCH, budget
 from spbench.core.matrix import LARGEST_SIZE, Shape
 from spbench.core.types import Array
 from spbench.files.flow.faults import FormatError
-from spbench.files.flow.parallel import in_parallel
+from spbench.files.flow.parallel import ahead, in_parallel
 from spbench.files.formats.text.comments import Comments
 from spbench.files.formats.text.numbers import (
     CELL_ERROR,
@@ -249,7 +249,9 @@ class Body:
             return batches
 
         if not on_text and (rest := self._source.take_rest_of_file()):
-            yield from self._batches_in(Stretch(*rest))
+            batches = self._batches_in(stretch := Stretch(*rest))
+            has_several = (stretch.limit - stretch.begin) / self._record_bytes > 2 * size
+            yield from ahead(batches) if has_several else batches
         else:  # This thread reads on while another parses, since a pipe may never answer.
             bytes_at_once = _STREAMED_CHUNKS_PER_THREAD * self._threads * CHUNK_BYTES
             stretches = stretches_in_memory(self._source, bytes_at_once, self._grammar.flowing)
