@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from spbench.core.errors import InputError
@@ -45,6 +45,8 @@ class Budget:
     """What cannot go to disk, by its purpose."""
     held: dict[int, int] = field(default_factory=dict)
     """The bytes that each array keeps in memory, though they could have gone to disk."""
+    is_task: bool = False
+    """Whether this is the share of one thread, which starts no others."""
 
     def claim(self, size: int, purpose: str, advice: str = "") -> None:
         """Sets memory aside until the job ends. A claim replaces one of the same purpose."""
@@ -78,16 +80,19 @@ class Budget:
     def _work_bytes(self) -> int:
         return min(self._free * 2 // 3, _MOST_WORK_BYTES)
 
-    def threads_within(self, wanted: int) -> int:
+    def _affordable(self, threads: int) -> int:
         if self.total is None:
-            return wanted
-        return max(1, min(wanted, self._work_bytes // _BYTES_PER_THREAD))
+            return threads
+        return max(1, min(threads, self._work_bytes // _BYTES_PER_THREAD))
+
+    def threads_within(self, wanted: int) -> int:
+        return 1 if self.is_task else self._affordable(wanted)
 
     def largest_batch(self, tuple_bytes: int) -> int:
         """How many tuples may be handled at a time."""
         if self.total is None:
             return 1 << 62
-        in_flight = self.threads_within(self.threads) + 2
+        in_flight = self._affordable(self.threads) + 2
         return self._work_bytes // (in_flight * _COPIES * tuple_bytes)
 
     def batch_size(self, count: int, tuple_bytes: int) -> int:
@@ -116,6 +121,16 @@ def budget() -> Budget:
 def on_threads(threads: int) -> Iterator[None]:
     """For a caller that has the whole matrix in memory. Within a job, the job's budget stays."""
     token = _BUDGET.set(_BUDGET.get() or Budget(threads=threads))
+    try:
+        yield
+    finally:
+        _BUDGET.reset(token)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For one of several tasks that run side by side. It shares the job's claims and its memory."""
+    token = _BUDGET.set(replace(budget(), is_task=True))
     try:
         yield
     finally:

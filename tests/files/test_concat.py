@@ -207,3 +207,9 @@ def test_an_archive_of_tables_needs_no_known_endings(spb, here):
     data = anndata.read_h5ad("all.h5ad")
     assert data.X.toarray().ravel().tolist() == [1, 2, 3, 4]
     assert list(data.obs["sample"]) == ["GSM1", "GSM1", "GSM2", "GSM2"]
+
+
+def test_compressed_samples_are_read_side_by_side(spb, here):
+    parts = [sample(f"s{k}/", "pqrs", [f"{k}A", f"{k}C"], k) for k in range(6)]
+    spb("concat", *(f"s{k}" for k in range(6)), "-o", "all.h5ad", "--threads", 4)
+    assert frame("all.h5ad").equals(pd.concat(parts))

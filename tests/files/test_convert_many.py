@@ -133,3 +133,17 @@ def test_a_folder_gives_the_edge_lists_of_networkx_and_konect(spb, here):
 def test_an_empty_name_is_not_the_current_folder(spb, here):
     assert "a name is empty" in spb("convert", "a.mtx", "", "--to", "npz", code=2).stderr
     assert files_in(".") == ["a.mtx", "b.mtx"]
+
+
+def test_many_small_files_are_converted_side_by_side(spb, here):
+    Path("in").mkdir()
+    for k in range(40):
+        value = "bad" if k == 7 else k
+        Path(f"in/m{k:02}.mtx").write_text(
+            f"%%MatrixMarket matrix coordinate integer general\n1 1 2\n1 1 {value}\n1 1 1\n"
+        )
+    lines = spb("convert", "in", "out", "--to", "npz", "--threads", 3, code=2).stderr.splitlines()
+    assert [line.split("/m")[1][:2] for line in lines[:-1]] == [f"{k:02}" for k in range(40)]
+    assert "'bad' is not a number" in lines[7] and lines[-1].endswith("converted 39 of 40 inputs")
+    sums = [spbench.read(path).data[0] for path in sorted(Path("out").iterdir())]
+    assert sums == [k + 1 for k in range(40) if k != 7]

@@ -358,3 +358,17 @@ def test_smtx_lines_are_as_long_as_the_matrix_needs_and_others_are_not(tmp_path)
     (tmp_path / "m.el").write_text("0 1\n0 1 #" + "x" * 4_000_000 + "\n")
     with pytest.raises(InputError, match="line 2: the line is longer than 1,048,576"):
         spbench.read(tmp_path / "m.el")
+
+
+@pytest.mark.parametrize("array", ["data", "indices", "indptr"])
+def test_a_changed_byte_in_a_large_npz_is_found(spb, tmp_path, array):
+    matrix = sparse.csr_array(
+        (np.ones(3_000_000), np.zeros(3_000_000, np.int32), [0, 5, 3_000_000]), (2, 2)
+    )
+    sparse.save_npz(path := tmp_path / "m.npz", matrix, compressed=False)
+    content = bytearray(path.read_bytes())
+    content[
+        content.index(b"\n", content.index(b"'shape'", content.index(f"{array}.npy".encode()))) + 5
+    ] ^= 1
+    path.write_bytes(content)
+    assert "Bad CRC-32" in spb("convert", path, tmp_path / "m.mtx", code=2).stderr

@@ -1,7 +1,7 @@
 """What `spbench concat` does: it stacks the inputs' batches, and converts the result."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from spbench.core.budget import budget
+from spbench.core.budget import budget, one_thread
 from spbench.core.casts import changed, may_round
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
@@ -24,8 +24,11 @@ from spbench.files.commands.options import Conversion
 from spbench.files.commands.stacked_samples import samples_to_stack
 from spbench.files.flow.batches import Batches, chained, index_dtype
 from spbench.files.flow.labels import Labels
+from spbench.files.flow.parallel import in_parallel
+from spbench.files.flow.storage import spooled
 from spbench.files.flow.stored import NodeIds, Origin, Stored, Trailer
 from spbench.files.formats.options import Reading
+from spbench.files.formats.registry import split_name
 from spbench.files.read.samples import Sample
 from spbench.files.write.names import lies_across
 from spbench.files.write.target import checked_target
@@ -80,6 +83,24 @@ def _moved(source: Batches, shape: Shape, first_row: int, places: Array | None) 
     return source.map(move, shape=shape, is_counted=source.is_counted and keeps_all)
 
 
+def _is_compressed(origin: Origin) -> bool:
+    return any(split_name(name)[1] for name in origin.files)
+
+
+def _side_by_side(*parts: Batches) -> Batches:
+    """Like `chained`. Only one thread can inflate a file, so each takes an input of its own."""
+
+    def whole(part: Batches) -> Batches:
+        with one_thread():
+            return spooled(part)
+
+    def read() -> Iterator[Coo]:
+        is_shared = budget().threads_within(budget().threads) > 2  # Two can share one input.
+        return chain.from_iterable(in_parallel(whole, parts) if is_shared else parts)
+
+    return replace(chained(*parts), read=read)
+
+
 def _trailer(parts: list[Stored]) -> Trailer:
     distinct = dict.fromkeys(part.all_comments for part in parts)
     return Trailer(tuple(chain.from_iterable(distinct)))
@@ -104,7 +125,7 @@ def _stack_rows(
     origins = [part.origin for part in parts.values()]
     has_names = wants_names or any(side.labels for side in rows)
     return Stored(
-        chained(*moved).watched(),
+        (_side_by_side if all(map(_is_compressed, origins)) else chained)(*moved).watched(),
         trailer=partial(_trailer, list(parts.values())),
         pattern=all(part.pattern for part in parts.values()),
         row_labels=stacked(rows) if has_names else None,
