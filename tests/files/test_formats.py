@@ -368,7 +368,9 @@ def test_a_changed_byte_in_a_large_npz_is_found(spb, tmp_path, array):
     sparse.save_npz(path := tmp_path / "m.npz", matrix, compressed=False)
     content = bytearray(path.read_bytes())
     content[
-        content.index(b"\n", content.index(b"'shape'", content.index(f"{array}.npy".encode()))) + 5
+        content.index(b"\n", content.index(b"'shape'", content.index(f"{array}.npy".encode())))
+        + 1
+        + 8 * (array == "indptr")
     ] ^= 1
     path.write_bytes(content)
     assert "Bad CRC-32" in spb("convert", path, tmp_path / "m.mtx", code=2).stderr
