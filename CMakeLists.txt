@@ -52,7 +52,7 @@ endif()
 
 install(TARGETS spbench LIBRARY DESTINATION spbench/lib)
 install(FILES "${generated}/spbench/lib/bindings.py" DESTINATION spbench/lib)
-install(DIRECTORY csrc/ DESTINATION spbench/lib/csrc)
+install(DIRECTORY csrc examples matrices DESTINATION spbench/lib PATTERN __pycache__ EXCLUDE)
 if(NOT SPBENCH_KERNELS STREQUAL all)
   install(DIRECTORY "${generated}/kernels" DESTINATION spbench/lib)
 endif()

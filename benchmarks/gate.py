@@ -1,8 +1,13 @@
-"""Measures how often the gate is right: `python benchmarks/gate.py [RUNS [TABLE...]]`.
+"""Measures how often the gate is right about other people's libraries.
 
-Each run is a whole `spbench csr2coo` command. A slower plugin converts a share of the rows twice,
-starting from a different row at each call. The load takes a core for 20 to 200 ms, and then rests
-for about as long.
+    python benchmarks/gate.py RUNS [LIBRARY...] [MATRIX...]
+
+Each run is a whole command that gates two builds of a plugin on four small matrices, at 5%. The
+slower build spins after each call, for a tenth of the time that the call took. The load takes a
+core for 20 to 200 ms, and then rests for about as long.
+
+The libraries are in Debian's libsuitesparse-dev, libeigen3-dev and librsb-dev. `stored` stands for
+`spbench compare` on separate runs.
 """
 
 import json
@@ -14,9 +19,9 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
+from typing import NamedTuple
 
 from standard import heading, row
 
@@ -24,27 +29,56 @@ from spbench.bench.report.json import read
 from spbench.bench.timing.comparison import compare
 
 SPBENCH = [sys.executable, "-m", "spbench"]
-EXAMPLE = Path(__file__).parent.parent / "examples/plugins/kernels.c"
-COLUMNS = ["Machine", "New plugin", "Pass", "Slower", "Inconclusive"]
+HERE = Path(__file__).parent
+GENERATED = "laplace2d:100", "uniform:10000,10000,80000", "rmat:12", "laplace3d:20"
+COLUMNS = ["Library", "Machine", "New plugin", "Pass", "Slower", "Inconclusive"]
 COLUMNS += ["Median ratio", "Median time", "Longest"]
-INPUTS = ("laplace2d:300", "uniform:10000,10000,80000", "uniform:5000,5000,40000", "laplace3d:64")
-POOLED_INPUTS = (
-    *(f"laplace2d:{side}" for side in range(60, 220, 20)),
-    *(f"laplace3d:{side}" for side in range(16, 34, 2)),
-    *(f"uniform:{rows},{rows},{8 * rows}" for rows in range(50000, 80000, 10000)),
-)
-PLUGIN = """
-#define spbench_plugin_csr2coo once
-#include "EXAMPLE"
-#undef spbench_plugin_csr2coo
-SPBENCH_EXPORT spbench_status spbench_plugin_csr2coo(spbench_problem *p) {
-    spbench_problem part = *p;
-    static int turn;
-    part.input.row_ptr = (int32_t *)p->input.row_ptr + p->rows / 10 * (turn++ % 10);
-    part.rows = p->rows * EXTRA / 100;
-    once(&part);
-    return once(p);
+
+
+class Library(NamedTuple):
+    op: str
+    source: Path
+    flags: tuple[str, ...] = ()
+    threads: int = 1
+
+
+LIBRARIES = {
+    "cxsparse": Library("csr2csc", HERE / "libraries/cxsparse.c", ("-lcxsparse",)),
+    "eigen": Library(
+        "csr2csc", HERE.parent / "examples/plugins/eigen.cpp", ("-I/usr/include/eigen3",)
+    ),
+    "librsb": Library("spmv", HERE / "libraries/librsb.c", ("-lrsb",)),
+    "librsb-2": Library("spmv", HERE / "libraries/librsb.c", ("-lrsb",), threads=2),
+    "scipy": Library("csr2csc", HERE / "libraries/with_scipy.py"),
 }
+SLOWER_C = """
+#include <time.h>
+#include "spbench.h"
+#define spbench_plugin_{op} once
+{source}
+#undef spbench_plugin_{op}
+static double now(void) {{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + 1e-9 * time.tv_nsec;
+}}
+SPBENCH_EXPORT spbench_status spbench_plugin_{op}(spbench_problem *p) {{
+    const double start = now();
+    const spbench_status status = once(p);
+    for (const double end = start + 1.1 * (now() - start); now() < end;) {{}}
+    return status;
+}}
+"""
+SLOWER_PYTHON = """{source}
+from time import perf_counter as now
+once = {op}
+def {op}(p):
+    start = now()
+    result = once(p)
+    end = start + 1.1 * (now() - start)
+    while now() < end:
+        pass
+    return result
 """
 BURSTS = """
 import random, time
@@ -56,13 +90,19 @@ while True:
 """
 
 
-def plugin(folder: Path, extra: int) -> Path:
+def built(library: Library, stem: Path, is_slower: bool) -> Path:
+    suffix, text = library.source.suffix, library.source.read_text()
+    if is_slower:
+        text = (SLOWER_PYTHON if suffix == ".py" else SLOWER_C).format(op=library.op, source=text)
+    source, shared = stem.with_suffix(suffix), stem.with_suffix(".so")
+    source.write_text(text)
+    if suffix == ".py":
+        return source
     include = subprocess.check_output([*SPBENCH, "--include-dir"], text=True).strip()
-    flags = "-O2", "-falign-functions=64", "-falign-loops=32", "-shared", "-fPIC", f"-I{include}"
-    path = folder / f"extra{extra}.so"
-    command = ["cc", *flags, f"-DEXTRA={extra}", "-xc", "-", "-o", path]
-    subprocess.run(command, input=PLUGIN.replace("EXAMPLE", str(EXAMPLE)), text=True, check=True)
-    return path
+    flags = "-O2", "-DNDEBUG", "-falign-functions=64", "-shared", "-fPIC", f"-I{include}"
+    compiler = "c++" if suffix == ".cpp" else "cc"
+    subprocess.run([compiler, *flags, source, *library.flags, "-o", shared], check=True)
+    return shared
 
 
 @contextmanager
@@ -74,29 +114,21 @@ def load(wanted: bool) -> Iterator[None]:
             process.kill()
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     code: int
     seconds: float
     ratio: float
-    by_mean: bool
-    """Whether the geometric mean was found slower."""
-    by_case: bool
-    """Whether a single case was."""
 
 
-def gate(base: Path, new: Path, threshold: str, specs: Sequence[str]) -> Run:
-    plugins = f"--plugin=base={base}", f"--plugin=new={new}"
-    flags = "--baseline=base", f"--fail-above={threshold}", "--format=json"
-    inputs = [f"--gen={spec}" for spec in specs]
+def gate(library: Library, base: Path, new: Path, inputs: Sequence[str]) -> Run:
+    plugins = f"--plugin=base={base}", f"--plugin=new={new}", f"--threads={library.threads}"
+    flags = "--baseline=base", "--fail-above=5%", "--budget=5", "--format=json"
     start = time.perf_counter()
-    done = subprocess.run([*SPBENCH, "csr2coo", *plugins, *flags, *inputs], capture_output=True)
-    seconds = time.perf_counter() - start
-    document = json.loads(done.stdout)
-    pools = document["gate"]["pools"]
-    ratio = pools[0]["ratio"] if pools else document["results"][1]["gate"]["ratio"]
-    by_mean = any(pool["verdict"] == "slower" for pool in pools)
-    return Run(done.returncode, seconds, ratio, by_mean, document["gate"]["slower"] > 0)
+    done = subprocess.run([*SPBENCH, library.op, *plugins, *flags, *inputs], capture_output=True)
+    seconds, verdict = time.perf_counter() - start, json.loads(done.stdout)["gate"]
+    if not verdict or verdict["failed"]:
+        sys.exit(done.stderr.decode())
+    return Run(done.returncode, seconds, verdict["pools"][0]["ratio"])
 
 
 def cells(runs: Sequence[Run]) -> list[object]:
@@ -104,62 +136,56 @@ def cells(runs: Sequence[Run]) -> list[object]:
     return [
         *(codes[code] for code in (0, 1, 4)),
         f"{statistics.median(run.ratio for run in runs):.3f}",
-        f"{statistics.median(seconds):.2f}s",
+        f"{statistics.median(seconds):.1f}s",
         f"{max(seconds):.1f}s",
     ]
 
 
-def trials(extra: int) -> Iterator[tuple[str, str, Path, Path]]:
-    """Yields a row's labels and its two plugins, while the machine is in the state of that row."""
-    with tempfile.TemporaryDirectory() as folder:
-        same, slower = plugin(Path(folder), 0), plugin(Path(folder), extra)
+def gate_library(name: str, count: int, inputs: Sequence[str], folder: Path) -> None:
+    library = LIBRARIES[name]
+    base = built(library, folder / "base", is_slower=False)
+    for label, is_slower in (("identical", False), ("10% slower", True)):
+        new = built(library, folder / "a-new-build-with-a-longer-name", is_slower)
         for machine in ("idle", "loaded"):
-            for name, new in (("the same", same), (f"{extra}% more work", slower)):
-                with load(machine == "loaded"):
-                    yield machine, name, same, new
+            with load(machine == "loaded"):
+                runs = [gate(library, base, new, inputs) for _ in range(count)]
+            row(name, machine, label, *cells(runs))
 
 
-def one_matrix(count: int) -> None:
-    heading(f"{count} runs on one matrix, at 5%", COLUMNS)
-    for machine, name, base, new in trials(10):
-        runs = [gate(base, new, "5%", [INPUTS[k % len(INPUTS)]]) for k in range(count)]
-        row(machine, name, *cells(runs))
-
-
-def many_matrices(count: int) -> None:
-    columns = [*COLUMNS[:2], "Runs", *COLUMNS[2:], "Mean slower", "A case slower"]
-    heading(f"{count} runs on {len(POOLED_INPUTS)} matrices, at 2%", columns)
-    for machine, name, base, new in trials(3):
-        runs = [gate(base, new, "2%", POOLED_INPUTS) for _ in range(count)]
-        causes = sum(run.by_mean for run in runs), sum(run.by_case for run in runs)
-        row(machine, name, count, *cells(runs), *causes)
-
-
-def stored_runs(count: int) -> None:
+def stored_runs(count: int, inputs: Sequence[str], folder: Path) -> None:
     """Compares every ordered pair of some runs of the same code, and with its times doubled."""
     heading(
         f"All pairs of {count} stored runs, at 5%", ["Machine", "False alarms", "Doubling found"]
     )
-    inputs = [f"--gen={spec}" for spec in INPUTS]
+    for machine in ("idle", "loaded"):
+        runs, path = [], folder / "run.json"
+        with load(machine == "loaded"):
+            for _ in range(count):
+                command = *SPBENCH, "csr2coo", *inputs, f"--json={path}"
+                subprocess.run(command, capture_output=True, check=True)
+                runs.append(read(path))
+        lows = [
+            [change.low or 0 for change in compare(*pair, 0.05).changes]
+            for pair in permutations(runs, 2)
+        ]
+        alarms = statistics.mean(max(cases) > 1.05 for cases in lows)
+        found = statistics.mean(2 * low > 1.05 for cases in lows for low in cases)
+        row(machine, f"{alarms:.1%} of commands", f"{found:.0%} of cases")
+
+
+def main(count: int, words: Sequence[str]) -> None:
+    known = [*LIBRARIES, "stored"]
+    names = [word for word in words if word in known] or known
+    inputs = [word for word in words if word not in known]
+    inputs = inputs or [f"--gen={spec}" for spec in GENERATED]
     with tempfile.TemporaryDirectory() as folder:
-        for machine in ("idle", "loaded"):
-            runs, path = [], Path(folder, "run.json")
-            with load(machine == "loaded"):
-                for _ in range(count):
-                    command = *SPBENCH, "csr2coo", *inputs, f"--json={path}"
-                    subprocess.run(command, capture_output=True, check=True)
-                    runs.append(read(path))
-            lows = [
-                [change.low or 0 for change in compare(*pair, 0.05).changes]
-                for pair in permutations(runs, 2)
-            ]
-            alarms = statistics.mean(max(cases) > 1.05 for cases in lows)
-            found = statistics.mean(2 * low > 1.05 for cases in lows for low in cases)
-            row(machine, f"{alarms:.1%} of commands", f"{found:.0%} of cases")
+        if libraries := [name for name in names if name in LIBRARIES]:
+            heading(f"{count} runs of each", COLUMNS)
+        for name in libraries:
+            gate_library(name, count, inputs, Path(folder))
+        if "stored" in names:
+            stored_runs(count, inputs, Path(folder))
 
 
 if __name__ == "__main__":
-    run_count = int(sys.argv[1]) if sys.argv[1:] else 100
-    for table in (one_matrix, stored_runs, many_matrices):
-        if table.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            table(run_count)
+    main(int(sys.argv[1]) if sys.argv[1:] else 100, sys.argv[2:])

@@ -6,7 +6,6 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from spbench.bench import second_pass
 from spbench.bench.case import ALL_CORES, Case, Setup
 from spbench.bench.loading import Loader
 from spbench.bench.plugins import Plugins
@@ -14,8 +13,6 @@ from spbench.bench.problems import operation
 from spbench.bench.problems.options import PLAIN, Variant
 from spbench.bench.saving import Saver
 from spbench.bench.timing.candidate import Candidate
-from spbench.bench.timing.gate import VISITS_AT_RANDOM_ADDRESSES
-from spbench.bench.timing.pooling import proves_slowdown
 from spbench.bench.timing.result import Result
 from spbench.bench.timing.runner import Progress, measure
 from spbench.core.errors import InputError, UnavailableError
@@ -86,8 +83,9 @@ def candidates_for(setup: Setup, op: str = "", plugins: Plugins | None = None) -
     """Each back end at each thread count. One that was asked for by name must be able to run."""
     named, settings = setup.backend_names, Settings(device=setup.device, jit=setup.jit)
     used_plugins = {name: path for name, path in setup.plugins.items() if name in named}
-    known = BACKENDS | (plugins.backends(used_plugins, setup.timeout) if plugins else {})
-    thread_counts = _thread_counts(setup)
+    thread_counts, known = _thread_counts(setup), dict(BACKENDS)
+    if plugins:
+        known |= plugins.backends(used_plugins, setup.timeout, thread_counts[0])
     expanded: list[str] = []
     for name in named:
         expanded += BACKENDS if name == "all" else [name]
@@ -154,15 +152,8 @@ class Bench:
     def run(
         self, case: Case, progress: Progress = lambda _: None, save: Path | None = None
     ) -> list[Result]:
-        if case.setup.gate and case.setup.gate.slower_visits:
-            self._plugins.close()  # New processes inherit no luck from the old ones.
-            self._plugins = Plugins()
         candidates, source, setup = self.candidates(case), case.source, case.setup
-        gate = setup.gate and replace(
-            setup.gate, baseline=setup.baseline or "", may_postpone=source.can_be_read_again
-        )
-        if gate and self._plugins.have_random_addresses:
-            gate = replace(gate, visits=VISITS_AT_RANDOM_ADDRESSES)
+        gate = setup.gate and replace(setup.gate, baseline=setup.baseline or "")
 
         def step(text: str) -> None:
             progress(f"{source.name}: {text}")
@@ -208,26 +199,12 @@ class Bench:
 
 def bench(
     cases: Sequence[Case], progress: Progress = lambda _: None, save: Path | None = None
-) -> Iterator[tuple[int, list[Result]]]:
-    """Yields each case's position with its results. Those of a later pass replace them."""
+) -> Iterator[list[Result]]:
+    """Yields the results of each case."""
     if save:
         if len(cases) > 1:
             raise InputError("--save takes the result of one matrix, and several were given")
-        checked_target(
-            save, Writing()
-        )  # This refuses an unknown extension before any work is done.
+        checked_target(save, Writing())  # An unknown extension is refused before any work.
     with closing(Bench()) as runner:
-        latest = {}
-        for position, case in enumerate(cases):
-            latest[position] = runner.run(case, progress, save)
-            yield position, latest[position]
-        if proves_slowdown([result for results in latest.values() for result in results]):
-            return
-        while positions := second_pass.next_pass(latest):
-            for position in positions:
-                earlier = latest[position]
-                later = runner.run(second_pass.continued(cases[position], earlier), progress)
-                latest[position] = second_pass.merged(earlier, later)
-                yield position, latest[position]
-                if proves_slowdown(latest[position]):
-                    return
+        for case in cases:
+            yield runner.run(case, progress, save)

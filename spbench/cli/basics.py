@@ -16,6 +16,8 @@ from spbench.kernels.compiler.library import MAX_THREADS
 
 OptionDecorator = Callable[[Any], Any]
 """What `click.option` returns. Applied to a command, it appends the option to its parameters."""
+_ROCSPARSE_FLAGS = {"-i": "--iters", "-d": "--device", "-r": "--type"}
+"""Those that rocsparse-bench's users may type from habit, and ours of the same meaning."""
 
 
 class GroupedCommand(click.Command):
@@ -34,6 +36,15 @@ class GroupedCommand(click.Command):
         for option in self.params:
             if isinstance(option, click.Option) and option.opts[0] in hidden:
                 option.hidden = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            ours = _ROCSPARSE_FLAGS.get(error.option_name, "")
+            if any(ours in option.opts for option in self.params):
+                error.message += f" Did you mean {ours}?"
+            raise
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}

@@ -110,7 +110,7 @@ def command(
     """Look for faults in your own kernels, without timing them.
 
     A matrix on which one fails is shrunk, and saved in the folder spbench-check. The exit code is 0
-    if all was right, 1 if a fault was found, and 2 if a plugin ran nothing.
+    if all was right, 1 if a fault was found, and 2 if a kernel ran no case.
 
     \b
     Example:
@@ -122,10 +122,8 @@ def command(
         for name, path in paths.items():
             require_usable(name, path)
             plugin = _InProcess.loaded(path) if in_process else plugins.plugin(name, path, timeout)
-            ran = False
-            for op_name in wanted:
-                if not _defines(plugin, name, op_name, was_named=op is not None):
-                    continue
+            defined = [each for each in wanted if _defines(plugin, name, each, op is not None)]
+            for op_name in defined:
                 gpu = None if plugin.runs_on == "c" else device
                 checker = Checker(op_name, plugin.examine, gpu)
                 fault = checker.on_given(given) if given else checker.on_trial_matrices(seed)
@@ -134,12 +132,11 @@ def command(
                 else:
                     right = counted(checker.passed, "case")
                     click.echo(f"{name}, {op_name}: {right} right, {checker.declined:,} declined")
+                if not (fault or checker.passed):
+                    tell("error", f"{name} ran nothing of {op_name}: it declined every case")
+                    any_idle = True
                 any_fault |= bool(fault)
-                ran |= bool(fault or checker.passed)
-            if not ran:
-                tell(
-                    "error",
-                    f"{name} ran nothing: it declined every case, or defines no such kernel",
-                )
+            if not defined:
+                tell("error", f"{name} ran nothing: it defines no such kernel")
                 any_idle = True
     click.get_current_context().exit(1 if any_fault else 2 if any_idle else 0)

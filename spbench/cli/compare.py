@@ -4,6 +4,7 @@ import click
 
 from spbench.bench.case import percentage
 from spbench.bench.report import github, json
+from spbench.bench.timing.comparison import Comparison, compare
 from spbench.bench.timing.result import FAILURES
 from spbench.cli.basics import choice
 from spbench.cli.streams import tell
@@ -13,11 +14,33 @@ from spbench.core.notes import counted
 _UNGATED_THRESHOLD = 0.1
 
 
+def _gate_code(found: Comparison, new: Path) -> int:
+    """Says why the comparison does not pass, and returns the exit code."""
+    missing = [result for result in found.only_base if result.seconds]
+    untimed = [each for each in found.changes if each.base.seconds and each.verdict == "untimed"]
+    if lost := len(missing) + len(untimed):
+        tell("error", f"{new} has no time for {counted(lost, 'case')} that the base has timed")
+    unclear = [change for change in found.changes if change.verdict == "unclear"]
+    suspect = [change for change in unclear if change.seems_above(found.threshold)]
+    if unclear:
+        tell(
+            "error" if suspect else "warning",
+            f"cannot tell whether {counted(len(unclear), 'case')} became slower, since separate "
+            "runs vary too much; --baseline times both versions in turns",
+        )
+    if lost or any(change.verdict == "slower" for change in found.changes):
+        return 1
+    return 4 if suspect else 0
+
+
 @click.command("compare")
 @click.argument("base", type=click.Path(path_type=Path))
 @click.argument("new", type=click.Path(path_type=Path))
 @click.option(
-    "--fail-above", metavar="P%", help="Exit 1 if a case is shown to be slower by more than this."
+    "--fail-above",
+    metavar="P%",
+    help="Exit 1 if a case is missing, or is shown to be slower by more than this. Exit 4 if it "
+    "seems so, but the runs vary too much to tell.",
 )
 @click.option(
     "--format",
@@ -36,7 +59,6 @@ def command(base: Path, new: Path, fail_above: str | None, output_format: str) -
       spbench compare base.json new.json --fail-above 10% --format markdown
     """
     from spbench.bench.report import comparison
-    from spbench.bench.timing.comparison import compare
 
     threshold = _UNGATED_THRESHOLD if fail_above is None else percentage(fail_above)
     before, after = json.read(base), json.read(new)
@@ -64,12 +86,5 @@ def command(base: Path, new: Path, fail_above: str | None, output_format: str) -
             "nothing was compared: no timed results have the same operation, matrix content, "
             "parameters, back end and threads"
         )
-    unclear = [change for change in found.changes if change.verdict == "unclear"]
-    if fail_above and unclear:
-        tell(
-            "warning",
-            f"cannot tell whether {counted(len(unclear), 'case')} became slower, since separate "
-            "runs vary too much; --baseline times both versions in turns",
-        )
-    slower = fail_above and any(change.verdict == "slower" for change in found.changes)
-    click.get_current_context().exit(1 if failed or slower else 0)
+    code = _gate_code(found, new) if fail_above else 0
+    click.get_current_context().exit(1 if failed else code)

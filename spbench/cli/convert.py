@@ -33,7 +33,7 @@ def command(paths: Sequence[str], **flags: Any) -> None:
     \b
     Examples:
       spbench convert matrices/poisson.mtx poisson.npz
-      spbench convert matrices/counts.mtx counts.mtx.gz --type uint16 --transpose
+      spbench convert matrices/counts.mtx counts.mtx.gz --type int16 --transpose
       spbench convert matrices/poisson.mtx matrices/ring.mtx converted --to npz
       spbench convert matrices/ring.mtx - --to csv
     """

@@ -37,6 +37,7 @@ COMMAND_GROUPS = {
         "report": "Make a web page or figures of stored results.",
     },
     "Inspect this installation": {
+        "examples": "Copy the files that the examples use into this folder.",
         "backends": "List the back ends, and say which can run here.",
         "kernels": "List the kernels, or show one.",
         "cache": "Show, warm or clear the cache of compiled kernels.",
@@ -44,6 +45,7 @@ COMMAND_GROUPS = {
 }
 """The summaries stand here so that --help imports no command."""
 COMMANDS = tuple(name for names in COMMAND_GROUPS.values() for name in names)
+_COPY_EXAMPLES = "spbench examples   # copies the files that are used below"
 _ROCSPARSE = "rocsparse-bench"
 _EXIT_CODES: dict[type[Exception], int] = {
     KernelError: 1,
@@ -83,6 +85,16 @@ def _import_command(name: str) -> click.Command:
     return command
 
 
+def _with_example_files(text: str) -> str:
+    """Examples that use the sample files begin with the command that copies them."""
+    before, heading, examples = text.rpartition("Example")
+    if "matrices/" not in examples and "examples/" not in examples:
+        return text
+    rest_of_heading, _, lines = examples.partition("\n")
+    indent = " " * (len(lines) - len(lines.lstrip()))
+    return f"{before}{heading}{rest_of_heading}\n{indent}{_COPY_EXAMPLES}\n{lines}"
+
+
 class _Commands(click.Group):
     """Imports a command only when it is run."""
 
@@ -103,6 +115,7 @@ class _Commands(click.Group):
         gc.enable()
         if QUIET_OPTION not in command.params:
             command.params.append(QUIET_OPTION)
+            command.help = _with_example_files(command.help or "")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -149,10 +162,11 @@ def main() -> None:
 
     \b
     Examples:
+      spbench examples   # copies the files that are used below
       spbench convert matrices/poisson.mtx poisson.npz
       spbench info matrices/poisson.mtx
       spbench csr2coo --mtx matrices/poisson.mtx
       spbench build --gen rmat:20 --backend all
       spbench reduce --monoid min --format json
-      spbench -f csr2coo --mtx matrices/poisson.mtx -i 100   (as rocsparse-bench)
+      spbench -f csr2coo --mtx matrices/poisson.mtx -i 100   # as rocsparse-bench
     """

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ from spbench.cli.streams import show_progress
 from spbench.core.definitions_file import read_definitions
 from spbench.core.errors import InputError
 from spbench.core.loss import losses
-from spbench.core.notes import warn
+from spbench.core.notes import note, warn
 from spbench.core.operations import OPERATIONS, SUMMARIES, Kind
 from spbench.files.commands.limits import Limits
 from spbench.files.read.inputs import Source, named_apart, sources_at
@@ -62,7 +63,9 @@ def _cases(
     ]
     sources = [replace(source, reading=reading) for source in named_apart(files)]
     sources += [Source(spec, generated=True) for spec in gen]
-    sources = sources or [Source(declared.default_input, generated=True)]
+    if not sources:
+        note(f"no matrix was given, so one is generated, as by --gen {declared.default_input}")
+        sources = [Source(declared.default_input, generated=True)]
     for name in ("type", "from_type"):
         if flags.get(name) is not None:
             flags[name] = definitions.type(flags[name])
@@ -96,16 +99,14 @@ def run_cases(
     provenance: Provenance | None = None,
 ) -> None:
     _require_safe_outputs(cases, json_path, save)
-    finished: dict[int, list[Result]] = {}
+    results: list[Result] = []
     try:
         with show_progress() as progress:
-            for position, results in bench(cases, progress, save):
-                finished[position] = results
+            for result in chain.from_iterable(bench(cases, progress, save)):
+                results.append(result)
                 if provenance:
-                    for result in results:
-                        provenance.stamp(result)
+                    provenance.stamp(result)
     finally:  # A bad file or an interrupt must not lose what was measured before it.
-        results = [result for case_results in finished.values() for result in case_results]
         if results:
             try:
                 if json_path:

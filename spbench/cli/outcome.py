@@ -54,8 +54,6 @@ class _Remark(NamedTuple):
 
 def _remark(result: Result) -> _Remark | None:
     gate = result.gate
-    # An undecided case with budget left was set aside, so more budget would not have decided it.
-    is_set_aside = gate and gate.verdict == "inconclusive" and gate.budget_left
     if gate and (found := gate.preparation) and found.verdict != "pass":
         outcome = "slower by more than" if found.verdict == "slower" else "inconclusive at"
         return _Remark(
@@ -63,16 +61,12 @@ def _remark(result: Result) -> _Remark | None:
             f"prepare is {outcome} {100 * found.threshold:g}%: {duration(found.seconds)}, beside "
             f"{duration(found.baseline_seconds)} for {gate.baseline}; see --prepare-above",
         )
-    if gate and gate.verdict != "pass" and not is_set_aside:
+    if gate and gate.verdict != "pass":
         ends = interval(gate.low, gate.high) or "no interval"
         figures = f"{gate.ratio:.2f}x the time of {gate.baseline} ({ends}) in {gate.pairs} pairs"
         limit = f"{100 * gate.threshold:g}%"
         if gate.verdict == "slower":
             return _Remark("error", f"slower by more than {limit}: {figures}")
-        if gate.slower_visits > 1:
-            return _Remark(
-                "error", f"cannot tell: slower on {gate.slower_visits} visits, and then {figures}"
-            )
         return _Remark(
             "error", f"inconclusive at {limit}: {figures}; allow more --budget or --iters"
         )
@@ -127,7 +121,7 @@ def exit_code(results: Sequence[Result], gated: bool) -> int:
     """docs/usage.md says what each code means."""
     statuses = {result.status for result in results if not result.bad_input}
     verdicts = {result.gate.verdict for result in results if result.gate}
-    if statuses & set(FAILURES) or "slower" in verdicts or proves_slowdown(results):
+    if statuses & set(FAILURES) or proves_slowdown(results):
         return 1
     if any(result.bad_input for result in results):
         return 2

@@ -99,12 +99,24 @@ def _shows_progress() -> bool:
     return sys.stderr.isatty() and not _is_quiet()
 
 
+def _wrapped(text: str) -> str:
+    """A terminal would break the lines within words."""
+    from textwrap import TextWrapper
+
+    from rich.console import Console
+
+    width = Console(stderr=True).width
+    wrapper = TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, text.split("\n")))
+
+
 def tell(kind: str, message: str) -> None:
     if kind == "note" and _is_quiet():
         return
     # A message may quote a file or its name, which must not steer the terminal.
     safe = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
-    print(f"{kind}: {safe}", file=sys.stderr)
+    text = f"{kind}: {safe}"
+    print(_wrapped(text) if sys.stderr.isatty() else text, file=sys.stderr)
 
 
 class _Notes(logging.Handler):

@@ -40,6 +40,10 @@ class HangError(KernelError):
     """A worker gave no answer in time."""
 
 
+class UnexpectedValueError(SpbenchError):
+    """A reduction's value is not the one that --expect asks for."""
+
+
 class WrongResultError(Exception):
     """An output differs from the oracle's. The message says where."""
 

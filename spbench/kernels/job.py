@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from time import perf_counter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from spbench.core.signature import Arrays
 from spbench.core.types import Array
@@ -31,12 +31,21 @@ class KernelInfo:
     """For our own build: the way in which it sorted the tuples."""
 
 
-class Preparation(NamedTuple):
-    """A plugin's prepare."""
+class Hosted(Protocol):
+    """A job in another process, as a plugin's is. The first three methods start it afresh."""
 
-    seconds: float
-    again: Callable[[], float]
-    """Frees and prepares anew, and returns the seconds that preparing took."""
+    prepare_seconds: float
+    """What the plugin's last prepare took, or 0 if it has none."""
+
+    def restart(self, seed: int) -> None:
+        """Frees the job and starts a new process, whose addresses the seed chooses."""
+
+    def await_start(self) -> None: ...
+
+    def prepare(self) -> None: ...
+
+    def cores_used(self) -> float:
+        """The mean number of cores that its process has kept busy since it was prepared."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,7 @@ class Job:
     """The making of a back end's own layout from CSR, or of rebuild's plan."""
     run_without_plan: Timer | None = None
     """For rebuild: the same back end's build."""
-    preparation: Preparation | None = None
+    hosted: Hosted | None = None
 
 
 def host_timer(call: Callable[[], object]) -> Timer:

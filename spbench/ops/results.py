@@ -7,7 +7,7 @@ import numpy as np
 
 from spbench.core.algebra import Monoid
 from spbench.core.errors import InputError
-from spbench.core.matrix import INT32_MAX, Coo, Shape, Vector
+from spbench.core.matrix import Coo, Shape, Vector
 from spbench.core.types import Array
 from spbench.ops.inputs import scipy_sparse
 
@@ -52,7 +52,6 @@ def _is_short_view(array: Array) -> bool:
 
 def sparse_vector(vector: Vector) -> Any:
     slots = vector.present.nonzero()[0]
-    slots = slots.astype(np.int32) if len(vector.present) <= INT32_MAX else slots
     values = vector.values if len(slots) == len(vector.values) else vector.values[slots]
     return _coordinates(vector.values.shape, (slots,), values, is_canonical=True)
 

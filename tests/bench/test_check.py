@@ -170,3 +170,26 @@ def test_a_product_that_reads_y_though_beta_is_zero(check, tmp_path):
         subprocess.run([*command, "-o", f"{name}.so"], input=text.encode(), check=True)
     check("--plugin=mine=good.so", code=0)
     finds_and_replays(check, "bad.so", "spmv", "is nan")
+
+
+SCATTERING = """
+from scipy import sparse
+
+def spmv(p):
+    if p.layout != "{layout}" or p.base:
+        raise NotImplementedError
+    arrays = p.input.values, p.input.row_idx, p.input.col_ptr
+    p.y[:] = p.alpha[0] * (sparse.csc_array(arrays, (p.rows, p.cols)) @ p.x) + p.beta[0] * p.y
+
+def csr2coo(p):
+    return np.repeat(np.arange(p.rows), np.diff(p.input.row_ptr)) + p.base
+"""
+
+
+def test_a_product_by_columns_must_not_read_y_when_beta_is_0(check, tmp_path):
+    finds_and_replays(check, script(tmp_path, SCATTERING.format(layout="csc")), "spmv", "failed")
+
+
+def test_a_kernel_that_declines_every_case_fails_beside_one_that_is_right(check, tmp_path):
+    output = check(f"--plugin=mine={script(tmp_path, SCATTERING.format(layout='none'))}", code=2)
+    assert "mine ran nothing of spmv" in output

@@ -71,7 +71,7 @@ def test_every_way_to_stream_writes_its_whole_target(read, written, threads):
     calls = stream_calls(read, written, threads)
     assert len(calls) == 4
     for call in calls:
-        arrays = call.unchecked.arguments
+        arrays = call.status.arguments
         assert 0 <= arrays["source"].nbytes - read < 64
         assert 0 <= arrays["target"].nbytes - written < 64
         unwritten = np.iinfo(np.uint64).max
@@ -83,7 +83,7 @@ def test_every_way_to_stream_writes_its_whole_target(read, written, threads):
 def test_the_floor_of_a_large_input_reads_its_own_arrays():
     inputs = np.ones(10_001, np.int32)[1:], np.ones(10_000, np.float64)
     for calls in stream_calls_on(inputs, 60_000, 2):
-        arrays = [call.unchecked.arguments for call in calls]
+        arrays = [call.status.arguments for call in calls]
         for array, given in zip(inputs, arrays, strict=True):
             assert np.shares_memory(array, given["source"])
             assert 0 <= array.nbytes - given["source"].nbytes < 128

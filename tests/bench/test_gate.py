@@ -2,17 +2,18 @@
 
 import itertools
 import json
+import math
 import os
 import random
-import re
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from scipy import stats
 
-from spbench.bench.plugins import fixed_addresses
 from spbench.bench.timing.gate import Gate, judge
+from spbench.bench.timing.rounds import take_round
 from spbench.bench.timing.sampling import Clock, Sampler, Timing
 from spbench.bench.timing.statistics import median_bounds
 from spbench.core import machine
@@ -35,24 +36,47 @@ def fake_times(monkeypatch, backend, costs):
     monkeypatch.setitem(operations, "csr2coo", prepare)
 
 
+class Process:
+    """A plugin's process on the simulated machine. An unlucky one takes 2.4 times as long."""
+
+    prepare_seconds = 0
+
+    def __init__(self, machine, unlucky_share, start_seconds):
+        self.machine, self.share, self.start_seconds = machine, unlucky_share, start_seconds
+        self.restart(0)
+
+    def restart(self, seed):
+        self.luck = 2.4 if self.machine.rng.random() < self.share else 1
+        self.machine.now += self.start_seconds
+
+    def await_start(self):
+        pass
+
+    def prepare(self):
+        pass
+
+
 class Machine:
     """Its speed drifts by a third, and a call is now and then held up."""
 
-    def __init__(self, seed, noise=0.03):
+    def __init__(self, seed, noise=0.03, unlucky_share=0, start_seconds=0):
         self.rng, self.noise, self.now, self.speed, self.log = random.Random(seed), noise, 0, 1, []
+        self.processes = unlucky_share, start_seconds
 
     def job(self, cost):
+        process = Process(self, *self.processes)
+
         def run(count):
             self.speed = min(max(self.speed * self.rng.lognormvariate(0, 0.01), 1), 1.33)
-            delay = 3 if self.rng.random() < 0.05 else 1
+            delay = process.luck * (3 if self.rng.random() < 0.05 else 1)
             seconds = (
-                1e-3 * count * cost * self.speed * delay * self.rng.lognormvariate(0, self.noise)
+                5e-3 * count * cost * self.speed * delay * self.rng.lognormvariate(0, self.noise)
             )
             self.now += seconds
             self.log.append(cost)
             return seconds
 
-        return Sampler(run)
+        return Sampler(run, hosted=process)
 
     def judge(self, *others, timing=None, **gate):
         base, clock = self.job(1), Clock(lambda: self.now)
@@ -65,25 +89,49 @@ def test_the_verdict_holds_through_drift(cost, verdict):
     assert Counter(Machine(seed).judge(cost)[0].verdict for seed in range(100)) == {verdict: 100}
 
 
-def test_false_alarms_are_bounded_for_a_whole_command_of_many_cases():
-    """Each case is slower by exactly the threshold, where an alarm is likeliest."""
+@pytest.mark.parametrize(("cost", "verdict"), [(1, "pass"), (1.1, "slower")])
+def test_the_luck_of_a_process_decides_nothing(cost, verdict):
+    found = (Machine(seed, unlucky_share=0.3).judge(cost)[0] for seed in range(50))
+    counts = Counter(each.verdict for each in found)
+    assert counts[verdict] >= 45
+    assert counts[verdict] + counts["inconclusive"] == 50
 
-    def alarms(cases):
-        commands = (Machine(seed) for seed in range(60))
-        return sum(
-            any(run.judge(1.05, budget=0.2, cases=cases)[0].verdict == "slower" for _ in range(50))
-            for run in commands
-        )
 
-    assert alarms(50) <= 1 < alarms(1)
+@pytest.mark.parametrize("error", [0.009, 0.0003])
+def test_looking_after_every_pair_keeps_the_chance_of_a_false_alarm(error):
+    """`chances[k]` is the exact chance of no alarm so far, with k samples below the true median."""
+    chances = np.ones(1)
+    for count in range(1, 600):
+        chances = np.convolve(chances, [0.5, 0.5])
+        low, _ = median_bounds(range(count), error, sequential=True)
+        chances[: int(max(low + 1, 0))] = 0
+    assert error / 4 < 1 - chances.sum() <= error
+
+
+def test_the_cases_of_a_command_share_the_chance_of_a_false_alarm():
+    few, many = (Machine(0, 0).judge(9, cases=cases)[0].pairs for cases in (1, 1000))
+    assert many >= few + math.log2(1000)
 
 
 def test_it_samples_on_until_it_can_tell_or_the_budget_ends():
-    clear, close, edge = (Machine(1, 0.1).judge(cost, budget=5)[0] for cost in (2, 1.09, 1.05))
-    assert (clear.pairs, clear.verdict, close.verdict) == (20, "slower", "slower")
-    assert 20 < close.pairs < edge.pairs < 1250
-    assert edge.verdict == "inconclusive"
+    clear, close, edge = (Machine(1, 0.1).judge(cost, budget=9)[0] for cost in (2, 1.12, 1.05))
+    assert (clear.verdict, close.verdict, edge.verdict) == ("slower", "slower", "inconclusive")
+    assert clear.pairs < close.pairs < edge.pairs < 250
     assert edge.low < 1.05 < edge.high
+
+
+def test_a_plugin_that_is_slow_to_start_still_gets_a_verdict():
+    assert Machine(0, start_seconds=30).judge(1)[0].verdict == "pass"
+
+
+def test_sides_of_similar_speed_have_one_batch():
+    """Both are faster in a batch, and one call alone would be long enough for one of them."""
+
+    def side(seconds):
+        return Sampler(lambda count: seconds * (count + 1))
+
+    (found,) = judge([(side(0.99e-4), side(1.01e-4))], Gate("base"), Timing(iters=3))
+    assert found.ratio == pytest.approx(1.01 / 0.99)
 
 
 def test_too_few_pairs_give_no_interval():
@@ -93,8 +141,12 @@ def test_too_few_pairs_give_no_interval():
 
 def test_each_side_goes_first_about_half_the_time():
     simulated = Machine(0)
-    simulated.judge(2, timing=Timing(iters=400))
-    assert 160 < simulated.log[-1600::4].count(1) < 240
+    sides = [simulated.job(9), simulated.job(10)]
+    last = Counter()
+    for _ in range(400):
+        take_round(sides, Timing(), Clock(lambda: simulated.now), simulated.rng)
+        last[simulated.log[-1]] += 1
+    assert 160 < last[9] < 240
 
 
 def test_a_crash_ends_only_its_own_pair():
@@ -117,12 +169,14 @@ def test_the_bounds_are_scipys(count):
 
 @pytest.mark.parametrize(
     ("costs", "code", "verdict"),
-    [([1.04], 0, "pass"), ([1.06], 1, "slower"), ([0.5, 0.5, 2, 2], 4, "inconclusive")],
+    [([1.04], 0, "pass"), ([1.06], 1, "slower"), ([0.5] * 50 + [2] * 50, 4, "inconclusive")],
 )
 def test_exit_codes(results, monkeypatch, costs, code, verdict):
     fake_times(monkeypatch, "scipy", [1])
     fake_times(monkeypatch, "c", costs)
-    ours, base = results("csr2coo", *SAMPLE, "--baseline=scipy", "--fail-above=5%", code=code)
+    ours, base = results(
+        "csr2coo", *SAMPLE, "--baseline=scipy", "--fail-above=5%", "--iters=20", code=code
+    )
     assert (ours["gate"]["verdict"], base["gate"]) == (verdict, None)
 
 
@@ -169,7 +223,8 @@ def test_a_check_that_checks_nothing_exits_2(spb, words, message):
 def test_expect(results, words, code):
     source = () if "--mtx" in words else SAMPLE
     result = results("reduce", *source, *words.split(), "--iters=1", code=code)[0]
-    assert result["status"] == ("wrong" if code else "success")
+    assert result["status"] == ("error" if code else "success")
+    assert result["verified"] is (None if "--no-verify" in words else True)
 
 
 @pytest.mark.parametrize(
@@ -229,14 +284,40 @@ def test_a_declined_case_does_not_pass_unseen(spb, c_plugin, tmp_path, change, c
         assert "1 passed, 1 declined" in spb(*words, "--baseline=c").stderr
 
 
-def test_plugins_lie_at_the_same_addresses_where_the_system_allows(spb, tmp_path):
-    with fixed_addresses() as is_allowed:
-        if not is_allowed:
-            pytest.skip("the system insists on random addresses")
-    (plugin := tmp_path / "p.py").write_text("def csr2coo(p): raise NotImplementedError(id(None))")
-    errors = spb("csr2coo", *SAMPLE, f"--plugin=a={plugin}", f"--plugin=b={plugin}", code=3).stderr
-    first, second = re.findall(r"\d{9,}", errors)
-    assert first == second
+LOGGING = """
+import os
+import numpy as np
+with open(__file__ + ".log", "a") as log:
+    print(os.getpid(), os.getppid(), os.environ["OMP_NUM_THREADS"], file=log)
+
+def csr2coo(p):
+    return np.repeat(np.arange(p.rows), np.diff(p.input.row_ptr))
+"""
+
+
+def test_each_pair_has_fresh_processes_from_one_parent(results, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "64")
+    (plugin := tmp_path / "p.py").write_text(LOGGING)
+    flags = "--baseline=a", "--iters=10", "--fail-above=9999%", "--threads=1"
+    found = results("csr2coo", *SAMPLE, f"--plugin=a={plugin}", f"--plugin=b={plugin}", *flags)
+    own, parents, threads = np.loadtxt(f"{plugin}.log").T
+    assert (len(set(own)), len(set(parents)), set(threads)) == (2 * (1 + 10), 1, {1})
+    assert [len(result["seconds"]["samples"]) for result in found] == [10, 10]
+
+
+def test_each_thread_count_has_its_own_environment(results, tmp_path):
+    (plugin := tmp_path / "p.py").write_text(LOGGING)
+    found = results("csr2coo", *SAMPLE, f"--plugin=a={plugin}", "--threads=1,2", "--iters=1")
+    assert list(np.loadtxt(f"{plugin}.log", ndmin=2)[:, 2]) == [each["threads"] for each in found]
+
+
+@pytest.mark.parametrize("factor", [1, 3])
+def test_a_plugin_that_uses_more_cores_than_it_was_given_is_told_of(spb, tmp_path, factor):
+    """Its clock claims the CPU time, which a busy machine might not grant to real threads."""
+    clock = f"import time; time.process_time = lambda: {factor} * time.perf_counter()\n"
+    (plugin := tmp_path / "p.py").write_text(LOGGING + clock * (factor > 1))
+    errors = spb("csr2coo", *SAMPLE, f"--plugin=a={plugin}", "--threads=1", "--iters=9").stderr
+    assert ("more CPU time than its threads allow" in errors) == (factor > 1)
 
 
 def test_no_more_threads_are_reported_than_run(spb):

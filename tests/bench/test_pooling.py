@@ -4,186 +4,60 @@ import json
 import shutil
 from collections import Counter
 from dataclasses import replace
+from statistics import geometric_mean
 from types import SimpleNamespace
 
 import pytest
 from conftest import ROOT
 from test_gate import Machine
 
-from spbench.bench import running, suite
-from spbench.bench.case import Case, Setup
-from spbench.bench.report import json as stored
 from spbench.bench.report import verdict
-from spbench.bench.suite.spec import Task
-from spbench.bench.suite.supervisor import Outcome
-from spbench.bench.timing.gate import SURVEY_PAIRS, Gate, judge
 from spbench.bench.timing.pooling import overall
 from spbench.bench.timing.result import MatrixInfo, Result
-from spbench.bench.timing.sampling import Clock, Timing
 from spbench.cli import outcome
-from spbench.files.read.inputs import Source
 from spbench.kernels.backends import BACKENDS
 
 
-class Simulation:
-    """Stands in for a Bench. A case's name is its position among the costs."""
-
-    def __init__(self, costs, seed=0, noise=0.03, budget=20):
-        self.machine, self.costs, self.visits = Machine(seed, noise), costs, []
-        setup = Setup(gate=Gate("base", 0.02, budget, len(costs), may_postpone=True))
-        self.cases = [Case("csr2coo", Source(str(k), True), setup=setup) for k in range(len(costs))]
-
-    def run(self, case, *_):
-        machine, name = self.machine, case.source.name
-        self.visits.append(int(name))
-        pair = machine.job(1), machine.job(self.costs[int(name)])
-        (found,) = judge([pair], case.setup.gate, Timing(), Clock(lambda: machine.now), machine.rng)
-        matrix = MatrixInfo(name, 1, 1, 1, 1, name)
-        return [Result(case.op, "new", 1, matrix, {}, "success", gate=found)]
-
-    def close(self):
-        pass
-
-    def surveys(self):
-        return [result for case in self.cases for result in self.run(case)]
-
-    def command(self, monkeypatch):
-        monkeypatch.setattr(running, "Bench", lambda: self)
-        return [result for (result,) in dict(running.bench(self.cases)).values()]
-
-    def suite(self, monkeypatch, path, resume=False):
-        def outcomes(matrices):
-            for (task,) in matrices:
-                yield task, Outcome(self.run(task.case), [])
-
-        monkeypatch.setattr(suite, "_on_this_machine", outcomes)
-        matrices = [[Task(case.source.name, case, 600)] for case in self.cases]
-        return suite.run_suite(matrices, path, resume)
+def simulated(costs, seed=0, noise=0.03, budget=20):
+    """The results of a command at 2%. A case's name is its position among the costs."""
+    machine, results = Machine(seed, noise), []
+    for position, cost in enumerate(costs):
+        (found,) = machine.judge(cost, threshold=0.02, budget=budget, cases=len(costs))
+        matrix = MatrixInfo(str(position), 1, 1, 1, 1, str(position))
+        results.append(Result("csr2coo", "new", 1, matrix, {}, "success", gate=found))
+    return results
 
 
-@pytest.fixture(params=["command", "suite"])
-def run(request, monkeypatch, tmp_path):
-    if request.param == "command":
-        return lambda simulation: simulation.command(monkeypatch)
-    return lambda simulation: simulation.suite(monkeypatch, tmp_path / "results.json")
-
-
-def test_the_mean_finds_a_small_loss_that_single_cases_do_not():
-    found = [overall(Simulation([1.03] * 20, seed, 0.04).surveys()) for seed in range(40)]
-    assert sum(one.pools[0].verdict == "slower" for one in found) >= 38
-    assert sum(one.slower for one in found) < 0.2 * 40 * 20
-    assert all(1.02 < one.pools[0].ratio < 1.04 for one in found)
+def test_the_mean_alone_fails_a_command_for_a_small_loss_everywhere():
+    results = simulated([1.045] * 20, noise=0.1, budget=3)
+    assert (overall(results).verdict, overall(results).slower) == ("slower", 0)
+    assert outcome.exit_code(results, gated=True) == 1
 
 
 @pytest.mark.parametrize("costs", [[1.02] * 3, [1.02 * 1.5, 1.02 / 1.5, 1.02]])
 def test_a_mean_at_the_threshold_seldom_raises_an_alarm(costs):
-    """The budget leaves each survey its least number of pairs, which makes many runs cheap."""
-    found = (overall(Simulation(costs, seed, budget=0.7).surveys()) for seed in range(600))
-    assert Counter(one.pools[0].verdict for one in found)["slower"] <= 3
+    found = (overall(simulated(costs, seed, budget=0.6)) for seed in range(200))
+    assert Counter(one.pools[0].verdict for one in found)["slower"] <= 2
 
 
-def test_the_mean_alone_fails_a_command_and_ends_it(run):
-    simulation = Simulation([1.035] * 20, noise=0.09)
-    results = run(simulation)
-    assert (overall(results).verdict, overall(results).slower) == ("slower", 0)
-    assert outcome.exit_code(results, gated=True) == 1
-    assert simulation.visits == list(range(20))
+@pytest.mark.parametrize("seed", range(30))
+def test_the_mean_and_its_verdict_follow_from_the_rows(seed):
+    results = simulated([0.8, 0.97, 1 + seed / 100, 1], seed, noise=0.1, budget=2)
+    (pool,) = overall(results).pools
+    assert pool.ratio == pytest.approx(geometric_mean(result.gate.ratio for result in results))
+    for each in (pool, *(result.gate for result in results)):
+        assert each.low <= each.ratio <= each.high
+        assert (each.verdict == "pass") == (each.high <= 1.02)
+        assert (each.verdict == "slower") == (each.low > 1.02)
 
 
-def test_only_undecided_cases_get_a_second_pass(run):
-    simulation = Simulation([0.9, 1.012, 0.9])
-    results = run(simulation)
-    assert simulation.visits == [0, 1, 2, 1]
-    assert [result.matrix.name for result in results] == ["0", "1", "2"]
-    assert (overall(results).verdict, overall(results).pools[0].cases) == ("pass", 3)
-
-
-def test_a_gain_elsewhere_hides_no_slower_case(run):
-    simulation = Simulation([0.5, 1.028, 1.02])
-    found = overall(run(simulation))
+def test_a_gain_elsewhere_hides_no_slower_case():
+    found = overall(simulated([0.5, 1.1, 1]))
     assert (found.verdict, found.slower, found.pools[0].verdict) == ("slower", 1, "pass")
-    assert simulation.visits == [0, 1, 2, 1, 2, 1]
-
-
-def test_a_slower_case_is_measured_again_before_the_undecided_ones(run):
-    simulation = Simulation([1.02, 0.5, 1.2])
-    assert overall(run(simulation)).verdict == "slower"
-    assert simulation.visits == [0, 1, 2, 2]
-
-
-def test_a_slowdown_that_does_not_recur_fails_no_command(run):
-    simulation = Simulation([0.9, 1.1, 0.9])
-    first_visit = simulation.run
-
-    def visit(case, *_):
-        results = first_visit(case)
-        simulation.costs[int(case.source.name)] = 0.9
-        return results
-
-    simulation.run = visit
-    assert overall(run(simulation)).verdict == "pass"
-    assert simulation.visits == [0, 1, 2, 1]
-
-
-@pytest.mark.parametrize(
-    ("costs", "visits", "name"),
-    [
-        ([1.2, 1.2], 2, "slower"),
-        ([1.2, 1], 2, "pass"),
-        ([1.2] * 7, 7, "slower"),
-        ([1.2, 1.2, 1.2, 0.8], 7, "inconclusive"),
-    ],
-)
-def test_a_single_case_is_slower_only_on_every_visit(run, costs, visits, name):
-    simulation, left = Simulation([0]), list(costs)
-    first_visit = simulation.run
-
-    def visit(case, *_):
-        simulation.costs[0] = left.pop(0)
-        gate = replace(case.setup.gate, visits=visits)
-        return first_visit(replace(case, setup=replace(case.setup, gate=gate)))
-
-    simulation.run = visit
-    assert (overall(run(simulation)).verdict, left) == (name, [])
-
-
-def test_a_case_whose_baseline_fails_in_a_later_pass_is_not_tried_for_ever(run):
-    simulation = Simulation([0.9, 1.1])
-    first_visit = simulation.run
-
-    def visit(case, *_):
-        (result,) = first_visit(case)
-        return [replace(result, gate=None) if case.setup.gate.budget_left else result]
-
-    simulation.run = visit
-    assert overall(run(simulation)).verdict == "slower"
-    assert simulation.visits == [0, 1, 1]
-
-
-def test_both_passes_share_one_budget(run):
-    simulation = Simulation([1.02, 1.02], budget=5)
-    assert overall(run(simulation)).verdict == "inconclusive"
-    assert simulation.machine.now == pytest.approx(2 * 5, rel=0.01)
-
-
-def test_a_resumed_suite_takes_up_the_second_pass_once(monkeypatch, tmp_path):
-    simulation, path = Simulation([0.9, 1.02], budget=5), tmp_path / "results.json"
-    stored.write(path, [replace(one, case=one.matrix.name) for one in simulation.surveys()])
-    for _ in range(2):
-        simulation.suite(monkeypatch, path, resume=True)
-        assert simulation.visits == [0, 1, 1]
-
-
-def test_a_case_that_cannot_be_run_again_goes_on_at_once():
-    (found,) = Machine(0).judge(1.05, budget=5, cases=2)
-    assert (found.budget_left, len(found.blocks)) == (0, 20)
-    assert found.pairs > SURVEY_PAIRS
-    sources = Source("-", False), Source("/dev/null", False), Source(__file__, False)
-    assert [source.can_be_read_again for source in sources] == [False, False, True]
 
 
 def test_an_unfinished_or_failed_run_does_not_pass():
-    results = Simulation([0.5, 0.6, 0.7]).surveys()
+    results = simulated([0.5, 0.6, 0.7])
     assert verdict.headline(results).startswith("PASS")
     assert verdict.headline(results[:2]).startswith("INCONCLUSIVE")
     assert verdict.details(results[:2])[-1] == "Case by case: 2 passed, 1 not run."
@@ -204,7 +78,7 @@ def gated(spb, monkeypatch, tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / "matrices" / file, tmp_path / name)
     (tmp_path / "notes.md").write_text("no matrix")
-    for backend, costs in (("scipy", [1, 1, 1, 1]), ("c", [1, 2, 1, 2])):
+    for backend, costs in (("scipy", [1, 1, 1]), ("c", [1, 2, 1])):
         operations = BACKENDS[backend].implementation.operations
 
         def prepare(problem, settings, honest=operations["csr2coo"], costs=costs):

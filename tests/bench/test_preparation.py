@@ -83,12 +83,12 @@ def test_a_c_export_is_called_and_can_fail(results, c_plugin):
 
 def test_the_gate_judges_prepare(spb, results, plugin):
     old, new = (
-        plugin("old", CSR2COO.format(seconds=0.01)),
-        plugin("new", CSR2COO.format(seconds=0.3)),
+        plugin("old", CSR2COO.format(seconds=0.005)),
+        plugin("new", CSR2COO.format(seconds=0.1)),
     )
     words = "csr2coo", SAMPLE, old, new, "--fail-above=300%"
     assert "prepare is slower by more than 300%" in spb(*words, "--baseline=old", code=1).stderr
     for flags in (["--baseline=new"], ["--baseline=old", "--prepare-above=10000%"]):
         (verdict,) = [each["gate"] for each in results(*words, *flags) if each["gate"]]
-        assert (verdict["preparation"]["verdict"], verdict["preparation"]["pairs"]) == ("pass", 1)
-    assert "prepare is inconclusive" in spb(*words, "--baseline=old", "--budget=1", code=4).stderr
+        assert verdict["preparation"]["verdict"] == "pass"
+    assert "prepare is inconclusive" in spb(*words, "--baseline=old", "--iters=9", code=4).stderr

@@ -47,12 +47,13 @@ def compare(spb, tmp_path):
         (record(), 0, "pass", 1),
         (record(scale=1.05), 0, "pass", 1.05),
         (record(scale=1.2), 1, "slower", 1.2),
+        (record(jitter=0.4), 0, "unclear", 1),
         (record(scale=0.5), 0, "faster", 0.5),
-        (record(scale=1.2, jitter=0.4), 0, "unclear", 1.2),
-        (record(scale=1.3, jitter=0.06), 0, "unclear", 1.3),
-        (record(scale=1.4, floor=1.4), 0, "unclear", 1),
+        (record(scale=1.2, jitter=0.4), 4, "unclear", 1.2),
+        (record(scale=1.3, jitter=0.06), 4, "unclear", 1.3),
+        (record(scale=1.4, floor=1.4), 4, "unclear", 1),
         (record(scale=2, floor=1.25), 1, "slower", 1.6),
-        (record(floor=0.5), 0, "unclear", 2),
+        (record(floor=0.5), 4, "unclear", 2),
         (record(floor=0.5, floor_version=2), 0, "pass", 1),
         (record(scale=1.4, floor=1.4, floor_version=2), 1, "slower", 1.4),
         (record(status="wrong", seconds=None), 1, "failed", None),
@@ -89,7 +90,8 @@ def test_cases_match_by_content_and_missing_ones_are_listed(compare):
     renamed = copy.deepcopy(record("b.mtx"))
     renamed["matrix"]["name"] = "renamed.mtx"
     other = record(params={"monoid": "max", "type": "fp64"}, scale=9)
-    done = compare([record(), record("b.mtx")], [renamed, other], cpu="two")
+    done = compare([record(), record("b.mtx")], [renamed, other], cpu="two", code=1)
+    assert "no time for 1 case that the base has timed" in done.stderr
     assert "missing from the new run: a.mtx, reduce monoid=min" in done.stdout
     assert "missing from the base: a.mtx, reduce monoid=max" in done.stdout
     assert done.stdout.endswith("1 pass.\n")
@@ -103,10 +105,10 @@ def test_a_comparison_of_nothing_fails(compare, new):
 
 def test_markdown_and_github_action_benchmark(compare):
     runs = [record(ODD_NAME), record("@all")], [record(ODD_NAME, 1.05)]
-    text = compare(*runs, "--format=markdown").stdout
+    text = compare(*runs, "--format=markdown", code=1).stdout
     assert r"| \_\<img src=x\>\$a^\$\|\[b\](c)\\x1b" in text
     assert r"- missing from the new run: \@all" in text
-    (point,) = json.loads(compare(*runs, "--format=github").stdout)
+    (point,) = json.loads(compare(*runs, "--format=github", code=1).stdout)
     assert list(point) == ["name", "unit", "value", "range"]
     assert (point["unit"], point["value"]) == ("us", pytest.approx(1050))
 

@@ -136,13 +136,21 @@ def test_a_bad_file_or_a_lack_of_memory_fails_alone(spb, suite):
     assert "would need" in errors[2]
 
 
+def parent_of(process):
+    return f"int(open('/proc/%d/stat' % {process}).read().split()[3])"
+
+
+RUNNER = parent_of("os.getppid()")
+"""In a plugin, the process that runs the case. The plugins' parent stands between the two."""
+
+
 @pytest.mark.parametrize(
     ("step", "statuses"),
     [
         ("os.abort()", ["success", "crashed"]),
         ("time.sleep(99)", ["success", "timeout"]),
-        ("os.kill(os.getppid(), 11); time.sleep(9)", ["crashed"] * 2),
-        ("os.kill(os.getppid(), 19)", ["timeout"] * 2),
+        (f"os.kill({RUNNER}, 11); time.sleep(9)", ["crashed"] * 2),
+        (f"os.kill({RUNNER}, 19)", ["timeout"] * 2),
     ],
     ids=["plugin crash", "plugin hang", "case crash", "case hang"],
 )
@@ -231,7 +239,7 @@ def test_a_local_suite_needs_no_dask(spb, suite, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     words = suite('matrices = "rmat:3"\nop = "reduce"')
     spb(*words)
-    assert "[dask]" in spb(*words, "--scheduler=tcp://127.0.0.1:1", code=3).stderr
+    assert "pip install 'distributed" in spb(*words, "--scheduler=tcp://127.0.0.1:1", code=3).stderr
     assert len(suite.results) == 1
 
 
@@ -258,9 +266,9 @@ def test_a_killed_worker_loses_and_doubles_nothing(suite, cluster):
     address, workers = cluster
     step = (
         "time.sleep(0.1)\n"
-        "    owner = pathlib.Path(f'/proc/{os.getppid()}/stat').read_text().split()[3]\n"
+        f"    owner = {parent_of(RUNNER)}\n"
         "    if p.rows == 4 and not (mark := pathlib.Path(__file__ + '.killed')).exists():\n"
-        "        mark.touch(); os.kill(int(owner), 9); time.sleep(60)"
+        "        mark.touch(); os.kill(owner, 9); time.sleep(60)"
     )
     done = subprocess.run(
         [*SPBENCH, *suite.of_plugin(step), "--scheduler", address], capture_output=True, text=True

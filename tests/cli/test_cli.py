@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from conftest import ROOT
 from rich.console import Console
 
 import spbench
@@ -14,6 +15,7 @@ from spbench.bench.case import Case, Setup
 from spbench.bench.report import terminal
 from spbench.bench.running import bench
 from spbench.bench.timing.sampling import Timing
+from spbench.bench.timing.statistics import summarise
 from spbench.files.read.inputs import Source
 from spbench.kernels.backends import BACKENDS
 
@@ -137,9 +139,11 @@ def test_a_bad_file_does_not_lose_earlier_results(results):
 def test_a_missing_peer_exits_3_by_name_and_is_left_out_of_all(spb, monkeypatch):
     monkeypatch.delitem(sys.modules, "spbench.kernels.peers.graphblas", raising=False)
     monkeypatch.setitem(sys.modules, "suitesparse_graphblas", None)
-    assert "[graphblas]" in spb("build", *SAMPLE, "--backend", "graphblas", code=3).stderr
+    assert (
+        "'suitesparse-graphblas<" in spb("build", *SAMPLE, "--backend", "graphblas", code=3).stderr
+    )
     assert "graphblas" not in spb("build", *SAMPLE, "--backend", "all").stdout
-    assert "[graphblas]" in spb("backends").stdout
+    assert "'suitesparse-graphblas<" in spb("backends").stdout
 
 
 def test_a_peer_without_the_operator_says_so(results):
@@ -208,15 +212,38 @@ def test_a_matrix_name_stays_text(spb, results, tmp_path):
     assert shlex.split(results(*words[:-1])[0]["replay"])[3] == str(path)
 
 
-def test_the_terminal_table_fits_100_columns_uncut():
-    source = Source("uniform:8388608,8388608,1000", True)
-    [(_, found)] = bench([Case("reduce", source, setup=Setup(["all"], timing=Timing(2)))])
-    console = Console(width=200, file=io.StringIO())
+def on_terminal(found, width):
+    console = Console(width=width, file=io.StringIO())
     console.print(terminal.render(found))
-    text = console.file.getvalue()
-    assert max(len(line.rstrip()) for line in text.splitlines()) <= 100
+    return console.file.getvalue()
+
+
+def test_a_reduction_fits_80_columns_in_one_table():
+    """Its figures are fixed, since their widths depend on the machine."""
+    source = Source("uniform:1000,1000,1000", True)
+    (found,) = bench([Case("reduce", source, setup=Setup(["c", "scipy"], timing=Timing(2)))])
+    for result in found:
+        result.set_time(summarise([123e-6, 124e-6]))
+        result.floor_fraction, result.value = 1, "-101.34050946260481"
+    text = on_terminal(found, 80)
+    (heading,) = [line.split() for line in text.splitlines() if line.startswith("backend")]
+    assert heading[-1] == "value"
     assert source.text in text
-    assert found[0].value in text
+    assert text.count(found[0].value) == 2
+
+
+def test_plugins_lead_a_table_and_declined_cases_have_no_row(tmp_path):
+    (idle := tmp_path / "idle.py").write_text("")
+    plugins = {"mine": str(ROOT / "examples/plugins/kernels.py"), "idle": str(idle)}
+    setup = Setup(["c", *plugins], plugins, timing=Timing(2))
+    (found,) = bench([Case("csr2coo", Source("rmat:4", True), setup=setup)])
+    names = [line.partition(" ")[0] for line in on_terminal(found, 200).splitlines()]
+    assert [name for name in names if name in ("c", *plugins)] == ["mine", "c"]
+
+
+def test_a_generated_input_and_a_flag_of_rocsparse_bench_are_explained(spb):
+    assert "no matrix was given, so one is generated" in spb("csr2sell", "--iters=1").stderr
+    assert "--iters" in spb("csr2coo", "-i", "100", code=2).stderr
 
 
 def test_a_bare_file_is_timed_and_the_table_says_that_it_fits_in_cache(spb):

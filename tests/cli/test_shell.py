@@ -41,6 +41,25 @@ def test_help_has_examples(spb, command):
     assert f"  spbench {command}" in spb(command, "--help").stdout
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("command", sorted({*COMMANDS} - {"fetch", "compare", "report", "suite"}))
+def test_the_examples_in_help_run_in_an_empty_folder(spb, command, tmp_path, on_path, monkeypatch):
+    """Those that are left out need a network or stored results, or take minutes."""
+    monkeypatch.setenv("SPBENCH_CACHE", str(tmp_path / "cache"))
+    examples = spb(command, "--help").stdout.rpartition("  Example")[2].partition("\n\n")[0]
+    script = examples.partition("\n")[2]
+    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_copying_the_examples_replaces_no_file(spb, here):
+    (here / "matrices").mkdir()
+    (here / "matrices/ring.mtx").write_text("mine")
+    spb("examples")
+    assert (here / "matrices/ring.mtx").read_text() == "mine"
+    assert (here / "examples/plugins/kernels.c").exists()
+
+
 @pytest.mark.parametrize(
     "words",
     ["kernels", "convert matrices/poisson.mtx -", "csr2coo --gen rmat:4 --iters 1 --format json"],

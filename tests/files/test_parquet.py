@@ -90,7 +90,7 @@ def test_a_cut_file_and_a_missing_library_are_named(spb, tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-20])
     assert "cannot read it as Parquet" in spb("info", path, code=2).stderr
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "pip install '.[parquet]'" in spb("info", path, code=2).stderr
+    assert "pip install 'pyarrow" in spb("info", path, code=2).stderr
 
 
 @pytest.mark.parametrize(

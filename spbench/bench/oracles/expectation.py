@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from spbench.bench.oracles import oracle
-from spbench.core.errors import InputError, WrongResultError
+from spbench.core.errors import InputError, UnexpectedValueError
 from spbench.core.types import Array, ValueType, field_of, value_text
 
 _TRUTHS = {"true": 1, "false": 0, "1": 1, "0": 0}
@@ -50,7 +50,7 @@ class Expectation:
                 )
             if not right:
                 within = f"within {self.rtol:g}" if self.rtol else "exactly; --rtol allows a margin"
-                raise WrongResultError(
+                raise UnexpectedValueError(
                     f"{'.'.join(path) or 'the result'} is {value_text(got)}, "
                     f"and --expect asks for {self.texts[path]} ({within})"
                 )

@@ -4,9 +4,8 @@ on_gpu.py is imported late, because a plugin on the CPU need not wait for the GP
 """
 
 import os
-from collections.abc import Callable
+import time
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from spbench.bench.plugins.library import Library
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 class Host:
     def __init__(self) -> None:
         self._jobs: dict[int, CpuJob | GpuJob] = {}
-        self._makers: dict[int, Callable[[], CpuJob | GpuJob]] = {}
 
     def load(self, path: str) -> str:
         """Returns what the plugin runs on."""
@@ -67,25 +65,17 @@ class Host:
             place.name: place.array_in(raw) for place, raw in memory.items() if not place.is_output
         }
         arguments = replace(arguments, inputs=inputs)
-        make: Callable[[], CpuJob | GpuJob]
         if self.runs_on == "c":
             written = {place: raw for place, raw in memory.items() if place.is_output}
-            make = partial(CpuJob, self._kernels, arguments, written, settings.threads)
+            self._jobs[key] = CpuJob(self._kernels, arguments, written, settings.threads)
         else:
             from spbench.bench.plugins import on_gpu
 
-            make = partial(on_gpu.GpuJob, self._kernels, arguments, settings)
-        return name, self._start(key, make)
+            self._jobs[key] = on_gpu.GpuJob(self._kernels, arguments, settings)
+        return name, self._jobs[key].prepare_seconds if self.defines("prepare") else 0.0
 
-    def _start(self, key: int, make: "Callable[[], CpuJob | GpuJob]") -> float:
-        self._jobs[key], self._makers[key] = make(), make
-        return self._jobs[key].prepare_seconds if self.defines("prepare") else 0.0
-
-    def prepare_again(self, key: int) -> float:
-        """It frees first, since a plugin may keep its state in globals."""
-        make = self._makers[key]
-        self.free(key)
-        return self._start(key, make)
+    def cpu_seconds(self) -> float:
+        return time.process_time()
 
     def run(self, key: int, count: int, core: int) -> float:
         return self._jobs[key].run(count, core)
@@ -97,5 +87,5 @@ class Host:
         return self._jobs[key].transfer_seconds()
 
     def free(self, key: int) -> None:
-        if self._makers.pop(key, None):
-            self._jobs.pop(key).free()
+        if job := self._jobs.pop(key, None):
+            job.free()

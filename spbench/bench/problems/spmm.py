@@ -7,7 +7,6 @@ from spbench.bench.problems.options import Parameter
 from spbench.ops.spmm import SIGNATURE
 
 NRHS = Parameter("nrhs", 8, "The columns of X and Y.", "K", least=1, tried=(8, 1, 3, 21))
-TRANSPOSE = replace(spmv.TRANSPOSE, tried=(False, True))
 
 OPERATION = replace(
     spmv.OPERATION,
@@ -17,5 +16,5 @@ OPERATION = replace(
         "--gen laplace3d:20 --transpose --reorder none,random",
     ),
     make=lambda operand, options: spmv.make(operand, options, NRHS.value_in(options)),
-    parameters=(NRHS, spmv.REORDER, TRANSPOSE, spmv.ALPHA, spmv.BETA),
+    parameters=(NRHS, spmv.REORDER, spmv.TRANSPOSE, spmv.ALPHA, spmv.BETA),
 )

@@ -69,7 +69,7 @@ LAYOUT = Parameter(
     f"{' '.join(LAYOUTS)}, or all. With several, the table says which pays off, and when.",
     "A[,B]",
     usual=(*LAYOUTS, "all"),
-    tried=tuple(layouts_in("all")),
+    tried=tuple(LAYOUTS),
     check=layouts_in,
 )
 REORDER = Parameter(
@@ -80,7 +80,9 @@ REORDER = Parameter(
     usual=ORDERINGS,
     check=orderings_in,
 )
-TRANSPOSE = Parameter("transpose", False, "Multiply by the transpose. Values are not conjugated.")
+TRANSPOSE = Parameter(
+    "transpose", False, "Multiply by the transpose. Values are not conjugated.", tried=(False, True)
+)
 ALPHA = Parameter("alpha", "1", "The factor of A x.", "A", tried=("1", "-2.5"), check=scalar_in)
 BETA = Parameter("beta", "0", "The factor of y.", "B", tried=("0", "0.5"), check=scalar_in)
 SIDE = Parameter(

@@ -79,7 +79,7 @@ def _spread(result: Result) -> str | None:
 
 
 def _verdict(result: Result) -> str:
-    if result.status != "success":
+    if result.status != "success" and not result.verified:
         return result.status.upper() if result.status == "wrong" else result.status
     return "yes" if result.verified else "skipped"
 

@@ -54,3 +54,10 @@ def speedups(results: Sequence[Result]) -> list[float | None]:
         else None
         for result, peer in zip(results, references(results), strict=True)
     ]
+
+
+def for_people(results: Sequence[Result]) -> list[Result]:
+    """Plugins come first, since they are what their user wants to see. A case that a back end
+    declined is left out, unless nothing ran."""
+    ran = [result for result in results if result.status != "not_implemented"]
+    return sorted(ran or results, key=lambda result: result.role != "plugin")

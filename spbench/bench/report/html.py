@@ -15,7 +15,7 @@ from spbench.bench.report.contents import (
 )
 from spbench.bench.report.figures import Figures
 from spbench.bench.report.figures.canvas import Plot, svg_element
-from spbench.bench.report.groups import grouped
+from spbench.bench.report.groups import for_people, grouped
 from spbench.bench.report.study import study_of
 from spbench.bench.report.summary import summary
 from spbench.bench.timing.findings import WARNINGS
@@ -120,7 +120,7 @@ def _conclusion(contents: Contents) -> Iterator[str]:
     if failed := failures(contents.latest):
         yield f'<p class="failed"><a href="#remarks">{_text(failed)}</a></p>'
     for kind, results in contents.by_machine.items():
-        if sentences := list(against_peers(results)):
+        if sentences := list(against_peers(for_people(results))):
             yield f"<h3>{_text(contents.on_machine('Against the peers', kind))}</h3>"
             yield _list(sentences)
     if sentences := list(against_earlier_runs(contents.repeated_cases)):
@@ -168,6 +168,7 @@ def _section(section: Section, figures: Figures, number: int) -> Iterator[str]:
     if study := study_of(results):
         yield f"<p>{escape(study.legend)}</p>{_table(study.table())}"
     yield _figures(figures.for_section(section))
+    results = for_people(results)
     table = marked_columns(results, with_case=any(map(variant, results)))
     if "case" in table:
         table["case"] = [" ".join(variant(result)) for result in results]

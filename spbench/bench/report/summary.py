@@ -75,6 +75,7 @@ def summary(results: Sequence[Result]) -> Table:
     for result in ours or timed:
         groups[case_label(result), result.backend, result.threads].append(result)
     rows = [groups[key] for key in sorted(groups)]
+    rows.sort(key=lambda group: group[0].role != "plugin")
     return tabulate(
         _COLUMNS | _GATE_COLUMNS, rows, ("speedup", "most", "least", "least on", *_GATE_COLUMNS)
     )

@@ -11,13 +11,15 @@ from rich.text import Text
 
 from spbench.bench.report import plain, study, winner
 from spbench.bench.report.cells import LEFT_ALIGNED, duration, legend, marked_columns, shown_params
-from spbench.bench.report.groups import VARIANT_PARAMS, references
+from spbench.bench.report.groups import VARIANT_PARAMS, for_people, references
 from spbench.bench.timing.result import Result
 from spbench.bench.timing.statistics import Seconds
 from spbench.core.notes import printable
 
 _IN_HEADING = ("matrix", "M", "N", "nnz")
 _IN_EVERY_PART = ("layout", "block", "reorder", "backend", "passes", "threads")
+_MAY_STAND_ABOVE = ("layout", "bytes", "padding", "cached", "threads", "verified")
+"""Where room is short, those that are the same in all rows move above the table, in this order."""
 _GAP = 2
 """A column's padding, and the blank that the box puts between columns."""
 _VERDICT_STYLES = {"pass": "green", "slower": "bold red", "inconclusive": "yellow"}
@@ -79,7 +81,18 @@ class _FittedTable:
             table.add_row(*cells)
         return table
 
+    def _moved_above(self, width: int) -> str:
+        """Takes columns out of the table, and returns the line that stands for them."""
+        moved = []
+        for name in _MAY_STAND_ABOVE:
+            cells = set(self._cells.get(name, ()))
+            if len(cells) == 1 and self._width(list(self._cells)) > width:
+                moved.append(f"{name} {self._cells.pop(name)[0]}")
+        return f"In all rows: {', '.join(moved)}" if moved else ""
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if line := self._moved_above(options.max_width):
+            yield Text(line, "dim")
         keys = [name for name in self._cells if name in _IN_EVERY_PART]
         parts: list[set[str]] = [set()]
         for name in self._cells:
@@ -107,11 +120,11 @@ class _FittedStudy:
 def render(results: Sequence[Result]) -> RenderableType:
     parts: list[RenderableType] = []
     for _, members in groupby(results, lambda result: id(result.matrix)):
-        group = list(members)
+        group = for_people(list(members))
         parts += [_heading(group[0]), "", _FittedTable(group), ""]
         for sentence in winner.sentences(group):
             parts += [Text(sentence, "bold"), ""]
-    lines = [Text(line, "dim") for line in legend(marked_columns(results))]
+    lines = [Text(line, "dim") for line in legend(marked_columns(for_people(results)))]
     if found := study.worth_showing(results):
         gap = [""] if lines else []
         return Group(*parts, *lines, *gap, _FittedStudy(found), Text(found.legend, "dim"))

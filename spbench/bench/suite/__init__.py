@@ -1,17 +1,14 @@
 """What `spbench suite` does."""
 
-from collections.abc import Callable, Container, Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from spbench.bench import second_pass
 from spbench.bench.provenance import Provenance, current_provenance
 from spbench.bench.suite.journal import Journal, journal_at
 from spbench.bench.suite.spec import Task
 from spbench.bench.suite.supervisor import Outcome, Supervisor
-from spbench.bench.timing.pooling import proves_slowdown
 from spbench.bench.timing.result import Result
 from spbench.core.notes import note
 
@@ -58,37 +55,9 @@ def _store(journal: Journal, provenance: Provenance, task: Task, outcome: Outcom
     for result in outcome.results:
         result.case = task.id
         provenance.stamp(result)
-    journal.add(task.id, second_pass.merged(journal.done.get(task.id, []), outcome.results))
+    journal.add(task.id, outcome.results)
     for text in outcome.notes:
         note(text)
-
-
-def _postponed(tasks: Sequence[Task], ids: Container[str], journal: Journal) -> list[Task]:
-    return [
-        replace(task, case=second_pass.continued(task.case, journal.done[task.id]))
-        for task in tasks
-        if task.id in ids
-    ]
-
-
-def _run_later_passes(
-    matrices: Sequence[Sequence[Task]],
-    journal: Journal,
-    provenance: Provenance,
-    scheduler: str | None,
-    advance: Advance,
-) -> None:
-    if proves_slowdown(journal.results):
-        return
-    while ids := set(second_pass.next_pass(journal.done)):
-        postponed = [_postponed(tasks, ids, journal) for tasks in matrices]
-        advance(0, len(ids), "undecided cases")
-        with closing(_outcomes(postponed, scheduler)) as outcomes:
-            for done, (task, outcome) in enumerate(outcomes, 1):
-                _store(journal, provenance, task, outcome)
-                advance(done, len(ids), f"undecided cases: {task.case.source.name}")
-                if proves_slowdown(journal.done[task.id]):
-                    return
 
 
 def run_suite(
@@ -108,5 +77,4 @@ def run_suite(
             for task, outcome in outcomes:
                 _store(journal, provenance, task, outcome)
                 advance(len(journal.done), len(ids), task.case.source.name)
-        _run_later_passes(matrices, journal, provenance, scheduler, advance)
         return journal.results

@@ -21,15 +21,14 @@ from spbench import __version__
 from spbench.bench.suite.spec import Task
 from spbench.bench.suite.supervisor import Outcome, Supervisor, failure
 from spbench.core.errors import CrashError, UnavailableError
+from spbench.core.extras import install_command
 from spbench.core.notes import note
 
 try:
     import distributed
     from distributed.comm import get_address_host
 except ImportError:
-    raise UnavailableError(
-        "--scheduler needs Dask; install spbench with its dask extra: pip install '.[dask]'"
-    ) from None
+    raise UnavailableError(f"--scheduler needs Dask: {install_command('dask')}") from None
 
 _CONNECT_SECONDS, _POLL_SECONDS, _IDLE_SECONDS = 15, 1, 300
 _ATTEMPTS = 3

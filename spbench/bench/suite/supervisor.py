@@ -9,7 +9,7 @@ from spbench.bench.running import Bench
 from spbench.bench.suite.spec import Task
 from spbench.bench.timing.result import MatrixInfo, Result, describe_machine
 from spbench.bench.timing.runner import status_for
-from spbench.bench.worker import Worker
+from spbench.bench.worker import Worker, interpreter
 from spbench.core.errors import InputError, SpbenchError
 from spbench.core.notes import held_notes
 from spbench.files.read.inputs import Source
@@ -79,7 +79,7 @@ class Supervisor:
     @property
     def _runner(self) -> Worker:
         if not self._worker or not self._worker.alive:
-            self._worker = Worker(f"{__name__}:Runner")
+            self._worker = Worker(interpreter(f"{__name__}:Runner"))
         return self._worker
 
     def check(self, task: Task) -> None:

@@ -33,6 +33,10 @@ class Change:
             return self.new.seconds.median / self.base.seconds.median
         return None
 
+    def seems_above(self, threshold: float) -> bool:
+        """Whether its ratio, as measured or less the drift, lies above the threshold."""
+        return max(self.ratio or 0, self.plain_ratio or 0) > 1 + threshold
+
 
 @dataclass(frozen=True)
 class Comparison:

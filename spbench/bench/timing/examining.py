@@ -8,7 +8,7 @@ from isal.isal_zlib import crc32
 
 from spbench.bench.problems.problem import Problem
 from spbench.bench.timing.result import Result
-from spbench.core.errors import UnverifiableError, WrongResultError
+from spbench.core.errors import UnexpectedValueError, UnverifiableError, WrongResultError
 from spbench.core.ordering import blocks
 from spbench.core.signature import Arrays
 from spbench.kernels.job import Job
@@ -52,6 +52,10 @@ def examine_first(
         problem.require_expected(output)
     except WrongResultError as error:
         result.fail("wrong", str(error))
+    except UnexpectedValueError as error:
+        verified = result.verified
+        result.fail("error", str(error))
+        result.verified = verified  # The kernel is right, and the matrix is not the one expected.
     on_output(result, output)
     return fingerprint(problem.arrays_of(output)) if result.verified else None
 

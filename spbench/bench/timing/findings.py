@@ -7,6 +7,7 @@ from spbench.bench.timing.result import Result, Speedup
 from spbench.bench.timing.statistics import Seconds
 from spbench.core.machine import cpu_quota
 from spbench.core.processor import largest_cache
+from spbench.kernels.job import Hosted
 
 
 def comparable_peers(result: Result, results: Sequence[Result]) -> list[Result]:
@@ -55,6 +56,8 @@ WARNINGS = {
     "--iters, or --baseline to compare in pairs",
     "quota": "the container's CPU quota is below the thread count, so the threads are throttled; "
     "give fewer --threads",
+    "threads": "a plugin used more CPU time than its threads allow, so its library starts more of "
+    "them; have it pass p.threads on",
     "cached": "the data fits in the CPU's cache, so GB/s is not that of memory; --cold evicts it",
     "stopped_early": "the reduction need not read every value, since it only counts or can stop "
     "at a terminal value, so it has no GB/s",
@@ -63,13 +66,18 @@ WARNINGS = {
 }
 
 
-def warnings_for(result: Result, cold: bool) -> list[str]:
+def has_excess_threads(result: Result, plugin: Hosted) -> bool:
+    """The margin covers the moment that a process takes to stop. A GPU's driver has threads."""
+    return result.device is None and plugin.cores_used() > 1.3 * result.threads
+
+
+def warnings_for(result: Result, cold: bool, is_gated: bool = False) -> list[str]:
     if not result.seconds:
         return []
     on_cpu = result.device is None
     moved = result.floor_bytes or result.bytes
     found = {
-        "noisy": result.seconds.spread > NOISY and not result.gate,
+        "noisy": result.seconds.spread > NOISY and not is_gated,
         "quota": on_cpu and (cpu_quota() or result.threads) < result.threads,
         "cached": on_cpu and not cold and moved <= largest_cache(),
         "stopped_early": result.stopped_early,

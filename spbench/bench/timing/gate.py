@@ -1,39 +1,33 @@
-"""Whether a job is slower than a baseline, from pairs of samples that were taken side by side.
+"""Whether a job is slower than a baseline, from rounds in which the two ran side by side.
 
-Drift cancels within a pair, and the order of its sides is random. The median of the pairs' ratios
-is looked at after 20, 40, 80... pairs, and each look spends an equal part of the allowed error.
-
-Where a command has several cases, each begins with a survey: a run of pairs whose length does not
-depend on their ratios. Only these pairs are pooled, since stopping at a verdict would bias a mean.
-
-A CPU may favour one side for a while, so a case that is slower must be so again on a later visit.
+Each round gives one ratio. Rounds go on until the interval of the ratios' median lies on one side
+of the threshold, or the budget ends.
 """
 
 import math
 import random
 import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from spbench.bench.timing.result import PreparationVerdict, Verdict, VerdictName
-from spbench.bench.timing.sampling import Clock, Sampler, Timing, calibrate
+from spbench.bench.timing.rounds import Round, take_round
+from spbench.bench.timing.sampling import Clock, Sampler, Timing
 from spbench.bench.timing.statistics import median_bounds
 
 FALSE_ALARMS = 0.01
 """The chance that a whole command fails when every back end is slower by exactly the threshold."""
-POOLED_FALSE_ALARMS = FALSE_ALARMS / 2
+POOLED_FALSE_ALARMS = 0.003
 """The part of that chance which a command of several cases spends on their geometric mean."""
-LOOKS = tuple(20 << k for k in range(10))
+_PREPARATION_FALSE_ALARMS = 0.001
+"""The part that it spends on the plugins' prepare."""
+_NEGLIGIBLE_SECONDS = 0.001
+"""A preparation runs once, so a smaller loss counts for nothing, whatever its share."""
+_FREE_STARTS = 20
+"""Starting so many rounds takes nothing from the budget. A plugin that is slow to load or to
+prepare could otherwise never have rounds enough for a verdict."""
 BLOCKS = 20
-"""A survey has at least this many pairs, and is dealt into this many blocks."""
-SURVEY_PAIRS, SURVEY_SHARE = 240, 0.1
-"""A survey ends with this many pairs, or with this share of the budget."""
-POSTPONING_SHARE = 0.8
-"""A second pass starts afresh, which pays only if this share of the budget is left."""
-CONFIRMING_SHARE = 0.5
-"""A slowdown is measured again if this share of the budget is left. With less, it has lasted."""
-VISITS_AT_RANDOM_ADDRESSES = 7
-"""Random addresses favour either side equally often, so they lose this many visits once in 128."""
+"""A case's ratios are dealt into this many blocks, which the mean over all cases uses."""
 
 
 @dataclass(frozen=True)
@@ -41,17 +35,9 @@ class Gate:
     baseline: str
     threshold: float = 0.05
     budget: float = 20
-    """The seconds for which one case may be sampled, in all passes together."""
+    """The seconds for which one case may be sampled."""
     cases: int = 1
     """The number of cases in the whole command. They share the chance of a false alarm."""
-    may_postpone: bool = False
-    """Whether the caller gives a second pass to a case that its survey leaves undecided."""
-    budget_left: float | None = None
-    """This is set in the later passes."""
-    visits: int = 2
-    """How many visits in a row must find a case slower."""
-    slower_visits: int = 0
-    """How many have done so."""
     prepare_threshold: float | None = None
     """For a plugin's prepare, if it is not `threshold`."""
 
@@ -66,11 +52,6 @@ def verdict_for(low: float, high: float, threshold: float) -> VerdictName:
     return "pass" if high <= 1 + threshold else "inconclusive"
 
 
-def _ratios(pair: Pair) -> list[float]:
-    base, other = pair
-    return [ours / theirs for theirs, ours in zip(base.samples, other.samples, strict=False)]
-
-
 def _block_medians(ratios: Sequence[float]) -> tuple[float, ...]:
     """The ratios are dealt out in turn, so that a burst of noise spoils no block as a whole."""
     count = min(BLOCKS, len(ratios))
@@ -79,94 +60,65 @@ def _block_medians(ratios: Sequence[float]) -> tuple[float, ...]:
     return tuple(math.exp(statistics.median(logs[block::count])) for block in range(count))
 
 
-class _Rounds:
-    """The rounds of samples that one case has taken, and the verdicts that they gave."""
+@dataclass
+class _Evidence:
+    """What the rounds so far say about one pair."""
 
-    def __init__(self, pairs: Sequence[Pair], gate: Gate, error: float) -> None:
-        self._gate, self._error = gate, error
-        self.undecided = [pair for pair in pairs if not _has_failed(pair)]
-        self.verdicts: dict[Pair, Verdict] = {}
-        self.count = 0
+    pair: Pair
+    gate: Gate
+    share: float
+    """Its share of the command's chance of a false alarm."""
+    sequential: bool
+    ratios: list[float] = field(default_factory=list)
+    preparations: list[tuple[float, float]] = field(default_factory=list)
+    """The seconds of the baseline's prepare and of the other's, where both are plugins."""
 
-    def take_one(self, clock: Clock, rng: random.Random) -> None:
-        samplers = _samplers_in(self.undecided)
-        for sampler in rng.sample(samplers, len(samplers)):
-            with sampler.turn(clock):
-                sampler.warm()
-                sampler.take_sample()
-        self.undecided = [pair for pair in self.undecided if not _has_failed(pair)]
-        self.count += 1
+    @property
+    def has_failed(self) -> bool:
+        return any(sampler.error for sampler in self.pair)
 
-    def look(self) -> None:
-        self.verdicts |= {pair: self._verdict(_ratios(pair)) for pair in self.undecided}
-        self.undecided = [
-            pair for pair in self.undecided if self.verdicts[pair].verdict == "inconclusive"
-        ]
+    def add(self, latest: Round) -> None:
+        self.ratios.append(latest.ratio(*self.pair))
+        theirs, ours = (sampler.hosted for sampler in self.pair)
+        if theirs and ours and ours.prepare_seconds:
+            self.preparations.append((theirs.prepare_seconds, ours.prepare_seconds))
 
-    def _verdict(self, ratios: Sequence[float]) -> Verdict:
-        gate, ratio = self._gate, statistics.median(ratios)
-        low, high = median_bounds(ratios, self._error)
-        name = verdict_for(low, high, gate.threshold)
+    def _preparation(self) -> PreparationVerdict | None:
+        """It passes unless most rounds suggest a loss, so its pass rules out no small one."""
+        if not self.preparations:
+            return None
+        gate = self.gate
+        threshold = gate.threshold if gate.prepare_threshold is None else gate.prepare_threshold
+
+        def excess(before: float, after: float) -> float:
+            return after - before - max(threshold * before, _NEGLIGIBLE_SECONDS)
+
+        before, after = map(statistics.median, zip(*self.preparations, strict=True))
+        excesses = [excess(*times) for times in self.preparations]
+        name: VerdictName = "pass"
+        if excess(before, after) > 0 and statistics.median(excesses) > 0:
+            error = self.share * _PREPARATION_FALSE_ALARMS
+            least, _ = median_bounds(excesses, error, self.sequential)
+            name = "slower" if least > 0 else "inconclusive"
+        return PreparationVerdict(name, threshold, len(excesses), after, before)
+
+    def verdict(self) -> Verdict:
+        gate, ratios = self.gate, self.ratios
+        error = FALSE_ALARMS - _PREPARATION_FALSE_ALARMS
+        error -= POOLED_FALSE_ALARMS if gate.cases > 1 else 0
+        low, high = median_bounds(ratios, self.share * error, self.sequential)
+        name, preparation = verdict_for(low, high, gate.threshold), self._preparation()
+        if preparation and (preparation.verdict == "slower" or name == "pass"):
+            name = preparation.verdict
         ends = (None, None) if math.isinf(high) else (low, high)
+        ratio = statistics.median(ratios)
         verdict = Verdict(name, gate.baseline, gate.threshold, len(ratios), ratio, *ends)
-        return replace(verdict, cases=gate.cases, slower_visits=gate.slower_visits)
+        blocks = _block_medians(ratios) if gate.cases > 1 else ()
+        return replace(verdict, cases=gate.cases, blocks=blocks, preparation=preparation)
 
 
-def _samplers_in(pairs: Sequence[Pair]) -> list[Sampler]:
-    return list(dict.fromkeys(sampler for pair in pairs for sampler in pair))
-
-
-def _has_failed(pair: Pair) -> bool:
-    return any(sampler.error for sampler in pair)
-
-
-def _error_of_one_look(gate: Gate, pair_count: int, planned_looks: int) -> float:
-    error, looks = FALSE_ALARMS, planned_looks + 1  # The end of the budget is one more look.
-    if gate.cases > 1:
-        error, looks = FALSE_ALARMS - POOLED_FALSE_ALARMS, looks + 1  # So is that of the survey.
-    return error / (gate.cases * max(pair_count, 1) * looks)
-
-
-def _survey(
-    rounds: _Rounds, gate: Gate, timing: Timing, clock: Clock, rng: random.Random
-) -> dict[Pair, tuple[float, ...]]:
-    """Returns the blocks of each pair that has not failed."""
-    start = clock.now()
-    while rounds.undecided and rounds.count < (timing.iters or SURVEY_PAIRS):
-        rounds.take_one(clock, rng)
-        may_end_early = rounds.count >= BLOCKS and not timing.iters
-        if clock.now() - start >= gate.budget * (SURVEY_SHARE if may_end_early else 1):
-            break
-    blocks = {pair: _block_medians(_ratios(pair)) for pair in rounds.undecided}
-    rounds.look()
-    return blocks
-
-
-def _decide(
-    rounds: _Rounds, looks: Sequence[int], deadline: float, clock: Clock, rng: random.Random
-) -> None:
-    while rounds.undecided and rounds.count < looks[-1]:
-        rounds.take_one(clock, rng)
-        out_of_time = clock.now() >= deadline
-        if out_of_time or rounds.count in looks:
-            rounds.look()
-        if out_of_time:
-            break
-
-
-def _with_preparation(verdict: Verdict, preparation: PreparationVerdict | None) -> Verdict:
-    verdict = replace(verdict, preparation=preparation)
-    if preparation and (preparation.verdict == "slower" or verdict.verdict == "pass"):
-        return replace(verdict, verdict=preparation.verdict, budget_left=0)
-    return verdict
-
-
-def _prepares_far_slower(verdict: Verdict) -> bool:
-    """No luck of a process explains that, so it needs no second visit."""
-    found = verdict.preparation
-    if not found or found.verdict != "slower":
-        return False
-    return found.seconds > 2 * (1 + found.threshold) * found.baseline_seconds
+def _samplers_in(evidence: Sequence[_Evidence]) -> list[Sampler]:
+    return list(dict.fromkeys(sampler for each in evidence for sampler in each.pair))
 
 
 def judge(
@@ -175,35 +127,25 @@ def judge(
     timing: Timing,
     clock: Clock | None = None,
     rng: random.Random | None = None,
-    preparations: Mapping[Pair, PreparationVerdict | None] | None = None,
 ) -> list[Verdict | None]:
-    """Returns a verdict for each pair, or None where either side failed."""
+    """Returns a verdict for each pair, or None where either side failed.
+
+    With `timing.iters`, there are so many rounds and a single look at them.
+    """
     clock, rng = clock or Clock(), rng or random.Random()
-    looks = (timing.iters,) if timing.iters else LOOKS
-    calibrate(_samplers_in(pairs), timing, clock)
-    rounds = _Rounds(pairs, gate, _error_of_one_look(gate, len(pairs), len(looks)))
-    deadline = clock.now() + (gate.budget_left or gate.budget)
-    if gate.cases == 1 or gate.budget_left:
-        _decide(rounds, looks, deadline, clock, rng)
-    else:
-        blocks = _survey(rounds, gate, timing, clock, rng)
-        left = deadline - clock.now()
-        if gate.may_postpone and not timing.iters and left >= POSTPONING_SHARE * gate.budget:
-            for pair in rounds.undecided:
-                rounds.verdicts[pair] = replace(rounds.verdicts[pair], budget_left=left)
-        elif left > 0:
-            _decide(rounds, looks, deadline, clock, rng)
-        for pair, medians in blocks.items():
-            rounds.verdicts[pair] = replace(rounds.verdicts[pair], blocks=medians)
-    for pair, verdict in rounds.verdicts.items():
-        rounds.verdicts[pair] = _with_preparation(verdict, (preparations or {}).get(pair))
-    left = deadline - clock.now()
-    may_confirm = gate.may_postpone and not timing.iters and gate.slower_visits + 1 < gate.visits
-    if may_confirm and left >= CONFIRMING_SHARE * gate.budget:
-        for pair, verdict in rounds.verdicts.items():
-            if verdict.verdict == "slower" and not _prepares_far_slower(verdict):
-                rounds.verdicts[pair] = replace(verdict, budget_left=left)
-    for pair, verdict in rounds.verdicts.items():
-        if verdict.verdict == "pass" and gate.slower_visits > 1:  # The visits disagree.
-            rounds.verdicts[pair] = replace(verdict, verdict="inconclusive")
-    return [None if _has_failed(pair) else rounds.verdicts[pair] for pair in pairs]
+    share, sequential = 1 / (gate.cases * len(pairs)), timing.iters is None
+    evidence = [_Evidence(pair, gate, share, sequential) for pair in pairs]
+    undecided, rounds, deadline = evidence, 0, clock.now() + gate.budget
+    while undecided:
+        latest = take_round(_samplers_in(undecided), timing, clock, rng)
+        rounds += 1
+        if rounds <= _FREE_STARTS:
+            deadline += latest.starting_seconds
+        undecided = [each for each in undecided if not each.has_failed]
+        for each in undecided:
+            each.add(latest)
+        if rounds == timing.iters or clock.now() >= deadline:
+            break
+        if sequential:
+            undecided = [each for each in undecided if each.verdict().verdict == "inconclusive"]
+    return [None if each.has_failed else each.verdict() for each in evidence]

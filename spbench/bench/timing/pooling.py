@@ -7,7 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 from typing import Literal
 
 from spbench.bench.timing.gate import POOLED_FALSE_ALARMS, verdict_for
@@ -48,17 +48,28 @@ class Overall:
     """The results whose back end did not take a case that a built-in baseline ran."""
 
 
+def _means_of_blocks(verdicts: Sequence[Verdict]) -> list[float]:
+    """Independent estimates of the mean. Each takes its own share of every case's blocks."""
+    count = min(len(verdict.blocks) for verdict in verdicts)
+    return [
+        geometric_mean(geometric_mean(verdict.blocks[share::count]) for verdict in verdicts)
+        for share in range(count)
+    ]
+
+
 def _pool(backend: str, threads: int, verdicts: Sequence[Verdict], error: float) -> Pool:
-    # The k-th blocks of all cases give one estimate of the mean, independent of the others.
-    columns = zip(*(verdict.blocks for verdict in verdicts), strict=False)
-    means = [geometric_mean(column) for column in columns]
-    low, high = median_bounds(means, error)
+    """Its ratio is the mean of the cases' ratios, and its interval comes from the same pairs."""
+    ratio = geometric_mean(verdict.ratio for verdict in verdicts)
+    low, high = median_bounds(_means_of_blocks(verdicts), error)
+    low, high = min(low, ratio), max(high, ratio)
+    if all(verdict.low and verdict.high for verdict in verdicts):
+        # The cases' intervals hold all at once, so the means of their ends are bounds too.
+        low = max(low, geometric_mean(verdict.low for verdict in verdicts if verdict.low))
+        high = min(high, geometric_mean(verdict.high for verdict in verdicts if verdict.high))
     baseline, threshold = verdicts[0].baseline, verdicts[0].threshold
     name = verdict_for(low, high, threshold)
-    if all(verdict.verdict == "pass" for verdict in verdicts):
-        name = "pass"  # A mean cannot lie above all of its terms.
     ends = (None, None) if math.isinf(high) else (low, high)
-    return Pool(backend, threads, baseline, threshold, len(verdicts), name, median(means), *ends)
+    return Pool(backend, threads, baseline, threshold, len(verdicts), name, ratio, *ends)
 
 
 def _pools(results: Sequence[Result]) -> list[Pool]:
@@ -83,9 +94,7 @@ def _missing(results: Sequence[Result], planned: int) -> int:
 
 
 def proves_slowdown(results: Sequence[Result]) -> bool:
-    """A case that waits to be measured again proves nothing yet."""
-    verdicts = (result.gate for result in results if result.gate)
-    if any(verdict.verdict == "slower" and not verdict.budget_left for verdict in verdicts):
+    if any(result.gate.verdict == "slower" for result in results if result.gate):
         return True
     return any(pool.verdict == "slower" for pool in _pools(results))
 
@@ -102,7 +111,7 @@ def overall(results: Sequence[Result]) -> Overall | None:
     name: OverallName = "pass"
     if failed:
         name = "failed"
-    elif counts["slower"] or proves_slowdown(results):
+    elif proves_slowdown(results):
         name = "slower"
     elif counts["inconclusive"] or missing:
         name = "inconclusive"

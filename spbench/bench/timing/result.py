@@ -93,11 +93,7 @@ class Verdict:
     cases: int = 1
     """The number of cases in the whole command."""
     blocks: tuple[Positive, ...] = ()
-    """The median ratio of each block of the first pairs. Several cases pool these."""
-    budget_left: float = 0
-    """The seconds that the case has left for a further pass. It is 0 if the verdict is final."""
-    slower_visits: int = 0
-    """How many visits before this one found the case slower."""
+    """The median ratio of each block of the pairs. Several cases pool these."""
     preparation: PreparationVerdict | None = None
     """If this is worse than the kernel's verdict, it is `verdict` too."""
 

@@ -11,10 +11,9 @@ from time import perf_counter
 from spbench.bench.problems.problem import Problem
 from spbench.bench.timing.candidate import Candidate
 from spbench.bench.timing.examining import OnOutput, examine_first, examine_last
-from spbench.bench.timing.findings import like_for_like, speedup, warnings_for
+from spbench.bench.timing.findings import has_excess_threads, like_for_like, speedup, warnings_for
 from spbench.bench.timing.gate import Gate, judge
 from spbench.bench.timing.payoff import Payoff
-from spbench.bench.timing.preparation import judge_preparation
 from spbench.bench.timing.result import FLOOR_VERSION, MatrixInfo, Result, Status, describe_machine
 from spbench.bench.timing.sampling import SLOW_SECONDS, Sampler, Timing, sample
 from spbench.core import errors
@@ -78,8 +77,8 @@ def _prepare(problem: Problem, candidate: Candidate, result: Result) -> Job:
     start = perf_counter()
     job = candidate.backend.prepare(problem, candidate.settings)
     result.prepare_seconds, result.kernel = perf_counter() - start, job.kernel
-    if job.preparation:
-        result.prepare_seconds = job.preparation.seconds
+    if job.hosted:
+        result.prepare_seconds = job.hosted.prepare_seconds
     result.allocates = job.allocates
     result.size_given = problem.has_size_to_find and not result.allocates
     return job
@@ -101,6 +100,7 @@ def _samplers(
     samplers = {}
     for candidate, seconds in first_calls.items():
         sampler = samplers[candidate] = candidate.sampler(jobs[candidate].run, cold)
+        sampler.hosted = jobs[candidate].hosted
         sampler.slow = seconds > 2 * SLOW_SECONDS  # A first call is slower than later ones.
         sampler.outclassed = sampler.slow and _is_outclassed(candidate, first_calls)
     return samplers
@@ -127,7 +127,6 @@ def _floor_sampler(problem: Problem, owner: Candidate, cold: bool) -> Sampler:
 
 def _time(
     problems: Mapping[Candidate, Problem],
-    jobs: Mapping[Candidate, Job],
     samplers: Mapping[Candidate, Sampler],
     further: Iterable[Sampler],
     results: Mapping[Candidate, Result],
@@ -144,11 +143,7 @@ def _time(
     floors = {owner: _floor_sampler(owners[owner], owner, timing.cold) for owner in owners}
     if gate and (baselines := _baselines(list(samplers), gate.baseline)):
         pairs = [(samplers[baseline], samplers[other]) for other, baseline in baselines.items()]
-        preparations = {}
-        for pair, (other, baseline) in zip(pairs, baselines.items(), strict=True):
-            hooks = jobs[baseline].preparation, jobs[other].preparation
-            preparations[pair] = judge_preparation(pair, *hooks, gate, len(pairs))
-        verdicts = judge(pairs, gate, timing, preparations=preparations)
+        verdicts = judge(pairs, gate, timing)
         for other, verdict in zip(baselines, verdicts, strict=True):
             results[other].gate = verdict
         timing = replace(timing, iters=_SAMPLES_BESIDE_A_GATE)
@@ -221,10 +216,12 @@ def measure(
     allocating = _allocating_samplers(problem, jobs, results, timing.cold)
     payoff = Payoff(problems, jobs, samplers if timing.with_payoff else {}, timing.cold)
     further = [*allocating.values(), *payoff.samplers]
-    _time(problems, jobs, samplers, further, results, timing, gate)
+    _time(problems, samplers, further, results, timing, gate)
     for candidate, job in jobs.items():
         problem, result = problems[candidate], results[candidate]
         with _failing(result):
+            if job.hosted and result.seconds and has_excess_threads(result, job.hosted):
+                result.warnings.append("threads")
             if result.verified:
                 examine_last(problem, job, result, fingerprints[candidate], on_output)
         with _failing(result):
@@ -236,7 +233,7 @@ def measure(
     finished = list(results.values())
     for result in finished:
         result.speedup = speedup(result, finished)
-        result.warnings += warnings_for(result, timing.cold)
+        result.warnings += warnings_for(result, timing.cold, is_gated=bool(gate))
     for candidate, sampler in allocating.items():
         if time := sampler.seconds:
             results[candidate].like_for_like = like_for_like(results[candidate], time, finished)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from spbench.bench.timing.statistics import Seconds, summarise
 from spbench.core.errors import SpbenchError
-from spbench.kernels.job import Timer
+from spbench.kernels.job import Hosted, Timer
 
 SAMPLE_SECONDS = 200e-6
 """Short calls are batched to last this long, well above the resolution of any clock that we use."""
@@ -70,6 +70,8 @@ class Sampler:
     """Whether it is slow and its exact time decides nothing. It then gets only one turn."""
     incidental: bool = False
     """Whether it only serves another job's result. However erratic, it prolongs no run."""
+    hosted: Hosted | None = None
+    """A plugin's job, which a gate starts afresh for each round."""
     samples: list[float] = field(default_factory=list)
     spent: float = 0.0
     error: Exception | None = None
@@ -102,17 +104,17 @@ class Sampler:
         if not self.slow:
             self.run(self.batch)
 
-    def take_sample(self) -> None:
+    def one_sample(self) -> float:
         if self.evict:
             self.evict()
-        self.samples.append(self.run(self.batch) / self.batch)
+        return self.run(self.batch) / self.batch
 
     def take_samples(self, timing: Timing, clock: Clock) -> None:
         """Takes the samples of one turn."""
         self.warm()
         start = clock.now()
         for taken in range(1, TURN_SAMPLES + 1):
-            self.take_sample()
+            self.samples.append(self.one_sample())
             turn_is_over = taken >= LEAST_TURN_SAMPLES and clock.now() - start >= TURN_SECONDS
             if turn_is_over or len(self.samples) == timing.iters:
                 break

@@ -6,6 +6,7 @@ Evaluation of Computer and Communication Systems, theorem 2.1).
 
 import math
 import statistics
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -51,10 +52,38 @@ def _rank(count: int, error: float) -> int:
     return rank
 
 
-def median_bounds(samples: Sequence[float], error: float) -> tuple[float, float]:
+_STAKES = (0.15, 0.3, 0.5, 0.7, 0.9, 0.98)
+
+
+@cache
+def _sequential_rank(count: int, error: float) -> int:
+    """As `_rank`, but the chance covers every count at once.
+
+    A gambler divides 1 among several purses, and stakes a fixed share of each on every sample's
+    lying above the true median. The bets are fair, so by Ville's inequality the chance that the
+    purses ever hold 1 / error is at most `error`.
+    """
+
+    def is_plausible(below: int) -> bool:
+        logs = [(count - below) * math.log1p(s) + below * math.log1p(-s) for s in _STAKES]
+        most = max(logs)
+        return most + math.log(statistics.fmean(math.exp(x - most) for x in logs)) < -math.log(
+            error
+        )
+
+    return bisect_left(range(count), True, key=is_plausible)
+
+
+def median_bounds(
+    samples: Sequence[float], error: float, sequential: bool = False
+) -> tuple[float, float]:
     """A lower and an upper bound of the true median. Each is wrong with a chance of at most
-    `error`. They are infinite if the samples are too few for that."""
-    ordered, rank = sorted(samples), _rank(len(samples), error)
+    `error`. They are infinite if the samples are too few for that.
+
+    `sequential` bounds are wider, and allow a look after every sample, and stopping at any look.
+    """
+    ordered = sorted(samples)
+    rank = (_sequential_rank if sequential else _rank)(len(samples), error)
     return (ordered[rank - 1], ordered[-rank]) if rank else (-math.inf, math.inf)
 
 

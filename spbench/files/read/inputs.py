@@ -38,14 +38,6 @@ class Source:
             return self.text
         return "stdin" if self.text == "-" else Path(self.text).name
 
-    @property
-    def can_be_read_again(self) -> bool:
-        """Standard input and a pipe cannot."""
-        if self.generated or self.text.startswith(PREFIX):
-            return True
-        is_file = os.path.isfile(self.text)  # noqa: PTH113 (it never raises)
-        return self.text != "-" and (is_file or is_one_matrix(self.text))
-
 
 def named_apart(sources: Sequence[Source]) -> list[Source]:
     """Different files of one name get the folders that tell them apart, as in nat/a.mtx."""

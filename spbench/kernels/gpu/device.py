@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from spbench.core.errors import UnavailableError
+from spbench.core.extras import install_command
 from spbench.core.notes import counted
 from spbench.kernels.compiler.rtc import GpuCompiler, cuda_target, hip_target
 from spbench.kernels.gpu import driver
@@ -13,10 +14,11 @@ from spbench.kernels.gpu.driver import DriverError, Vendor, ffi, new
 
 _OLDEST_CARD = 70
 _OLDEST_CARD_OF_CUDA_13 = 75
-_CUDA = "install spbench with its cuda extra: pip install '.[cuda]'"
-_CUDA_12 = "install spbench with its cuda12 extra: pip install '.[cuda12]'"
-# Where both are installed, the newer one is loaded.
-_DOWNGRADE = f"run pip uninstall nvidia-cuda-nvrtc, and {_CUDA_12}"
+
+
+def _downgrade() -> str:
+    """Where both releases of NVRTC are installed, the newer one is loaded."""
+    return f"run pip uninstall nvidia-cuda-nvrtc, and {install_command('cuda12')}"
 
 
 def require_compatible(card: str, capability: int, release: int, compiler: GpuCompiler) -> None:
@@ -38,16 +40,16 @@ def require_compatible(card: str, capability: int, release: int, compiler: GpuCo
     try:
         version = compiler.version
     except UnavailableError:
-        cure = _CUDA_12 if needs_cuda_12 else _CUDA
-        raise UnavailableError(f"NVRTC was not found; {cure}") from None
+        cure = install_command("cuda12" if needs_cuda_12 else "cuda")
+        raise UnavailableError(f"NVRTC was not found: {cure}") from None
     if capability not in compiler.architectures:
         is_too_old = capability < min(compiler.architectures)
-        cure = _DOWNGRADE if is_too_old else "install a newer NVRTC"
+        cure = _downgrade() if is_too_old else "install a newer NVRTC"
         raise UnavailableError(f"{version} cannot compile for {card}; {cure}")
     if compiler.release[0] > driver_major:
         raise UnavailableError(
             f"{supports}, and cannot load what {version} compiles; update the driver, or "
-            f"{_DOWNGRADE}"
+            f"{_downgrade()}"
         )
 
 

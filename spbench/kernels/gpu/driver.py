@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import cffi
 
 from spbench.core.errors import KernelError, UnavailableError
+from spbench.core.extras import install_command
 from spbench.kernels.compiler import library
 from spbench.kernels.compiler.rtc import HIPRTC, NVRTC, GpuCompiler, open_rocm_library
 
@@ -152,7 +153,7 @@ def _open_cuda() -> Any:
     except OSError:
         raise UnavailableError(
             "there is no NVIDIA driver (libcuda.so.1); on a machine with an NVIDIA GPU, install "
-            "the driver and spbench's cuda extra: pip install '.[cuda]'"
+            f"the driver, and NVRTC: {install_command('cuda')}"
         ) from None
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
+from spbench.core.extras import install_command
 from spbench.core.matrix import Coo, Csr, Vector, Widths
 from spbench.core.notes import warn
 from spbench.core.signature import Arrays
@@ -43,8 +44,8 @@ def _modules() -> _Modules:
         from cupy_backends.cuda.libs import cusparse
     except ImportError:
         raise UnavailableError(
-            "CuPy cannot be imported; install spbench with its cusparse extra: "
-            "pip install '.[cusparse]'; or for CUDA 12, pip install 'cupy-cuda12x[ctk]'"
+            f"CuPy cannot be imported: {install_command('cusparse')}; "
+            "or for CUDA 12, pip install 'cupy-cuda12x[ctk]'"
         ) from None
     return _Modules(cupy, cusparse, cupyx.scipy.sparse)
 

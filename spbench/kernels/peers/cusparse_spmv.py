@@ -12,6 +12,7 @@ import cffi
 import numpy as np
 
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
+from spbench.core.extras import install_command
 from spbench.core.matrix import Vector, Widths
 from spbench.kernels.gpu.backend import CUDA
 from spbench.kernels.gpu.device import Device
@@ -60,10 +61,7 @@ def _library() -> Any:
 
         return ffi.dlopen(load_nvidia_dynamic_lib("cusparse").abs_path)
     except (ImportError, OSError, RuntimeError):
-        raise UnavailableError(
-            "cuSPARSE was not found; install spbench with its cusparse extra: "
-            "pip install '.[cusparse]'"
-        ) from None
+        raise UnavailableError(f"cuSPARSE was not found: {install_command('cusparse')}") from None
 
 
 def _call(name: str, *arguments: Any) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from spbench.core.algebra import COUNT
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
+from spbench.core.extras import install_command
 from spbench.core.matrix import Csr, Vector
 from spbench.core.signature import Arrays
 from spbench.core.types import TYPES, Array, ValueType, type_of
@@ -20,12 +21,13 @@ from spbench.kernels.job import Job, KernelInfo, Settings, fastest, restoring_jo
 from spbench.kernels.peers import input_matrix
 from spbench.kernels.requests import Build, KernelCall, Product, Reduction
 
-_HOW_TO_GET = "install spbench with its graphblas extra: pip install '.[graphblas]'"
 try:
     import suitesparse_graphblas as package
     from suitesparse_graphblas import ffi, lib
 except ImportError as error:
-    raise UnavailableError(f"suitesparse-graphblas is not installed; {_HOW_TO_GET}") from error
+    raise UnavailableError(
+        f"suitesparse-graphblas is not installed: {install_command('graphblas')}"
+    ) from error
 
 _STARTING = threading.Lock()
 _NOTHING = np.zeros(2)  # an address to lend for an empty array
@@ -33,7 +35,9 @@ _NOTHING = np.zeros(2)  # an address to lend for an empty array
 
 def _probe(settings: Settings) -> str:
     if lib.GxB_IMPLEMENTATION_MAJOR != 10:
-        raise UnavailableError(f"GraphBLAS {package.__version__} is not version 10; {_HOW_TO_GET}")
+        raise UnavailableError(
+            f"GraphBLAS {package.__version__} is not version 10: {install_command('graphblas')}"
+        )
     with _STARTING:
         if not package.is_initialized():
             package.initialize()  # with NumPy's allocator, so it gets the same huge pages as we do

@@ -10,6 +10,7 @@ import cffi
 import numpy as np
 
 from spbench.core.errors import KernelError, UnavailableError, UnsupportedError
+from spbench.core.extras import install_command
 from spbench.core.matrix import Coo, Csr, Widths
 from spbench.core.types import Array
 
@@ -94,8 +95,7 @@ def _library() -> Any:
         library = ffi.dlopen(str(path))
     except (metadata.PackageNotFoundError, StopIteration, OSError):
         raise UnavailableError(
-            "oneMKL is not installed; on Linux x86-64, install spbench with its mkl extra: "
-            "pip install '.[mkl]'"
+            f"oneMKL is not installed; on Linux x86-64: {install_command('mkl')}"
         ) from None
     ffi.cdef(_prototypes(), override=True)  # Two threads may get here at once.
     # This outranks MKL_INTERFACE_LAYER, but only if oneMKL has not been called yet.

@@ -90,14 +90,20 @@ def test_a_card_driver_and_compiler_that_fit_are_available(listed, capability, d
 @pytest.mark.parametrize(
     ("capability", "driver", "compiler", "cause", "cure"),
     [
-        (70, 13000, NVRTC_13, "NVRTC 13.0 cannot compile for emulator (sm_70)", "[cuda12]"),
-        (80, 12040, NVRTC_13, "supports CUDA 12.4, and cannot load", "[cuda12]"),
+        (
+            70,
+            13000,
+            NVRTC_13,
+            "NVRTC 13.0 cannot compile for emulator (sm_70)",
+            "nvidia-cuda-nvrtc-cu12",
+        ),
+        (80, 12040, NVRTC_13, "supports CUDA 12.4, and cannot load", "nvidia-cuda-nvrtc-cu12"),
         (110, 13000, NVRTC_12, "NVRTC 12.9 cannot compile for", "a newer NVRTC"),
         (80, 11080, NVRTC_12, "supports CUDA 11.8, which is too old", "driver 525"),
         (60, 12040, NVRTC_12, "(sm_60) is too old", "--backend c"),
-        (70, 13000, NO_NVRTC, "NVRTC was not found", "[cuda12]"),
-        (90, 12040, NO_NVRTC, "NVRTC was not found", "[cuda12]"),
-        (90, 13000, NO_NVRTC, "NVRTC was not found", "[cuda]"),
+        (70, 13000, NO_NVRTC, "NVRTC was not found", "nvidia-cuda-nvrtc-cu12"),
+        (90, 12040, NO_NVRTC, "NVRTC was not found", "nvidia-cuda-nvrtc-cu12"),
+        (90, 13000, NO_NVRTC, "NVRTC was not found", "nvidia-cuda-nvrtc<13.1"),
     ],
 )
 def test_a_mismatch_names_the_cure(spb, listed, capability, driver, compiler, cause, cure):

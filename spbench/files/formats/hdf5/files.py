@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from spbench.core.errors import CrashError, InputError
+from spbench.core.extras import install_command
 from spbench.core.machine import require_memory
 from spbench.core.matrix import Shape, checked_shape
 from spbench.core.types import Array
@@ -38,8 +39,8 @@ def load_h5py() -> Any:
         import h5py
     except ImportError:
         raise InputError(
-            "a file in HDF5, such as Binsparse, .h5ad or a .mat of version 7.3, needs h5py; "
-            "install spbench with its hdf5 extra: pip install '.[hdf5]'"
+            "a file in HDF5, such as Binsparse, .h5ad or a .mat of version 7.3, needs h5py: "
+            + install_command("hdf5")
         ) from None
     return h5py
 

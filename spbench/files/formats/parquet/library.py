@@ -4,6 +4,7 @@ from typing import Any
 
 from spbench.core.budget import MIB, budget
 from spbench.core.errors import InputError
+from spbench.core.extras import install_command
 
 DECLARATION, COMMENTS = b"spbench", b"spbench comments"
 _LIBRARY_BYTES = 128 * MIB
@@ -15,9 +16,6 @@ def load_extra() -> Any:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise InputError(
-            "Parquet needs pyarrow; install spbench with its parquet extra: "
-            "pip install '.[parquet]'"
-        ) from None
+        raise InputError(f"Parquet needs pyarrow: {install_command('parquet')}") from None
     budget().claim(_LIBRARY_BYTES, "pyarrow")
     return pyarrow
