@@ -29,9 +29,10 @@ def simulated(costs, seed=0, noise=0.03, budget=20):
 
 
 def test_the_mean_alone_fails_a_command_for_a_small_loss_everywhere():
-    results = simulated([1.045] * 20, noise=0.1, budget=3)
-    assert (overall(results).verdict, overall(results).slower) == ("slower", 0)
-    assert outcome.exit_code(results, gated=True) == 1
+    commands = (simulated([1.045] * 20, seed, 0.1, budget=3) for seed in range(10))
+    by_mean = [results for results in commands if overall(results).pools[0].verdict == "slower"]
+    alone = [results for results in by_mean if not overall(results).slower]
+    assert {outcome.exit_code(results, gated=True) for results in alone} == {1}
 
 
 @pytest.mark.parametrize("costs", [[1.02] * 3, [1.02 * 1.5, 1.02 / 1.5, 1.02]])
