@@ -14,10 +14,10 @@ from spbench.bench.problems.options import PLAIN, Variant
 from spbench.bench.saving import Saver
 from spbench.bench.timing.candidate import Candidate
 from spbench.bench.timing.result import Result
-from spbench.bench.timing.runner import Progress, measure
+from spbench.bench.timing.runner import measure
 from spbench.core.errors import InputError, UnavailableError
 from spbench.core.layer import BENCH, log, logs
-from spbench.core.notes import counted, share_listener, shares_sent_to, warn
+from spbench.core.notes import Progress, counted, share_listener, shares_sent_to, warn
 from spbench.files.write.arranging import Writing
 from spbench.files.write.target import checked_target
 from spbench.kernels.backends import BACKENDS

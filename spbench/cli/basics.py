@@ -43,7 +43,7 @@ class GroupedCommand(click.Command):
         except click.NoSuchOption as error:
             ours = _ROCSPARSE_FLAGS.get(error.option_name, "")
             if any(ours in option.opts for option in self.params):
-                error.message += f" Did you mean {ours}?"
+                raise click.UsageError(f"{error.message} Did you mean {ours}?", ctx) from None
             raise
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

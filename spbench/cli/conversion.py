@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from spbench.cli.basics import (
+    INPUT,
     LIMITS_HEADING,
     LIMITS_OPTIONS,
     OUTPUT,
@@ -53,6 +54,23 @@ _STORING_OPTIONS = [
         help="Compress within .npz or .h5. For other formats, add .gz, .bz2, .xz or .zst to OUT.",
     ),
 ]
+_CHOOSING_OPTIONS = [
+    click.option(
+        "--keep-rows",
+        type=INPUT,
+        metavar="FILE[:COLUMN]",
+        help="Write only the rows that this list names, in its order. It has names or ids, or "
+        "numbers from 0 if the matrix has none.",
+    ),
+    click.option(
+        "--keep-cols", type=INPUT, metavar="FILE[:COLUMN]", help="The same for the columns."
+    ),
+    click.option(
+        "--write-names",
+        is_flag=True,
+        help="Write an edge list or Parquet with the names of the rows and columns.",
+    ),
+]
 _GRAPH_OPTIONS = [
     click.option(
         "--symmetrize",
@@ -87,6 +105,7 @@ _GRAPH_OPTIONS = [
 
 def add_conversion_options(command: GroupedCommand) -> None:
     command.add_options("Options", _OPTIONS)
+    command.add_options("Rows and columns", _CHOOSING_OPTIONS)
     command.add_options("How the matrix is stored", _STORING_OPTIONS)
     command.add_options("Graphs", _GRAPH_OPTIONS)
     command.add_options(LIMITS_HEADING, LIMITS_OPTIONS)

@@ -1,10 +1,13 @@
 """What `spbench info` shows: its text, and a picture of the matrix's pattern."""
 
+import json
+from collections.abc import Sequence
 from typing import IO, Any
 
 import numpy as np
 
-from spbench.core.notes import counted
+from spbench.core.cells import quoted
+from spbench.core.notes import counted, printable
 from spbench.core.types import Array
 
 _BAR_WIDTH = 30
@@ -106,6 +109,45 @@ def render(info: dict[str, Any]) -> str:
             bar = "#" * max(1, round(_BAR_WIDTH * count / most))
             lines.append(f"{span:>14}  {bar:{_BAR_WIDTH}} {counted(count, 'row')}")
     return "\n".join(lines)
+
+
+_ROW_KEYS = "name", "format", "rows", "cols", "nnz", "stored", "type", "symmetry", "duplicates"
+
+
+def as_rows(listing: Sequence[dict[str, Any]]) -> str:
+    """A table with a row for each matrix. A header gives no nnz, but what the file stores."""
+    rows = [{"symmetry": found["stored_symmetry"]} | found for found in listing]
+    keys = [
+        key for key in _ROW_KEYS if key in rows[0] and (key != "stored" or "nnz" not in rows[0])
+    ]
+    columns = []
+    for key in keys:
+        values = [row[key] for row in rows]
+        cells = [key, *(printable("-" if value is None else str(value)) for value in values)]
+        pad = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
+        width = max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return "".join("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
+
+
+def _flat(found: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """An inner key follows its outer one and a dot. The histogram fits in no cell."""
+    cells: dict[str, str] = {}
+    for key, value in found.items():
+        if isinstance(value, dict):
+            cells |= _flat(value, f"{prefix}{key}.")
+        elif isinstance(value, str):
+            cells[prefix + key] = quoted(value)
+        elif not isinstance(value, list):
+            cells[prefix + key] = "" if value is None else json.dumps(value)
+    return cells
+
+
+def as_csv(listing: Sequence[dict[str, Any]]) -> str:
+    rows = list(map(_flat, listing))
+    keys = sorted(dict.fromkeys(key for row in rows for key in row), key=lambda key: key == "error")
+    lines = [keys, *([row.get(key, "") for key in keys] for row in rows)]
+    return "".join(",".join(line) + "\n" for line in lines)
 
 
 _BRAILLE = 0x2800

@@ -58,6 +58,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+Progress = Callable[[str], None]
+"""Takes the name of the step that begins."""
 ShareListener = Callable[[int, int | None], None]
 _LISTENER: ContextVar[ShareListener | None] = ContextVar("share_listener", default=None)
 

@@ -144,15 +144,17 @@ def test_annotations_are_joined_and_the_rest_of_an_h5ad_needs_lossy(spb, here):
         "b": {"donor": ["d"], "reads": [7]},
     }.items():
         data = anndata.AnnData(sparse.csr_array([[1, 2]]), pd.DataFrame(obs, [name.upper()]))
+        data.uns["seed"] = 1
         data.write_h5ad(f"{name}.h5ad")
     words = "concat", "a.h5ad", "b.h5ad", "-o", "all.h5ad"
-    assert "obs/reads" in spb(*words, code=2).stderr
+    assert "cannot carry uns/seed over" in spb(*words, code=2).stderr
     spb(*words, "--lossy")
     obs = anndata.read_h5ad("all.h5ad").obs.astype(object).fillna("-").to_dict("list")
     assert obs == {
         "kind": ["t", "-"],
         "sample_original": ["x", "-"],
         "donor": ["-", "d"],
+        "reads": ["-", 7],
         "sample": ["a", "b"],
     }
 

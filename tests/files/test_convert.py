@@ -13,6 +13,7 @@ from conftest import ROOT
 from PIL import Image
 
 import spbench
+from spbench.core.extras import install_command
 from spbench.core.types import TYPES
 from spbench.files.formats import matrix_market
 from spbench.files.formats.options import Reading
@@ -314,5 +315,5 @@ def test_an_extra_that_the_output_needs_is_named_before_any_input_is_read(
     many = unreadable, "matrices/ring.mtx", tmp_path / "out", "--to", ending
     for words in one, many:
         error = spb("convert", *words, code=2).stderr
-        assert f"pip install '.[{extra}]'" in error
+        assert install_command(extra) in error
         assert "bad.mtx" not in error

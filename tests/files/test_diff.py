@@ -125,7 +125,7 @@ def test_cells_by_genes_is_turned_and_names_are_shown(spb, monkeypatch):
         "renamed": replace(counts, col_labels=Labels(["c1", "x"], "cells")),
     }
     monkeypatch.setattr(diff, "open_stored", lambda path, reading: nullcontext(files[path]))
-    assert "turned from cells by genes" in spb("diff", "counts", "turned").stderr
+    assert "transposed from cells by genes" in spb("diff", "counts", "turned").stderr
     assert "row 1 (g1), column 2 (c2)" in spb("diff", "counts", "changed", code=1).stdout
     assert "The names of 1 column differ" in spb("diff", "counts", "renamed", code=1).stdout
 

@@ -66,8 +66,6 @@ def test_a_download_gives_its_expected_answer(spb, shared, tmp_path, monkeypatch
 
 PIPELINES_FILE = ROOT.parent / "shared/pipelines/expected.json"
 PIPELINES = json.loads(PIPELINES_FILE.read_text()) if PIPELINES_FILE.exists() else {}
-for _later in ("duckdb-threads", "version4.mat", "numeric-obs"):
-    PIPELINES.pop(_later, None)
 REFUSED_PIPELINES = {
     "delta-table.parquet": "this is a Delta table",
     "octave-two.txt": "several variables, such as A and M",

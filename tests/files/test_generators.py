@@ -59,7 +59,7 @@ def test_rmat_has_its_probabilities_at_every_level():
 def test_random_values_reach_no_terminal_value_even_summed():
     for monoid in (each for each in all_monoids() if each.terminal is not None):
         options = Options(type=monoid.type, own={"monoid": monoid.name})
-        [(_, [result])] = bench(
+        [[result]] = bench(
             [Case("reduce", Source("rmat:5,400", True), options, Setup(timing=Timing(1)))]
         )
         assert not result.stopped_early, monoid

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import shutil
 import tarfile
 
 import numpy as np
@@ -102,7 +103,11 @@ def test_a_bad_file_does_not_stop_the_rest(spb, info, tmp_path):
     assert "No such file" in missing["error"] and "folder" in empty["error"]
     assert (generated["name"], generated["nnz"]) == ("laplace2d:3,3", 33)
     shown = spb("info", *inputs, code=2)
-    assert "\n\nlaplace2d:3,3\nformat          generated\n" in shown.stdout
+    assert [line.split()[:5] for line in shown.stdout.splitlines()] == [
+        ["name", "format", "rows", "cols", "nnz"],
+        ["matrices/ring.mtx", "mtx", "6", "6", "12"],
+        ["laplace2d:3,3", "generated", "9", "9", "33"],
+    ]
     assert shown.stderr.endswith("error: described 2 of 4 inputs\n")
 
 
@@ -155,3 +160,16 @@ def test_every_public_file_has_its_shape_and_count(info, shared):
             row["nnz"],
         ], path
         assert_agrees(info(path, "--header"), whole)
+
+
+def test_csv_has_a_row_for_each_sample_of_an_archive(spb, here):
+    with tarfile.open("all.tar", "w") as archive:
+        for name in ("counts", "ring"):
+            archive.add(ROOT / f"matrices/{name}.mtx", f"={name}.mtx")
+    shutil.copy(ROOT / "matrices/ring.mtx", "=a,b.mtx")
+    text = spb("info", "all.tar", "=a,b.mtx", "gone.mtx", "--format=csv", code=2).stdout
+    rows = list(csv.DictReader(text.splitlines()))
+    names = ["all.tar:=counts.mtx", "all.tar:=ring.mtx", "'=a,b.mtx", "gone.mtx"]
+    assert [row["name"] for row in rows] == names
+    assert [row["row_lengths.max"] for row in rows] == ["2", "2", "2", ""]
+    assert [bool(row["error"]) for row in rows] == [False, False, False, True]

@@ -149,7 +149,7 @@ def test_each_side_can_be_numbered_by_itself(spb, here, ending):
         (2, 9),
         {(0, 1): 3, (0, 6): 5, (1, 1): 4},
     )
-    assert "give --row-ids FILE too" in spb(*words, "--col-ids=items", code=2).stderr
+    assert "give --row-ids FILE or" in spb(*words, "--col-ids=items", code=2).stderr
 
 
 def test_one_side_of_a_square_matrix_loses_its_unused_numbers(spb, here):

@@ -62,16 +62,16 @@ def test_an_h5ad_keeps_all_that_is_not_changed(spb, tmp_path, words):
 
 
 @pytest.mark.parametrize("with_layers", [False, True])
-def test_a_transposed_h5ad_swaps_its_tables_and_needs_lossy_for_layers(spb, with_layers):
+def test_a_transposed_h5ad_swaps_its_tables_and_needs_lossy_for_raw(spb, with_layers):
     before, words = processed("a.h5ad", with_layers), ["convert", "a.h5ad", "b.h5ad", "--transpose"]
     if with_layers:
         refusal = spb(*words, code=2).stderr
-        assert "layers/counts" in refusal and "raw/X" in refusal and "--lossy" in refusal
+        assert "layers" not in refusal and "raw/X" in refusal and "--lossy" in refusal
         words.append("--lossy")
     spb(*words)
     after = anndata.read_h5ad("b.h5ad")
     pd.testing.assert_frame_equal(after.var, before.obs)
-    assert (after.X != MATRIX.T).nnz == 0 and "counts" not in after.layers
+    assert (after.X != MATRIX.T).nnz == 0 and ("counts" in after.layers) == with_layers
     assert "X_pca" in after.varm and "near" in after.varp and "PCs" in after.obsm
 
 
@@ -83,12 +83,12 @@ def test_a_layer_that_is_asked_for_keeps_the_tables(spb):
     assert (after.X != 2 * MATRIX).nnz == 0
 
 
-def test_renumbering_keeps_text_columns_and_needs_lossy_for_the_rest(spb):
+def test_renumbering_keeps_annotations_and_needs_lossy_for_the_rest(spb):
     before = processed("a.h5ad")
     words = "convert", "a.h5ad", "b.h5ad", "--compact-ids", "ids.txt"
-    assert "obs/depth" in spb(*words, code=2).stderr
+    assert "layers/counts" in spb(*words, code=2).stderr
     spb(*words, "--lossy")
-    pd.testing.assert_frame_equal(anndata.read_h5ad("b.h5ad").obs, before.obs[["donor", "stage"]])
+    pd.testing.assert_frame_equal(anndata.read_h5ad("b.h5ad").obs, before.obs)
 
 
 def with_types_of_anndata_0_7(path, codes):

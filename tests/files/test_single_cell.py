@@ -89,10 +89,10 @@ def text_in(path):
 @pytest.mark.parametrize("flags", [[], ["--compress"], ["--layout", "csc"], ["--transpose"]])
 def test_a_folder_becomes_cells_by_genes_and_comes_back(spb, tmp_path, flags):
     notes = spb("convert", make_folder(tmp_path / "in"), tmp_path / "c.h5ad", *flags).stderr
-    assert notes.count("\n") == notes.count("turned") == ("--transpose" not in flags)
+    assert notes.count("\n") == notes.count("transposed") == ("--transpose" not in flags)
     assert list(assert_is_the_counts(tmp_path / "c.h5ad").var["feature_types"]) == TYPES
     notes = spb("convert", tmp_path / "c.h5ad", tmp_path / "back", "--to", "10x").stderr
-    assert notes == "note: turned the matrix, since 10x holds genes by cells\n"
+    assert notes == "note: transposed the matrix, since 10x holds genes by cells\n"
     assert text_in(tmp_path / "back/features.tsv.gz") == FEATURES
     assert text_in(tmp_path / "back/barcodes.tsv.gz") == BARCODES
     assert scipy.io.mmread(tmp_path / "back/matrix.mtx.gz").toarray().tolist() == COUNTS.tolist()
@@ -276,7 +276,7 @@ def test_no_file_is_replaced_by_a_poorer_copy_of_itself(spb, analysed, tmp_path)
     (tmp_path / "alias.h5ad").symlink_to(analysed)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     for words, cause in [
-        (["convert", analysed, analysed, "--transpose"], "layers/twice"),
+        (["convert", analysed, analysed, "--transpose"], "raw/X"),
         (["convert", analysed, tmp_path / "alias.h5ad", "--member=twice"], "lose X"),
         (["csr2csc", "--mtx", analysed, "--save", analysed, "--action=symbolic"], "replace the"),
         (["convert", h5, h5], "the names of"),

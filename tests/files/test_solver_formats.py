@@ -171,9 +171,12 @@ def test_a_mat_file_that_declares_more_than_fits_is_refused():
         read(buffer.getvalue())
 
 
-def test_an_older_mat_file_is_refused_with_the_way_to_save_it(spb, tmp_path):
-    scipy.io.savemat(tmp_path / "old.mat", {"A": REAL}, format="4")
-    assert "save it with -v7" in spb("info", tmp_path / "old.mat", code=2).stderr
+def test_a_mat_file_of_version_4_is_read_and_one_that_is_cut_is_refused(spb, tmp_path):
+    scipy.io.savemat(path := tmp_path / "old.mat", {"A": REAL, "b": [[0, 2]]}, format="4")
+    assert (spbench.read(path) != REAL).nnz == 0
+    assert spbench.read(path, member="b").toarray().tolist() == [[0, 2]]
+    path.write_bytes(path.read_bytes()[:60])
+    assert "not a whole .mat file" in spb("info", path, code=2).stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["--compress"]])

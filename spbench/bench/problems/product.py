@@ -114,8 +114,8 @@ class ProductProblem(Product, Problem):
         self._operands, self._variant = operands, variant
         name = variant.layout if variant.layout in LAYOUTS else PLAIN.layout
         self._lies_as_given = name == PLAIN.layout
-        turned = {"csr": "csc", "csc": "csr"} if operands.transpose else {}
-        self._layout = LAYOUTS[turned.get(name, name)]
+        transposed = {"csr": "csc", "csc": "csr"} if operands.transpose else {}
+        self._layout = LAYOUTS[transposed.get(name, name)]
 
     @property
     def op(self) -> str:

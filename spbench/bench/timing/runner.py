@@ -3,7 +3,7 @@
 The floor is the time that a device takes merely to stream the bytes that the problem must move.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from time import perf_counter
@@ -19,9 +19,8 @@ from spbench.bench.timing.sampling import SLOW_SECONDS, Sampler, Timing, sample
 from spbench.core import errors
 from spbench.core.errors import WrongResultError
 from spbench.core.layer import trace
+from spbench.core.notes import Progress
 from spbench.kernels.job import Job, host_timer
-
-Progress = Callable[[str], None]
 
 _STATUSES: dict[type[Exception], Status] = {
     WrongResultError: "wrong",

@@ -16,12 +16,13 @@ from spbench.core.casts import changed, may_round
 from spbench.core.errors import InputError
 from spbench.core.loss import lose
 from spbench.core.matrix import Coo, Shape, checked_shape
-from spbench.core.notes import counted, note
+from spbench.core.notes import Progress, counted, note
 from spbench.core.types import Array, type_of
-from spbench.files.commands.convert import Progress, convert, open_input
+from spbench.files.commands.convert import convert, open_input
 from spbench.files.commands.joining import Side, matched, shared_count, shared_name, stacked
 from spbench.files.commands.options import Conversion
 from spbench.files.commands.stacked_samples import samples_to_stack
+from spbench.files.edits.renumbering import Renumbering, renumbered, to_places
 from spbench.files.flow.batches import Batches, chained, index_dtype
 from spbench.files.flow.labels import Labels
 from spbench.files.flow.parallel import in_parallel
@@ -71,16 +72,8 @@ def _widened(name: str, dtype: np.dtype[Any], values: Array) -> Array:
     return converted
 
 
-def _moved(source: Batches, shape: Shape, first_row: int, places: Array | None) -> Batches:
-    def move(batch: Coo) -> Coo:
-        rows = np.add(batch.rows, first_row, dtype=index_dtype(shape))
-        moved = Coo(
-            shape, rows, batch.cols if places is None else places.take(batch.cols), batch.values
-        )
-        return moved if keeps_all else moved.take(moved.cols >= 0)
-
-    keeps_all = places is None or bool((places >= 0).all())
-    return source.map(move, shape=shape, is_counted=source.is_counted and keeps_all)
+def _below(first_row: int, shape: Shape) -> Renumbering:
+    return Renumbering(shape[0], lambda rows: np.add(rows, first_row, dtype=index_dtype(shape)))
 
 
 def _is_compressed(origin: Origin) -> bool:
@@ -117,15 +110,22 @@ def _stack_rows(
     width, col_labels, places = matched(cols, join, noun)
     *first_rows, height = accumulate((side.size for side in rows), initial=0)
     shape = checked_shape((height, width))
-    dtype = np.result_type(*(part.batches.dtype for part in parts.values()))
-    moved = []
-    for (name, part), first_row, new_cols in zip(parts.items(), first_rows, places, strict=True):
-        widened = part.batches.map_values(partial(_widened, name, dtype), dtype)
-        moved.append(_moved(widened, shape, first_row, new_cols))
     origins = [part.origin for part in parts.values()]
+    join_parts = _side_by_side if all(map(_is_compressed, origins)) else chained
+
+    def stack(matrices: list[Batches]) -> Batches:
+        dtype, moved = np.result_type(*(matrix.dtype for matrix in matrices)), []
+        for name, matrix, first, own in zip(parts, matrices, first_rows, places, strict=True):
+            widened = matrix.map_values(partial(_widened, name, dtype), dtype)
+            moved.append(renumbered(widened, _below(first, shape), to_places(own, width)))
+        return join_parts(*moved).watched()
+
+    layers = [part.layers for part in parts.values()]
+    common = [name for name in layers[0] if all(name in own for own in layers)]
     has_names = wants_names or any(side.labels for side in rows)
     return Stored(
-        (_side_by_side if all(map(_is_compressed, origins)) else chained)(*moved).watched(),
+        stack([part.batches for part in parts.values()]),
+        layers={name: stack([own[name] for own in layers]) for name in common},
         trailer=partial(_trailer, list(parts.values())),
         pattern=all(part.pattern for part in parts.values()),
         row_labels=stacked(rows) if has_names else None,
@@ -183,7 +183,7 @@ class _SharedTexts:
         if labels is None:
             return None
         if labels in self._latest:
-            return self._latest[self._latest.index(labels)]
+            return replace(self._latest[self._latest.index(labels)] or labels, tables=labels.tables)
         annotations = {name: self._column(cells) for name, cells in labels.annotations.items()}
         return replace(labels, names=self._column(labels.names), annotations=annotations)
 
@@ -203,7 +203,8 @@ def _open_stack(
     parts, texts = list[Stored](), _SharedTexts()
     budget().claim(len(samples) * _BYTES_PER_INPUT, counted(len(samples), "open input"))
     for sample in samples:
-        own = replace(reading, member=sample.member, wants_names=True, numbers_nodes=False)
+        own = replace(reading, member=sample.member, wants_names=True)
+        own = replace(own, numbers_nodes=False, is_edge_list=False)
         parts.append(texts.of(open_input(sample.path, own, files)))
     sure = (part for part, sample in zip(parts, samples, strict=True) if not sample.is_doubtful)
     model = next((part for part in parts if any(part.kinds)), None) or next(sure)
@@ -221,8 +222,7 @@ def _open_stack(
     losers = (part for part in parts if part.origin.left_behind and not part.origin.is_chosen)
     if any(part.origin.format == output_format for part in losers):
         return stack.with_origin(format=output_format)
-    else:
-        return stack.with_origin(format=model.origin.format, is_chosen=True)
+    return stack.with_origin(format=model.origin.format, is_chosen=True)
 
 
 def concat(

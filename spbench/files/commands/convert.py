@@ -10,7 +10,7 @@ import numpy as np
 
 from spbench.core.errors import InputError, message_of
 from spbench.core.loss import is_lossy, losses, way_to_accept
-from spbench.core.notes import counted, note, one_note
+from spbench.core.notes import Progress, counted, note, one_note
 from spbench.files.commands.options import Conversion
 from spbench.files.commands.routes import (
     Route,
@@ -19,12 +19,13 @@ from spbench.files.commands.routes import (
     goes_into_folder,
     routes_into,
 )
+from spbench.files.edits.choosing import chosen
 from spbench.files.edits.compact_ids import (
     require_room_for,
     require_room_for_ids,
     suggest_compacting,
 )
-from spbench.files.edits.graphs import edited
+from spbench.files.edits.graphs import GraphEdits, edited
 from spbench.files.flow.stored import Stored, claim_names
 from spbench.files.formats.options import Reading
 from spbench.files.io.processes import in_processes
@@ -36,7 +37,6 @@ from spbench.files.write.target import Target, checked_target, format_named, req
 from spbench.files.write.writing import arranged_for, write
 from spbench.kernels.compiler.library import default_threads
 
-Progress = Callable[[str], None]
 _LEAST_FILES_PER_PROCESS = 8
 _ONE_FILE_OF_IDS = "--compact-ids writes one file of ids, so name one IN and its OUT"
 
@@ -59,7 +59,7 @@ def _refuse_to_replace(sources: Sequence[str], output: Path, loss: str) -> None:
 
 def _require_inputs_safe(sources: Sequence[str], target: Target, options: Conversion) -> None:
     """No output may replace a file that the job reads, except for a full copy of its one input."""
-    edits, names = options.edits, name_files(options.reading)
+    edits, names = options.edits, [*name_files(options.reading), *options.edits.keep.files]
     if target.name != "-":
         _refuse_to_replace(names, Path(target.name), "; give another name")
         if edits.lose_something or len(sources) > 1:
@@ -71,16 +71,32 @@ def _require_inputs_safe(sources: Sequence[str], target: Target, options: Conver
 
 
 def _reading_for(target: Target, options: Conversion) -> Reading:
-    edits = options.edits
+    edits, reading = options.edits, options.reading
+    uses_names = any(edits.keep) or options.writing.with_names
+    takes_names_from_nodes = uses_names and not name_files(reading)
+    has_one_kind_of_node = (
+        edits.symmetrize or edits.drop_diagonal or edits.reorder or edits.ids.both
+    )
     return replace(
-        options.reading,
+        reading,
         wanted=None if edits.pattern else options.writing.type,
         narrow=not is_lossy(),
         advice=way_to_accept(),
-        wants_names=bool(target.format.axes),
-        numbers_nodes=any(edits.ids),
-        numbers_sides_apart=edits.ids.are_apart,
+        wants_names=bool(target.format.axes) or uses_names,
+        numbers_nodes=any(edits.ids) or takes_names_from_nodes,
+        is_edge_list=any(edits.ids),
+        numbers_sides_apart=edits.ids.are_apart or (uses_names and not has_one_kind_of_node),
     )
+
+
+def _lying_for(target: Target, stored: Stored, edits: GraphEdits) -> Stored:
+    lying = transposed_for(stored, target.format)
+    if lying is not stored and any(edits.keep) and any(edits.ids):
+        raise InputError(
+            "the output's rows are the input's columns, so a file of ids and a list to keep would "
+            "mean one side; keep in one command, and number the ids in another"
+        )
+    return lying
 
 
 def convert(
@@ -94,7 +110,6 @@ def convert(
     _require_inputs_safe(sources, target, options)
     with (
         losses(options.lossy),
-        one_note(),
         options.limits.applied(options.reading.threads, target.name),
         writing_outputs(Path(target.name)) as outputs,
         ExitStack() as files,
@@ -104,10 +119,10 @@ def convert(
         claim_names(stored)
 
         stored = stored.transposed() if options.transpose else stored
-        stored = edited(stored, options.edits, options.writing, outputs)
+        stored = edited(stored, options.edits, options.writing, outputs, progress)
+        stored = chosen(_lying_for(target, stored, options.edits), options.edits.keep)
         suggest_compacting(stored, target.format, options.writing)
 
-        stored = transposed_for(stored, target.format)
         matrix = arranged_for(target, stored, options.edits.writing_of_result(options.writing))
 
         write(target, matrix, outputs, progress)
@@ -115,7 +130,8 @@ def convert(
 
 def convert_one(source: str, destination: str, options: Conversion, progress: Progress) -> None:
     target = checked_target(destination, options.writing)
-    convert([source], partial(open_input, source), target, options, progress)
+    with one_note():
+        convert([source], partial(open_input, source), target, options, progress)
 
 
 def _failure_of(route: Route, options: Conversion, progress: Progress) -> str | None:

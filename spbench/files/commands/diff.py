@@ -210,7 +210,7 @@ def _open_side(path: str, reading: Reading, files: ExitStack, model: Side | None
         claim_names(stored, f"the names in {name}")
         if model and lies_across(model.stored, stored):
             rows, cols = stored.kinds
-            note(f"turned from {rows} by {cols} to {cols} by {rows}, as in {model.name}")
+            note(f"transposed from {rows} by {cols} to {cols} by {rows}, as in {model.name}")
             stored = stored.transposed()
     return Side(name, stored)
 

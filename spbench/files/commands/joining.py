@@ -11,11 +11,10 @@ import numpy as np
 from spbench.core.errors import InputError
 from spbench.core.notes import counted, note
 from spbench.core.types import Array
-from spbench.files.flow.labels import Labels
-from spbench.files.formats.tenx.names import GENE_IDS, GENE_SYMBOLS
+from spbench.files.flow.labels import Labels, SourceTable
+from spbench.files.formats.tenx.names import GENE_SYMBOLS, id_heading
 
 SAMPLE = "sample"
-_ID_HEADINGS = (GENE_IDS, "gene_id")
 _NO_ID = frozenset(("", "-", ".", "na", "n/a", "<na>", "nan", "none", "null"))
 """What pipelines write where a gene has no id, in lower case."""
 
@@ -49,6 +48,15 @@ def _headings(parts: list[Labels]) -> list[str]:
     return list(dict.fromkeys(heading for part in parts for heading in part.annotations))
 
 
+def _tables(sides: list[Side], places: Sequence[Array | None]) -> tuple[SourceTable, ...]:
+    """The inputs' tables, which now describe the rows at these places."""
+    return tuple(
+        replace(table.moved(own), sample=side.sample)
+        for side, own in zip(sides, places, strict=True)
+        for table in (side.labels.tables if side.labels else ())
+    )
+
+
 def stacked(sides: list[Side]) -> Labels:
     parts = [side.labels or Labels([str(k) for k in range(side.size)]) for side in sides]
     names = [name for part in parts for name in part.names]
@@ -63,12 +71,17 @@ def stacked(sides: list[Side]) -> Labels:
         for heading in _headings(parts)
     }
     labels = _described(names, cells, parts)
+    tables = _tables(
+        sides,
+        np.split(np.arange(len(names)), np.cumsum([side.size for side in sides[:-1]], dtype=int)),
+    )
+    headings = {*cells, *(heading for table in tables for heading in table.columns)}
     new_heading = SAMPLE
-    while new_heading in cells:
+    while new_heading in headings:
         new_heading += "_original"
     if new_heading != SAMPLE:
         note(f"the inputs' own column {SAMPLE} is now {new_heading}")
-    renamed = {heading: new_heading if heading == SAMPLE else heading for heading in cells}
+    renamed = {heading: new_heading if heading == SAMPLE else heading for heading in headings}
     samples = [side.sample for side in sides for _ in range(side.size)]
     return replace(
         labels,
@@ -76,17 +89,15 @@ def stacked(sides: list[Side]) -> Labels:
         categories={renamed[old]: found for old, found in labels.categories.items()}
         | {SAMPLE: [side.sample for side in sides]},
         ordered=frozenset(renamed[old] for old in labels.ordered),
+        tables=tuple(
+            replace(table, columns={renamed[old]: old for old in table.columns}) for table in tables
+        ),
     )
-
-
-def _id_heading(labels: Labels) -> str | None:
-    headings = {heading.lower(): heading for heading in labels.annotations}
-    return next((headings[known] for known in _ID_HEADINGS if known in headings), None)
 
 
 def _ids_of(labels: Labels) -> list[str]:
     """A missing one is empty."""
-    heading = _id_heading(labels)
+    heading = id_heading(labels.annotations)
     if heading is None:
         return [""] * len(labels.names)
     return ["" if text.lower() in _NO_ID else text for text in labels.annotations[heading]]
@@ -181,10 +192,10 @@ def _agreed(columns: list[Array]) -> tuple[list[str], bool]:
 
 
 def _with_one_column_of_ids(parts: dict[str, Labels]) -> dict[str, Labels]:
-    common = next(filter(None, map(_id_heading, parts.values())), None)
+    common = next(filter(None, (id_heading(part.annotations) for part in parts.values())), None)
 
     def renamed(labels: Labels) -> Labels:
-        if (own := _id_heading(labels)) is None or common is None:
+        if (own := id_heading(labels.annotations)) is None or common is None:
             return labels
         columns = {
             common if name == own else name: cells for name, cells in labels.annotations.items()
@@ -250,7 +261,7 @@ def _by_position(sides: list[Side], parts: dict[str, Labels], noun: str) -> Matc
             f"{other.size:,}; without names to match them by, they must be equally many"
         )
     places = dict.fromkeys(parts, np.arange(first.size if parts else 0))
-    distinct = {id(labels): labels for labels in parts.values()}
+    distinct = {id(labels.names): labels for labels in parts.values()}
     if len(distinct) > 1:
         return Match(first.size, _merged(parts, places, first.size, noun), [None] * len(sides))
     return Match(first.size, next(iter(distinct.values()), None), [None] * len(sides))
@@ -276,7 +287,7 @@ def _require_overlap(side: Side, shared: int, join: str | None, noun: str) -> No
         )
 
 
-def matched(sides: list[Side], join: str | None, noun: str) -> Match:
+def _match(sides: list[Side], join: str | None, noun: str) -> Match:
     parts = {side.sample: side.labels for side in sides if side.labels}
     are_named = have_names(sides)
     doubtful = next((side for side in sides if side.is_doubtful), None)
@@ -307,3 +318,9 @@ def matched(sides: list[Side], join: str | None, noun: str) -> Match:
     places = [np.array([place_of.get(key, -1) for key in own], np.int32) for own in keys]
     labels = _merged(parts, dict(zip(parts, places, strict=True)), len(chosen), noun)
     return Match(len(chosen), labels, list(places))
+
+
+def matched(sides: list[Side], join: str | None, noun: str) -> Match:
+    found = _match(sides, join, noun)
+    labels = found.labels and replace(found.labels, tables=_tables(sides, found.places))
+    return found._replace(labels=labels)

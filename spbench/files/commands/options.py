@@ -1,5 +1,6 @@
 """Checks the options of converting, as a command or a function was given them."""
 
+import os
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -9,6 +10,7 @@ from spbench.core.budget import parse_size
 from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import InputError, unknown
 from spbench.files.commands.limits import Limits
+from spbench.files.edits.choosing import Lists
 from spbench.files.edits.compact_ids import IdsFiles
 from spbench.files.edits.graphs import GraphEdits
 from spbench.files.flow.stored import LAYOUTS, FilePath
@@ -57,6 +59,9 @@ def conversion_of(
     col_ids: FilePath | None = None,
     reorder: str = "none",
     permutation: FilePath | None = None,
+    keep_rows: FilePath | None = None,
+    keep_cols: FilePath | None = None,
+    write_names: bool = False,
     memory: str | int | None = None,
     tmpdir: FilePath | None = None,
     **reading_flags: Any,
@@ -76,10 +81,11 @@ def conversion_of(
     )
     ordering = None if reorder == "none" else reorder
     permutation_path = None if permutation is None else Path(permutation)
+    keep = Lists(*(None if path is None else os.fspath(path) for path in (keep_rows, keep_cols)))
     return Conversion(
         reading,
-        Writing(dup, value_type, layout, symmetric, compress, threads, to),
-        GraphEdits(symmetrize, drop_diagonal, pattern, ids, ordering, permutation_path),
+        Writing(dup, value_type, layout, symmetric, compress, threads, to, write_names),
+        GraphEdits(symmetrize, drop_diagonal, pattern, ids, ordering, permutation_path, keep),
         Limits(None if memory is None else parse_size(memory), Path(tmpdir) if tmpdir else None),
         transpose,
         lossy,

@@ -10,7 +10,7 @@ from pathlib import Path
 from spbench.core.errors import InputError
 from spbench.files.formats.registry import split_name
 from spbench.files.read.inputs import is_one_matrix
-from spbench.files.read.opening import NO_MATRIX_FOLDER, member_file
+from spbench.files.read.opening import member_file
 from spbench.files.read.samples import Sample, samples_at
 from spbench.files.write.outputs import is_stream
 from spbench.files.write.target import format_named
@@ -61,11 +61,10 @@ def goes_into_folder(
     """Whether OUT is a folder that gets an output for each input, and not the one output."""
     is_several = are_several(inputs, member)
     if ending is None:
-        advice = "to convert several files, name a folder and a format: IN... FOLDER --to npz"
         if len(inputs) > 1:
-            raise InputError(advice)
-        if is_several:
-            raise InputError(f"{inputs[0]}: {NO_MATRIX_FOLDER}; {advice}")
+            raise InputError(
+                "to convert several files, name a folder and a format: IN... FOLDER --to npz"
+            )
         return False
     if destination == "-":
         if is_several:

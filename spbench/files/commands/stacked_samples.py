@@ -13,6 +13,8 @@ from pathlib import Path, PurePath
 
 from spbench.core.errors import InputError
 from spbench.core.notes import held_notes, listed, note
+from spbench.files.flow.faults import faults_of
+from spbench.files.formats.foreign import refuse_zarr
 from spbench.files.formats.options import Reading
 from spbench.files.formats.registry import files_of, folder_format, split_name
 from spbench.files.formats.tenx.names import is_names_file, sample_with
@@ -96,6 +98,8 @@ def _with_other_files(folder: Path, samples: list[Sample]) -> list[Sample]:
 
 
 def _in_folder(folder: str) -> list[Sample]:
+    with faults_of(folder):
+        refuse_zarr(path.name for path in Path(folder).rglob("*"))
     found: list[Sample] = []
     with suppress(InputError), held_notes():  # A folder may hold nothing but tables in .txt.
         found = samples_at(folder, None, opens_archives=False)

@@ -46,7 +46,7 @@ NO_IDS = IdsFiles()
 
 def suggest_compacting(stored: Stored, target: Format, writing: Writing) -> None:
     layout = writing.layout or target.layouts[0]
-    if layout == "coo" or target.text:
+    if layout == "coo" or target.text or stored.origin.is_renumbered:
         return
     m, n = stored.batches.shape
     size, noun = (n, "columns") if layout == "csc" else (m, "rows")
@@ -83,14 +83,14 @@ def require_room_for(flag: str, path: Path, sources: Sequence[str], destination:
         raise InputError(f"cannot write the ids to {path}: the matrix goes there")
 
 
-def _is_numbered(stored: Stored) -> bool:
+def is_numbered(stored: Stored) -> bool:
     """An edge list's reader numbers the nodes itself, since they need not be indices."""
-    return stored.row_labels is not None and stored.row_labels.kind == NODES
+    return stored.kinds == (NODES, NODES)
 
 
 def has_two_sides(stored: Stored) -> bool:
     """Whether the rows and the columns are different things."""
-    if _is_numbered(stored):
+    if is_numbered(stored):
         return stored.row_labels is not stored.col_labels
     m, n = stored.batches.shape
     return m != n or stored.ids.bipartite or stored.row_labels != stored.col_labels
@@ -98,7 +98,7 @@ def has_two_sides(stored: Stored) -> bool:
 
 def _numbered(stored: Stored, two_sides: bool) -> Numbered:
     """The labels of the result hold the old indices, or what an edge list's reader found."""
-    if _is_numbered(stored):
+    if is_numbered(stored):
         assert stored.row_labels and stored.col_labels
         return Numbered(stored.batches, stored.row_labels, stored.col_labels)
     nodes = Nodes(two_sides)
@@ -123,7 +123,8 @@ def _indices_of(ids: Sequence[str], first_id: int, flag: str) -> Array:
     except ValueError:
         pass
     raise InputError(
-        f"the ids of the other side are no indices from {first_id}; give {flag} FILE too"
+        f"the ids of the other side are no indices from {first_id}; "
+        f"give --{flag}-ids FILE or --keep-{flag}s FILE too"
     )
 
 
@@ -142,7 +143,7 @@ class _Side(NamedTuple):
 
 def _side(stored: Stored, axis: int, ids: Sequence[str], is_asked: bool) -> _Side:
     labels, first_id = (stored.row_labels, stored.col_labels)[axis], _first_id(stored)
-    if not _is_numbered(stored):
+    if not is_numbered(stored):
         assert isinstance(ids, NumericIds)
         if is_asked:
             return _Side(
@@ -151,7 +152,7 @@ def _side(stored: Stored, axis: int, ids: Sequence[str], is_asked: bool) -> _Sid
         return _Side(stored.batches.shape[axis], labels, old_indices=ids.numbers)
     if is_asked:
         return _Side(len(ids), labels, ids)
-    indices = _indices_of(ids, first_id, ("--row-ids", "--col-ids")[axis])
+    indices = _indices_of(ids, first_id, ("row", "col")[axis])
     size = int(indices.max(initial=-1)) + 1
     if stored.ids.given_shape:
         if size > (given := stored.ids.given_shape[axis != stored.origin.is_transposed]):
@@ -179,12 +180,22 @@ def write_ids(
             _write_list(stream, ids, bool(named and named.is_spreadsheet), threads)
 
 
-def compacted(stored: Stored, ids: IdsFiles, outputs: Outputs, threads: int | None) -> Stored:
-    """With two numberings in one file, the rows' ids are written first, and then the columns'."""
+def compacted(
+    stored: Stored,
+    ids: IdsFiles,
+    keeps_nodes: Sequence[bool],
+    outputs: Outputs,
+    threads: int | None,
+) -> Stored:
+    """With two numberings in one file, the rows' ids are written first, and then the columns'.
+
+    A side without a file gets its old numbers back. In an edge list, `keeps_nodes` prevents that.
+    """
     two_sides = ids.are_apart or has_two_sides(stored)
     numbered = _numbered(stored, two_sides)
-    rows = _side(stored, 0, numbered.row_labels.names, bool(ids.both or ids.rows))
-    cols = _side(stored, 1, numbered.col_labels.names, bool(ids.both or ids.cols))
+    stay = [is_kept and is_numbered(stored) for is_kept in keeps_nodes]
+    rows = _side(stored, 0, numbered.row_labels.names, bool(ids.both or ids.rows or stay[0]))
+    cols = _side(stored, 1, numbered.col_labels.names, bool(ids.both or ids.cols or stay[1]))
     contents = [rows, cols] if two_sides else [rows], [rows], [cols]
     for path, sides in zip(ids, contents, strict=True):
         if path:
@@ -199,5 +210,5 @@ def compacted(stored: Stored, ids: IdsFiles, outputs: Outputs, threads: int | No
         shape=(rows.size, cols.size),
     )
     return replace(
-        stored, batches=batches, row_labels=rows.labels, col_labels=cols.labels
+        stored, batches=batches, row_labels=rows.labels, col_labels=cols.labels, layers={}
     ).with_origin(is_renumbered=True)

@@ -1,14 +1,17 @@
 """What `spbench convert` can do to a graph between reading and writing it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
+from spbench.core.notes import Progress
 from spbench.core.types import TYPES
-from spbench.files.edits.compact_ids import NO_IDS, IdsFiles, compacted, has_two_sides
+from spbench.files.edits.choosing import NO_LISTS, Lists
+from spbench.files.edits.compact_ids import NO_IDS, IdsFiles, compacted, has_two_sides, is_numbered
 from spbench.files.edits.reordering import reordered
 from spbench.files.flow.batches import Batches, with_images
 from spbench.files.flow.sorter import Merging, Sorter, counted_entries
@@ -26,10 +29,16 @@ class GraphEdits:
     ids: IdsFiles = NO_IDS
     reorder: str | None = None
     permutation: Path | None = None
+    keep: Lists = NO_LISTS
 
     def __post_init__(self) -> None:
         if self.permutation and not self.reorder:
             raise InputError("--permutation needs --reorder rcm or --reorder random")
+        if any(self.keep) and (self.reorder or self.ids.both):
+            flag = "--reorder" if self.reorder else "--compact-ids"
+            raise InputError(f"{flag} and a list to keep would both give new numbers; give one")
+        if (self.keep.rows and self.ids.rows) or (self.keep.cols and self.ids.cols):
+            raise InputError("a side is numbered by a file of ids or by a list to keep, not both")
         if self.reorder and any(self.ids):
             raise InputError(
                 "after --reorder the file of ids would be out of order; number the ids in one "
@@ -38,7 +47,7 @@ class GraphEdits:
 
     @property
     def lose_something(self) -> bool:
-        return self.drop_diagonal or self.pattern or any(self.ids) or bool(self.reorder)
+        return any((self.drop_diagonal, self.pattern, self.reorder, *self.ids, *self.keep))
 
     def writing_of_result(self, writing: Writing) -> Writing:
         if not self.pattern:
@@ -53,7 +62,7 @@ def _require_one_kind_of_node(stored: Stored, edits: GraphEdits) -> None:
     cause = f"the rows and columns of this {m} by {n} matrix are different things"
     if edits.symmetrize:
         raise InputError(f"--symmetrize needs a square matrix of one kind of node, and {cause}")
-    if edits.drop_diagonal and any(edits.ids):
+    if edits.drop_diagonal and (any(edits.ids) or is_numbered(stored)):
         raise InputError(f"with new numbers there is no diagonal to drop, since {cause}")
 
 
@@ -62,9 +71,16 @@ def _both_ways(tuples: Batches) -> Batches:
     return with_images(tuples, tuples.transposed())
 
 
-def _symmetrized(tuples: Batches, writing: Writing) -> Batches:
-    entries = counted_entries(sorter_for(tuples, writing).entries)
-    return counted_entries(Sorter(_both_ways(entries), Merging("first", writing.threads)).entries)
+def _merged(sorter: Sorter, step: str, progress: Progress) -> Batches:
+    progress(step)
+    return counted_entries(sorter.entries.watched())
+
+
+def _symmetrized(tuples: Batches, writing: Writing, progress: Progress) -> Batches:
+    entries = _merged(sorter_for(tuples, writing), "sorting", progress)
+    progress("symmetrizing: adding the transpose")
+    sorter = Sorter(_both_ways(entries).watched(), Merging("first", writing.threads))
+    return _merged(sorter, "symmetrizing: sorting", progress)
 
 
 def _pattern_of(tuples: Batches, symmetrize: bool, writing: Writing) -> Batches:
@@ -75,22 +91,32 @@ def _pattern_of(tuples: Batches, symmetrize: bool, writing: Writing) -> Batches:
     return _both_ways(spooled(tuples)) if symmetrize else tuples
 
 
-def edited(stored: Stored, edits: GraphEdits, writing: Writing, outputs: Outputs) -> Stored:
-    """Nodes are numbered first, so that one whose only edge is a loop keeps its number."""
+def edited(
+    stored: Stored, edits: GraphEdits, writing: Writing, outputs: Outputs, progress: Progress
+) -> Stored:
+    """All but the lists to keep, which apply to the result. Nodes are numbered first, so that one
+    whose only edge is a loop keeps its number."""
     if edits == GraphEdits():
         return stored
     _require_one_kind_of_node(stored, edits)
+    keeps_nodes = [bool(option) or writing.with_names for option in edits.keep]
+    renumber = partial(
+        compacted, ids=edits.ids, keeps_nodes=keeps_nodes, outputs=outputs, threads=writing.threads
+    )
     if any(edits.ids):
-        stored = compacted(stored, edits.ids, outputs, writing.threads)
+        progress("numbering the ids")
+        stored = renumber(stored)
     tuples = stored.batches
     if edits.drop_diagonal:
         tuples = tuples.where(lambda batch: batch.rows != batch.cols)
     if edits.pattern:
         tuples = _pattern_of(tuples, edits.symmetrize, writing)
     elif edits.symmetrize:
-        tuples = _symmetrized(tuples, writing)
+        tuples = _symmetrized(tuples, writing, progress)
     pattern = stored.pattern or edits.pattern
     stored = replace(stored, batches=tuples, pattern=pattern, symmetry="general", as_listed=None)
     if edits.reorder:
+        progress("reordering")
         return reordered(stored, edits.reorder, edits.permutation, outputs, writing.threads)
-    return stored
+    # An edge list's reader has numbered both sides, though only one may have a list.
+    return renumber(stored) if is_numbered(stored) and not any(edits.ids) else stored

@@ -1,6 +1,7 @@
 """`convert --reorder`: new numbers for the rows and the columns alike."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from spbench.core.budget import budget
@@ -8,6 +9,7 @@ from spbench.core.errors import InputError
 from spbench.core.matrix import Coo
 from spbench.core.types import TYPES
 from spbench.files.edits.compact_ids import write_ids
+from spbench.files.edits.renumbering import renumbered, to_places
 from spbench.files.flow.batches import index_dtype
 from spbench.files.flow.labels import NumericIds, labels_at
 from spbench.files.flow.storage import spooled
@@ -41,12 +43,9 @@ def reordered(
     if path:
         write_ids(path, [NumericIds(permutation)], outputs, threads)
 
-    def renumbered(batch: Coo) -> Coo:
-        return replace(batch, rows=places.take(batch.rows), cols=places.take(batch.cols))
-
+    both = to_places(places, size)
     return replace(
-        stored,
-        batches=tuples.map(renumbered, may_be_sorted=False),
+        replace(stored, batches=tuples).with_each_matrix(partial(renumbered, rows=both, cols=both)),
         row_labels=labels_at(stored.row_labels, permutation),
         col_labels=labels_at(stored.col_labels, permutation),
         as_listed=None,

@@ -1,13 +1,44 @@
 """The names of rows and columns on their way from a reader to a writer."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from spbench.core.matrix import INT32_MAX
 from spbench.core.types import Array
+from spbench.files.flow.original import Original
 
 BYTES_PER_NAME = 200
 """A short string, with its copies on the way into a file."""
+
+
+@dataclass(frozen=True, eq=False)
+class SourceTable:
+    """A table of an .h5ad that says more of some rows than their Labels hold. What is not text
+    stays in the file, until a writer fetches it for the rows that are left."""
+
+    file: Original
+    path: str
+    size: int
+    headings: tuple[str, ...]
+    """Those of all its columns, in their order."""
+    columns: Mapping[str, str]
+    """For each column that is not text, its heading in an output and its heading in the file."""
+    arrays: Mapping[str, Hashable]
+    """The arrays that have a row for each of its rows, as in obsm. Those of different tables can
+    be stacked if their values here are equal."""
+    nbytes: int
+    """About what those columns and arrays take in memory."""
+    places: Array | None = None
+    """The present place of each of its rows, or -1 for one that is gone. None if none has moved."""
+    sample: str = ""
+
+    def moved(self, new_places: Array | None) -> "SourceTable":
+        if new_places is None or self.places is None:
+            return self if new_places is None else replace(self, places=new_places)
+        return replace(self, places=np.append(new_places, -1)[self.places])
 
 
 @dataclass(frozen=True)
@@ -28,6 +59,7 @@ class Labels:
     """The categorical annotations whose categories have a rank."""
     is_given: bool = False
     """Whether the user gave the names, in place of the file's own."""
+    tables: tuple[SourceTable, ...] = field(default=(), compare=False)
 
     @property
     def only_counts(self) -> bool:
@@ -52,9 +84,23 @@ class NumericIds(Sequence[str]):
         return map(str, self.numbers.tolist())
 
 
+def places_of(indices: Array, size: int) -> Array:
+    """For each of `size` items, where it stands in `indices`, or -1. An index of -1 is no item."""
+    places = np.full(size + 1, -1, np.int32 if len(indices) <= INT32_MAX else np.int64)
+    places[indices] = np.arange(len(indices))
+    return places[:size]
+
+
 def labels_at(labels: Labels | None, indices: Array) -> Labels | None:
     if labels is None:
         return None
-    places = indices.tolist()
-    annotations = {name: [cells[k] for k in places] for name, cells in labels.annotations.items()}
-    return replace(labels, names=[labels.names[k] for k in places], annotations=annotations)
+    picked = indices.tolist()
+    places = places_of(indices, len(labels.names)) if labels.tables else None
+    return replace(
+        labels,
+        names=[labels.names[k] for k in picked],
+        annotations={
+            name: [cells[k] for k in picked] for name, cells in labels.annotations.items()
+        },
+        tables=tuple(table.moved(places) for table in labels.tables),
+    )

@@ -89,8 +89,8 @@ def _split(source: Batches) -> Iterator[Group]:
     if len(rows) > 1:
         yield from _Buckets(source, source.evened(), rows)
     elif len(cols) > 1:
-        turned = source.transposed()
-        for group in _Buckets(turned, turned.evened(), cols):
+        transposed = source.transposed()
+        for group in _Buckets(transposed, transposed.evened(), cols):
             yield partial(lambda load: load().transposed(), group)
     else:
         yield source.collected

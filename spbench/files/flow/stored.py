@@ -1,12 +1,10 @@
 """What the formats' readers return and their writers take."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from spbench.core.budget import budget
 from spbench.core.casts import store_as
@@ -14,24 +12,10 @@ from spbench.core.matrix import Coo, Shape
 from spbench.core.types import Array, ValueType, type_of
 from spbench.files.flow.batches import Batches, batches_of
 from spbench.files.flow.labels import BYTES_PER_NAME, Labels, NumericIds
+from spbench.files.flow.original import Original
 
 FilePath = str | os.PathLike[str]
 LAYOUTS = ("csr", "csc", "coo")
-
-
-@dataclass(frozen=True)
-class Original:
-    """A file that holds more than its matrix. A writer of the same format copies the rest."""
-
-    content: str | IO[bytes]
-    """Its path, or a copy if it came from a pipe or was unpacked."""
-    place: str = ""
-    """Where in it the matrix lies."""
-
-    def open(self) -> AbstractContextManager[IO[bytes]]:
-        if isinstance(self.content, str):
-            return Path(self.content).open("rb")
-        return nullcontext(self.content)
 
 
 @dataclass(frozen=True)
@@ -89,6 +73,9 @@ class Stored:
     trailer: Callable[[], Trailer] = Trailer
     row_labels: Labels | None = None
     col_labels: Labels | None = None
+    layers: Mapping[str, Batches] = field(default_factory=dict)
+    """Further matrices with the same rows and columns. An edit that renumbers those must renumber
+    or remove these."""
     ids: NodeIds = field(default_factory=NodeIds)
     origin: Origin = Origin()
 
@@ -110,9 +97,14 @@ class Stored:
     def with_origin(self, **changes: Any) -> "Stored":
         return replace(self, origin=replace(self.origin, **changes))
 
+    def with_each_matrix(self, edit: Callable[[Batches], Batches]) -> "Stored":
+        """Edits the matrix and its layers alike."""
+        layers = {name: edit(layer) for name, layer in self.layers.items()}
+        return replace(self, batches=edit(self.batches), layers=layers)
+
     def transposed(self) -> "Stored":
         swapped = replace(self, row_labels=self.col_labels, col_labels=self.row_labels)
-        transposed = replace(swapped, batches=self.batches.transposed())
+        transposed = swapped.with_each_matrix(Batches.transposed)
         return transposed.with_origin(is_transposed=not self.origin.is_transposed)
 
     def with_values(self, values: Array) -> "Stored":
@@ -167,6 +159,10 @@ class Rest(NamedTuple):
     """What no longer fits the matrix, and so is not copied."""
     place: str = ""
     """Where the matrix must lie beside it."""
+    layers: tuple[str, ...] = ()
+    """Those that cannot be copied as they are, and so must be arranged like the matrix."""
+    copied: tuple[str, ...] = ()
+    """The elements that `copy` provides, which a writer would otherwise make."""
 
 
 @dataclass(frozen=True)
@@ -187,6 +183,10 @@ class Output:
     headings: tuple[str, ...] = ()
     """What to call the matrix, or an edge list's columns, if not as the format does by default."""
     rest: Rest | None = None
+    layers: Mapping[str, Batches] = field(default_factory=dict)
+    """They are arranged as `matrix` is."""
+    with_names: bool = False
+    """Whether an edge list has the names of the rows and columns in place of their numbers."""
     separator: str = " "
     is_plain_file: bool = False
     """Whether it goes to a new regular file, which can be written in any order."""

@@ -142,8 +142,8 @@ def expand(stored: Stored, threads: int | None) -> Stored:
 
 def _beside_transpose(entries: Batches, threads: int | None) -> partial[Iterator[tuple[Coo, Coo]]]:
     """A search may stop at the first difference, so the transpose is not sorted on a hope."""
-    turned = replace(entries.transposed(), may_be_sorted=False)
-    return partial(aligned, entries, Sorter(turned, Merging(threads=threads)).entries)
+    transposed = replace(entries.transposed(), may_be_sorted=False)
+    return partial(aligned, entries, Sorter(transposed, Merging(threads=threads)).entries)
 
 
 def differ(one: Array, other: Array) -> Array:

@@ -17,8 +17,9 @@ from spbench.core.types import TYPES, Array
 from spbench.files.flow.arrays import widths_of
 from spbench.files.flow.batches import Batches
 from spbench.files.flow.faults import FormatError
+from spbench.files.flow.original import Original
 from spbench.files.flow.storage import Column
-from spbench.files.flow.stored import Original, Output, Rest, Stored
+from spbench.files.flow.stored import Output, Rest, Stored
 from spbench.files.flow.symmetry import require_possible
 from spbench.files.formats.checked_arrays import (
     checked_indices,

@@ -1,5 +1,7 @@
 """Recognises binary formats that spbench does not read, so that a refusal can name them."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from spbench.files.flow.faults import FormatError
@@ -47,9 +49,29 @@ def foreign_hdf5(file: Any) -> FormatError:
 
 def refuse_foreign_zip(members: list[str]) -> None:
     """Some formats are zip archives, and are known by what they hold."""
+    refuse_zarr(members)
     if any(name.startswith("xl/workbook.") for name in members):
         raise _refusal("an Excel workbook", _TABLE)
     if "mimetype" in members and "content.xml" in members:
         raise _refusal("an OpenDocument file", _TABLE)
     if any(name.endswith("/data.pkl") for name in members):
         raise _refusal("a PyTorch file", _SCIPY)
+
+
+def refuse_zarr(names: Iterable[str]) -> None:
+    """Takes the paths of the files in a folder or an archive."""
+    if any(name.rpartition("/")[2] in (".zgroup", ".zarray", "zarr.json") for name in names):
+        raise _refusal("a Zarr store", "load it with anndata.read_zarr, and save it as .h5ad")
+
+
+def no_matrix_in(folder: Path) -> FormatError:
+    """Returns the error for a folder that was to be one matrix."""
+    if any(folder.glob("*.parquet")):
+        cause = "if its Parquet files are the parts of one table, give --input-format parquet"
+    else:
+        cause = (
+            "it holds neither 10x's matrix.mtx, barcodes.tsv and features.tsv (or genes.tsv), "
+            "nor the arrays indptr.npy and indices.npy"
+        )
+    several = "to convert several files, name a folder and a format: IN... FOLDER --to npz"
+    return FormatError(f"this is a folder, and {cause}; {several}")

@@ -142,7 +142,8 @@ class NameFile:
         """For a count that fits."""
         heading_count, separator = len(self._lines) - count, self._separator
         if separator not in self._text and '"' not in self._text:  # There may be millions.
-            return NameTable([list(map(str.strip, self._lines[heading_count:]))])
+            cells = list(map(str.strip, self._lines))
+            return NameTable([cells[heading_count:]], cells[:heading_count])
         numbered = (
             (k, line) for k, line in enumerate(self._text.split("\n"), 1) if _has_cells(line)
         )

@@ -21,8 +21,9 @@ from spbench.core.types import Array
 from spbench.files.flow.arrays import Place, fill, length_of, widths_of, write_array
 from spbench.files.flow.batches import Batches, batches_of
 from spbench.files.flow.faults import FormatError
+from spbench.files.flow.original import Original
 from spbench.files.flow.storage import Column, arrays_in, bytes_of, write_at
-from spbench.files.flow.stored import Origin, Original, Output, Rest, Stored
+from spbench.files.flow.stored import Origin, Output, Rest, Stored
 from spbench.files.formats.checked_arrays import compressed_batches, coordinate_batches, value_dtype
 from spbench.files.formats.npy import npy_content, npy_header
 from spbench.files.formats.options import Reading

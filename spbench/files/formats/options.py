@@ -70,6 +70,8 @@ class Reading:
     """Whether reading stops after the header, so that no checksum further on is verified."""
     numbers_nodes: bool = False
     """Whether an edge list's nodes may be names or ids of any size, and are numbered anew."""
+    is_edge_list: bool = False
+    """Whether a flag for ids has said so, and so rules out a dense table."""
     numbers_sides_apart: bool = False
     """Whether its rows and its columns then get a numbering each."""
     row_names: str | None = None

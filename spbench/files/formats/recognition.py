@@ -84,14 +84,14 @@ def apparent_format(source: Input, name: str, reading: Reading) -> Format:
         return FORMATS[reading.format]
     has_edge_list_options = reading.columns is not None or reading.shape is not None
     is_unknown = not (split_name(name)[0] or by_content(head))
-    wants_edges = has_edge_list_options or reading.numbers_nodes
+    wants_edges = has_edge_list_options or reading.is_edge_list
     if wants_edges and is_unknown:
         return FORMATS["el"]
     found = recognise(name, head)
     may_be_table = is_unknown or found.takes_heading
     if may_be_table and not wants_edges and is_table(source, reading):
         return FORMATS["table"]
-    return found
+    return FORMATS["el"] if is_unknown and reading.numbers_nodes else found
 
 
 def exact_format(apparent: Format, source: Input, name: str, reading: Reading) -> Format:

@@ -213,13 +213,13 @@ FOLDER_FORMATS = {known.name: known for known in _FOLDER_TABLE if known.files}
 """Those that can be written."""
 
 
-def folder_format(path: FilePath) -> Format | None:
-    """Returns the format of a folder that is one matrix, and None for any other path."""
+def folder_format(path: FilePath, stated: str | None = None) -> Format | None:
+    """Returns the format of a folder that is one matrix, and None for any other path. A folder
+    that is `stated` to be Parquet is one table, whatever its parts are called."""
     with suppress(OSError, ValueError):
         if os.path.isdir(path):  # noqa: PTH112 (Path("") would be the current folder)
-            return next(
-                (known for known in _FOLDER_TABLE if known.code.matrix_files(Path(path))), None
-            )
+            found = (known for known in _FOLDER_TABLE if known.code.matrix_files(Path(path)))
+            return next(found, _FOLDER_TABLE[-1] if stated == _FOLDER_TABLE[-1].name else None)
     return None
 
 

@@ -85,11 +85,14 @@ def _run_child(work: Callable[[GiveUp], Any], pipe: IO[bytes], cpu_seconds: int 
 
 
 def isolated(
-    work: Callable[[GiveUp], T], cpu_seconds: int | None = None, file: IO[bytes] | None = None
+    work: Callable[[GiveUp], T],
+    cpu_seconds: int | None = None,
+    file: IO[bytes] | None = None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> T:
     """Returns what `work` returns, or raises what it raises, and repeats its notes. If the child
     dies, or computes for longer than `cpu_seconds`, this raises CrashError. The answer may refer
-    to `file`."""
+    to `file`. This process calls `meanwhile` before it waits."""
     reading_end, writing_end = os.pipe()
     with suppress(AttributeError, OSError):
         fcntl.fcntl(writing_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
@@ -108,6 +111,8 @@ def isolated(
             if not child:
                 pipe.close()
                 _run_child(work, childs_pipe, cpu_seconds)
+        if meanwhile:
+            meanwhile()
         try:
             answer = _receive(pipe, file)
         except (EOFError, pickle.UnpicklingError):

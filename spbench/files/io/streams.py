@@ -10,8 +10,8 @@ from typing import IO, Any
 from spbench.core.budget import budget
 from spbench.core.notes import share_listener
 from spbench.files.flow.faults import FormatError
+from spbench.files.flow.original import Original
 from spbench.files.flow.storage import SpillFile
-from spbench.files.flow.stored import Original
 
 LONGEST_LINE = 1 << 20
 _BLOCK = 1 << 16

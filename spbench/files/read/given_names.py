@@ -17,14 +17,14 @@ from spbench.files.formats.text.numbers import FIRST_LINES
 from spbench.files.io.codecs import opened
 
 
-def _file_and_column(option: str) -> tuple[str, str | None]:
+def file_and_column(option: str) -> tuple[str, str | None]:
     """Splits FILE[:COLUMN]. A file's own name may hold a colon."""
     file, colon, column = option.rpartition(":")
     return (file, column) if colon and not os.path.exists(option) else (option, None)  # noqa: PTH110
 
 
 def name_files(reading: Reading) -> list[str]:
-    return [_file_and_column(given)[0] for given in (reading.row_names, reading.col_names) if given]
+    return [file_and_column(given)[0] for given in (reading.row_names, reading.col_names) if given]
 
 
 def _place_of(column: str, table: NameTable) -> int:
@@ -50,14 +50,34 @@ def _without_titles(text: str, column: str | None) -> str:
     return "\n" * count + text.split("\n", count)[-1]
 
 
+def _name_file(name: str, column: str | None) -> NameFile:
+    with opened(Path(name), is_watched=False) as source:
+        text = read_text(source)
+    is_table = column is not None or getattr(split_name(name)[0], "separator", "") == ","
+    return NameFile(_without_titles(text, column), is_table, column)
+
+
+def read_list(option: str) -> tuple[list[str], bool]:
+    """The items of FILE[:COLUMN], whose count is not known. Also tells whether the first of them
+    may be a heading: only a COLUMN that is a name settles that."""
+    name, column = file_and_column(option)
+    file = _name_file("/dev/stdin" if name == "-" else name, column)
+    is_named = column is not None and not column.isdecimal()
+    if file.line_count <= is_named:
+        raise FormatError("it lists nothing")
+    looks_headed = file.fits(file.line_count - 1)
+    table = file.table(file.line_count - (is_named and looks_headed))
+    items = table.columns[0 if column is None else _place_of(column, table)]
+    if not items[0] and not is_named:  # R and pandas give their index no heading.
+        items, looks_headed = items[1:] or items, False
+    return list(map(unguarded, items)), looks_headed and not is_named
+
+
 def _labels(option: str, count: int, noun: str, other_count: int) -> Labels:
     """The table's other columns become annotations."""
-    name, column = _file_and_column(option)
+    name, column = file_and_column(option)
     with faults_of(name):
-        with opened(Path(name), is_watched=False) as source:
-            text = read_text(source)
-        is_table = column is not None or getattr(split_name(name)[0], "separator", "") == ","
-        file = NameFile(_without_titles(text, column), is_table, column)
+        file = _name_file(name, column)
         if not file.fits(count):
             lines = counted(file.line_count, "line")
             cause = f"it has {lines}, and the matrix has {counted(count, noun)}"

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from spbench.core.errors import InputError
 from spbench.core.notes import counted, note
+from spbench.files.flow.faults import faults_of
 from spbench.files.flow.stored import FilePath
+from spbench.files.formats.foreign import refuse_zarr
 from spbench.files.formats.options import Reading
 from spbench.files.formats.recognition import is_edge_list
 from spbench.files.formats.registry import files_of, folder_format, split_name
@@ -104,6 +106,8 @@ def sources_at(text: str, with_tables: bool = False, member: str | None = None) 
     is_one = is_one_matrix if with_tables or member is not None else _has_one_sample
     if text == "-" or not os.path.isdir(text) or is_one(text) or member_file(text, member):  # noqa: PTH112
         return [Source(text, False)]
+    with faults_of(text):
+        refuse_zarr(os.listdir(text))  # noqa: PTH208
     if found := _sources_in(Path(text), with_tables, is_one):
         return found
     raise InputError(f"the folder {text} holds no matrix file")

@@ -16,6 +16,7 @@ from spbench.files.flow.batches import batches_of
 from spbench.files.flow.faults import FormatError, faults_of
 from spbench.files.flow.stored import Content, FilePath, Outline, Stored, Trailer, outline_of
 from spbench.files.flow.symmetry import expand
+from spbench.files.formats.foreign import no_matrix_in, refuse_zarr
 from spbench.files.formats.hdf5.files import read_isolated
 from spbench.files.formats.options import Reading
 from spbench.files.formats.recognition import (
@@ -31,11 +32,6 @@ from spbench.files.io.streams import Input
 from spbench.files.read.archives import ReadFile, read_unpacked
 from spbench.files.read.given_names import with_given_names
 from spbench.kernels.compiler.library import default_threads
-
-NO_MATRIX_FOLDER = (
-    "this is a folder, and holds neither 10x's matrix.mtx, barcodes.tsv and features.tsv "
-    "(or genes.tsv), nor the arrays indptr.npy and indices.npy"
-)
 
 
 def _refuse_edge_list_options(found: Format, reading: Reading) -> None:
@@ -159,11 +155,12 @@ def _read_path(
             stream = _awaited_input() if isinstance(path, str | os.PathLike) else path
             source = decompressed(Input(stream, is_watched=True))
             content = read_unpacked(source, name, read_file, reading)
-        elif found := folder_format(name):
+        elif found := folder_format(name, reading.format):
             _refuse_file_options(found, reading)
             content = read_folder(Path(name), found, reading, files)
         elif Path(name).is_dir():
-            raise FormatError(NO_MATRIX_FOLDER)
+            refuse_zarr(os.listdir(name))  # noqa: PTH208
+            raise no_matrix_in(Path(name))
         else:
             content = read_unpacked(
                 files.enter_context(opened(Path(name))), name, read_file, reading
@@ -172,9 +169,11 @@ def _read_path(
             return content
         if reading.wants_names and isinstance(path, str | os.PathLike):
             content = _with_names_beside(content, Path(name))
-    batches = content.batches.within(partial(faults_of, shown)).watched()
+    content = content.with_each_matrix(
+        lambda each: each.within(partial(faults_of, shown)).watched()
+    )
     read_from = content.origin.files or ((name,) if isinstance(path, str | os.PathLike) else ())
-    return with_given_names(replace(content, batches=batches).with_origin(files=read_from), reading)
+    return with_given_names(content.with_origin(files=read_from), reading)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -84,3 +85,10 @@ def samples_at(text: str, member: str | None, opens_archives: bool = True) -> li
         else:
             samples.append(Sample(source.text, member, name))
     return samples
+
+
+def members_of_archive(path: str) -> Sequence[str | None]:
+    """The matrices of an archive of several. Any other path stands for one, which has no name."""
+    contents = archive_contents(path)
+    members = [] if contents.namesake else contents.matrices or contents.tables
+    return members if len(members) > 1 else [None]

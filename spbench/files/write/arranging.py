@@ -1,6 +1,6 @@
 """Arranges a matrix as a format holds it, and refuses to lose a value without --lossy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -37,6 +37,8 @@ class Writing:
     threads: int | None = None
     format: str | None = None
     """What --to says: an ending such as mtx.gz, or the name of a format that is a folder."""
+    with_names: bool = False
+    """Whether an edge list has names in place of numbers."""
     structure_only: bool = False
     """Whether every value is true, and only the positions count. Duplicates then mean nothing."""
     replaces_input: bool = False
@@ -177,7 +179,14 @@ class Arranged:
 
     def __init__(self, stored: Stored, target: Format, writing: Writing, rest: Rest | None) -> None:
         self._rest = rest
-        self._stored = with_needed_names(stored, target)
+        self._stored = with_needed_names(stored, target, writing.with_names)
+        as_they_are = Writing(writing.dup, layout=writing.layout, threads=writing.threads)
+        self._layers = {
+            name: Arranged(
+                replace(self._stored, batches=stored.layers[name]), target, as_they_are, None
+            )
+            for name in (rest.layers if rest else ())
+        }
         self._target, self.writing = target, writing
         self._layout, self._symmetry = writing.layout or target.layouts[0], "general"
         self._tuples, self._sorter = stored.batches, None
@@ -195,7 +204,9 @@ class Arranged:
         merging = Writing(threads=writing.threads) if writing.symmetric else writing
         self._sorter = sorter_for(self._tuples, merging, by_col)
 
-    def _output(self, matrix: Batches, pattern: bool) -> Output:
+    def _output(
+        self, matrix: Batches, pattern: bool, arrange: Callable[["Arranged"], Output]
+    ) -> Output:
         stored, target, writing = self._stored, self._target, self.writing
         known_comments = stored.all_comments
         if target.text and self._layout == "csc":
@@ -204,9 +215,10 @@ class Arranged:
         def read() -> Iterator[Coo]:
             yield from matrix
             comments = stored.all_comments  # Some may lie among the entries.
-            if comments and not target.comments:
-                lines = counted(len(comments), "comment line")
-                note(f"left out {lines}, which {target.name} cannot hold")
+            if not target.comments:
+                if count := sum(bool(comment.strip()) for comment in comments):
+                    lines = counted(count, "comment line")
+                    note(f"left out {lines}, which {target.name} cannot hold")
             elif comments != known_comments:
                 start_over()
 
@@ -222,6 +234,8 @@ class Arranged:
             col_labels=stored.col_labels,
             headings=stored.origin.headings,
             rest=self._rest,
+            layers={name: arrange(layer).matrix for name, layer in self._layers.items()},
+            with_names=writing.with_names,
             separator=target.separator,
         )
 
@@ -233,7 +247,7 @@ class Arranged:
         matrix = _cast_for_format(
             self._sorter.expecting_no_duplicates(), self._target, self.writing
         )
-        return self._output(matrix, self._stored.pattern)
+        return self._output(matrix, self._stored.pattern, Arranged.streamed)
 
     def counted(self) -> Output:
         """Goes through the entries first, and so refuses whatever can be refused in them."""
@@ -242,4 +256,4 @@ class Arranged:
         self._tuples, self._sorter = matrix, None  # This frees the partitions.
         are_ones = (bool((batch.values == 1).all()) for batch in matrix)
         pattern = self._stored.pattern and (self.writing.structure_only or all(are_ones))
-        return self._output(matrix, pattern)
+        return self._output(matrix, pattern, Arranged.counted)

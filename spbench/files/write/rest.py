@@ -13,15 +13,13 @@ from spbench.files.write.target import Target
 
 
 def _rest_to_copy(stored: Stored, target: Format) -> Rest | None:
-    if not (
-        stored.origin.original and target.has("rest_of") and stored.origin.format == target.name
-    ):
-        return None
+    origin = stored.origin
+    original = origin.original if origin.format == target.name else None
     # Only a format that names its rows and columns says what else is tied to them.
-    is_rearranged = stored.origin.is_transposed or stored.origin.is_renumbered
-    if not target.axes and is_rearranged:
+    is_as_it_was = original and not (origin.is_transposed or origin.is_renumbered)
+    if not (target.has("rest_of") and (target.axes or is_as_it_was)):
         return None
-    rest: Rest = target.code.rest_of(stored, stored.origin.original)
+    rest: Rest = target.code.rest_of(stored, original)
     return rest
 
 
@@ -33,7 +31,9 @@ def replaced_input(stored: Stored, output: Target) -> Path | None:
     return next((file for file in files if input_at(file, stored.origin.files)), None)
 
 
-def account_for_rest(stored: Stored, output: Target) -> tuple[Stored, Rest | None]:
+def account_for_rest(
+    stored: Stored, output: Target, with_names: bool
+) -> tuple[Stored, Rest | None]:
     """The rest is copied where it can be. What the output could have held is dropped only with
     --lossy, and what it cannot hold is named in a note. An input never gives way to less than it
     held, unless --lossy has accepted that very loss."""
@@ -51,7 +51,7 @@ def account_for_rest(stored: Stored, output: Target) -> tuple[Stored, Rest | Non
     if could_hold and stored.origin.left_behind and not stored.origin.is_chosen:
         lose(f"cannot carry {listed(stored.origin.left_behind)} over to {path}")
         stored = stored.with_origin(left_behind=())
-    lost = lost_in(stored, target)
+    lost = lost_in(stored, target, with_names)
     if replaced:
         if target.files and stored.origin.format != target.name:
             lost.append("what the folder's other files hold")

@@ -69,6 +69,8 @@ def require_options_fit(name: str, target: Format, codec: str | None, writing: W
         raise InputError(f"to compress {name}, add one of {', '.join(CODECS)} to its name")
     if writing.layout and writing.layout not in target.layouts:
         raise InputError(f"the format {target.name} has only the layout {target.layouts[0]}")
+    if writing.with_names and not target.lists_edges:
+        raise InputError(f"--write-names is for edge lists and Parquet, and not for {target.name}")
     if writing.symmetric and not target.symmetry:
         raise InputError(f"the format {target.name} cannot store one triangle; .mtx and .h5 can")
     if target.has("load_extra"):

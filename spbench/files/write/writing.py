@@ -41,7 +41,7 @@ def arranged_for(target: Target, stored: Stored, writing: Writing) -> Arranged:
         if chosen.has("fit_labels"):
             stored = chosen.code.fit_labels(stored)
         replaces_input = replaced_input(stored, target) is not None
-        stored, rest = account_for_rest(stored, target)
+        stored, rest = account_for_rest(stored, target, writing.with_names)
         return Arranged(stored, chosen, replace(writing, replaces_input=replaces_input), rest)
 
 

@@ -4,6 +4,7 @@ import re
 from typing import IO
 
 from spbench.files.flow.stored import Output
+from spbench.files.formats.edge_list.naming import write_named_tuples
 from spbench.files.formats.edge_list.roles import node_columns
 from spbench.files.formats.edge_list.statements import declaration_of
 from spbench.files.formats.text.numbers import is_word
@@ -34,11 +35,15 @@ def write(stream: IO[bytes], output: Output) -> None:
     comments = comment_lines("#", output.comments)
     if separator != " ":
         comments = [_without_formulas(line) for line in comments]
-    lines = [declaration_of(matrix, output.pattern), *comments]
-    if separator != " " or output.headings:
+    # A declaration would make a reader take the nodes for indices.
+    lines = comments if output.with_names else [declaration_of(matrix, output.pattern), *comments]
+    if separator != " " or output.headings or output.with_names:
         headings = (
             f'"{name}"' if re.search(r"[\s,;|]", name) else name for name in headings_of(output)
         )
         lines.append(separator.join(headings))
     write_lines(stream, lines)
-    write_tuples(stream, matrix, output.pattern, 0, separator, output.threads)
+    if output.with_names:
+        write_named_tuples(stream, output)
+    else:
+        write_tuples(stream, matrix, output.pattern, 0, separator, output.threads)

@@ -7,13 +7,13 @@ from spbench.files.flow.labels import Labels
 from spbench.files.flow.stored import Stored
 
 
-def _usable_heading(heading: str, taken: set[str]) -> str:
+def usable_name(heading: str, taken: set[str]) -> str:
     """HDF5 reads a slash as a path, and anndata keeps some names for itself."""
     usable = heading.replace("/", "_")
     while usable in (".", "", "_index", "__categories") or (usable != heading and usable in taken):
         usable += "_"
     if usable != heading:
-        note(f"the column {heading} is now {usable}, since .h5ad allows no such name")
+        note(f"{heading} is now {usable}, since .h5ad allows no such name")
         taken.add(usable)
     return usable
 
@@ -22,9 +22,10 @@ def _with_usable_headings(labels: Labels | None) -> Labels | None:
     if not labels:
         return None
     taken = set(labels.annotations)
-    new = {heading: _usable_heading(heading, taken) for heading in labels.annotations}
+    new = {heading: usable_name(heading, taken) for heading in labels.annotations}
     return replace(
         labels,
+        heading=labels.heading if "/" not in (labels.heading or "") else None,
         annotations={new[heading]: cells for heading, cells in labels.annotations.items()},
         categories={new[heading]: found for heading, found in labels.categories.items()},
         ordered=frozenset(new[heading] for heading in labels.ordered),

@@ -1,28 +1,28 @@
-"""Writes the encodings of anndata 0.8, which every later version reads. From another .h5ad it
-copies all that still fits the matrix, as it lies.
-"""
+"""Writes the encodings of anndata 0.8, which every later version reads."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
 
 from spbench.core.notes import counted, note
 from spbench.files.flow.arrays import widths_of
+from spbench.files.flow.batches import Batches
 from spbench.files.flow.faults import FormatError
 from spbench.files.flow.labels import Labels
-from spbench.files.flow.stored import Original, Output, Rest, Stored
-from spbench.files.formats.h5ad.reader import tables_of
-from spbench.files.formats.hdf5.files import (
-    Hdf5Writer,
-    copy_attributes,
-    copy_items,
-    load_h5py,
-    reading_hdf5,
-    write_hdf5,
+from spbench.files.flow.stored import Output
+from spbench.files.formats.h5ad.annotations import (
+    common_arrays,
+    has_annotations,
+    joined_array,
+    joined_columns,
 )
+from spbench.files.formats.h5ad.elements import attribute_text
+from spbench.files.formats.h5ad.headings import usable_name
+from spbench.files.formats.hdf5.files import Hdf5Writer, load_h5py, write_hdf5
 from spbench.files.formats.tenx.names import GENE_SYMBOLS
 
 _EMPTY_MAPPINGS = ("layers", "obsm", "obsp", "uns", "varm", "varp")
@@ -98,65 +98,71 @@ def _write_table(writer: Hdf5Writer, name: str, labels: Labels) -> None:
             _write_column(writer, table, heading, labels)
 
 
+def _write_matrix(writer: Hdf5Writer, parent: Any, name: str, matrix: Batches) -> None:
+    output, widths = writer.output, widths_of(matrix)
+    group = _mark(parent.create_group(name), f"{output.layout}_matrix", "0.1.0")
+    group.attrs["shape"] = np.array(output.shape, np.int64)
+    of_matrix = writer.for_matrix(matrix)
+    of_matrix.add_matrix_array(group, "indptr", "pointers", widths.ptr_dtype)
+    of_matrix.add_matrix_array(group, "indices", "cols", widths.index_dtype)
+    of_matrix.add_matrix_array(group, "data", "values", matrix.dtype)
+
+
+def _add_columns(table: Any, columns: dict[str, Any], labels: Labels, **options: Any) -> None:
+    """They take their old places among the columns of text."""
+    from anndata.io import write_elem
+
+    written = list(map(attribute_text, table.attrs["column-order"]))
+    taken = {*written, *columns, table.attrs["_index"]}
+    for heading, column in columns.items():
+        taken_by_index = heading == table.attrs["_index"]
+        written.append(usable_name(heading + "_" * taken_by_index, taken))
+        write_elem(table, written[-1], column, **options)
+    earlier = [heading for source in labels.tables for heading in source.headings]
+    order = [heading for heading in dict.fromkeys([*earlier, *written]) if heading in written]
+    table.attrs["column-order"] = _strings(order)
+
+
+def _fetch_annotations(output: Output, sides: dict[str, Labels]) -> Callable[[Any], None]:
+    """Returns a function that adds them to the file."""
+    from anndata.io import write_elem
+
+    columns = {table: joined_columns(labels) for table, labels in sides.items()}
+    options = {"dataset_kwargs": {"compression": "gzip"} if output.compress else {}}
+
+    def add(file: Any) -> None:
+        for table, labels in sides.items():
+            _add_columns(file[table], columns[table], labels, **options)
+            for name in (names := common_arrays(labels)):
+                key = usable_name(name, {*names})
+                write_elem(file[f"{table}m"], key, joined_array(labels, name), **options)
+
+    return add
+
+
 def write(stream: IO[bytes], output: Output) -> None:
-    matrix, cells, genes = output.matrix, output.row_labels, output.col_labels
-    assert cells and genes
+    assert output.row_labels and output.col_labels
+    tables = {"obs": output.row_labels, "var": output.col_labels}
+    copied = output.rest.copied if output.rest else ()
+    if "var" not in copied:
+        tables["var"] = _with_unique_names(tables["var"])
+    tables = {name: labels for name, labels in tables.items() if name not in copied}
 
     def describe(writer: Hdf5Writer) -> None:
         file = writer.file
         if output.rest:
             output.rest.copy(file)
-        if "obs" not in file:
+        if "obs" in tables:
             _mark(file, "anndata", "0.1.0")
-            _write_table(writer, "obs", cells)
-        if "var" not in file:
-            _write_table(writer, "var", _with_unique_names(genes))
+        for name, labels in tables.items():
+            _write_table(writer, name, labels)
         for name in _EMPTY_MAPPINGS:
             if name not in file:
                 _mark(file.create_group(name), "dict", "0.1.0")
-        group = _mark(file.create_group("X"), f"{output.layout}_matrix", "0.1.0")
-        group.attrs["shape"] = np.array(output.shape, np.int64)
-        writer.add_matrix_array(group, "indptr", "pointers", widths_of(matrix).ptr_dtype)
-        writer.add_matrix_array(group, "indices", "cols", widths_of(matrix).index_dtype)
-        writer.add_matrix_array(group, "data", "values", matrix.dtype)
+        _write_matrix(writer, file, "X", output.matrix)
+        for name, layer in output.layers.items():
+            _write_matrix(writer, file["layers"], usable_name(name, {*output.layers}), layer)
 
-    write_hdf5(stream, output, describe)
-
-
-_TIED_TO_THE_MATRIX = ("X", "layers", "raw", "obs", "obsm", "obsp", "var", "varm", "varp")
-
-
-def _moves(stored: Stored, original: Original) -> dict[str, str]:
-    """Where each of the new file's elements that are tied to the matrix lies in the old file."""
-    if stored.origin.is_renumbered:
-        return {}
-    rows, cols = tables_of(original.place)[:: -1 if stored.origin.is_transposed else 1]
-    moves = {f"obs{suffix}": rows + suffix for suffix in ("", "m", "p")}
-    moves |= {f"var{suffix}": cols + suffix for suffix in ("", "m", "p")}
-    if rows == "obs":
-        moves |= {name: name for name in ("raw", "raw.X", "raw.var", "raw.varm")}
-    if (rows, cols) == ("obs", "var"):
-        moves["layers"] = "layers"
-    for table, labels in (("obs", stored.row_labels), ("var", stored.col_labels)):
-        if labels and labels.is_given:
-            del moves[table]
-    return moves
-
-
-def _is_tied(path: str) -> bool:
-    return path.partition("/")[0].partition(".")[0] in _TIED_TO_THE_MATRIX
-
-
-def rest_of(stored: Stored, original: Original) -> Rest:
-    moves = _moves(stored, original)
-
-    def copy(target: Any) -> None:
-        with original.open() as stream, reading_hdf5(".h5ad", stream) as file:
-            copy_attributes(file, target)
-            copy_items(file, target, moves | {name: name for name in file if not _is_tied(name)})
-
-    def is_copied(path: str) -> bool:
-        is_moved = any(f"{path}/".startswith(f"{old}/") for old in moves.values())
-        return is_moved or not _is_tied(path)
-
-    return Rest(copy, tuple(path for path in stored.origin.left_behind if not is_copied(path)))
+    annotated = {name: labels for name, labels in tables.items() if has_annotations(labels)}
+    later = partial(_fetch_annotations, output, annotated) if annotated else None
+    write_hdf5(stream, output, describe, later)

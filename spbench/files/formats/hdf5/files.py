@@ -5,9 +5,10 @@ never return. So it only ever runs in a child process.
 """
 
 import io
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import IO, Any, TypeVar
 
@@ -20,6 +21,7 @@ from spbench.core.machine import require_memory
 from spbench.core.matrix import Shape, checked_shape
 from spbench.core.types import Array
 from spbench.files.flow.arrays import Place, fill, length_of, pieces_of
+from spbench.files.flow.batches import Batches
 from spbench.files.flow.faults import FormatError
 from spbench.files.flow.stored import Output
 from spbench.files.io.isolation import GiveUp, isolated
@@ -165,12 +167,20 @@ class _Unfailing:
         return call
 
 
+_Places = dict[str, tuple[int, np.dtype[Any]]]
+"""The offset and type of each of a matrix's arrays that is still to be filled in."""
+
+
 @dataclass(frozen=True)
 class Hdf5Writer:
     file: Any
     output: Output
-    places: dict[str, tuple[int, np.dtype[Any]]] = field(default_factory=dict)
-    """The offset and type of each of the matrix's arrays that is still to be filled in."""
+    places: dict[int, _Places] = field(default_factory=dict)
+    """Those of each matrix, by its id."""
+
+    def for_matrix(self, matrix: Batches) -> "Hdf5Writer":
+        """A writer into the same file, whose matrix is one of the output's layers."""
+        return replace(self, output=replace(self.output, matrix=matrix))
 
     def add_array(self, group: Any, name: str, array: Array) -> Any:
         compression = "gzip" if self.output.compress else None
@@ -202,27 +212,67 @@ class Hdf5Writer:
         properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
         dataset = group.create_dataset(name, (length,), marked, dcpl=properties)
         if length:
-            self.places[array] = dataset.id.get_offset(), dtype
+            self.places.setdefault(id(matrix), {})[array] = dataset.id.get_offset(), dtype
 
 
-def write_hdf5(stream: IO[bytes], output: Output, describe: Callable[[Hdf5Writer], None]) -> None:
-    """HDF5 only sets aside the room for an uncompressed matrix, which this process then fills."""
-    h5py = load_h5py()
-    stream.seek(0, io.SEEK_END)  # This refuses a pipe before anything goes into it.
-
-    def write(give_up: GiveUp) -> dict[str, tuple[int, np.dtype[Any]]]:
-        # In formats older than that of HDF5 1.8, an attribute holds at most 64 KiB.
-        with h5py.File(_Unfailing(stream, give_up), "w", libver=("v108", "latest")) as file:
-            describe(writer := Hdf5Writer(file, output))
-        stream.flush()
-        return writer.places
-
+def _in_child(work: Callable[[GiveUp], T], meanwhile: Callable[[], object] | None = None) -> T:
     try:
-        places = isolated(write)
+        return isolated(work, meanwhile=meanwhile)
     except CrashError as error:
         raise FormatError(f"HDF5 failed ({error}); the input may be damaged") from None
-    if places:
-        fill(output.matrix, {array: Place(stream, *place) for array, place in places.items()})
+
+
+@contextmanager
+def _writing(stream: IO[bytes], mode: str, give_up: GiveUp) -> Iterator[Any]:
+    # In formats older than that of HDF5 1.8, an attribute holds at most 64 KiB.
+    with load_h5py().File(_Unfailing(stream, give_up), mode, libver=("v108", "latest")) as file:
+        yield file
+    stream.flush()
+
+
+def write_hdf5(
+    stream: IO[bytes],
+    output: Output,
+    describe: Callable[[Hdf5Writer], None],
+    later: Callable[[], Callable[[Any], None]] | None = None,
+) -> None:
+    """HDF5 only sets aside the room for an uncompressed matrix, which this process then fills.
+
+    Meanwhile a child calls `later`. What that returns gets the open file once the filling is done.
+    """
+    load_h5py()
+    stream.seek(0, io.SEEK_END)  # This refuses a pipe before anything goes into it.
+
+    def write(give_up: GiveUp) -> dict[int, _Places]:
+        with _writing(stream, "w", give_up) as file:
+            describe(writer := Hdf5Writer(file, output))
+        return writer.places
+
+    places = _in_child(write)
+
+    def fill_matrices() -> None:
+        for matrix in (output.matrix, *output.layers.values()):
+            if own := places.get(id(matrix)):
+                fill(matrix, {array: Place(stream, *place) for array, place in own.items()})
+
+    if not later:
+        fill_matrices()
+        return
+    turn, done = os.pipe()
+    with os.fdopen(turn, "rb") as waiting, os.fdopen(done, "wb") as filling:
+
+        def complete(give_up: GiveUp) -> None:
+            filling.close()
+            add = later()
+            waiting.read()
+            with _writing(stream, "r+", give_up) as file:
+                add(file)
+
+        def fill_first() -> None:
+            fill_matrices()
+            filling.close()
+
+        _in_child(complete, meanwhile=fill_first)
 
 
 _STRING_BYTES = 72

@@ -18,7 +18,7 @@ from spbench.files.flow.batches import Batches, chained
 from spbench.files.flow.faults import FormatError
 from spbench.files.flow.stored import Origin, Outline, Output, Stored
 from spbench.files.formats.hdf5.files import reading_hdf5
-from spbench.files.formats.matlab import version5, version73
+from spbench.files.formats.matlab import version4, version5, version73
 from spbench.files.formats.matlab.variables import Matrix, Variable
 from spbench.files.formats.members import choose_member
 from spbench.files.formats.options import Reading
@@ -41,14 +41,18 @@ def _version(head: bytes) -> bytes:
 
 @contextmanager
 def _variables(source: Input) -> Iterator[Iterator[Variable]]:
-    version = _version(source.whole().read(version5.HEADER_BYTES))
+    head = source.whole().read(version5.HEADER_BYTES)
+    if version4.may_be_version4(head):
+        yield version4.variables(source.whole())
+        return
+    version = _version(head)
     if version in _VERSION_5:
         yield version5.variables(source.whole(), _VERSION_5[version])
         return
     if version not in _VERSION_73:
         raise FormatError(
-            "this is not a .mat file of version 5 or 7.3; in MATLAB or Octave, save it with -v7, "
-            "or give --input-format if it has another format"
+            "this is not a .mat file of version 4, 5 or 7.3; in MATLAB or Octave, save it with "
+            "-v7, or give --input-format if it has another format"
         )
     with reading_hdf5(".mat", source.whole()) as file:
         yield version73.variables(file)

@@ -15,6 +15,8 @@ from spbench.files.formats.parquet import reader
 from spbench.files.io.codecs import opened
 
 FINISHED = "_SUCCESS"
+_FIRST_PARTS = "data_0.parquet", "part.0.parquet", "part-0.parquet"
+_PART = re.compile(r"(data_|part[.-])\d+\.parquet")
 _LOGS = {
     "_delta_log": "a Delta table",
     ".hoodie": "a Hudi table",
@@ -39,11 +41,18 @@ def _parts(folder: Path) -> list[Path]:
     return sorted(visible, key=lambda path: re.sub(r"\d+", lambda run: run[0].zfill(20), str(path)))
 
 
+def _numbered_parts(folder: Path) -> list[Path]:
+    """The folder's files, if all are named as DuckDB, Dask or Arrow names the parts of a table."""
+    has_first = any((folder / name).exists() for name in _FIRST_PARTS) or any(folder.glob("*=*/"))
+    parts = _parts(folder) if has_first else []
+    return parts if all(_PART.fullmatch(part.name) for part in parts) else []
+
+
 def matrix_files(folder: Path) -> list[str]:
     if _logged_table(folder):
         return [str(part.relative_to(folder)) for part in _parts(folder)]
     if folder.suffix.lower() != ".parquet" and not (folder / FINISHED).exists():
-        return []
+        return [str(part.relative_to(folder)) for part in _numbered_parts(folder)]
     parts = _parts(folder)
     is_parquet = folder.suffix.lower() == ".parquet" or any(
         ".parquet" in part.suffixes for part in parts
@@ -73,7 +82,9 @@ def _live_parts(folder: Path) -> list[Path]:
             f"this is {table}, whose folder also holds the rows that were removed from it; "
             "export it as plain Parquet first"
         )
-    return _parts(folder)
+    if not (parts := _parts(folder)):
+        raise FormatError("the folder is empty")
+    return parts
 
 
 def outline(folder: Path, reading: Reading) -> Outline:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from json import JSONDecodeError
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 
@@ -171,6 +172,32 @@ def _indices(column: _Cells, base: int, size: int) -> Array:
     return ids - base if base else ids
 
 
+def _distinct_texts(cells: Any) -> tuple[list[str], Array]:
+    """The distinct ids of a column as text, and the place of each cell among them.
+
+    Sixteen fixed bytes are a UUID. Other bytes are written in hexadecimal, unless they are text.
+    """
+    pyarrow, cells = load_extra(), getattr(cells, "storage", cells)
+    types = pyarrow.types
+    is_fixed = types.is_fixed_size_binary(cells.type)
+    is_binary = is_fixed or types.is_binary(cells.type) or types.is_large_binary(cells.type)
+    encoded = (cells if is_binary else cells.cast("large_string")).dictionary_encode()
+    texts = encoded.dictionary.to_pylist()
+    if is_fixed and cells.type.byte_width == 16:
+        texts = [str(UUID(bytes=id_)) for id_ in texts]
+    elif is_binary:
+        texts = list(map(_text_of_bytes, texts))
+    return texts, encoded.indices.to_numpy()
+
+
+def _text_of_bytes(id_: bytes) -> str:
+    """Text that begins with 0x is written in hexadecimal too, so that no two ids become one."""
+    with suppress(UnicodeDecodeError):
+        if (text := id_.decode()).isprintable() and not text.startswith("0x"):
+            return text
+    return f"0x{id_.hex()}"
+
+
 class _AnyNodes:
     """Numbers the nodes of columns that hold integers of any size, or texts."""
 
@@ -186,10 +213,10 @@ class _AnyNodes:
     def _keys(self, column: _Cells) -> Array:
         if not self._are_texts:
             return _integers_of(column)
-        encoded, known = column.cells.cast("large_string").dictionary_encode(), self._keys_of_texts
-        keys = [known.setdefault(text, len(known)) for text in encoded.dictionary.to_pylist()]
+        (texts, places), known = _distinct_texts(column.cells), self._keys_of_texts
+        keys = [known.setdefault(text, len(known)) for text in texts]
         budget().claim(len(known) * _BYTES_PER_TEXT, "the names of the nodes")
-        return np.asarray(np.array(keys, np.int64)[encoded.indices.to_numpy()])
+        return np.asarray(np.array(keys, np.int64)[places])
 
     def add(self, rows: _Cells, cols: _Cells, values: Array) -> None:
         self.nodes.add_integers(self._keys(rows), self._keys(cols), values)

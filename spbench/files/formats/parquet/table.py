@@ -38,7 +38,7 @@ def is_table(schema: Any, reading: Reading) -> bool:
     """By the same rules as for a text."""
     if reading.format == "table":
         return True
-    is_for_edges = reading.columns or reading.shape or reading.numbers_nodes
+    is_for_edges = reading.columns or reading.shape or reading.is_edge_list
     if is_for_edges or DECLARATION in (schema.metadata or {}) or len(set(schema.names)) < 3:
         return False
     if len(set(schema.names)) < len(schema.names) or names_both_nodes(schema.names):

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import IO, NamedTuple
 
 from spbench.files.flow.faults import FormatError
@@ -121,3 +121,9 @@ def write_columns(stream: IO[bytes], *columns: Sequence[str]) -> None:
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(zip(*columns, strict=True))
     stream.write(text.getvalue().encode(errors="surrogateescape"))
+
+
+def id_heading(headings: Iterable[str]) -> str | None:
+    """That of the column with the genes' ids, if there is one."""
+    known = {heading.lower(): heading for heading in headings}
+    return known.get(GENE_IDS) or known.get("gene_id")
