@@ -2,11 +2,12 @@
 
     uv run --group programs python benchmarks/pipelines.py FOLDER [JOB...] [--rounds N]
 
-The inputs are made in FOLDER once, and take 4 GB. It fails if an output differs from the peer's.
+The inputs are made in FOLDER once, and take 6 GB. It fails if an output differs from the peer's.
 """
 
 import argparse
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable
@@ -60,6 +61,16 @@ data = anndata.read_h5ad(sys.argv[1])
 names = data.obs_names if AXIS else data.var_names
 pd.Series(np.ravel(data.X.sum(axis=AXIS)), names, name="plus").to_csv(sys.argv[2])
 """
+MERGING = """
+import pathlib, sys, anndata
+parts = {path.stem: anndata.read_h5ad(path) for path in sorted(pathlib.Path(sys.argv[1]).iterdir())}
+anndata.concat(parts, label="sample", merge="same").write_h5ad(sys.argv[2])
+"""
+CHOOSING = """
+import sys, anndata
+cells = open(sys.argv[1] + ".txt").read().split()
+anndata.read_h5ad(sys.argv[1])[cells].write_h5ad(sys.argv[2])
+"""
 SCIPY_LOOP = """
 import pathlib, sys, scipy.io, scipy.sparse
 source, folder = map(pathlib.Path, sys.argv[1:])
@@ -101,6 +112,29 @@ def make_small_files(folder: Path) -> None:
         scipy.io.mmwrite(folder / f"m{number}.mtx", matrix)
 
 
+def processed(cells: int, prefix: str) -> anndata.AnnData:
+    """With a layer, numeric annotations and an embedding, and 1,500 entries for each cell."""
+    matrix, rng = counts(cells).T.tocsr().astype("f4"), np.random.default_rng(0)
+    columns = {"depth": matrix.sum(axis=1), "doublet": rng.random(cells) < 0.1}
+    obs = pd.DataFrame(columns, [f"{prefix}{k}" for k in range(cells)])
+    embedding = {"X_pca": rng.random((cells, 50), "f4")}
+    return anndata.AnnData(matrix.log1p(), obs, layers={"counts": matrix}, obsm=embedding)
+
+
+def make_samples(folder: Path) -> None:
+    folder.mkdir()
+    for name in "abcd":
+        processed(10_000, name).write_h5ad(folder / f"{name}.h5ad")
+
+
+def make_cells_and_list(path: Path) -> None:
+    """The list has the deeper half of the cells."""
+    data = processed(40_000, "c")
+    data.write_h5ad(path)
+    deeper = data.obs_names[data.obs["depth"] > data.obs["depth"].median()]
+    Path(f"{path}.txt").write_text("\n".join(deeper))
+
+
 INPUTS: dict[str, Callable[[Path], object]] = {
     "graph.npz": lambda path: sparse.save_npz(path, graph(), compressed=False),
     "ratings.csv": make_ratings,
@@ -110,6 +144,8 @@ INPUTS: dict[str, Callable[[Path], object]] = {
     ),
     "counts.mtx": lambda path: scipy.io.mmwrite(path, counts(9_000)),
     "small": make_small_files,
+    "samples": make_samples,
+    "processed.h5ad": make_cells_and_list,
 }
 
 
@@ -129,6 +165,10 @@ JOBS = {
         "ratings.csv", ".npz", "convert IN OUT --row-ids OUT.r --col-ids OUT.c", RATINGS
     ),
     "snap": Job("snap.txt.gz", ".npz", "convert IN OUT", SNAP),
+    "merging": Job("samples", ".h5ad", "concat IN -o OUT --memory 1G", MERGING),
+    "choosing": Job(
+        "processed.h5ad", ".h5ad", "convert IN OUT --keep-rows IN.txt --memory 1G", CHOOSING
+    ),
     "row totals": Job(
         "cells.h5ad", ".csv", "reduce IN --axis rows --table OUT", f"AXIS = 1{TOTALS}"
     ),
@@ -158,9 +198,8 @@ def compare(folder: Path, name: str, rounds: int) -> None:
         INPUTS[job.source](source)
         counts.cache_clear()
     ours, peers = folder / f"ours{job.ending}", folder / f"peers{job.ending}"
-    words = [
-        source if word == "IN" else word.replace("OUT", str(ours)) for word in job.words.split()
-    ]
+    paths = {"IN": str(source), "OUT": str(ours)}
+    words = [re.sub("IN|OUT", lambda name: paths[name[0]], word) for word in job.words.split()]
     commands = [
         ([*SPBENCH, *words, "-q"], ours),
         ([sys.executable, "-c", job.script, source, peers], peers),

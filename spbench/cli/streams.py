@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import os
 import sys
 import time
@@ -74,6 +75,8 @@ def guard_standard_streams() -> None:
 
 _SECONDS_BETWEEN_DRAWS = 0.1
 _BAR_WIDTH = 16
+_LEAST_TELLING_SHARE = 0.01
+"""Less of a job than this says nothing of how long the rest will take."""
 
 
 def _be_quiet(ctx: click.Context, param: click.Parameter, given: bool) -> None:
@@ -149,11 +152,11 @@ class _StepLine:
 
     def __init__(self, draw: Callable[[str], None]) -> None:
         self._draw, self._step, self._begun_at, self._drawn_at = draw, "", 0.0, 0.0
-        self._total = 0
+        self._done = self._total = 0
 
     def begin(self, step: str) -> None:
         self._step, self._begun_at = step, time.monotonic()
-        self._drawn_at, self._total = self._begun_at, 0
+        self._drawn_at, self._done, self._total = self._begun_at, 0, 0
         self._draw(f"{step} ...")
 
     def advance(self, done: int, total: int | None) -> None:
@@ -162,16 +165,21 @@ class _StepLine:
         now = time.monotonic()
         # A file, its tuples and the whole job may all tell. The largest is shown while it does.
         is_lesser = (total or 0) < self._total and now - self._drawn_at < 1
-        self._total = self._total if is_lesser else total or 0
-        if is_lesser or now - self._drawn_at < _SECONDS_BETWEEN_DRAWS:
+        if is_lesser:
+            return
+        if done < self._done:  # Another pass has begun, with a rate of its own.
+            self._begun_at = self._drawn_at
+        self._done, self._total = done, total or 0
+        if now - self._drawn_at < _SECONDS_BETWEEN_DRAWS:
             return
         self._drawn_at, rate = now, done / max(now - self._begun_at, 1e-6)
         text = f"{decimal(done)}, {decimal(int(rate))}/s"
         if total and done:
             share = min(done / total, 1)
             bar = ("#" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "-")
-            left = timedelta(seconds=round(max(total - done, 0) / rate))
-            text = f"[{bar}] {share:.0%}, {text}, {left} left"
+            text = f"[{bar}] {share:.0%}, {text}"
+            if _LEAST_TELLING_SHARE <= share < 1:
+                text += f", {timedelta(seconds=math.ceil((total - done) / rate))} left"
         self._draw(f"{self._step} ... {text}")
 
 

@@ -5,7 +5,10 @@ import pty
 import re
 import subprocess
 import sys
+import tarfile
 from collections import defaultdict
+from contextlib import suppress
+from itertools import groupby
 
 import pytest
 
@@ -60,21 +63,55 @@ def test_no_share_is_told_from_a_timed_call(spb, op):
     assert count_told(1) == count_told(5) > 0
 
 
-@pytest.mark.parametrize("quiet", [False, True])
-def test_a_terminal_shows_the_share(tmp_path, quiet):
-    (tmp_path / "a.el").write_text("0 1\n")
+def on_a_terminal(*words):
+    """All that the command draws on standard error, with no pause between two drawings."""
     code = "from spbench.cli import main, streams; streams._SECONDS_BETWEEN_DRAWS = 0; main.main()"
-    command = [sys.executable, "-c", code, "convert", "a.el", "a.mtx", *(["-q"] if quiet else [])]
     screen, terminal = pty.openpty()
-    with os.fdopen(screen, "rb", 0) as shown, os.fdopen(terminal, "wb", 0) as stderr:
-        environment = os.environ | {"TERM": "xterm"}
-        subprocess.run(command, cwd=tmp_path, stderr=stderr, env=environment, check=True)
-        stderr.write(b"end\n")
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    with subprocess.Popen([sys.executable, "-c", code, *words], stderr=terminal, env=environment):
+        os.close(terminal)
         text = b""
-        while b"end" not in text:
-            text += shown.read(4096)
-    if quiet:
-        assert text.strip() == b"end"
-    else:
-        assert b"reading a.el ... [################] 100%, 4 bytes, " in text
-        assert re.search(rb"writing a.mtx ... \[#+\] 100%, 16 bytes, .*/s, 0:00:00 left", text)
+        with os.fdopen(screen, "rb", 0) as shown, suppress(OSError):
+            while more := shown.read(4096):
+                text += more
+    return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", text.decode())
+
+
+def steps_in(text):
+    return [step for step, _ in groupby(re.findall(r"([^\r\n]+) \.\.\.", text))]
+
+
+def test_a_terminal_shows_the_share(here):
+    (here / "a.el").write_text("0 1\n")
+    assert not on_a_terminal("convert", "a.el", "a.mtx", "-q")
+    text = on_a_terminal("convert", "a.el", "a.mtx")
+    assert "reading a.el ... [################] 100%, 4 bytes, " in text
+    assert "writing a.mtx ... [################] 100%, 16 bytes, " in text
+
+
+def test_a_terminal_shows_each_stage_of_symmetrizing(here):
+    write_matrix("a.npz", generate("rmat:17", TYPES["fp64"], 0))
+    text = on_a_terminal("convert", "a.npz", "b.npz", "--symmetrize")
+    assert steps_in(text)[1:] == [
+        "sorting",
+        "symmetrizing: adding the transpose",
+        "symmetrizing: sorting",
+        "writing b.npz",
+    ]
+    assert " left" in text and "0:00:00 left" not in text
+
+
+def test_a_terminal_shows_each_sample_of_an_archive_and_no_guess_from_its_first_bytes(here):
+    write_matrix("a.mtx", generate("rmat:15", TYPES["fp64"], 0))
+    with tarfile.open("all.tar", "w") as archive:
+        for name in ("one.mtx", "two.mtx"):
+            archive.add("a.mtx", name)
+    text = on_a_terminal("concat", "all.tar", "-o", "b.npz")
+    assert {"opening input 1 of 2", "opening input 2 of 2", "writing b.npz"} < {*steps_in(text)}
+    assert not re.search(r"\] 0%[^\r\n]* left", text)
+
+
+def test_a_long_message_breaks_between_words(here):
+    lines = on_a_terminal("convert", ".", "b.npz").replace("\r", "\n").split("\n")
+    assert max(map(len, lines)) <= 100
+    assert "indptr.npy and indices.npy" in " ".join(filter(None, lines))

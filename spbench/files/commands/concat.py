@@ -197,15 +197,18 @@ def _open_stack(
     axis: str | None,
     join: str | None,
     output_format: str,
+    progress: Progress,
     reading: Reading,
     files: ExitStack,
 ) -> Stored:
     parts, texts = list[Stored](), _SharedTexts()
     budget().claim(len(samples) * _BYTES_PER_INPUT, counted(len(samples), "open input"))
-    for sample in samples:
+    for number, sample in enumerate(samples, 1):
+        progress(f"opening input {number} of {len(samples)}")
         own = replace(reading, member=sample.member, wants_names=True)
         own = replace(own, numbers_nodes=False, is_edge_list=False)
         parts.append(texts.of(open_input(sample.path, own, files)))
+    progress("matching the inputs")
     sure = (part for part, sample in zip(parts, samples, strict=True) if not sample.is_doubtful)
     model = next((part for part in parts if any(part.kinds)), None) or next(sure)
     names = _names_of(samples)
@@ -217,6 +220,7 @@ def _open_stack(
     stack = _stack_rows(lying, doubtful, join, noun, reading.wants_names)
     stack = stack.transposed().with_origin(is_transposed=False) if by_col else stack
     m, n = stack.batches.shape
+    progress("reading the inputs")
     note(f"stacked {counted(len(parts), 'input')} into a {m:,} by {n:,} matrix")
     # What an input of the output's format holds beside its matrix then needs --lossy.
     losers = (part for part in parts if part.origin.left_behind and not part.origin.is_chosen)
@@ -236,6 +240,7 @@ def concat(
     if list(inputs).count("-") > 1:
         raise InputError("standard input can be only one of the inputs")
     target = checked_target(destination, options.writing)
+    progress("looking for samples")
     samples = samples_to_stack(inputs, options.reading.member)
-    open_stack = partial(_open_stack, samples, axis, join, target.format.name)
+    open_stack = partial(_open_stack, samples, axis, join, target.format.name, progress)
     convert([sample.path for sample in samples], open_stack, target, options, progress)

@@ -73,7 +73,7 @@ def _both_ways(tuples: Batches) -> Batches:
 
 def _merged(sorter: Sorter, step: str, progress: Progress) -> Batches:
     progress(step)
-    return counted_entries(sorter.entries.watched())
+    return counted_entries(sorter.entries.watched(is_bounded=True))
 
 
 def _symmetrized(tuples: Batches, writing: Writing, progress: Progress) -> Batches:

@@ -89,8 +89,9 @@ class Batches:
 
         return replace(self, read=read)
 
-    def watched(self) -> "Batches":
-        """Tells the user how many of the tuples' bytes each pass has gone through."""
+    def watched(self, is_bounded: bool = False) -> "Batches":
+        """Tells the user how many of the tuples' bytes each pass has gone through. An
+        estimated count serves as the total if it `is_bounded` by that."""
 
         def read() -> Iterator[Coo]:
             tell_share, done = share_listener(), 0
@@ -98,7 +99,7 @@ class Batches:
                 yield batch
                 done += batch.count * tuple_bytes(self.shape, self.dtype)
                 if tell_share:
-                    tell_share(done, self.nbytes if self.is_counted else None)
+                    tell_share(done, self.nbytes if self.is_counted or is_bounded else None)
 
         return replace(self, read=read)
 

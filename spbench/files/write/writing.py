@@ -56,7 +56,10 @@ def _opened(target: Target, outputs: Outputs) -> AbstractContextManager[Any]:
 def _write_into(place: Any, target: Target, output: Output) -> None:
     """`place` is a folder or an open file."""
     is_plain_file = target.is_draft and not target.codec
-    output = replace(output, matrix=output.matrix.watched(), is_plain_file=is_plain_file)
+    layers = {name: layer.watched() for name, layer in output.layers.items()}
+    output = replace(
+        output, matrix=output.matrix.watched(), layers=layers, is_plain_file=is_plain_file
+    )
     with compressing(place, target.codec) as stream:
         target.format.code.write(stream, output)
 
