@@ -108,7 +108,7 @@ def test_columns_are_chosen_by_heading_or_number(read, text, columns, expected):
         ("t,source,target\n1,2,3\n", {}, "--columns 2,3,1"),
         ("value,x,y\n1,2,3\n", {}, "--columns"),
         (",a,b,c\na,0,1,2\nb,1,0,2\n", {"format": "el"}, "dense table"),
-        ("gene,s1,s2\nG1,0,1\nG2,3,0\n", {"numbers_nodes": True}, "dense table"),
+        ("gene,s1,s2\nG1,0,1\nG2,3,0\n", {"is_edge_list": True}, "dense table"),
         ("s1 s2 s3\nG1 0 1 4\nG2 3 0 2\n", {"format": "el"}, "dense table"),
         (",s1,s2\n7157,4,0\n1956,2,9\n", {}, "--columns"),
         ("4 3 2\n1 1 5\n4 2 6\n", {}, "line 1: '4 3 2' may be a size line"),
