@@ -3,8 +3,11 @@
 uv run --group programs --extra mkl python benchmarks/solvers.py calls FOLDER_OR_FILE...
 uv run --group programs --extra mkl python benchmarks/solvers.py blocks [GENERATOR...]
 uv run --group programs --extra mkl python benchmarks/solvers.py newton
+uv run --group programs --extra mkl python benchmarks/solvers.py programs [NAME...]
 """
 
+import cProfile
+import pstats
 import statistics
 import sys
 import warnings
@@ -13,7 +16,8 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-from scipy.sparse.linalg import cg
+from scipy import sparse
+from scipy.sparse.linalg import cg, svds
 from standard import STANDARD, heading, row, tuples_of
 
 import spbench
@@ -55,7 +59,7 @@ def call_ratios(matrix):
     x, y = (np.linspace(1, 2, size, dtype=matrix.dtype) for size in matrix.shape[::-1])
     operator, transpose = spbench.operator(matrix), matrix.T
     np.testing.assert_allclose(operator @ x, matrix @ x, atol=1e-4 * (abs(matrix) @ x).max())
-    theirs, prepared, plain, theirs_turned, turned = medians(
+    theirs, prepared, plain, theirs_transposed, transposed = medians(
         [
             lambda: matrix @ x,
             lambda: operator @ x,
@@ -65,7 +69,7 @@ def call_ratios(matrix):
         ],
         iters=96,
     )
-    return theirs, (theirs / prepared, theirs / plain, theirs_turned / turned)
+    return theirs, (theirs / prepared, theirs / plain, theirs_transposed / transposed)
 
 
 def calls(*paths):
@@ -144,10 +148,8 @@ def newton_steps():
 
 
 def with_scipy(steps):
-    from scipy.sparse import coo_array
-
     for rows, cols, values, right in steps:
-        matrix = coo_array((values, (rows, cols)), (len(right),) * 2).tocsr()
+        matrix = sparse.coo_array((values, (rows, cols)), (len(right),) * 2).tocsr()
         yield cg(matrix, right, rtol=1e-8)[0]
 
 
@@ -180,8 +182,118 @@ def newton():
         row(name, duration(median), times(found["SciPy"] / median))
 
 
+def counts(rows, cols, per_row):
+    """Like words in documents, or genes in cells: a few columns are common, and most are rare."""
+    rng = np.random.default_rng(0)
+    weights = rng.permutation(1 / (np.arange(cols) + 20))
+    columns = rng.choice(cols, rows * per_row, p=weights / weights.sum()).astype(np.int32)
+    places = np.repeat(np.arange(rows, dtype=np.int32), per_row), columns
+    return sparse.coo_array((np.ones(len(columns)), places), (rows, cols)).tocsr()
+
+
+def graph(nodes, edges_per_node):
+    import networkx
+
+    matrix = networkx.to_scipy_sparse_array(
+        networkx.barabasi_albert_graph(nodes, edges_per_node, 0)
+    )
+    arrays = matrix.data.astype(float), matrix.indices.astype("i4"), matrix.indptr.astype("i4")
+    return sparse.csr_array(arrays, matrix.shape)
+
+
+def truncated_svd(matrix):
+    from sklearn.decomposition import TruncatedSVD
+
+    return TruncatedSVD(50, random_state=0).fit(matrix).singular_values_
+
+
+def pca(matrix):
+    from sklearn.decomposition import PCA
+
+    return PCA(20, random_state=0).fit(matrix).singular_values_
+
+
+def logistic_regression(matrix):
+    from sklearn.linear_model import LogisticRegression
+
+    labels = np.random.default_rng(0).integers(2, size=matrix.shape[0])
+    with warnings.catch_warnings(action="ignore"):  # Both sides stop after as many steps.
+        return LogisticRegression(max_iter=30).fit(matrix, labels).score(matrix, labels)
+
+
+def singular_values(matrix):
+    return svds(matrix, 10, rng=0, return_singular_vectors=False)
+
+
+def pagerank(matrix):
+    """NetworkX's power iteration, for a graph in which every node has an edge."""
+    shares, ranks = 1 / matrix.sum(axis=1), np.full(matrix.shape[0], 1 / matrix.shape[0])
+    for _ in range(50):
+        ranks = 0.85 * ((ranks * shares) @ matrix) + 0.15 / len(ranks)
+    return ranks
+
+
+def conjugate_gradients(matrix):
+    return cg(matrix, np.ones(matrix.shape[0]), rtol=1e-10)[0]
+
+
+def multigrid(matrix):
+    import pyamg
+
+    return pyamg.ruge_stuben_solver(matrix).solve(np.ones(matrix.shape[0]), tol=1e-10)
+
+
+def laplacian(side):
+    tuples = tuples_of(f"laplace3d:{side}")
+    return spbench.build(tuples.rows, tuples.cols, tuples.values, tuples.shape)
+
+
+_LARGE_COUNTS, _SMALL_COUNTS = partial(counts, 20_000, 10_000, 600), partial(counts, 300, 200, 10)
+PROGRAMS = {
+    "TruncatedSVD": (truncated_svd, _LARGE_COUNTS),
+    "PCA": (pca, _LARGE_COUNTS),
+    "LogisticRegression": (logistic_regression, _LARGE_COUNTS),
+    "svds": (singular_values, _LARGE_COUNTS),
+    "PageRank": (pagerank, partial(graph, 300_000, 8)),
+    "cg": (conjugate_gradients, partial(laplacian, 80)),
+    "PyAMG": (multigrid, partial(laplacian, 50)),
+    "medium PCA": (pca, partial(counts, 3000, 2000, 40)),
+    "medium cg": (conjugate_gradients, partial(laplacian, 24)),
+    "small TruncatedSVD": (truncated_svd, _SMALL_COUNTS),
+    "small svds": (singular_values, _SMALL_COUNTS),
+    "small PageRank": (pagerank, partial(graph, 200, 3)),
+    "small cg": (conjugate_gradients, partial(laplacian, 8)),
+}
+
+
+def sparse_share(call):
+    """The share of a call's time that SciPy's compiled sparse routines take."""
+    profile = cProfile.Profile()
+    profile.runcall(call)
+    stats = pstats.Stats(profile)
+    own_times = (entry[2] for (*_, name), entry in stats.stats.items() if "_sparsetools" in name)
+    return sum(own_times) / stats.total_tt
+
+
+def programs(*names):
+    """The one changed line is `matrix = spbench.csr_array(matrix)`, which is inside the clock."""
+    heading("Whole programs", ["Program", "Entries", "With SciPy", "Sparse share", "Speed-up"])
+    for name in names or PROGRAMS:
+        program, make_matrix = PROGRAMS[name]
+        matrix = make_matrix()
+        theirs, ours = partial(program, matrix), partial(with_one_line, program, matrix)
+        np.testing.assert_allclose(ours(), theirs(), rtol=1e-2 if "Logistic" in name else 1e-6)
+        before, after = medians([theirs, ours], iters=5 if matrix.nnz > 10**5 else 40)
+        share = f"{sparse_share(theirs):.0%}"
+        row(name, f"{matrix.nnz:,}", duration(before), share, times(before / after))
+
+
+def with_one_line(program, matrix):
+    return program(spbench.csr_array(matrix))
+
+
 if __name__ == "__main__":
-    jobs = {"calls": calls, "blocks": blocks, "newton": newton}
+    jobs = {"calls": calls, "blocks": blocks, "newton": newton, "programs": programs}
     if len(sys.argv) < 2 or sys.argv[1] not in jobs:
         raise SystemExit(__doc__)
     jobs[sys.argv[1]](*sys.argv[2:])

@@ -1,8 +1,8 @@
 """Convert and benchmark sparse matrices.
 
-The functions in `__all__` are the whole public interface. They take and return NumPy arrays and
-SciPy sparse arrays, and never change an input. Those that compute also take `threads=`, which is
-all cores by default, and `backend=`, which is "c" by default. Those with a GPU kernel also take
+The names in `__all__` are the whole public interface. The functions take and return NumPy arrays
+and SciPy sparse arrays, and never change an input. Those that compute also take `threads=`, which
+is all cores by default, and `backend=`, which is "c" by default. Those with a GPU kernel also take
 arrays that are on a GPU, such as CuPy's, and then return their results there.
 """
 

@@ -2,6 +2,8 @@
 from spbench.files.commands.functions import convert as convert
 from spbench.files.commands.functions import read as read
 from spbench.files.commands.functions import write as write
+from spbench.ops.arrays import csc_array as csc_array
+from spbench.ops.arrays import csr_array as csr_array
 from spbench.ops.bsr2csr import bsr2csr as bsr2csr
 from spbench.ops.build import build as build
 from spbench.ops.coo2csr import coo2csr as coo2csr
@@ -16,6 +18,7 @@ from spbench.ops.ell2csr import ell2csr as ell2csr
 from spbench.ops.operator import operator as operator
 from spbench.ops.rebuild import plan as plan
 from spbench.ops.reduce import reduce as reduce
+from spbench.ops.spgemm import spgemm as spgemm
 from spbench.ops.spmm import spmm as spmm
 from spbench.ops.spmv import spmv as spmv
 

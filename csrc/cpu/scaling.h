@@ -2,21 +2,12 @@
 #pragma once
 
 #include "cpu/moving.h"
+#include "cpu/times.h"
 
 /* How many entries ahead of their use the matrix's own arrays are fetched. */
 enum { STREAM_AHEAD = 1024 };
 /* A vector of so many bytes stays in a core's own cache. */
 enum { CACHED_BYTES = 512 << 10 };
-
-SPB_INLINE spb_value times(spb_value a, spb_value b) {
-#if SPB_COMPLEX
-    spb_value product;
-    SPB_COMPLEX_TIMES(product, a, b);
-    return product;
-#else
-    return a * b;
-#endif
-}
 
 /* Alpha and beta, copied so that a store to y does not make the compiler load them again. */
 typedef struct {

@@ -283,6 +283,49 @@ SPBENCH_API spbench_status spbench_csr2sell_i64_i64(
 /* clang-format on */
 /* End of that part. */
 
+/* spgemm: C = A B in CSR, in two steps, with the checks of the conversions. A has `rows` rows and
+ * `cols` columns. B is the `second` matrix, with `cols` rows. Their columns may be in any order.
+ *
+ * The _nnz function writes out_row_ptr[rows + 1], and C's number of entries to *out_nnz. If that is
+ * too large for the pointers' width, it writes the number and returns invalid_size.
+ *
+ * The other function takes both, and writes out_col_idx[out_nnz] and out_values[out_nnz]. Each
+ * row's columns ascend, and entries that cancel are kept. `type` is "fp64", "fp32", "fc64" or
+ * "fc32", and any other gives not_implemented. Pointers that are not C's give invalid_value. */
+SPBENCH_API spbench_status
+spbench_spgemm_nnz_i32_i32(spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx,
+                           const int32_t *second_row_ptr, const int32_t *second_col_idx,
+                           int32_t nnz, int32_t second_nnz, int32_t rows, int32_t cols,
+                           int32_t second_cols, int32_t *out_row_ptr, int64_t *out_nnz, int base);
+SPBENCH_API spbench_status
+spbench_spgemm_nnz_i64_i32(spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx,
+                           const int64_t *second_row_ptr, const int32_t *second_col_idx,
+                           int64_t nnz, int64_t second_nnz, int32_t rows, int32_t cols,
+                           int32_t second_cols, int64_t *out_row_ptr, int64_t *out_nnz, int base);
+SPBENCH_API spbench_status
+spbench_spgemm_nnz_i64_i64(spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx,
+                           const int64_t *second_row_ptr, const int64_t *second_col_idx,
+                           int64_t nnz, int64_t second_nnz, int64_t rows, int64_t cols,
+                           int64_t second_cols, int64_t *out_row_ptr, int64_t *out_nnz, int base);
+SPBENCH_API spbench_status spbench_spgemm_i32_i32(
+    spbench_handle handle, const int32_t *row_ptr, const int32_t *col_idx, const void *values,
+    const int32_t *second_row_ptr, const int32_t *second_col_idx, const void *second_values,
+    int32_t nnz, int32_t second_nnz, int32_t rows, int32_t cols, int32_t second_cols,
+    const char *type, const int32_t *out_row_ptr, int32_t out_nnz, int32_t *out_col_idx,
+    void *out_values, int base);
+SPBENCH_API spbench_status spbench_spgemm_i64_i32(
+    spbench_handle handle, const int64_t *row_ptr, const int32_t *col_idx, const void *values,
+    const int64_t *second_row_ptr, const int32_t *second_col_idx, const void *second_values,
+    int64_t nnz, int64_t second_nnz, int32_t rows, int32_t cols, int32_t second_cols,
+    const char *type, const int64_t *out_row_ptr, int64_t out_nnz, int32_t *out_col_idx,
+    void *out_values, int base);
+SPBENCH_API spbench_status spbench_spgemm_i64_i64(
+    spbench_handle handle, const int64_t *row_ptr, const int64_t *col_idx, const void *values,
+    const int64_t *second_row_ptr, const int64_t *second_col_idx, const void *second_values,
+    int64_t nnz, int64_t second_nnz, int64_t rows, int64_t cols, int64_t second_cols,
+    const char *type, const int64_t *out_row_ptr, int64_t out_nnz, int64_t *out_col_idx,
+    void *out_values, int base);
+
 /* Plugins: a shared library that spbench loads as a back end. docs/plugins.md lists the arrays of
  * each operation. A plugin links nothing of spbench's, and exports these:
  *
@@ -325,6 +368,8 @@ typedef struct {
     void *stream;                 /* on a GPU: the cudaStream_t or hipStream_t to queue work on */
     int32_t device;               /* on a GPU: its number, as in --device; it is already current */
     int64_t nrhs;                 /* spmm: the columns of x and y, which are stored by rows */
+    spbench_arrays second;        /* spgemm: B, in CSR with `cols` rows; read-only */
+    int64_t second_cols;
 } spbench_problem;
 
 SPBENCH_API extern const int spbench_plugin_version;

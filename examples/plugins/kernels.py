@@ -15,6 +15,8 @@ def prepare(p: Any) -> None:
         raise NotImplementedError("only zero-based sums, with no cast")
     if p.op in ("spmv", "spmm") and (p.layout != "csr" or p.base):
         raise NotImplementedError("only zero-based CSR")
+    if p.op == "spgemm" and p.base:
+        raise NotImplementedError("only zero-based CSR")
     if p.op == "rebuild":  # The plan is each tuple's entry.
         positions = np.stack([p.input.row_idx, p.input.col_idx])
         p.state = np.unique(positions, axis=1, return_inverse=True)[1].ravel()
@@ -55,3 +57,15 @@ def spmm(p: Any) -> None:
     arrays = p.input.values, p.input.col_idx, p.input.row_ptr
     block = sparse.csr_array(arrays, (p.rows, p.cols)) @ p.x.reshape(p.cols, p.nrhs)
     p.y[:] = p.alpha * block.ravel() + (p.beta * p.y if p.beta else 0)
+
+
+def spgemm(p: Any) -> None:
+    """B is p.second. p.output has room for exactly C's entries, with those that cancel."""
+    a, b = p.input, p.second
+    lengths = np.diff(b.row_ptr)[a.col_idx]
+    ends = np.cumsum(lengths)
+    places = np.arange(lengths.sum()) + np.repeat(b.row_ptr[a.col_idx + 1] - ends, lengths)
+    rows = np.repeat(np.repeat(np.arange(p.rows), np.diff(a.row_ptr)), lengths)
+    terms = np.repeat(a.values, lengths) * b.values[places]
+    c = sparse.coo_array((terms, (rows, b.col_idx[places])), (p.rows, p.second_cols)).tocsr()
+    p.output.row_ptr[:], p.output.col_idx[:], p.output.values[:] = c.indptr, c.indices, c.data

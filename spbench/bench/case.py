@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from spbench.bench.problems import operation
 from spbench.bench.problems.options import Options
 from spbench.bench.timing.gate import Gate
 from spbench.bench.timing.sampling import Timing
@@ -73,9 +74,12 @@ class Case:
 
     @property
     def input_files(self) -> list[str]:
+        parameters = operation(self.op).parameters
+        others = [each.value_in(self.options) for each in parameters if each.is_file]
+        files = [*filter(None, others), *self.code_files]
         if self.source.generated:
-            return self.code_files
-        return [self.source.text, *name_files(self.source.reading), *self.code_files]
+            return files
+        return [self.source.text, *name_files(self.source.reading), *files]
 
 
 def fields_in(choices: Mapping[str, Any], dataclass_type: type) -> dict[str, Any]:

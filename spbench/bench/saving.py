@@ -15,6 +15,7 @@ from spbench.core.errors import InputError
 from spbench.core.loss import lose
 from spbench.core.matrix import Coo, require_in_range
 from spbench.core.notes import note
+from spbench.core.operations import OPERATIONS, Kind
 from spbench.core.signature import Role
 from spbench.core.types import field_of
 from spbench.files.flow.batches import batches_of
@@ -27,9 +28,8 @@ from spbench.files.write.writing import write_stored
 
 def _saves_its_input(case: Case) -> bool:
     """Whether the result is the matrix itself, in another layout."""
-    return (
-        case.op not in ("reduce", "spmv", "spmm") and case.options.own.get("action") != "symbolic"
-    )
+    computes = case.op == "reduce" or OPERATIONS[case.op] is Kind.PRODUCT
+    return not computes and case.options.own.get("action") != "symbolic"
 
 
 def require_no_loss(path: Path, case: Case, inputs: Sequence[str]) -> None:

@@ -106,7 +106,12 @@ command.add_options(
         _number("--dimy", default=0, help="The grid's second side."),
         _number("--dimz", default=0, help="The grid's third side, if it has one."),
         _number("-m", "--sizem", default=128, help="A random matrix: its number of rows."),
-        _number("-n", "--sizen", default=128, help="Its columns, or for csrmm those of X."),
+        _number(
+            "-n",
+            "--sizen",
+            default=128,
+            help="Its columns, or those of X or of B.",
+        ),
         _number("-z", "--sizennz", default=0, help="Its number of entries."),
     ],
 )
@@ -143,7 +148,7 @@ command.add_options(
             default="n",
             help="With T, or C on real values, csrmv and csrmm multiply by the transpose.",
         ),
-        _number("-k", "--sizek", default=128, help="The columns of csrmm's random matrix."),
+        _number("-k", "--sizek", default=128, help="A's columns in csrmm and csrgemm."),
         _number("--spmv_alg", help="It chooses nothing here."),
     ],
 )

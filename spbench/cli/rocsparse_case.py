@@ -16,8 +16,10 @@ from spbench.core.notes import note, warn
 from spbench.core.operations import CONVERSIONS
 from spbench.core.types import TYPES
 from spbench.files.formats.options import Reading
-from spbench.files.io.collection import PREFIX
+from spbench.files.io.collection import PREFIX, located
+from spbench.files.read.generators import generate
 from spbench.files.read.inputs import Source
+from spbench.files.read.opening import read_stored
 from spbench.kernels.backends import BACKENDS, backend_named
 from spbench.kernels.job import Settings
 from spbench.kernels.requests import GPU_LAYOUT
@@ -25,8 +27,11 @@ from spbench.kernels.requests import GPU_LAYOUT
 Flags = Mapping[str, Any]
 
 _PRODUCT_LAYOUTS = {"csrmv": "csr", "coomv": "coo", "ellmv": "ell", "bsrmv": "bsr"}
-FUNCTIONS = (*_PRODUCT_LAYOUTS, "csrmm", *CONVERSIONS)
+_PRODUCTS = dict.fromkeys(_PRODUCT_LAYOUTS, "spmv") | {"csrmm": "spmm", "csrgemm": "spgemm"}
+FUNCTIONS = (*_PRODUCTS, *CONVERSIONS)
 PRECISIONS = {"s": "fp32", "d": "fp64", "c": "fc32", "z": "fc64"}
+_NO_FACTOR = -99
+"""As a factor, this tells rocsparse-bench to leave its term out."""
 WIDTHS = {"s": (4, 4), "d": (8, 8), "m": (8, 4)}
 FILE_FLAGS = {"file": None, "rocalution": "csr", "mtx": None, "smtx": "smtx"}
 """In order of precedence, each with the format that it prescribes."""
@@ -53,9 +58,26 @@ def _source(flags: Flags, op: str) -> Source:
         if flags["dimz"]:
             warn("the 3D Laplacian is the 7-point stencil, where rocsparse-bench's has 27 points")
         return Source(f"laplace{len(sides)}d:{','.join(map(str, sides))}", True)
-    m, n = flags["sizem"], flags["sizek" if op == "spmm" else "sizen"]
+    m, n = flags["sizem"], flags["sizek" if op in ("spmm", "spgemm") else "sizen"]
+    return Source(_random_matrix(m, n, flags["sizennz"]), True)
+
+
+def _random_matrix(m: int, n: int, nnz: int | None = None) -> str:
     usual = 2 * min(m, n) if max(m, n) > 1000 else m * n // 50  # as rocsparse-bench has it
-    return Source(f"distinct:{m},{n},{flags['sizennz'] or usual}", True)
+    return f"distinct:{m},{n},{nnz or usual}"
+
+
+def _second_matrix(flags: Flags, source: Source) -> dict[str, str]:
+    """csrgemm's B is random, with -n columns, as in rocsparse-bench."""
+    if complex(flags["alpha"]) != 1 or complex(flags["beta"]) not in (0, _NO_FACTOR):
+        raise InputError("csrgemm times C = A B, so --alpha must be 1, and --beta 0 or -99")
+    if source.text == "-":
+        raise InputError("csrgemm reads its file twice, and so cannot take standard input")
+    if source.generated:
+        inner = generate(source.text, TYPES["bool"]).shape[1]
+    else:
+        inner = read_stored(located(source.text), source.reading).tuples.shape[1]
+    return {"times_gen": _random_matrix(inner, flags["sizen"])}
 
 
 def _is_transposed(flags: Flags, function: str) -> bool:
@@ -63,7 +85,7 @@ def _is_transposed(flags: Flags, function: str) -> bool:
     letter = flags["transpose"].upper()
     if letter == "N" or function in CONVERSIONS:
         return False
-    if not function.startswith("csr"):
+    if function not in ("csrmv", "csrmm"):
         raise InputError(f"--transposeA {letter} is for csrmv and csrmm, and not for {function}")
     if letter == "C" and flags["precision"] in "cz":
         raise InputError("spbench times no conjugate transpose; --transposeA T does as much work")
@@ -137,5 +159,8 @@ def case_for(flags: Flags) -> Case:
         )
     if flags["spmv_alg"] is not None:
         note("--spmv_alg chooses nothing here: a back end has one method for each layout")
-    op = "spmv" if function in _PRODUCT_LAYOUTS else {"csrmm": "spmm"}.get(function, function)
-    return Case(op, _source(flags, op), _options(flags, op, function), _setup(flags, op, function))
+    op = _PRODUCTS.get(function, function)
+    source, options = _source(flags, op), _options(flags, op, function)
+    if op == "spgemm":
+        options = replace(options, own=_second_matrix(flags, source))
+    return Case(op, source, options, _setup(flags, op, function))

@@ -22,6 +22,7 @@ _TABLE = {
     ),
     "spmv": (Kind.PRODUCT, "Compute y = alpha A x + beta y, and find the fastest layout."),
     "spmm": (Kind.PRODUCT, "Compute Y = alpha A X + beta Y, for a block X of vectors."),
+    "spgemm": (Kind.PRODUCT, "Compute C = A B, where all three are sparse."),
     "csr2coo": (Kind.CONVERSION, "Expand row pointers into a row index for each entry."),
     "bsr2csr": (Kind.CONVERSION, "Turn BSR into CSR of whole blocks, whose zeros stay."),
     "coo2csr": (Kind.CONVERSION, "Compress sorted row indices into row pointers."),
@@ -53,4 +54,5 @@ FUNCTIONS = {
     else f"spbench.ops.{name}"
     for name, kind in OPERATIONS.items()
 } | {"convert": "spbench.files.commands.functions", "operator": "spbench.ops.operator"}
-"""The module of each public function."""
+FUNCTIONS |= dict.fromkeys(("csr_array", "csc_array"), "spbench.ops.arrays")
+"""The module of each public function and class."""

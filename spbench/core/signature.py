@@ -66,6 +66,8 @@ def values(length: str) -> ArraySpec:
 
 
 CSR = pointers("row_ptr", "rows", "nnz"), indices("col_idx", "nnz", "cols"), values("nnz")
+SECOND = "second_"
+"""The prefix of the arrays of B, in a product of two sparse matrices."""
 COO_INDICES = indices("row_idx", "nnz", "rows"), indices("col_idx", "nnz", "cols")
 
 

@@ -106,6 +106,19 @@ class KernelCall(Request):
     def nnz(self) -> int:
         return self.arguments.nnz
 
+    @property
+    def factors(self) -> tuple[Csr, Csr]:
+        """A and B of spgemm."""
+        arguments, arrays = self.arguments, list(self.arguments.inputs.values())
+        shapes = arguments.shape, (arguments.shape[1], arguments.numbers["second_cols"])
+        a, b = (
+            Csr(shape, pointers, indices, values, arguments.base)
+            for shape, (pointers, indices, values) in zip(
+                shapes, (arrays[:3], arrays[3:]), strict=True
+            )
+        )
+        return a, b
+
     def from_zero_based(self, *arrays: Array) -> Arrays:
         """The output, from a peer's arrays in the order of the signature."""
         arguments, outputs = self.arguments, {}

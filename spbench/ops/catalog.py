@@ -1,5 +1,6 @@
 """The one list of the built-in kernels."""
 
+from dataclasses import replace
 from importlib import import_module
 from itertools import product
 
@@ -20,6 +21,8 @@ from spbench.kernels.compiler.families import (
     CHECK,
     REDUCE,
     SORT,
+    SPGEMM,
+    SPGEMM_NNZ,
     STREAM,
     conversion_family,
     product_family,
@@ -34,10 +37,11 @@ def signature_of(conversion: str) -> Signature:
 
 
 def specs_by_widths() -> list[Spec]:
-    """The kernels that depend on nothing but the index widths. C looks these up by itself."""
+    """The kernels that C looks up by itself, each for every pair of index widths."""
     conversions = [conversion_family(signature_of(name)) for name in CONVERSIONS]
-    families = [CHECK, SORT, *conversions]
-    return [Spec(family, widths=widths) for family in families for widths in WIDTH_PAIRS]
+    kernels = [Spec(family) for family in (CHECK, SORT, *conversions, SPGEMM_NNZ)]
+    kernels += [Spec(SPGEMM, source=TYPES[name]) for name in TYPE_NAMES]
+    return [replace(kernel, widths=widths) for kernel in kernels for widths in WIDTH_PAIRS]
 
 
 def _reductions() -> list[Spec]:

@@ -41,8 +41,8 @@ def scipy_sparse() -> Any:
 
 
 @cache
-def _plain_classes() -> dict[type, str | None]:
-    """Each with the side that it compresses."""
+def plain_classes() -> dict[type, str | None]:
+    """The classes whose arrays are read directly, each with the side that it compresses."""
     sides = {"csr": "rows", "csc": "cols", "coo": None}
     return {
         getattr(scipy_sparse(), f"{layout}_{kind}"): side
@@ -144,7 +144,7 @@ def _as_scipy_coo(matrix: Any) -> Any:
 
 def ready_entries(matrix: Any) -> Entries | None:
     """As `entries_of`, but quicker, for CSR, CSC or COO that needs no conversion."""
-    side = _plain_classes().get(type(matrix), "")
+    side = plain_classes().get(type(matrix), "")
     if side == "" or len(shape := matrix.shape) != 2 or (not side and len(matrix.coords) != 2):
         return None
     values, (first, second) = (
@@ -207,7 +207,7 @@ def is_flagged_canonical(matrix: Any) -> bool:
 
 def canonical_values(matrix: Any) -> Array | None:
     """The values of a matrix that SciPy has flagged as canonical, if a kernel can read them."""
-    if type(matrix) not in _plain_classes() or not is_flagged_canonical(matrix):
+    if type(matrix) not in plain_classes() or not is_flagged_canonical(matrix):
         return None
     values: Array = matrix.data
     if not _is_ready(values, _VALUE_DTYPES) or len(matrix.shape) > 2:

@@ -17,7 +17,7 @@ from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.plan import are_equal
 from spbench.kernels.cpu.product import multiplier
 from spbench.kernels.job import fastest, host_timer
-from spbench.ops import updates
+from spbench.ops import results, updates
 from spbench.ops.calls import checked_threads, require_name
 from spbench.ops.inputs import (
     as_csr,
@@ -30,6 +30,7 @@ from spbench.ops.inputs import (
 from spbench.ops.layouts import LAYOUTS, smallest_side, transposed
 from spbench.ops.other_backends import on_gpu
 from spbench.ops.product import Matrix, as_readable, new_result, product_dtype, scalars
+from spbench.ops.spgemm import spgemm
 
 Apply = Callable[[Array], Array]
 """Multiplies by vectors that have the right shape and type, and are contiguous."""
@@ -206,15 +207,21 @@ class Operator(LinearOperator):  # type: ignore[misc]
     def _matvec(self, x: Array) -> Array:
         return self._apply("spmv", np.asarray(x).reshape(self._vector_shape))
 
-    def _matmat(self, x: Array) -> Array:
+    def _matmat(self, x: Any) -> Any:
+        if scipy_sparse().issparse(x):
+            held, (transposes, conjugates) = self._shared.held, self._form
+            own = held.matrix
+            matrix = results.compressed("csr", own.shape, own.row_ptr, own.col_idx, own.values)
+            matrix = matrix.T if transposes else matrix
+            return spgemm(matrix.conj() if conjugates else matrix, x, threads=held.threads)
         if not isinstance(x, np.ndarray) or x.ndim != 2:
-            raise InputError("an operator multiplies a dense vector, or a dense 2-D block of them")
+            raise InputError("an operator multiplies a vector, a 2-D array or a sparse matrix")
         return self._apply("spmm", x)
 
     def _rmatvec(self, x: Array) -> Array:
         return self._adjoint()._matvec(x)
 
-    def _rmatmat(self, x: Array) -> Array:
+    def _rmatmat(self, x: Any) -> Any:
         return self._adjoint()._matmat(x)
 
     def _transposed(self, conjugates: bool) -> "Operator":

@@ -221,7 +221,7 @@ def _is_usual_out(out: Any, entries: Entries, x: Array, shape: tuple[int, ...]) 
     )
 
 
-def _usual_product(
+def usual_product(
     op: str, matrix: Any, x: Any, alpha: Any, beta: Any, out: Any, threads: int | None
 ) -> Array | None:
     """The short way for CSR and CSC with nothing to convert. Where it gives None, the long
@@ -269,7 +269,7 @@ def multiply(
     threads: int | None,
 ) -> Array:
     if backend == "c" and not logs(BENCH):
-        y = _usual_product(op, given, x, alpha, beta, out, threads)
+        y = usual_product(op, given, x, alpha, beta, out, threads)
         if y is not None:
             return y
     factors, thread_count = checked_factors(alpha, beta, out), checked_threads(threads)

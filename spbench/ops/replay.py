@@ -3,6 +3,7 @@
 import hashlib
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def command(op: str, flags: Mapping[str, Any]) -> str:
     return shlex.join(map(str, words))
 
 
-def log_call(op: str, tuples: Coo, **flags: Any) -> None:
+def saved(tuples: Coo) -> Path:
     """A function's arrays have no file, so they get one in the cache, named for their content."""
     path = entry("replay", digest(tuples)).input_file
     try:
@@ -53,7 +54,11 @@ def log_call(op: str, tuples: Coo, **flags: Any) -> None:
                 np.savez(stream, format="coo", shape=tuples.shape, **arrays)
     except OSError as error:
         log(f"# the input of this call could not be saved: {error}")
-    log(command(op, {"mtx": path, **flags}))
+    return path
+
+
+def log_call(op: str, tuples: Coo, **flags: Any) -> None:
+    log(command(op, {"mtx": saved(tuples), **flags}))
 
 
 def _matrix_of(arguments: Arguments, arrays: Arrays) -> Coo:

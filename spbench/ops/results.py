@@ -19,13 +19,17 @@ def _model(layout: str) -> Any:
     return getattr(scipy_sparse(), f"{layout}_array")((1, 1))
 
 
-def compressed(layout: str, shape: Shape, pointers: Array, indices: Array, values: Array) -> Any:
-    """SciPy's constructor would check the arrays for longer than a small conversion takes."""
+def compressed(
+    layout: str, shape: Shape, pointers: Array, indices: Array, values: Array, kind: Any = None
+) -> Any:
+    """SciPy's constructor would check the arrays for longer than a small conversion takes.
+    `kind` is a subclass of SciPy's array."""
     model = _model(layout)
+    kind = kind or type(model)
     # It also gives both the same type, and copies a short view so that the whole can be freed.
     if pointers.dtype is not indices.dtype or _is_short_view(values):
-        return type(model)((values, indices, pointers), shape, copy=False)
-    result = object.__new__(type(model))
+        return kind((values, indices, pointers), shape, copy=False)
+    result = object.__new__(kind)
     arrays = {"indptr": pointers, "indices": indices, "data": values}
     vars(result).update(arrays, _shape=shape, maxprint=model.maxprint)
     return result

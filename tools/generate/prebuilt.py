@@ -1,6 +1,7 @@
 """Writes the library's generated sources: the prebuilt kernels and the public C functions."""
 
 import re
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from spbench.core.algebra import all_operators
 from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.operations import CONVERSIONS
 from spbench.core.types import TYPES
-from spbench.kernels.compiler.families import CHECK
+from spbench.kernels.compiler.families import CHECK, SPGEMM
 from spbench.kernels.compiler.header import specialise
 from spbench.kernels.compiler.library import C_FLAGS, ISA_FLAGS, ISAS
 from spbench.kernels.compiler.spec import Spec
@@ -52,7 +53,7 @@ def _hash_macros() -> list[str]:
     for spec in specs_by_widths():
         assert spec.widths
         test = f"(ptr) == {spec.widths.ptr} && (index) == {spec.widths.index}"
-        name = spec.family.name
+        name = replace(spec, widths=None).name
         choices[name] = choices.get(name, "") + f"{test} ? {spec.hash:#x}u : "
     return [f"#define HASH_{name}(ptr, index) ({choice}0)" for name, choice in choices.items()]
 
@@ -69,7 +70,9 @@ def _is_common(spec: Spec) -> bool:
     to compile them."""
     if spec.op:
         return spec.op.name in ("plus", "lor") and spec.op.type.name in ("fp64", "bool")
-    return not spec.source or (spec.source.name == "fp64" and spec.widths == WIDTH_PAIRS[0])
+    if not spec.source or spec.family is SPGEMM:
+        return True
+    return spec.source.name == "fp64" and spec.widths == WIDTH_PAIRS[0]
 
 
 def generate(folder: Path, processor: str, kernels: str, native_isa: str) -> None:
@@ -100,6 +103,7 @@ def generate(folder: Path, processor: str, kernels: str, native_isa: str) -> Non
     _write(folder / "kernels.def", *rows)
     _write(folder / "hashes.h", *_hash_macros())
     _write(folder / "check_params.h", Spec(CHECK).layout.declaration())
+    _write(folder / "spgemm_params.h", Spec(SPGEMM).layout.declaration())
     _write(folder / "powers_of_ten.def", *_powers_of_ten())
     _write(folder / "powers_as_doubles.def", *_powers_as_doubles())
     _write(folder / "plain.def", *_plain_functions())

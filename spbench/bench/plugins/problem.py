@@ -7,14 +7,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from spbench.core.errors import InputError, KernelError
-from spbench.core.signature import Arguments, Slot
+from spbench.core.signature import SECOND, Arguments, Slot
 from spbench.core.types import Array, type_of
 
 POISON = 0xA5
 """Fills the outputs before the call that is verified: an earlier call has left its result there."""
 GARBAGE = (POISON, 0xFF, 0x00, 0x3C, POISON, 0xFF)
 """What the outputs hold before each call of a check."""
-_NUMBERS = "ell_width", "block_dim", "nrhs"
+_NUMBERS = "ell_width", "block_dim", "nrhs", "second_cols"
 _CHOICES = "dup", "monoid", "axis", "layout"
 """The numbers and choices that are members of `spbench_problem` under their own names."""
 _LATER_ARRAYS = "x", "alpha", "beta", "y", "col_runs"
@@ -75,11 +75,18 @@ def _described_arrays(arrays: AnyArrays, slots: Mapping[str, Slot | Array]) -> S
     return SimpleNamespace(**arrays, count=counted[0].size if counted else 0, type=type_name)
 
 
+def _of_second(arrays: AnyArrays) -> AnyArrays:
+    return {name.removeprefix(SECOND): arrays[name] for name in arrays if name.startswith(SECOND)}
+
+
 def describe(
     arguments: Arguments, inputs: AnyArrays, outputs: AnyArrays, threads: int
 ) -> SimpleNamespace:
     """The members of `spbench_problem` in spbench.h."""
-    arrays = {**inputs, **outputs}
+    arrays, second = {**inputs, **outputs}, {}
+    if second_slots := _of_second(arguments.inputs):
+        second["second"] = _described_arrays(_of_second(inputs), second_slots)
+        inputs = {name: array for name, array in inputs.items() if not name.startswith(SECOND)}
     return SimpleNamespace(
         op=arguments.signature.name,
         rows=arguments.shape[0],
@@ -91,6 +98,7 @@ def describe(
         input=_described_arrays(inputs, arguments.inputs),
         output=_described_arrays(outputs, arguments.outputs),
         state=None,
+        **second,
         **{name: array for name, array in arrays.items() if name in _LATER_ARRAYS},
         **{name: number for name, number in arguments.numbers.items() if name in _NUMBERS},
         **{name: choice for name, choice in arguments.choices.items() if name in _CHOICES},

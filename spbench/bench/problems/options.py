@@ -70,6 +70,8 @@ class Parameter:
     """The values that `spbench check` gives a plugin."""
     check: Callable[[str], object] | None = None
     """For a parameter that takes text: it raises InputError if the text means nothing."""
+    is_file: bool = False
+    """Whether it names an input, which a suite finds beside itself and no output may replace."""
 
     def value_in(self, options: Options) -> Any:
         return options.own.get(self.name, self.default)

@@ -1,6 +1,7 @@
 """What the runner needs to know of an operation."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from spbench.bench.problems.options import Variant
@@ -10,6 +11,18 @@ from spbench.core.signature import Arguments, Arrays
 from spbench.core.types import Array
 from spbench.kernels.job import Traffic
 from spbench.kernels.requests import Request
+
+
+@dataclass(frozen=True)
+class SparseProduct:
+    """The sizes in C = A B that A does not tell."""
+
+    second_cols: int
+    second_nnz: int
+    nnz: int
+    """The entries of C."""
+    terms: int
+    """The multiplications."""
 
 
 class Problem(Request):
@@ -99,6 +112,10 @@ class Problem(Request):
 
     @property
     def layout_bytes(self) -> int | None:
+        return None
+
+    @property
+    def sparse_product(self) -> SparseProduct | None:
         return None
 
     @property

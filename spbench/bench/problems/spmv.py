@@ -12,7 +12,7 @@ from spbench.bench.problems.product import Operands, ProductProblem
 from spbench.core.errors import InputError, unknown
 from spbench.core.machine import require_memory
 from spbench.core.matrix import Csr
-from spbench.core.types import TYPES, type_of
+from spbench.core.types import TYPES, ValueType, type_of
 from spbench.ops.csr2bsr import LARGEST_SIDE
 from spbench.ops.layouts import LAYOUTS, TYPE_NAMES, smallest_side
 from spbench.ops.orderings import ORDERINGS
@@ -109,19 +109,25 @@ def _variants(matrix: Csr, options: Options) -> tuple[Variant, ...]:
     )
 
 
-def make(operand: Operand, options: Options, nrhs: int | None = None) -> ProductProblem:
-    """The problem is in the first of its variants."""
-    value_type = options.stored or type_of(operand.tuples.values.dtype)
+def factor_type(op: str, operand: Operand, options: Options) -> ValueType:
+    """The type in which a matrix is multiplied. A file's integers are multiplied as fp64."""
+    values = operand.tuples.values
+    value_type = options.stored or type_of(values.dtype)
     if value_type.name not in TYPE_NAMES:
         if options.stored:
-            raise InputError(f"{'spmm' if nrhs else 'spmv'} takes --type {', '.join(TYPE_NAMES)}")
-        value_type = TYPES["fp64"]
+            raise InputError(f"{op} takes --type {', '.join(TYPE_NAMES)}")
+        return TYPES["fp64"]
+    if value_type.kind != "c" and values.dtype.kind == "c" and values.imag.any():
+        raise InputError(f"{operand.name} has complex values, so it needs --type fc32 or fc64")
+    return value_type
+
+
+def make(operand: Operand, options: Options, nrhs: int | None = None) -> ProductProblem:
+    """The problem is in the first of its variants."""
+    value_type = factor_type("spmm" if nrhs else "spmv", operand, options)
     alpha, beta = scalar_in(ALPHA.value_in(options)), scalar_in(BETA.value_in(options))
     if value_type.kind != "c" and (alpha.imag or beta.imag):
         raise InputError("a complex --alpha or --beta needs --type fc32 or fc64")
-    values = operand.tuples.values
-    if value_type.kind != "c" and values.dtype.kind == "c" and values.imag.any():
-        raise InputError(f"{operand.name} has complex values, so it needs --type fc32 or fc64")
     rows, cols = operand.tuples.shape
     size = _BYTES_PER_ELEMENT + _BYTES_PER_FURTHER_VECTOR * ((nrhs or 1) - 1)
     purpose = f"the vectors of a {rows:,} by {cols:,} matrix, with the oracle's,"

@@ -117,6 +117,7 @@ _COLUMNS: dict[str, Callable[[Result], object]] = {
     "N": lambda result: result.matrix.cols,
     "nnz": lambda result: result.matrix.nnz,
     "layout": lambda result: printable(result.layout) or None,
+    "nnz C": lambda result: result.product and f"{result.product.nnz:,}",
     "block": lambda result: result.variant.side or None,
     "reorder": _reorder,
     "bytes": lambda result: result.layout_bytes and size_in_bytes(result.layout_bytes),
@@ -141,7 +142,17 @@ _COLUMNS: dict[str, Callable[[Result], object]] = {
     "value": lambda result: result.value and printable(flat_value(result.value)),
 }
 _OPTIONAL = {"padding", "passes", "speedup", "transfer", "ratio", "interval", "verdict", "value"}
-_OPTIONAL |= {"layout", "block", "reorder", "prepare", "bytes", "convert", "break-even", "cached"}
+_OPTIONAL |= {
+    "nnz C",
+    "layout",
+    "block",
+    "reorder",
+    "prepare",
+    "bytes",
+    "convert",
+    "break-even",
+    "cached",
+}
 
 
 def tabulate(

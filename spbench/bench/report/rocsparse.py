@@ -46,6 +46,8 @@ def _product_shape(result: Result) -> tuple[int, int]:
 
 def flop_count(result: Result) -> int:
     """As rocsparse-bench counts them, which is with the padding. Only a product has any."""
+    if result.product:
+        return 2 * result.product.terms + result.matrix.nnz
     if not result.layout:
         return 0
     length = _product_shape(result)[1 if result.params.get("transpose") else 0]
@@ -77,9 +79,23 @@ def _product_cells(result: Result) -> dict[str, object]:
     cells |= {name: _factor(result.params[name]) for name in ("alpha", "beta")}
     if _function(result) == "csrmv":
         cells["algorithm"] = "default" if result.layout == "csr" else result.layout
-    seconds = result.seconds
-    cells["GFlop/s"] = f"{flop_count(result) / seconds.median / 1e9:.2f}" if seconds else "nan"
-    return cells
+    return cells | {"GFlop/s": _gflops(result)}
+
+
+def _gflops(result: Result) -> str:
+    return f"{flop_count(result) / result.seconds.median / 1e9:.2f}" if result.seconds else "nan"
+
+
+def _sizes(result: Result) -> dict[str, object]:
+    """The cells that come before GB/s."""
+    if not (product := result.product):
+        return _product_cells(result) if result.layout else _conversion_cells(result)
+    a = result.matrix
+    return {
+        **{"transA": "NT", "transB": "NT", "M": a.rows, "N": product.second_cols, "K": a.cols},
+        **{"nnz_A": a.nnz, "nnz_B": product.second_nnz, "nnz_C": product.nnz, "nnz_D": 0},
+        **{"alpha": 1, "beta": "null", "GFlop/s": _gflops(result)},
+    }
 
 
 def _conversion_cells(result: Result) -> dict[str, object]:
@@ -93,14 +109,14 @@ def _conversion_cells(result: Result) -> dict[str, object]:
 def _function(result: Result) -> str:
     """A peer's own layout is one of its algorithms for CSR."""
     if not result.layout:
-        return result.op
+        return "csrgemm" if result.op == "spgemm" else result.op
     return (result.layout if result.layout in LAYOUTS else "csr") + result.op.removeprefix("sp")
 
 
 def _cells(result: Result, defaults: Mapping[str, str]) -> dict[str, object]:
     params, seconds, matrix = {**defaults, **result.params}, result.seconds, result.matrix
     return {
-        **(_product_cells(result) if result.layout else _conversion_cells(result)),
+        **_sizes(result),
         "GB/s": "nan" if result.gbps is None else f"{result.gbps:.2f}",
         "msec": _visible(seconds.median * 1e3) if seconds else "nan",
         "iter": len(seconds.samples) if seconds else 0,

@@ -172,7 +172,7 @@ def _operations(names: list[str]) -> list[str]:
     found: list[str] = []
     for name in map(str.lower, names):
         if name == "all":
-            found += OPERATIONS
+            found += [op for op in OPERATIONS if op != "spgemm"]  # A square can be huge.
         elif name in OPERATIONS:
             found.append(name)
         else:
@@ -249,6 +249,10 @@ def _runs(table: dict[str, Any], folder: Path, flags: Mapping[str, Any]) -> list
         run |= flags | {"plugins": plugins | flags.get("plugins", {})}
         definition_files = [path_from(folder, path) for path in run.get("define", ())]
         run["definitions"] = read_definitions(definition_files)
+        for key in (name for name in run if name in _PARAMETERS and _PARAMETERS[name].is_file):
+            run[key] = [
+                path if path.startswith(PREFIX) else path_from(folder, path) for path in run[key]
+            ]
         ops = _operations(run["op"])
         used = {key for op in ops for key in _swept_keys(op)}
         if stray := (set(run_table) & only_for_some_operations) - used:

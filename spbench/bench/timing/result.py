@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from spbench.bench.problems.options import PLAIN, Variant
+from spbench.bench.problems.problem import SparseProduct
 from spbench.bench.timing.statistics import Positive, Seconds
 from spbench.core.processor import cpu_name
 from spbench.kernels.backends import Role
@@ -118,6 +119,7 @@ class Result:
     skips_input: bool = False
     padding: float | None = None
     layout_bytes: int | None = None
+    product: SparseProduct | None = None
     convert_seconds: float | None = None
     break_even: int | None = None
     break_even_low: int | None = None

@@ -64,6 +64,7 @@ def _new_result(problem: Problem, matrix: MatrixInfo, candidate: Candidate) -> R
     trace(problem.op, matrix=matrix.name, **sizes, **params, backend=backend.name, threads=threads)
     result = Result(problem.op, backend.name, threads, matrix, params, "success")
     result.skips_input, result.floor_version = problem.skips_input, FLOOR_VERSION
+    result.product = problem.sparse_product
     result.role, result.machine = backend.role, describe_machine()
     return result
 

@@ -71,6 +71,20 @@ def product_family(op: str, layout: str) -> Family:
     return Family(f"{op}_{layout}", PRODUCT_MEMBERS, by_widths=True, vectorised=vectorised)
 
 
+_SPGEMM_MEMBERS = (
+    *bare_arrays("const spb_ptr", "row_ptr", "second_row_ptr"),
+    *bare_arrays("const spb_index", "col_idx", "second_col_idx"),
+    *bare_arrays("const void", "values", "second_values"),
+    *bare_arrays("spb_index", "out_col_idx"),
+    *bare_arrays("void", "out_values"),
+    *pointer("out_row_ptr", "spb_ptr *"),
+    *pointer("report", "int64_t *"),
+    *int64("rows", "cols", "second_cols", "nnz", "second_nnz", "most"),
+    *int32("base"),
+)
+SPGEMM_NNZ = Family("spgemm_nnz", _SPGEMM_MEMBERS, by_widths=True, vectorised=False)
+SPGEMM = Family("spgemm", _SPGEMM_MEMBERS, by_widths=True)
+
 _ROW_PTR = arrays("const void", "row_ptr") + int32("ptr_bytes", "base")
 _COL_IDX = arrays("const void", "col_idx") + int32("index_bytes", "base")
 _PRESENT = arrays("uint8_t", "present")

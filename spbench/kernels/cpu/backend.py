@@ -19,6 +19,7 @@ from spbench.kernels.compiler.families import product_family
 from spbench.kernels.compiler.library import check, current_isa
 from spbench.kernels.compiler.lookup import Kernel
 from spbench.kernels.compiler.spec import Spec
+from spbench.kernels.cpu import spgemm
 from spbench.kernels.cpu.build import Builder
 from spbench.kernels.cpu.call import Call, handle_for
 from spbench.kernels.cpu.conversion import aligned_empty, conversion_call
@@ -170,3 +171,12 @@ def _product(request: Product, settings: Settings) -> Job:
     call = Call(Spec(family, source=source, widths=arguments.widths), settings.threads, **block)
     timer, kernel = _timer(call), _kernel_info(call.kernel)
     return updating_job(Job(timer, partial(timer, 1), kernel), y, request.fresh_y)
+
+
+@C.implements("spgemm")
+def _spgemm(request: KernelCall, settings: Settings) -> Job:
+    """Both steps are timed, with the allocation between them, as each peer's are."""
+    a, b = request.factors
+    call = partial(spgemm.multiply, a, b, handle_for(settings.threads))
+    kernel = _kernel_info(spgemm.kernel_for(a.values.dtype, a.widths, current_isa()))
+    return Job(host_timer(call), lambda: call()[0].arrays, kernel, allocates=True)

@@ -92,9 +92,13 @@ def _view(buffer: Buffer) -> Any:
 
 
 def _job(
-    transfers: Transfers, name: str, call: Callable[[], Any], download: Callable[[], Any]
+    transfers: Transfers,
+    name: str,
+    call: Callable[[], Any],
+    download: Callable[[], Any],
+    waits: bool = False,
 ) -> Job:
-    job = device_job(transfers, call, download, KernelInfo(name, "prebuilt"))
+    job = device_job(transfers, call, download, KernelInfo(name, "prebuilt"), waits)
     within = partial(_within, transfers.device)
     return replace(job, run=partial(within, job.run), fetch=partial(within, job.fetch))
 
@@ -275,3 +279,33 @@ def _build(request: Build, settings: Settings) -> Job:
     except UnavailableError as reason:
         warn(f"cusparse runs without CUB's DeviceRadixSort, which may be faster: {reason}")
     return fastest(jobs, lambda job: job.run)
+
+
+@CUSPARSE.implements("spgemm")
+def _spgemm(request: KernelCall, settings: Settings) -> Job:
+    """CuPy's call takes the work space and C from its pool, and waits to learn C's size."""
+    from cupyx.cusparse import spgemm
+
+    factors = [factor.reindexed(factor.widths, 0) for factor in request.factors]
+    transfers = _transfers(settings, factors[0].widths, request.arguments.numbers["out_nnz"])
+
+    def on_device(matrix: Csr) -> Any:
+        arrays = matrix.values, matrix.col_idx, matrix.row_ptr
+        views = tuple(_view(transfers.send(array)) for array in arrays)
+        sent = _modules().sparse.csr_matrix(views, matrix.shape)
+        sent.has_canonical_format = True
+        return sent
+
+    a, b = (_within(transfers.device, on_device, factor) for factor in factors)
+    product: Any = None
+
+    def call() -> None:
+        nonlocal product
+        product = None  # Its memory serves the next one.
+        product = spgemm(a, b)
+
+    def download() -> Arrays:
+        arrays = product.indptr, product.indices, product.data
+        return request.from_zero_based(*(array.get() for array in arrays))
+
+    return replace(_job(transfers, "cusparseSpGEMM", call, download, waits=True), allocates=True)

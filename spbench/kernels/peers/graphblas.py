@@ -307,6 +307,11 @@ def _full(array: Array, columns: int | None) -> Any:
     return copy
 
 
+def _plus_times(value_type: ValueType) -> Any:
+    suffix = value_type.name.upper()
+    return _named(f"PLUS_TIMES_SEMIRING_{suffix}", f"PLUS_TIMES_{suffix}")
+
+
 @GRAPHBLAS.implements("spmv", "spmm")
 def _product(request: Product, settings: Settings) -> Job:
     """Adding the product to a full y is GraphBLAS's fastest way, and a short trial shows whether
@@ -326,7 +331,7 @@ def _product(request: Product, settings: Settings) -> Job:
     everything = (lib.GrB_ALL, rows, *((lib.GrB_ALL, columns) if columns else ()), ffi.NULL)
     descriptor = lib.GrB_DESC_T0 if request.is_by_columns else ffi.NULL
     x, suffix = _full(inputs["x"], columns), value_type.name.upper()
-    semiring = _named(f"PLUS_TIMES_SEMIRING_{suffix}", f"PLUS_TIMES_{suffix}")
+    semiring = _plus_times(value_type)
     start = inputs.get("y", np.zeros(rows * request.nrhs, value_type.dtype))
     first_y = _full(start, columns)
 
@@ -355,3 +360,29 @@ def _product(request: Product, settings: Settings) -> Job:
     return fastest(
         [job_for(True)] if beta else [job_for(True), job_for(False)], lambda job: job.run
     )
+
+
+@GRAPHBLAS.implements("spgemm")
+def _spgemm(request: KernelCall, settings: Settings) -> Job:
+    """GraphBLAS sorts the rows while it multiplies, or afterwards, whichever is faster."""
+    (a, a_arrays), (b, b_arrays) = map(_import, request.factors)
+    shape, value_type = (a_arrays.shape[0], b_arrays.shape[1]), type_of(a_arrays.values.dtype)
+
+    def job_for(sorts_at_once: bool) -> Job:
+        descriptor = ffi.gc(ffi.new("GrB_Descriptor *"), lib.GrB_Descriptor_free)
+        _check(lib.GrB_Descriptor_new(descriptor))
+        _check(lib.GrB_Descriptor_set_INT32(descriptor[0], sorts_at_once, lib.GxB_SORT))
+        semiring = _plus_times(value_type)
+
+        def call() -> Any:
+            c = _new("Matrix", value_type, *shape)
+            _check(lib.GrB_mxm(c[0], ffi.NULL, ffi.NULL, semiring, a[0], b[0], descriptor[0]))
+            _check(lib.GrB_Matrix_wait(c[0], lib.GrB_MATERIALIZE))
+            return c
+
+        def convert(c: Any) -> Arrays:
+            return request.from_zero_based(*_csr_of(c, shape).arrays.values())
+
+        return replace(_job("GrB_mxm", call, convert, settings, a_arrays, b_arrays), allocates=True)
+
+    return fastest([job_for(False), job_for(True)], lambda job: job.run)

@@ -28,6 +28,7 @@ from spbench.kernels.peers.mkl_calls import (
     TRANSPOSED,
     Calls,
     Form,
+    ffi,
     require_success,
     use_threads,
     version,
@@ -221,3 +222,23 @@ def _product(request: Product, settings: Settings) -> Job:
     use_threads(settings.threads)
     mkl.optimize(matrix, form)
     return replace(job, run_conversion=lambda count: sum(optimize_afresh() for _ in range(count)))
+
+
+@MKL.implements("spgemm")
+def _spgemm(request: KernelCall, settings: Settings) -> Job:
+    factors = request.factors
+    mkl = Calls(factors[0].values, factors[0].widths)
+    a, b = map(mkl.create_csr, factors)
+    multiply, order, destroy = map(mkl.function, ("spmm", "order", "destroy"))
+
+    def call() -> Any:
+        out = ffi.new("matrix *")
+        require_success("spmm", multiply(AS_IT_IS, a, b, out))
+        product = ffi.gc(out[0], destroy)
+        require_success("order", order(product))
+        return product
+
+    def convert(product: Any) -> Arrays:
+        return request.from_zero_based(*mkl.export_compressed("csr", product).arrays.values())
+
+    return replace(_job("spmm", call, convert, settings), allocates=True)

@@ -37,6 +37,7 @@ int MKL_Set_Interface_Layer(int layer);
 _FOR_EACH_WIDTH = """
 int mkl_sparse_destroy{suffix}(matrix a);
 int mkl_sparse_order{suffix}(matrix a);
+int mkl_sparse_spmm{suffix}(int operation, matrix a, matrix b, matrix *result);
 int mkl_sparse_optimize{suffix}(matrix a);
 int mkl_sparse_set_mv_hint{suffix}(matrix a, int operation, struct matrix_descr description,
     {index} calls);

@@ -31,6 +31,7 @@ from spbench.kernels.job import (
     updating_job,
 )
 from spbench.kernels.peers import shape_in_blocks
+from spbench.kernels.peers.scipy_spgemm import on_pattern, sorted_product, term_counts
 from spbench.kernels.requests import Build, KernelCall, Product, Reduction
 
 Calls = dict[str, Callable[[], Any]]
@@ -433,3 +434,17 @@ def _product(request: Product, settings: Settings) -> Job:
         add_product(x if alpha == 1 else np.multiply(x, alpha, out=scaled_x), y)
 
     return updating_job(_job({name: call}, lambda _: y), y, request.fresh_y)
+
+
+@SCIPY.implements("spgemm")
+def _spgemm(request: KernelCall, settings: Settings) -> Job:
+    """The entries that SciPy drops are put back outside the clock."""
+    a, b = map(_preferred, request.factors)
+
+    def convert(product: Csr) -> Arrays:
+        is_whole = product.nnz == request.arguments.numbers["out_nnz"]
+        pattern = product if is_whole else term_counts(a, b)
+        values = on_pattern(product, pattern)
+        return request.from_zero_based(pattern.row_ptr, pattern.col_idx, values)
+
+    return replace(_job({"csr_matmat": partial(sorted_product, a, b)}, convert), allocates=True)
