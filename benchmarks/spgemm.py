@@ -1,9 +1,9 @@
 """spgemm on the products that real programs make, as a user calls it, beside its peers.
 
-uv run --group programs --extra mkl --extra graphblas python benchmarks/spgemm.py [FOLDER_OR_FILE...]
+uv run --group programs --extra mkl --extra graphblas python benchmarks/spgemm.py [FOLDER...]
 
-The files' matrices are squared, or multiplied by their transposes. For GraphBLAS and oneMKL only the
-library's own calls are timed, with the sort of the result.
+The files' matrices are squared, or multiplied by their transposes. For GraphBLAS and oneMKL only
+the library's own calls are timed, with the sort of the result.
 """
 
 import sys

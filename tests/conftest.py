@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -31,37 +32,40 @@ ROOT = Path(__file__).parent.parent
 # Many tests start Python, which would otherwise parse every module anew where it may keep none.
 if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
     os.environ["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache" / "bytecode")
-SLOW_FILES = {
-    "test_budget.py",
-    "test_cache.py",
-    "test_check.py",
-    "test_cub.py",
-    "test_definitions.py",
-    "test_docs.py",
-    "test_forking_plugins.py",
-    "test_fuzz.py",
-    "test_gate.py",
-    "test_gpu_plugins.py",
-    "test_gpu_toolchains.py",
-    "test_interrupted_writes.py",
-    "test_outputs.py",
-    "test_plugins.py",
-    "test_pooling.py",
-    "test_preparation.py",
-    "test_shell.py",
-    "test_suite.py",
-}
-"""They start many processes or compilers, or work on large inputs."""
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.name not in SLOW_FILES and "emulated" not in item.name:
+        if not item.get_closest_marker("slow"):
             item.add_marker("quick")
 
 
-@pytest.fixture(params=CPU_ENGINES + GPU_ENGINES, ids=str)
+def _failed_if_unexpected(report):
+    """In CI, SPBENCH_EXPECTED_SKIPS is a pattern for the reasons by which a test may be skipped."""
+    expected = os.environ.get("SPBENCH_EXPECTED_SKIPS")
+    if expected and report.skipped and not re.search(expected, reason := report.longrepr[2]):
+        report.outcome, report.longrepr = "failed", f"CI does not expect this skip. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_unexpected((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_unexpected((yield))
+
+
+def _with_marks(engines):
+    """An emulated GPU compiles each kernel that it runs."""
+    slow = dict.fromkeys(EMULATED, pytest.mark.slow)
+    return [pytest.param(each, marks=slow.get(each.backend, ())) for each in engines]
+
+
+@pytest.fixture(params=_with_marks(CPU_ENGINES + GPU_ENGINES), ids=str)
 def engine(request, monkeypatch) -> Engine:
     """Each of our own back ends, in each configuration that can run here."""
     monkeypatch.setenv("SPBENCH_ISA", request.param.isa)
@@ -72,7 +76,7 @@ def engine(request, monkeypatch) -> Engine:
     return request.param
 
 
-@pytest.fixture(params=GPU_ENGINES, ids=str)
+@pytest.fixture(params=_with_marks(GPU_ENGINES), ids=str)
 def gpu(request, monkeypatch):
     """A user of arrays on a GPU. It is also the one that a call with no `backend=` uses."""
     backend = EMULATED.get(request.param.backend) or BACKENDS[request.param.backend]

@@ -36,6 +36,8 @@ def results(spec, type_name):
 def products(matrix):
     x, y = (np.resize(matrix.data, (size, 11)) for size in matrix.shape[::-1])
     yield "spmm", (spbench.spmm(matrix, x, alpha=0.3), spbench.spmm(matrix.T, y))
+    product = spbench.spgemm(matrix[:300], matrix.T)
+    yield "spgemm", (product.indices, product.data)
     yield "transposed", [spbench.spmv(matrix.T, y[:, 0])]
     forms = matrix, sparse.coo_array(matrix), spbench.csr2sell(matrix)
     yield (

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "cpu/scaling.h"
+#include "cpu/scattered.h"
 
 /* The first item of a group. That of the group after the last is the number of items. */
 SPB_INLINE int64_t group_start(const spb_params *p, int64_t group);
@@ -28,22 +29,10 @@ enum { EAGERNESS = 6 };
 /* How many entries ahead of their use the elements of a scattered x are fetched. */
 enum { X_AHEAD = 128 };
 
-/* Whether fetching x ahead pays: x outgrows the cache, and a sample of neighbouring entries falls
- * on many different lines of it. */
+/* Whether fetching x ahead pays: x outgrows the cache, and the entries fall all over it. */
 static inline bool is_scattered(const spb_params *p, int64_t begin, int64_t end) {
-    enum { SAMPLE = 128 };
-    if (p->cols * p->nrhs * sizeof(spb_value) < CACHED_BYTES || end - begin < SAMPLE)
-        return false;
-    const spb_index *cols = p->col_idx + begin + (end - begin - SAMPLE) / 2;
-    uint8_t seen[1024] = {0};
-    int lines = 0;
-    for (int k = 0; k < SAMPLE; k++) {
-        const uint32_t line = (uint32_t)((spb_offset)cols[k] * sizeof(spb_value) / SPB_LINE);
-        const uint32_t bucket = line * 2654435761u >> 22;
-        lines += !seen[bucket];
-        seen[bucket] = 1;
-    }
-    return lines > SAMPLE / 2;
+    return p->cols * p->nrhs * sizeof(spb_value) >= CACHED_BYTES &&
+           are_scattered(p->col_idx + begin, end - begin, sizeof(spb_value));
 }
 
 /* The column need not be valid, since a prefetch never faults. */

@@ -7,35 +7,38 @@
 /* Where a row has at least one of so many columns, a look at all marks is quicker than a sort. */
 enum { SCANNED_COLUMNS = 4 * KEY_LANES };
 
-typedef enum { LISTED, SCANNED, HASHED } method;
+/* How a row's columns are found. A REGULAR row is as long as the one before it, as in a mesh. Its
+ * columns are listed with a branch for each term, which the CPU then predicts. */
+typedef enum { LISTED, REGULAR, SCANNED, HASHED } method;
 
 /* Adds up a row's terms, and lists its columns unless they are to be scanned for. It returns their
  * number, or stops as soon as a hash table has more than `expected`. */
 SPB_INLINE int64_t sum_row(const spb_params *p, int64_t i, const accumulator *row, int bits,
-                           int64_t expected, method how) {
+                           int64_t expected, method how, bool fetches_ahead) {
     const int64_t base = p->base;
-    const spb_index *col_idx = p->col_idx, *second_cols = p->second_col_idx;
     const spb_value *values = p->values, *second_values = p->second_values;
+    const spb_index *second_cols = p->second_col_idx;
     const spb_ptr *second_ptr = p->second_row_ptr;
     const accumulator table = *row;
     spb_value *sums = table.sums;
     int64_t count = 0;
     for (int64_t k = p->row_ptr[i] - base, end = p->row_ptr[i + 1] - base; k < end; k++) {
+        if (fetches_ahead)
+            fetch_ahead(p, k, sizeof(spb_value));
         const spb_value factor = values[k];
-        const spb_ptr *ends = second_ptr + (col_idx[k] - base);
+        const spb_ptr *ends = second_ptr + (p->col_idx[k] - base);
         for (int64_t t = ends[0] - base, last = ends[1] - base; t < last; t++) {
             const spb_index col = second_cols[t];
             const int64_t slot = how == HASHED ? hashed_slot(&table, bits, table.stamp, col) : col;
-            if (how != SCANNED) {
-                const bool is_new = table.marks[slot] != table.stamp;
-                if (how == LISTED)
-                    ((int32_t *)table.list)[count] = (int32_t)col;
-                else
-                    table.list[count] = col;
-                count += is_new;
-            }
-            table.marks[slot] = table.stamp;
             sums[slot] += times(factor, second_values[t]);
+            if (how == REGULAR && table.marks[slot] == table.stamp)
+                continue;
+            if (how == HASHED)
+                table.list[count] = col;
+            else if (how != SCANNED)
+                ((int32_t *)table.list)[count] = (int32_t)col;
+            count += how != SCANNED && table.marks[slot] != table.stamp;
+            table.marks[slot] = table.stamp;
             if (how == HASHED && count > expected)
                 return count;
         }
@@ -73,9 +76,8 @@ static int by_column(const void *one, const void *other) {
 }
 
 /* Leaves the sorted columns of a hash table in `out`. */
-static void sort_hashed(const spb_params *p, const accumulator *row, int64_t count,
-                        spb_index *out) {
-    if (p->second_cols >= INT32_MAX) {
+static void sort_hashed(int64_t cols, const accumulator *row, int64_t count, spb_index *out) {
+    if (cols >= INT32_MAX) {
         qsort(memcpy(out, row->list, count * sizeof *out), count, sizeof *out, by_column);
         return;
     }
@@ -89,10 +91,10 @@ static void sort_hashed(const spb_params *p, const accumulator *row, int64_t cou
 
 /* Returns false if the row has not the length that the pointers give it. */
 SPB_INLINE bool make_row(const spb_params *p, int64_t i, accumulator *row, int64_t expected,
-                         method how, bool *has_zeros) {
+                         method how, bool fetches_ahead, bool *has_zeros) {
     const int bits = how == HASHED ? bits_for(expected) : 0;
     const uint32_t stamp = next_stamp(row);
-    int64_t count = sum_row(p, i, row, bits, expected, how);
+    int64_t count = sum_row(p, i, row, bits, expected, how, fetches_ahead);
     if (how == SCANNED)
         count = scan_marks(row);
     if (count != expected)
@@ -101,10 +103,10 @@ SPB_INLINE bool make_row(const spb_params *p, int64_t i, accumulator *row, int64
     spb_value *out_values = (spb_value *)p->out_values + (p->out_row_ptr[i] - p->base);
     spb_value *sums = row->sums;
     int32_t *keys = (int32_t *)row->list;
-    if (how == LISTED)
+    if (how == LISTED || how == REGULAR)
         sort_keys(keys, count);
     else if (how == HASHED)
-        sort_hashed(p, row, count, out_cols);
+        sort_hashed(p->second_cols, row, count, out_cols);
     bool is_any_zero = false;
     for (int64_t k = 0; k < count; k++) {
         const int64_t slot = how == HASHED ? hashed_slot(row, bits, stamp, out_cols[k]) : keys[k];
@@ -119,11 +121,9 @@ SPB_INLINE bool make_row(const spb_params *p, int64_t i, accumulator *row, int64
     return true;
 }
 
-static void rows_task(void *context, int64_t task, int worker) {
-    spgemm_job *job = context;
-    const spb_params copy = *job->p, *p = &copy; /* No store can change a copy. */
+SPB_INLINE void make_rows(spgemm_job *job, const spb_params *p, int64_t task, int worker) {
     accumulator *row = &job->accumulators[worker];
-    const bool is_dense = job->is_dense;
+    const bool is_dense = job->is_dense, fetches_ahead = job->fetches_ahead;
     bool has_zeros = false, is_valid = !RAISED(job->is_invalid);
     const int64_t last = share_of_rows(p->row_ptr, p->rows, job->tasks, task + 1);
     for (int64_t i = share_of_rows(p->row_ptr, p->rows, job->tasks, task); i < last && is_valid;
@@ -135,16 +135,22 @@ static void rows_task(void *context, int64_t task, int worker) {
             return;
         }
         if (!is_dense)
-            is_valid = make_row(p, i, row, count, HASHED, &has_zeros);
+            is_valid = make_row(p, i, row, count, HASHED, fetches_ahead, &has_zeros);
         else if (count * SCANNED_COLUMNS >= p->second_cols)
-            is_valid = make_row(p, i, row, count, SCANNED, &has_zeros);
+            is_valid = make_row(p, i, row, count, SCANNED, fetches_ahead, &has_zeros);
+        else if (i && count == p->out_row_ptr[i] - p->out_row_ptr[i - 1] && !fetches_ahead)
+            is_valid = make_row(p, i, row, count, REGULAR, false, &has_zeros);
         else
-            is_valid = make_row(p, i, row, count, LISTED, &has_zeros);
+            is_valid = make_row(p, i, row, count, LISTED, fetches_ahead, &has_zeros);
     }
     if (!is_valid)
         RAISE(job->is_invalid);
     if (has_zeros)
         RAISE(job->has_zeros);
+}
+
+static void rows_task(void *context, int64_t task, int worker) {
+    WITH_KNOWN_BASE(make_rows, context, task, worker);
 }
 
 spbench_status SPB_ENTRY(const spb_handle *handle, const void *params) {

@@ -7,11 +7,14 @@
 #pragma once
 
 #include "cpu/moving.h"
+#include "cpu/scattered.h"
 
 /* Dense accumulators may together take this much, or as much as the inputs take. */
 enum { DENSE_BYTES = 64 << 20 };
 /* Clearing a dense accumulator must not take longer than the product. */
 enum { DENSE_COLUMNS_PER_TERM = 16 };
+/* What a core keeps near. Beyond it, scattered accesses wait for memory. */
+enum { NEAR_BYTES = 2 << 20 };
 enum { SLOTS_PER_ENTRY = 4, LEAST_SLOTS = 1024 };
 /* Rows differ much in their work, so each thread gets many tasks. */
 enum { TASKS_PER_WORKER = 64 };
@@ -31,9 +34,20 @@ typedef struct {
     const spb_params *p;
     int64_t tasks, entries;
     int workers;
-    bool is_dense, lacks_memory, is_invalid, has_zeros;
+    bool is_dense, fetches_ahead, lacks_memory, is_invalid, has_zeros;
     accumulator *accumulators;
 } spgemm_job;
+
+/* Calls `function` with a copy of the parameters, which no store can change. The compiler knows its
+ * base, which shortens the way to each row of B. */
+#define WITH_KNOWN_BASE(function, job, ...)                                                        \
+    do {                                                                                           \
+        spb_params copy = *((spgemm_job *)(job))->p;                                               \
+        if (copy.base == 0)                                                                        \
+            copy.base = 0, function(job, &copy, __VA_ARGS__);                                      \
+        else                                                                                       \
+            copy.base = 1, function(job, &copy, __VA_ARGS__);                                      \
+    } while (0)
 
 static bool reserve(accumulator *row, int64_t slots, bool is_dense, size_t value_bytes) {
     if (slots <= row->slots)
@@ -79,18 +93,41 @@ SPB_INLINE int64_t hashed_slot(const accumulator *row, int bits, uint32_t stamp,
     return slot;
 }
 
+/* Fetches the rows of B that later entries of A name, and the pointers of yet later ones. */
+SPB_INLINE void fetch_ahead(const spb_params *p, int64_t k, size_t value_bytes) {
+    enum { ROWS_AHEAD = 8, POINTERS_AHEAD = 24 };
+    if (k + POINTERS_AHEAD >= p->nnz)
+        return;
+    __builtin_prefetch(p->second_row_ptr + p->col_idx[k + POINTERS_AHEAD] - p->base);
+    const int64_t start = p->second_row_ptr[p->col_idx[k + ROWS_AHEAD] - p->base] - p->base;
+    __builtin_prefetch(p->second_col_idx + start);
+    if (value_bytes)
+        __builtin_prefetch((const char *)p->second_values + start * value_bytes);
+}
+
+static bool suits_dense(const spb_params *p, int workers, double terms, size_t value_bytes) {
+    const size_t slot_bytes = sizeof(uint32_t) + value_bytes;
+    const double bytes = (double)p->second_cols * slot_bytes;
+    const double input_bytes = (double)(p->nnz + p->second_nnz) * (sizeof(spb_index) + value_bytes);
+    if (p->second_cols >= INT32_MAX - SPARE_SLOTS ||
+        p->second_cols > DENSE_COLUMNS_PER_TERM * terms + LEAST_SLOTS ||
+        workers * bytes > SPB_MAX(DENSE_BYTES, input_bytes))
+        return false;
+    /* A short row's hash table stays in the cache. */
+    return bytes <= NEAR_BYTES || terms > (double)LEAST_SLOTS * p->rows ||
+           !are_scattered(p->second_col_idx, p->second_nnz, slot_bytes);
+}
+
 static spbench_status run_rows(const spb_handle *handle, spgemm_job *job, spb_task task,
                                size_t value_bytes) {
     const spb_params *p = job->p;
     /* An estimate, as if all rows of B were equally long. */
     const double terms = (double)p->nnz * (1 + (double)p->second_nnz / SPB_MAX(p->cols, 1));
-    const size_t entry_bytes = sizeof(spb_index) + value_bytes;
     job->workers = spb_workers(handle, (int64_t)SPB_MIN(16 * (terms + p->rows), 1e15));
     job->tasks = job->workers == 1 ? 1 : SPB_MIN(TASKS_PER_WORKER * job->workers, p->rows);
-    const double dense_bytes = (double)job->workers * p->second_cols * (4 + value_bytes);
-    job->is_dense = p->second_cols < INT32_MAX - SPARE_SLOTS &&
-                    p->second_cols <= DENSE_COLUMNS_PER_TERM * terms + LEAST_SLOTS &&
-                    dense_bytes <= SPB_MAX(DENSE_BYTES, (p->nnz + p->second_nnz) * entry_bytes);
+    job->is_dense = suits_dense(p, job->workers, terms, value_bytes);
+    job->fetches_ahead = p->second_nnz * (sizeof(spb_index) + value_bytes) > NEAR_BYTES &&
+                         are_scattered(p->col_idx, p->nnz, sizeof(spb_ptr));
     if (!(job->accumulators = allocate(job->workers * sizeof(accumulator))))
         return spbench_status_memory_error;
     memset(job->accumulators, 0, job->workers * sizeof(accumulator));

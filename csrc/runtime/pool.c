@@ -14,6 +14,10 @@
  * and below the pause that the runner leaves between back ends. On a virtual machine, waking a
  * thread can cost its caller 100 microseconds. */
 enum { AWAKE_NANOSECONDS = 500000 };
+/* A thread that has lost its core for so long shares it with one that does not give way, such as
+ * OpenBLAS's, which spin for a tenth of a second after each call. It then sleeps between batches
+ * for a while: a thread that is woken gets the core at once, and one that has yielded does not. */
+enum { DISPLACED_NANOSECONDS = 1000000, CROWDED_NANOSECONDS = 200000000 };
 
 /* Its tasks are cut into shares. A worker takes its own first, and then helps with the others'. */
 typedef struct {
@@ -29,6 +33,9 @@ enum { IDLE, OFFERED, WORKING };
 typedef struct {
     _Alignas(SPB_LONGEST_LINE) atomic_int state;
     atomic_bool asleep;
+    int64_t crowded_until;
+    pthread_t thread;
+    int avoided; /* the core that the thread is kept off, or -1 */
     pthread_mutex_t lock;
     pthread_cond_t wake;
     _Alignas(SPB_LONGEST_LINE) _Atomic int64_t next; /* task of its share */
@@ -64,11 +71,15 @@ static void drain(const batch *work, int worker) {
 }
 
 static void await_offer(mailbox *box) {
-    int64_t deadline = now() + AWAKE_NANOSECONDS;
-    for (int spins = 0; now() < deadline; spins++) {
+    int64_t time = now();
+    const int64_t deadline = time < box->crowded_until ? time : time + AWAKE_NANOSECONDS;
+    for (int spins = 0; time < deadline; spins++) {
         if (box->state == OFFERED)
             return;
         relax(spins);
+        const int64_t before = time;
+        if ((time = now()) - before > DISPLACED_NANOSECONDS)
+            box->crowded_until = time + CROWDED_NANOSECONDS;
     }
     pthread_mutex_lock(&box->lock);
     box->asleep = true;
@@ -128,10 +139,10 @@ static void grow(int threads) {
         box->asleep = false;
         pthread_mutex_init(&box->lock, NULL);
         pthread_cond_init(&box->wake, NULL);
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, serve, box))
+        box->avoided = -1;
+        if (pthread_create(&box->thread, NULL, serve, box))
             break;
-        pthread_detach(thread);
+        pthread_detach(box->thread);
         pool.threads++;
     }
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
@@ -154,17 +165,43 @@ int spb_usable_cores(void) {
     return (int)SPB_MAX(1, sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+#ifdef __linux__
+/* Linux wakes a thread on its caller's core if no core is idle, as while BLAS's threads spin. The
+ * two would then take turns there, so any other core serves a helper better. */
+static void keep_off_own_core(mailbox *box) {
+    const int core = sched_getcpu();
+    cpu_set_t others;
+    if (core < 0 || box->avoided == core || sched_getaffinity(0, sizeof others, &others))
+        return;
+    CPU_CLR(core, &others);
+    pthread_setaffinity_np(box->thread, sizeof others, &others);
+    box->avoided = core;
+}
+
+static void allow_own_core(mailbox *box) {
+    cpu_set_t all;
+    if (box->avoided >= 0 && !sched_getaffinity(0, sizeof all, &all))
+        pthread_setaffinity_np(box->thread, sizeof all, &all);
+    box->avoided = -1;
+}
+#else
+#define keep_off_own_core(box) ((void)0)
+#define allow_own_core(box) ((void)0)
+#endif
+
 /* A helper that has lost its core gets this one only if the caller sleeps. */
-static void await_idle(const mailbox *box) {
+static void await_idle(mailbox *box) {
     enum { PATIENCE_NANOSECONDS = 200000, NAP_NANOSECONDS = 20000 };
     if (box->state == IDLE)
         return;
     const int64_t deadline = now() + PATIENCE_NANOSECONDS;
     for (unsigned spins = 0; box->state != IDLE; spins++) {
-        if (now() < deadline)
+        if (now() < deadline) {
             relax(spins % 64);
-        else
+        } else {
+            allow_own_core(box);
             nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+        }
     }
 }
 
@@ -195,6 +232,8 @@ static void run(int workers, int64_t count, spb_task task, void *context, bool i
     if (pool.threads < helpers)
         grow(helpers);
     helpers = SPB_MIN(helpers, pool.threads);
+    for (int helper = 1; helper <= helpers; helper++)
+        keep_off_own_core(&pool.boxes[helper]);
     batch work = {task, context, count, in_order ? 1 : helpers + 1, helpers};
     for (int share = 0; share < work.shares; share++)
         atomic_store_explicit(&pool.boxes[share].next, spb_split(count, work.shares, share),

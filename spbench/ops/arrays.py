@@ -18,8 +18,9 @@ from spbench.ops.reduce import reduce
 from spbench.ops.spgemm import checked_product
 
 _FLOATS = frozenset(map(np.dtype, "fdFD"))
-_LEAST_TERMS = 40_000
-"""SciPy multiplies by dense vectors, or sums, so many terms before a call of ours has paid off."""
+_LEAST_TERMS = 250_000
+"""A product with dense vectors, or a sum, needs so many terms. With fewer, a second thread costs a
+program more than it saves: it takes a core from BLAS, and leaves results in that core's cache."""
 _LEAST_ENTRIES = 500
 """The same for a conversion, and for a product of two sparse matrices."""
 
@@ -39,12 +40,15 @@ def _made(layout: str, stored: Csr) -> Any:
 
 
 def _times_dense(matrix: Any, x: Any) -> Any:
-    if not 0 < x.ndim < 3 or not {matrix.dtype, x.dtype} <= _FLOATS:
+    if not 0 < x.ndim < 3 or not x.size or not {matrix.dtype, x.dtype} <= _FLOATS:
         return None
     if np.result_type(matrix.dtype, x.dtype) != matrix.dtype:
         return None
-    op, x = "spmv" if x.ndim == 1 else "spmm", np.ascontiguousarray(x, matrix.dtype)
-    return usual_product(op, matrix, x, 1, 0, None, None)
+    x = np.ascontiguousarray(x, matrix.dtype)
+    if x.size > len(x):
+        return usual_product("spmm", matrix, x, 1, 0, None, None)
+    y = usual_product("spmv", matrix, x.ravel(), 1, 0, None, None)
+    return y if y is None or x.ndim == 1 else y[:, None]  # SciPy's solvers pass one column.
 
 
 def _times_sparse(left: Any, right: Any) -> Any:
@@ -56,7 +60,7 @@ def _times_sparse(left: Any, right: Any) -> Any:
     if a.nnz + right.nnz < _LEAST_ENTRIES:
         return None
     if right.format != left.format:
-        right = (csr_array if right.format == "csr" else csc_array)(right).asformat(left.format)
+        right = (_adopted(right) if right.format in ("csr", "csc") else right).asformat(left.format)
     if not (b := _stored(right)):
         return None
     stored, has_zeros = checked_product(*((a, b) if left.format == "csr" else (b, a)), None)
@@ -134,9 +138,9 @@ class csc_array(_Accelerated, sparse.csc_array):  # type: ignore[misc]
 
 
 def _adopted(matrix: Any) -> Any:
-    """A new matrix of SciPy's as one of ours, so that its own products are accelerated too."""
-    matrix.__class__ = csr_array if matrix.format == "csr" else csc_array
-    return matrix
+    """SciPy's CSR or CSC as one of ours, with the same arrays."""
+    kind = csr_array if matrix.format == "csr" else csc_array
+    return matrix if isinstance(matrix, kind) else kind(matrix)
 
 
 plain_classes().update({csr_array: "rows", csc_array: "cols"})

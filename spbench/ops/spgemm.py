@@ -30,7 +30,7 @@ from spbench.kernels.cpu.check import require, require_pointers
 from spbench.kernels.cpu.spgemm import count_entries, multiply
 from spbench.ops import other_backends, replay, results
 from spbench.ops.calls import checked_threads
-from spbench.ops.inputs import as_csr, as_factors, holds_bool, scipy_sparse
+from spbench.ops.inputs import as_csr, as_factors, scipy_sparse
 from spbench.ops.product import product_dtype
 
 if TYPE_CHECKING:
@@ -63,6 +63,8 @@ def arguments_of(a: Csr, b: Csr, entries: int) -> Arguments:
 
 def with_common_widths(a: Csr, b: Csr, entries: int = 0) -> tuple[Csr, Csr]:
     """Wide enough for both, and for a product with so many entries."""
+    if not entries and a.row_ptr.dtype is b.row_ptr.dtype and a.col_idx.dtype is b.col_idx.dtype:
+        return a, b
     least = choose_widths((max(a.shape), b.shape[1]), entries, a.base)
     index = max(a.widths.index, b.widths.index, least.index)
     widths = replace(least, ptr=max(a.widths.ptr, b.widths.ptr, least.ptr, index), index=index)
@@ -79,7 +81,9 @@ def checked_product(a: Csr, b: Csr, threads: int | None) -> tuple[Csr, bool]:
 
 
 def _factor(matrix: Any, dtype: np.dtype[Any], canonical: bool, threads: int | None) -> Csr:
-    csr = as_csr(matrix, threads, canonical or holds_bool(matrix), dtype)
+    csr = as_csr(matrix, threads, canonical or matrix.dtype.kind == "b", dtype)
+    if csr.values.dtype is dtype:
+        return csr
     return replace(csr, values=as_factors(csr.values, dtype, "the matrix"))
 
 
@@ -98,7 +102,7 @@ def spgemm(a: Any, b: Any, *, backend: str = "c", threads: int | None = None) ->
     """
     trace("spgemm", **locals())
     for matrix in (a, b):
-        if not scipy_sparse().issparse(matrix) or matrix.ndim != 2:
+        if not scipy_sparse().issparse(matrix) or len(matrix.shape) != 2:
             raise InputError(
                 f"spgemm takes two 2-D SciPy sparse matrices, and got {type(matrix).__name__}; "
                 "spmv and spmm multiply by dense arrays"

@@ -70,6 +70,24 @@ static void converts_to_bsr_and_back(spbench_handle handle) {
     assert(HOLDS(spread, 1, 0, 2, 0, 0, 0, 0, 0, 0, 3, 0, 0));
 }
 
+static void multiplies_in_two_steps(spbench_handle handle) {
+    int32_t pointers[4], cols[3];
+    float sums[3];
+    int64_t count;
+    assert(spbench_spgemm_nnz_i32_i32(handle, row_ptr, col_idx, row_ptr, col_idx, 3, 3, 3, 3, 3,
+                                      pointers, &count, 1) == 0);
+    assert(count == 3 && HOLDS(pointers, 1, 4, 4, 4));
+#define SECOND_STEP(type, pointers)                                                                \
+    spbench_spgemm_i32_i32(handle, row_ptr, col_idx, values, row_ptr, col_idx, values, 3, 3, 3, 3, \
+                           3, type, pointers, 3, cols, sums, 1)
+    assert(SECOND_STEP("fp32", pointers) == 0);
+    assert(HOLDS(cols, 1, 2, 3) && HOLDS(sums, 1, 6, 2));
+    assert(SECOND_STEP("fp32", row_ptr) == spbench_status_invalid_value);
+    assert(SECOND_STEP("int8", pointers) == spbench_status_not_implemented);
+    assert(spbench_spgemm_nnz_i32_i32(handle, row_ptr, col_idx, row_ptr, col_idx, 3, 3, 3, 3, 2,
+                                      pointers, &count, 1) == 7);
+}
+
 int main(void) {
     spbench_handle handle;
     assert(spbench_create_handle(NULL) == spbench_status_invalid_pointer);
@@ -99,6 +117,7 @@ int main(void) {
     sorts_and_transposes(handle);
     converts_to_ell_and_back(handle);
     converts_to_bsr_and_back(handle);
+    multiplies_in_two_steps(handle);
 
     assert(!strcmp(spbench_status_name(8), "arch_mismatch"));
     assert(spbench_destroy_handle(NULL) == spbench_status_invalid_handle);

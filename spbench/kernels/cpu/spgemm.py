@@ -49,7 +49,7 @@ def count_entries(a: Csr, b: Csr, handle: Any) -> tuple[int, Array | None]:
     entry_bytes, most = a.col_idx.itemsize + a.values.itemsize, _SMALL_RESULT
     if a.shape[0] * b.shape[1] > most:
         most = 2 * usable_bytes() // entry_bytes  # Counting all of a far larger one would be slow.
-    row_ptr, report = np.empty_like(a.row_ptr), np.zeros(1, np.int64)
+    row_ptr, report = np.empty(len(a.row_ptr), a.row_ptr.dtype), np.zeros(1, np.int64)
     status = _counter(a.widths, current_isa())(handle, *_arguments(a, b, row_ptr, report), most)
     count = report.item()
     if count > most:
