@@ -15,7 +15,7 @@ from scipy import sparse
 
 import spbench
 
-TARGETS = {1_000: 0.8, 100_000: 0.9, 10_000_000: 1.5}
+TARGETS = {1_000: 1.2, 100_000: 0.9, 10_000_000: 1.5}
 ROUNDS, ROUND_SECONDS = 7, 0.01
 BLOCK = 2
 

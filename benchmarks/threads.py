@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from scipy import sparse
 from solvers import medians
 from standard import heading, row, tuples_of
 
@@ -91,6 +92,7 @@ def jobs(spec, folder):
     rows, cols, values, shape = tuples.rows, tuples.cols, tuples.values, tuples.shape
     matrix = spbench.build(rows, cols, values, shape)
     x, y = np.ones((shape[1], 8)), np.empty((shape[0], 8))
+    tridiagonal = sparse.diags_array([1.0, 2, 1], offsets=[-1, 0, 1], shape=(shape[1],) * 2).tocsr()
     spbench.write(source := folder / "input.mtx", matrix)
 
     def with_threads(*call, **keywords):
@@ -103,6 +105,7 @@ def jobs(spec, folder):
     yield "build", with_threads(spbench.build, rows, cols, values, shape)
     yield "plan", with_plan
     yield "spmm", with_threads(spbench.spmm, matrix, x, out=y)
+    yield "spgemm", with_threads(spbench.spgemm, matrix, tridiagonal)
     yield "read", lambda threads: partial(read_stored, source, Reading(threads=threads))
     yield "convert", with_threads(converted, source, folder / "output.npz", layout="csc")
     yield "convert, in order", with_threads(converted, source, folder / "output.npz")

@@ -12,7 +12,7 @@ from typing import Any
 
 from spbench.core.operations import FUNCTIONS
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = sorted(FUNCTIONS)
 
 

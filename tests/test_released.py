@@ -64,6 +64,7 @@ def answers(results):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted((KEPT / "matrices").iterdir()), ids=lambda path: path.name)
 def test_a_written_matrix_opens(path, spb):
     shape, dtype, entries = MATRICES[path.name.partition(".")[0].partition("-")[0]]
@@ -75,6 +76,7 @@ def test_a_written_matrix_opens(path, spb):
         assert comment in spb("convert", path, "-").stdout
 
 
+@pytest.mark.slow
 def test_a_suite_gives_the_same_cases_and_answers(kept, spb):
     spb("suite", SUITE, "--json", "new.json")
     old, new = results_in("results.json"), results_in("new.json")
@@ -86,6 +88,7 @@ def test_a_suite_gives_the_same_cases_and_answers(kept, spb):
     assert len(compared) >= len(on_one_thread) > 0
 
 
+@pytest.mark.slow
 def test_a_result_file_opens_whole(kept, spb):
     old = results_in("results.json")
     run = spb("suite", SUITE, "--json=results.json", "--resume")
@@ -93,11 +96,13 @@ def test_a_result_file_opens_whole(kept, spb):
     assert includes(by_case(results_in("results.1.json")), by_case(old))
 
 
+@pytest.mark.slow
 def test_a_result_file_renders(kept, spb):
     spb("report", "results.json", "-o", "report.html")
     assert "uniform:8,8,20" in (kept / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_an_unfinished_journal_opens_whole(kept, spb):
     lines = (kept / "unfinished.json.journal").read_text().splitlines()
     finished = [result for line in lines for result in json.loads(line)]
@@ -115,6 +120,7 @@ def test_a_c_plugin_runs(kept, results, op, value):
     assert (result["backend"], result["verified"], result["value"]) == ("old", True, value)
 
 
+@pytest.mark.slow
 def test_a_python_plugin_runs_every_operation(kept, results):
     lines = 'matrices = "input.mtx"', 'plugins.old = "plugin.py"', 'axis = "rows"', "iters = 1"
     (kept / "all.toml").write_text("\n".join(lines))

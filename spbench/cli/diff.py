@@ -62,7 +62,9 @@ def _lines(comparison: Comparison) -> list[str]:
     if found is None:
         lines = [f"{both} differ in shape: {_shape(left)} against {_shape(right)}."]
         if left.stored.batches.shape == right.stored.batches.shape[::-1]:
-            lines.append("One may be the transpose of the other; convert --transpose turns it.")
+            lines.append(
+                "One may be the transpose of the other; convert --transpose transposes it."
+            )
         return lines
     if found.first:
         lines = [f"{both} differ at {found.count:,} of {counted(found.positions, 'position')}."]

@@ -185,14 +185,15 @@ def command_for(op: str) -> click.Command:
         backends += [options.device_option]
     command.add_options("Options", map(options.option_for, declared.parameters))
     command.add_options("The matrix", options.MATRIX_OPTIONS)
-    command.add_options(READING_HEADING, READING_OPTIONS)
-    command.add_options("Types", types)
     command.add_options("Back ends", backends)
-    command.add_options("Timing", options.TIMING_OPTIONS)
-    command.add_options(options.GATE_HEADING, options.GATE_OPTIONS)
     command.add_options("Output", options.OUTPUT_OPTIONS)
     if op == "reduce":
         command.add_options("Output", [_TABLE_OPTION])
+    command.add_options("Types", types)
+    command.add_options("Timing", options.TIMING_OPTIONS)
+    command.add_options(options.GATE_HEADING, options.GATE_OPTIONS)
+    command.add_options(READING_HEADING, READING_OPTIONS)
+    if op == "reduce":
         command.add_options(f"{LIMITS_HEADING}, with --table", LIMITS_OPTIONS)
     command.hide_options(_unused_flags(declared))
     return command

@@ -124,7 +124,7 @@ MATRIX_OPTIONS = [
         shell_complete=completing(FORMS),
         multiple=True,
         help=f"Generate a matrix: {', '.join(FORMS.values())}. Repeatable. "
-        "With neither --mtx nor --gen, a matrix of about two million entries is generated.",
+        "With neither --mtx nor --gen, a default matrix is generated.",
     ),
     click.option(
         "--seed",

@@ -14,7 +14,7 @@ _TABLE = {
     "build": (Kind.ALGEBRA, "Turn tuples into sorted CSR, combining duplicates in input order."),
     "rebuild": (
         Kind.ALGEBRA,
-        "Fold new values into a plan of the same tuples, as a Newton step does.",
+        "Assemble a matrix again from a plan, when only its values have changed.",
     ),
     "reduce": (
         Kind.ALGEBRA,

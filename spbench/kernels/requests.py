@@ -131,7 +131,7 @@ class KernelCall(Request):
 
 
 class Product(KernelCall):
-    """y = alpha A x + beta y, for spmv or spmm. Blocks of vectors are flat, and lie by rows."""
+    """y = alpha A x + beta y, for spmv or spmm. Blocks of vectors are flat, and stored by rows."""
 
     @property
     def layout(self) -> str:

@@ -75,7 +75,7 @@ def _bsr_matrix(matrix: Any, handle: Any) -> Matrix:
 
 
 def _for_one_vector(matrix: Any, handle: Any) -> Matrix | None:
-    """The matrix as it lies, if it is in one of the layouts that only spmv has."""
+    """The matrix without conversion, if it is in one of the layouts that only spmv has."""
     if isinstance(matrix, Sell):
         return Matrix("sell", matrix.shape, matrix.checked_arrays, {"steps": len(matrix.col_runs)})
     if isinstance(matrix, tuple):

@@ -1,4 +1,4 @@
-"""reduce: the stored entries folded with a monoid. It takes CSR, CSC and COO as they lie."""
+"""reduce: the stored entries folded with a monoid. CSR, CSC and COO need no conversion."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -81,7 +81,7 @@ def _axis_name(axis: Any) -> str:
 
 
 def _can_stay(entries: Entries, plan: _Plan, axis: str, is_flagged: bool, handle: Any) -> bool:
-    """Whether the kernel can take the entries as they lie, with no sort and no merge."""
+    """Whether the kernel can take the entries as they are, with no sort and no merge."""
     is_csr = entries.compressed == "rows"
     if plan.needs_row_order and not is_csr:
         return False

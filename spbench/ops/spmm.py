@@ -25,8 +25,8 @@ def spmm(
     """Return `alpha * matrix @ x + beta * out`, for a SciPy sparse matrix and a dense 2-D `x`.
 
     The result is stored by rows, and is written to `out` if that is given. CSR and CSC (and so
-    `csr.T`) are read as they lie, and so is an `x` that is stored by rows. Any other is first
-    converted. Integers are multiplied as float64.
+    `csr.T`) are read without conversion, and so is an `x` that is stored by rows. Any other is
+    converted first. Integers are multiplied as float64.
     """
     trace("spmm", **locals())
     return multiply("spmm", matrix, x, alpha, beta, out, backend, threads)

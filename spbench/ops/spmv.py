@@ -26,7 +26,7 @@ def spmv(
     """Return `alpha * matrix @ x + beta * out`, which is written to `out` if that is given.
 
     The matrix is a SciPy sparse matrix, or what `csr2ell` or `csr2sell` returns. CSR, CSC (and so
-    `csr.T`), BSR with square blocks and COO in row order are read as they lie. Any other is first
+    `csr.T`), BSR with square blocks and COO in row order need no conversion. Any other is first
     converted to CSR. Integers are multiplied as float64. For many products, see `operator`.
     """
     trace("spmv", **locals())

@@ -55,18 +55,20 @@ def finds_and_replays(check, path, op, *phrases):
     return spbench.read(replay[-1])
 
 
+@pytest.mark.slow
 def test_the_examples_pass(check, c_plugin, cpp_plugin, tmp_path):
     paths = {"in_c": c_plugin("good"), "cpp": cpp_plugin(), "python": EXAMPLES / "kernels.py"}
     output = check(*(f"--plugin={name}={path}" for name, path in paths.items()), code=0)
     lines = dict(line.split(": ") for line in output.splitlines())
     kernels = ["in_c, reduce", "in_c, csr2coo", "cpp, coosort", "python, build", "python, rebuild"]
-    kernels += ["python, spmv", "python, spmm", "python, csr2coo"]
+    kernels += ["python, spmv", "python, spmm", "python, spgemm", "python, csr2coo"]
     assert list(lines) == kernels
     assert lines["cpp, coosort"].endswith(", 0 declined")
     assert lines["in_c, csr2coo"].endswith(", 4 declined")
     assert not (tmp_path / "spbench-check").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "phrases"),
     [
@@ -96,12 +98,14 @@ def test_a_fault_in_csr2coo(check, c_plugin, change, phrases):
     assert finds_and_replays(check, c_plugin("bad", change), "csr2coo", *phrases).nnz <= 60
 
 
+@pytest.mark.slow
 def test_a_fault_is_shrunk_to_its_cause(check, c_plugin):
     path = c_plugin("bad", (STORE, STORE[:-1] + " + (end - row_ptr[row] > 20);"))
     matrix = finds_and_replays(check, path, "csr2coo", "21 of 21 elements")
     assert (matrix.shape, matrix.nnz) == ((1, 21), 21)
 
 
+@pytest.mark.slow
 def test_an_unstable_coosort(check, cpp_plugin, spb, tmp_path, monkeypatch):
     path = cpp_plugin("stable_sort", "sort")
     timed = spb("coosort", "--plugin", f"mine={path}", "--gen", "uniform:4,4,500", code=1)
@@ -115,11 +119,13 @@ def test_a_transpose_that_copies(check, tmp_path):
     assert finds_and_replays(check, script(tmp_path, text), "csr2csc", "failed").nnz <= 2
 
 
+@pytest.mark.slow
 def test_a_hang_is_a_fault(check, tmp_path):
     path = script(tmp_path, "def csr2coo(p):\n    while True: pass\n")
     assert "no answer" in check("--plugin", f"mine={path}", "--timeout", 0.5, code=1)
 
 
+@pytest.mark.slow
 def test_a_check_that_ran_nothing(check, tmp_path):
     path = script(tmp_path, "def csr2coo(p):\n    raise NotImplementedError\n")
     assert "0 cases right" in check("--plugin", f"mine={path}", code=2)
@@ -127,16 +133,19 @@ def test_a_check_that_ran_nothing(check, tmp_path):
     assert "unknown operation" in check("--plugin", f"mine={path}", "--op", "read", code=2)
 
 
+@pytest.mark.slow
 def test_a_missing_extern_c_is_named(check, cpp_plugin):
     path = cpp_plugin("SPBENCH_EXPORT spbench_status", "spbench_status")
     assert 'extern "C"' in check("--plugin", f"mine={path}", code=2)
 
 
+@pytest.mark.slow
 def test_in_process(check, c_plugin):
     path = c_plugin("bad", (STORE, "row_idx[k - base] = row;"))
     assert "base 1" in check("--plugin", f"mine={path}", "--in-process", code=1)
 
 
+@pytest.mark.slow
 def test_every_operation_can_be_checked(check, tmp_path):
     """The plugin writes nothing, so each operation must be found wrong."""
     names = [name for name in OPERATIONS if name not in ("read", "write")]
@@ -164,6 +173,7 @@ SPBENCH_EXPORT spbench_status spbench_plugin_spmv(spbench_problem *p) {
 """
 
 
+@pytest.mark.slow
 def test_a_product_that_reads_y_though_beta_is_zero(check, tmp_path):
     for name, text in ("good", COO_PRODUCT), ("bad", COO_PRODUCT.replace("beta ? ", "1 ? ")):
         command = "cc", "-shared", "-fPIC", f"-I{ROOT}/csrc/include", "-xc", "-"
@@ -186,10 +196,12 @@ def csr2coo(p):
 """
 
 
+@pytest.mark.slow
 def test_a_product_by_columns_must_not_read_y_when_beta_is_0(check, tmp_path):
     finds_and_replays(check, script(tmp_path, SCATTERING.format(layout="csc")), "spmv", "failed")
 
 
+@pytest.mark.slow
 def test_a_kernel_that_declines_every_case_fails_beside_one_that_is_right(check, tmp_path):
     output = check(f"--plugin=mine={script(tmp_path, SCATTERING.format(layout='none'))}", code=2)
     assert "mine ran nothing of spmv" in output

@@ -41,6 +41,7 @@ def all_have_ended(run):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("then", "status", "timeout"),
     [
@@ -58,6 +59,7 @@ def test_a_plugin_that_forks_gets_its_true_status_and_leaves_nothing(
         assert all_have_ended(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_nothing_is_left_when_spbench_is_killed(number, tmp_path):
     with start(tmp_path, FORKING.format(then="time.sleep(100)"), "--timeout=100") as run:

@@ -167,6 +167,7 @@ def test_the_bounds_are_scipys(count):
     assert median_bounds(samples, 0.001) == stats.quantile_test(samples).confidence_interval(0.998)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("costs", "code", "verdict"),
     [([1.04], 0, "pass"), ([1.06], 1, "slower"), ([0.5] * 50 + [2] * 50, 4, "inconclusive")],
@@ -202,6 +203,7 @@ def test_a_check_that_checks_nothing_exits_2(spb, words, message):
     assert message in spb(*words.split(), *SAMPLE, code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "code"),
     [
@@ -257,6 +259,7 @@ def test_warnings_of_noise_and_cache(results, monkeypatch, costs, flags, expecte
     assert [name for name in result["warnings"] if name != "quota"] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [("spbench_plugin_csr2coo(", "spbench_plugin_csr2co("), ("p->ptr_bytes != 4", "p->rows > 20")],
@@ -295,6 +298,7 @@ def csr2coo(p):
 """
 
 
+@pytest.mark.slow
 def test_each_pair_has_fresh_processes_from_one_parent(results, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "64")
     (plugin := tmp_path / "p.py").write_text(LOGGING)

@@ -33,6 +33,7 @@ def test_every_table_has_the_same_headings_and_a_pipe_has_no_legend(results, mon
     assert all("least on" in text for text in summaries)
 
 
+@pytest.mark.slow
 def test_a_narrow_terminal_cuts_no_cell(spb, tmp_path):
     flags = "--gen=rmat:6", "--iters=12", "--baseline=scipy", "--fail-above=9999%"
     spb("reduce", *flags, "--json", tmp_path / "r")

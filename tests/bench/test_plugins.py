@@ -31,6 +31,7 @@ def script(tmp_path):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [0, 1])
 def test_the_examples_verify_and_only_plugins_run(results, c_plugin, base):
     plugins = f"--plugin=Lib={c_plugin('a', flags=['-Wall', '-Werror'])}", f"--plugin=py={EXAMPLE}"
@@ -42,6 +43,7 @@ def test_the_examples_verify_and_only_plugins_run(results, c_plugin, base):
         assert {result["status"] for result in found} <= {"success", "not_implemented"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backends", "ran"), [("c", "c a b"), ("B,c", "b c"), ("scipy,a", "scipy a")]
 )
@@ -65,6 +67,7 @@ def test_builds_that_link_the_same_library_name_each_run_their_own(results, c_pl
     assert [result["status"] for result in found] == ["success", "wrong"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "status", "message"),
     [
@@ -104,6 +107,7 @@ def test_a_plugin_runs_again_on_the_matrix_after_a_crash(results, c_plugin):
     assert [result["status"] for result in found] == ["crashed", "crashed", "success", "success"]
 
 
+@pytest.mark.slow
 def test_hooks_run_once_and_outside_the_clock_and_printing_goes_to_stderr(script):
     plugin = script(
         "import time\n"
@@ -118,6 +122,7 @@ def test_hooks_run_once_and_outside_the_clock_and_printing_goes_to_stderr(script
     assert float(row[heading.index("median_seconds")]) < 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "text", "status", "message"),
     [
@@ -145,6 +150,7 @@ def test_a_plugin_takes_several_monoids_in_turn(results, script):
     assert (result["verified"], result["value"]) == (True, {"min": "-1.0", "max": "4.0"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "own_members"),
     [
@@ -164,6 +170,7 @@ def test_a_python_plugin_gets_the_members_of_the_header(results, script, words, 
     assert set(result["message"].split()) == set(members.split())
 
 
+@pytest.mark.slow
 def test_an_unusable_plugin_is_bad_input(spb, c_plugin, script):
     version = "const int spbench_plugin_version = SPBENCH_PLUGIN_VERSION;"
     for plugin, message in (
@@ -199,6 +206,7 @@ def test_the_header_serves_cpp(results, c_plugin):
     assert results("reduce", *SAMPLE, f"--plugin=p={source.with_suffix('.so')}")[0]["verified"]
 
 
+@pytest.mark.slow
 def test_replay_brings_the_plugins_and_the_gate(results, c_plugin):
     plugins = f"--plugin=old={c_plugin('old', SLOW)}", f"--plugin=new={c_plugin('new')}"
     first = results("csr2coo", "--gen=rmat:4", *plugins, "--baseline=old", "--fail-above=7.5%")[1]
@@ -211,6 +219,7 @@ def is_running(pid):
     return stat.exists() and stat.read_text().split()[2] != "Z"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_hung_plugin_does_not_outlive_the_command(script, number):
     plugin = script(
@@ -227,6 +236,7 @@ def test_a_hung_plugin_does_not_outlive_the_command(script, number):
         assert time.monotonic() < deadline
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("base", "new", "code", "word"),
     [([SLOW], [], 0, "pass"), ([], [SLOW], 1, "SLOWER"), ([], [WRONG], 1, "WRONG")],
@@ -242,6 +252,7 @@ def test_the_example_script(on_path, c_plugin, base, new, code, word):
     assert word in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("changes", "code"), [([], 0), ([WRONG], 1)])
 def test_the_example_workflow_gates_a_commit(on_path, c_plugin, tmp_path, changes, code):
     """The base is far slower, so that the verdict does not rest on this machine's timing."""
@@ -267,6 +278,7 @@ def test_the_example_workflow_gates_a_commit(on_path, c_plugin, tmp_path, change
 EIGEN = Path(os.environ.get("EIGEN", "/usr/include/eigen3"))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not EIGEN.is_dir(), reason="Eigen is not installed")
 def test_the_eigen_example_verifies(results, tmp_path):
     source, plugin = ROOT / "examples/plugins/eigen.cpp", tmp_path / "eigen.so"

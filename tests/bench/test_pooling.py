@@ -28,6 +28,7 @@ def simulated(costs, seed=0, noise=0.03, budget=20):
     return results
 
 
+@pytest.mark.slow
 def test_the_mean_alone_fails_a_command_for_a_small_loss_everywhere():
     commands = (simulated([1.045] * 20, seed, 0.1, budget=3) for seed in range(10))
     by_mean = [results for results in commands if overall(results).pools[0].verdict == "slower"]
@@ -35,6 +36,7 @@ def test_the_mean_alone_fails_a_command_for_a_small_loss_everywhere():
     assert {outcome.exit_code(results, gated=True) for results in alone} == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("costs", [[1.02] * 3, [1.02 * 1.5, 1.02 / 1.5, 1.02]])
 def test_a_mean_at_the_threshold_seldom_raises_an_alarm(costs):
     found = (overall(simulated(costs, seed, budget=0.6)) for seed in range(200))
@@ -124,6 +126,7 @@ def test_a_folder_without_matrices_is_refused(spb, tmp_path):
     assert "holds no matrix file" in spb("csr2coo", "--mtx", tmp_path, code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_suites_markdown_has_ratios_and_verdicts(spb, tmp_path):
     (tmp_path / "s.toml").write_text('matrices = ["rmat:3", "rmat:4"]\nop = "csr2coo"\niters = 20')
     flags = "--baseline=scipy", "--fail-above=99999%", "--format=markdown", "--threads=1"

@@ -47,6 +47,7 @@ def plugin(tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_prepare_is_reported_and_export_is_outside_the_clock(results, spb, plugin):
     words = "csr2coo", SAMPLE, plugin("a", CSR2COO.format(seconds=0.1)), "--iters=5"
     (found,) = results(*words)
@@ -56,6 +57,7 @@ def test_prepare_is_reported_and_export_is_outside_the_clock(results, spb, plugi
     assert "prepare" in spb(*words).stdout.splitlines()[0].split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "export",
     [
@@ -69,6 +71,7 @@ def test_builds_export_returns_its_arrays_or_fills_them(results, plugin, export)
     assert results(*words, "--iters=2")[0]["verified"]
 
 
+@pytest.mark.slow
 def test_a_c_export_is_called_and_can_fail(results, c_plugin):
     version = "const int spbench_plugin_version"
     for name, body, status in [
@@ -81,6 +84,7 @@ def test_a_c_export_is_called_and_can_fail(results, c_plugin):
         assert found["status"] == status
 
 
+@pytest.mark.slow
 def test_the_gate_judges_prepare(spb, results, plugin):
     old, new = (
         plugin("old", CSR2COO.format(seconds=0.005)),

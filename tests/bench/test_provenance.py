@@ -50,6 +50,7 @@ def test_the_commit_is_that_of_the_working_directory(results, monkeypatch):
     assert state() == (None, None)
 
 
+@pytest.mark.slow
 def test_a_resumed_suite_keeps_its_label_and_its_stored_cases(spb):
     def run(sizes, *flags):
         matrices = json.dumps([f"rmat:{size}" for size in sizes])

@@ -82,6 +82,7 @@ def report(spb, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_page_is_self_contained_and_names_stay_text(spb, tmp_path):
     matrix = shutil.copy("matrices/poisson.mtx", tmp_path / ODD_NAME)
     flags = "--gen=rmat:8", "--iters=2", "--backend=c,scipy", "--threads=1,2"
@@ -218,6 +219,7 @@ def test_a_crowded_bandwidth_figure_keeps_the_most_threads(matrices, series):
     assert (len(lines), set(lines[0].get_ydata())) == (series, {2})
 
 
+@pytest.mark.slow
 def test_pdf_and_svg_hold_the_figures_whatever_the_users_settings(report, monkeypatch):
     monkeypatch.setitem(matplotlib.rcParams, "text.usetex", True)
     runs = [[result(ODD_NAME, speedup=speedup(2), label=label)] for label in ("$\\frac$", "行列")]

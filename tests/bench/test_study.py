@@ -71,6 +71,7 @@ def folders(tmp_path):
     return tmp_path / "nat", tmp_path / "rcm"
 
 
+@pytest.mark.slow
 def test_one_command_makes_the_study_and_report_writes_it(spb, folders, tmp_path):
     flags = "--layout=all", "--reorder=none,rcm", "--iters=7", "--json", tmp_path / "r.json"
     *_, heading, first, second, mean = spb("spmv", *folders, *flags).stdout.splitlines()
@@ -153,6 +154,7 @@ def test_only_a_square_matrix_is_reordered(spb):
     assert done.stderr.count("only a square matrix") == 1
 
 
+@pytest.mark.slow
 def test_a_suite_takes_the_new_keys(results, tmp_path):
     keys = 'matrices = "laplace2d:9"\nreorder = "none,rcm"\ntranspose = [true, false]\nnrhs = 2'
     (tmp_path / "s.toml").write_text(f'op = "spmm"\n{keys}')

@@ -69,6 +69,7 @@ def suite(tmp_path):
     return Suite(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_example_gives_a_summary_and_a_file_that_compare_and_report_read(spb, tmp_path):
     out = tmp_path / "r.json"
     heading, *lines = spb(
@@ -101,7 +102,7 @@ def test_folders_globs_and_parameters_multiply(suite):
         "rmat:3",
     ]
     assert Counter(task.case.op for task in matrices[0]) == {"build": 4, "csr2bsr": 6}
-    assert {task.case.op for task in matrices[-1]} == set(OPERATIONS)
+    assert {task.case.op for task in matrices[-1]} == set(OPERATIONS) - {"spgemm"}
 
 
 def test_each_matrix_is_read_once_and_is_the_matrix_of_a_single_command(
@@ -144,6 +145,7 @@ RUNNER = parent_of("os.getppid()")
 """In a plugin, the process that runs the case. The plugins' parent stands between the two."""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "statuses"),
     [
@@ -160,6 +162,7 @@ def test_a_crash_or_a_hang_fails_alone(spb, suite, step, statuses):
     assert "error: uniform:2,9,20" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_resume_goes_on_after_a_kill(spb, suite, number):
     words = suite.of_plugin("while p.rows == 5 and os.environ.get('STALL'): time.sleep(1)")
@@ -179,6 +182,7 @@ def test_resume_goes_on_after_a_kill(spb, suite, number):
     assert not (suite.folder / "out.json.journal").exists()
 
 
+@pytest.mark.slow
 def test_resume_measures_a_changed_file_again_and_keeps_the_old_result(spb, suite):
     words = suite('matrices = ["m/ring.mtx", "m/counts.mtx"]\nop = "reduce"')
     spb(*words)
@@ -189,6 +193,7 @@ def test_resume_measures_a_changed_file_again_and_keeps_the_old_result(spb, suit
     assert json.loads((suite.folder / "out.1.json").read_text())["results"] == before[:1]
 
 
+@pytest.mark.slow
 def test_the_gate(spb, suite):
     (suite.folder / "p.py").write_text(
         "import time\ndef reduce(p):\n  time.sleep(0.005)\n  return p.input.values.sum()"
@@ -205,6 +210,7 @@ def test_the_gate(spb, suite):
     spb(*words, "--iters=20", "--baseline=p", "--backend=c")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -214,7 +220,7 @@ def test_the_gate(spb, suite):
         ("matrices = []", "empty list"),
         ("matrices = m", "line 2"),
         ('matrices = "m"\n[run]\nop = "build"', "two brackets"),
-        ('matrices = "m"\nop = "spgemm"', "unknown operation"),
+        ('matrices = "m"\nop = "spadd"', "unknown operation"),
         ('matrices = "m"\nthreads = [0]', "threads = [0]"),
         ('matrices = "m"\nmonoid = "mim"', "Did you mean 'min'?"),
         ('matrices = "m"\naxis = "up"', "not one of all, rows, cols"),
@@ -231,7 +237,15 @@ def test_a_bad_suite_is_refused_before_anything_runs(spb, suite, text, message):
 
 def test_the_standard_suite_has_every_operation_that_is_not_measured_apart():
     found = {task.case.op for tasks in read_suite(STANDARD, {}) for task in tasks}
-    assert set(OPERATIONS) - found == {"read", "write", "rebuild", "spmv", "spmm", "csr2sell"}
+    assert set(OPERATIONS) - found == {
+        "read",
+        "write",
+        "rebuild",
+        "spmv",
+        "spmm",
+        "spgemm",
+        "csr2sell",
+    }
 
 
 def test_a_local_suite_needs_no_dask(spb, suite, monkeypatch):
@@ -262,6 +276,7 @@ def cluster():
                 worker.wait()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_and_doubles_nothing(suite, cluster):
     address, workers = cluster
     step = (
@@ -284,6 +299,7 @@ def test_a_killed_worker_loses_and_doubles_nothing(suite, cluster):
     assert suite.log == one_at_a_time
 
 
+@pytest.mark.slow
 def test_a_cluster_runs_the_cases_that_one_machine_does(spb, suite, cluster):
     words = suite('matrices = ["m/ring.mtx", "m/spin.mtx", "gone.mtx"]\nbackends = ["c", "scipy"]')
     found = []
@@ -293,4 +309,4 @@ def test_a_cluster_runs_the_cases_that_one_machine_does(spb, suite, cluster):
             [(result["case"], result["backend"], result["status"]) for result in suite.results]
         )
     assert found[0] == found[1]
-    assert len(found[0]) == 3 * 2 * len(OPERATIONS)
+    assert len(found[0]) == 3 * 2 * len(OPERATIONS.keys() - {"spgemm"})

@@ -13,8 +13,10 @@ def tasks_of(folder, text):
     return tasks
 
 
-def test_all_means_every_operation(tmp_path):
-    assert [task.case.op for task in tasks_of(tmp_path, 'op = "all"')] == list(OPERATIONS)
+def test_all_means_every_operation_but_spgemm(tmp_path):
+    assert [task.case.op for task in tasks_of(tmp_path, 'op = "all"')] == [
+        op for op in OPERATIONS if op != "spgemm"
+    ]
 
 
 def test_sum_and_count_are_monoids(tmp_path):

@@ -34,6 +34,7 @@ def test_an_empty_row_has_a_sum_and_a_count_but_no_minimum(table):
     assert table("--axis=cols", "--base=1").stdout == "col,plus\n1,2.0\n2,3.5\n"
 
 
+@pytest.mark.slow
 def test_a_complex_number_and_a_struct_have_several_columns(table):
     text = "%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 2 3\n"
     assert table("--axis=rows", text=text).stdout == "row,plus.real,plus.imag\n0,2.0,3.0\n"

@@ -57,6 +57,7 @@ def test_replay_repeats_the_case(results, flags):
     assert again["matrix"]["digest"] == first["matrix"]["digest"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["build", "csr2coo", "reduce", "reduce --axis rows", "reduce --axis cols"]
 )

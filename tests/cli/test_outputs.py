@@ -138,6 +138,7 @@ def test_a_forbidden_folder_is_refused(mode, cause, shell):
     assert cause in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["/dev/stdout >> log", "/dev/fd/3 3>> log", "link >> log"])
 def test_a_log_is_appended_to(ending, shell):
     Path("log").write_text("earlier\n")
@@ -154,6 +155,7 @@ def test_a_suite_does_not_replace_a_log(shell):
     assert Path("log").read_text() == "earlier\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     ["--help", "info in.mtx", "convert in.mtx -", "csr2coo --mtx in.mtx --iters 1"],
@@ -174,6 +176,7 @@ def test_closed_standard_input(command, shell):
     assert done.stderr.startswith("error: standard input: cannot read it")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["2>&-", "2> /dev/full"])
 def test_standard_error_that_is_full_or_closed_changes_nothing(ending, shell):
     Path("edges.el").write_text("0 1\n0 1\n")
@@ -185,6 +188,7 @@ def test_standard_error_that_is_full_or_closed_changes_nothing(ending, shell):
     assert (done.returncode, done.stdout) == (2, "")
 
 
+@pytest.mark.slow
 def test_a_plugin_runs_with_all_three_streams_closed(shell):
     line = "spbench csr2coo --mtx in.mtx --plugin mine=kernels.py --iters 1 --json out.json"
     assert shell(f"{line} <&- >&- 2>&-").returncode == 2

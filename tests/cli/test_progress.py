@@ -38,6 +38,7 @@ def test_quiet_keeps_errors(spb):
     assert spb("info", "--quiet", "missing.mtx", code=2).stderr.startswith("error: ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["b.mtx", "b.tsv.gz", "b.npz", "b.npz --compress"])
 def test_reading_and_writing_tell_how_far_they_are(spb, tmp_path, monkeypatch, words):
     write_matrix(tmp_path / "a.mtx", generate("rmat:14", TYPES["fp64"], 0))
@@ -89,6 +90,7 @@ def test_a_terminal_shows_the_share(here):
     assert "writing a.mtx ... [################] 100%, 16 bytes, " in text
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_each_stage_of_symmetrizing(here):
     write_matrix("a.npz", generate("rmat:17", TYPES["fp64"], 0))
     text = on_a_terminal("convert", "a.npz", "b.npz", "--symmetrize")

@@ -39,6 +39,7 @@ def stored(name="out.json"):
     return json.loads(Path(name).read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "headings", "cells"),
     [
@@ -79,6 +80,7 @@ def test_rates_follow_the_formulas(run, words, flops, size):
     assert table["verified"] == "yes"
 
 
+@pytest.mark.slow
 def test_the_sweep_of_the_samples(run):
     words = "-f csrsort --bench-x --rocalution a.csr b.csr --iters 400 --bench-n 10"
     done = run(words, "--bench-o", "out.json", "--json", "ours.json")
@@ -120,6 +122,7 @@ def test_a_missing_file_leaves_a_gap_and_loses_no_earlier_result(run):
     assert (float(first) > 0, second, len(tables(done))) == (True, "nan", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "backends"),
     [("", ["mine"]), ("--backend c", ["c", "mine"]), ("--backend MINE c", ["mine", "c"])],

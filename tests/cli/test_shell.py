@@ -14,8 +14,10 @@ from conftest import ROOT
 from spbench.cli.main import COMMANDS
 
 SPBENCH = sys.executable, "-m", "spbench"
+from spbench.core.operations import OPERATIONS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
@@ -45,9 +47,12 @@ def test_help_has_examples(spb, command):
 @pytest.mark.parametrize("command", sorted({*COMMANDS} - {"fetch", "compare", "report", "suite"}))
 def test_the_examples_in_help_run_in_an_empty_folder(spb, command, tmp_path, on_path, monkeypatch):
     """Those that are left out need a network or stored results, or take minutes."""
-    monkeypatch.setenv("SPBENCH_CACHE", str(tmp_path / "cache"))
+    if command == "cache":  # Its examples clear the cache.
+        monkeypatch.setenv("SPBENCH_CACHE", str(tmp_path / "cache"))
     examples = spb(command, "--help").stdout.rpartition("  Example")[2].partition("\n\n")[0]
     script = examples.partition("\n")[2]
+    if command in OPERATIONS:
+        script = script.replace(f"spbench {command} ", f"spbench {command} --iters 1 ")
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
@@ -60,6 +65,7 @@ def test_copying_the_examples_replaces_no_file(spb, here):
     assert (here / "examples/plugins/kernels.c").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     ["kernels", "convert matrices/poisson.mtx -", "csr2coo --gen rmat:4 --iters 1 --format json"],
@@ -87,6 +93,7 @@ def test_ctrl_c_stops_a_long_run_and_keeps_what_was_measured(tmp_path):
         assert "Traceback" not in run.stderr.read()
 
 
+@pytest.mark.slow
 def test_a_suite_shows_one_bar_on_a_terminal(tmp_path):
     (tmp_path / "s.toml").write_text('matrices = "rmat:3"\nop = ["build", "reduce"]\niters = 1')
     ours, theirs = pty.openpty()

@@ -61,6 +61,7 @@ def assert_alike(ours, theirs):
             assert np.array_equal(dense(own[name]), dense(expected[name])), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["--join=outer", "--join=inner --compress --layout=csc"])
 def test_concat_gives_what_anndata_gives(spb, here, flags):
     parts = {
@@ -104,6 +105,7 @@ def test_what_only_some_inputs_have_needs_lossy(spb, here):
     assert set(anndata.read_h5ad("all.h5ad").obsm) == {"place", "protein"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["", "--keep-cols=genes.txt"])
 def test_all_follows_the_chosen_cells(spb, here, flags):
     data = sample("a", 9, "ABCD", 0)
@@ -126,6 +128,7 @@ def test_the_cells_of_a_stack_can_be_chosen_and_transposed(spb, here):
     assert_alike(anndata.read_h5ad("t.h5ad").T, expected)
 
 
+@pytest.mark.slow
 def test_a_layer_with_duplicates_starts_over_and_is_summed(spb, here, monkeypatch):
     monkeypatch.setattr(Budget, "batch_size", lambda *_: 4)
     data = sample("a", 9, "AB", 0)

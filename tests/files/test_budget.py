@@ -101,6 +101,7 @@ OUTPUTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", OUTPUTS)
 @given(tuples(), st.integers(1, 12), st.sampled_from([0, 100, 10**6]), st.sampled_from([1, 3]))
@@ -137,6 +138,7 @@ def test_duplicates_fold_in_the_order_of_the_input(tmp_path_factory, matrix, bat
     assert values == np.array([sums[place] for place in sorted(sums)]).tobytes()
 
 
+@pytest.mark.slow
 @given(tuples(), tuples(), st.integers(1, 12), st.sampled_from(["general", "symmetric"]))
 @settings(max_examples=40)
 def test_info_diff_and_tables_say_the_same_at_every_budget(
@@ -203,6 +205,7 @@ def test_a_pipe_is_read_once(spb, tmp_path, ending):
     spb("diff", "matrices/poisson.mtx", tmp_path / "b.npz")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "storing",
     [
@@ -269,6 +272,7 @@ def command(*words):
     return [sys.executable, "-m", "spbench", *map(str, words), "--memory=150M", "--threads=2"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 @pytest.mark.parametrize(
     "words",

@@ -64,6 +64,7 @@ def test_repeated_barcodes_get_the_name_of_the_folder_that_differs(spb, here):
     assert list(frame("all.h5ad").index) == ["liver_A", "liver_C", "lung_A", "lung_C"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["geo", "geo.tar", "geo.tar.gz", "geo.zip"])
 def test_a_folder_or_an_archive_stands_for_its_samples(spb, here, source):
     parts = [

@@ -61,6 +61,7 @@ def genes_of(inputs):
     return [without_fused(own) for own in columns]
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(samples(), min_size=2, max_size=3), st.sampled_from(["outer", "inner"]))
 def test_concat_equals_a_dictionary_of_cell_and_gene(tmp_path_factory, inputs, join):

@@ -152,6 +152,7 @@ def test_a_failed_write_leaves_the_file_whole_even_in_place(
     assert spbench.read(path).nnz == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["m.mtx", "m.npz", "m.h5", "m.csr.gz"])
 def test_a_real_limit_on_file_size(tmp_path, name):
     def limit():
@@ -281,6 +282,7 @@ def test_scipy_is_not_given_a_file_that_it_would_misread(spb):
     assert (ours["verified"], peer["status"]) == (True, "not_implemented")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["m.npz", "m.h5", "m.csr", "m.tsv.zst"])
 @pytest.mark.parametrize("op", ["build", "reduce", "csr2coo", "write"])
 def test_every_operation_takes_every_format(spb, tmp_path, op, name):

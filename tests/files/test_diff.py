@@ -102,6 +102,7 @@ def test_reading_options_go_to_the_file_that_they_fit(spb, tmp_path):
     spb("diff", "-", tmp_path / "a.npz", *flags, input="1,2,7\n")
 
 
+@pytest.mark.slow
 def test_a_large_pair_agrees_with_scipy(spb, tmp_path):
     left = sparse.random_array((2000, 3000), density=0.05, format="csr", rng=1)
     changes = sparse.random_array((2000, 3000), density=0.001, format="csr", rng=2).tolil()

@@ -229,6 +229,7 @@ def test_a_comment_that_an_earlier_version_wrote_is_no_cell_error(read):
         read(declaration + "#N/A,2,1.5\n1,0,4\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"], ids=["LF", "CRLF", "CR"])
 @given(size=st.integers(20, 400), threads=st.sampled_from([1, 2, 7]))
 @settings(max_examples=5)

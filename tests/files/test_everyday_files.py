@@ -42,6 +42,7 @@ REFUSED_DOWNLOADS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DOWNLOADS)
 def test_a_download_gives_its_expected_answer(spb, shared, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
@@ -77,6 +78,7 @@ REFUSED_PIPELINES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::anndata.OldFormatWarning")
 @pytest.mark.parametrize("name", PIPELINES)
 def test_a_pipelines_file_gives_its_expected_answer(spb, shared, here, name):

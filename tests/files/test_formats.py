@@ -49,6 +49,7 @@ def store(path, stored, **choices):
     return read_stored(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [*HOLDS, "smtx"])
 @settings(max_examples=25)
 @given(data=st.data())
@@ -94,6 +95,7 @@ def test_one_triangle_is_stored_on_request(spb, tmp_path, suffix, symmetry, dens
     assert suffix == "h5" or scipy.io.mmread(path).toarray().tolist() == dense
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value_type", ANY, ids=TYPES)
 def test_scipy_and_the_binsparse_reference_open_what_we_write(spb, tmp_path, value_type):
     values = sp.random_values(np.random.default_rng(0), value_type, 4)
@@ -330,6 +332,7 @@ def test_an_archive_gives_its_matrix_and_not_its_right_hand_side(tmp_path):
         spbench.read(archive(path, m=text.format("x")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\n\n% c\n"])
 @pytest.mark.parametrize("packed", [False, True])
 @given(size=st.integers(1, 90), threads=st.sampled_from([1, 2, 7]))
@@ -360,6 +363,7 @@ def test_smtx_lines_are_as_long_as_the_matrix_needs_and_others_are_not(tmp_path)
         spbench.read(tmp_path / "m.el")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("array", ["data", "indices", "indptr"])
 def test_a_changed_byte_in_a_large_npz_is_found(spb, tmp_path, array):
     matrix = sparse.csr_array(

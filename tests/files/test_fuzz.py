@@ -122,6 +122,7 @@ def read_or_refuse(path, content, wanted=None):
         return tuples
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SEEDS)
 def test_a_mutated_file_is_read_or_refused(tmp_path, suffix):
     rng, accepted, refused = random.Random(SEED + suffix), 0, 0
@@ -138,6 +139,7 @@ def test_a_mutated_file_is_read_or_refused(tmp_path, suffix):
     assert accepted and refused
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TYPES)
 def test_the_c_parser_agrees_with_python_on_each_line(name):
     """On a buffer with no more padding than is promised, so that a sanitizer sees any excess."""
@@ -169,6 +171,7 @@ def test_the_c_parser_agrees_with_python_on_each_line(name):
             assert got == pytest.approx(expected, rel=relative, abs=absolute, nan_ok=True), line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separator", SEPARATORS)
 def test_the_c_picker_agrees_with_python_on_each_line(separator):
     """On buffers with no more room than is promised, so that a sanitizer sees any excess."""
@@ -191,6 +194,7 @@ def test_the_c_picker_agrees_with_python_on_each_line(separator):
     assert picked_lines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separator", SEPARATORS)
 def test_the_c_numbering_agrees_with_a_dictionary(separator):
     rng, numbering, expected = random.Random(SEED + separator), Numbering(), {}

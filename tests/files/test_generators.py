@@ -56,6 +56,7 @@ def test_rmat_has_its_probabilities_at_every_level():
         assert quadrants / tuples.count == pytest.approx([0.57, 0.19, 0.19, 0.05], abs=0.01)
 
 
+@pytest.mark.slow
 def test_random_values_reach_no_terminal_value_even_summed():
     for monoid in (each for each in all_monoids() if each.terminal is not None):
         options = Options(type=monoid.type, own={"monoid": monoid.name})

@@ -32,6 +32,7 @@ def assert_agrees(header, whole):
     assert stated == {name: whole[name] for name in stated}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("matrix", ["counts", "ring"])
 @pytest.mark.parametrize(
     "output",

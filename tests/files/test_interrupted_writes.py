@@ -93,6 +93,7 @@ def large(tmp_path_factory):
     return random_matrix(tmp_path_factory.mktemp("large") / "m.h5", 1_000_000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("output", OUTPUTS)
 @pytest.mark.parametrize(("fault", "code"), [("full", 2), ("interrupt", 130)])
 def test_every_writer_and_codec_fails_cleanly(output, fault, code, medium, tmp_path):
@@ -124,6 +125,7 @@ class InterruptAtLine:
         return self
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_at_any_line_of_zipfile_ends_the_writing_of_npz(spb, tmp_path):
     source = random_matrix(tmp_path / "source.mtx", 3)
@@ -166,6 +168,7 @@ def signalled_while_writing(command, folder, number):
         return run.wait(120), run.stderr.read()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "status"),
     [
@@ -190,6 +193,7 @@ def test_sigterm_leaves_no_draft_of_the_python_function(large, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_nohup_is_respected(large, tmp_path):
     command = "nohup", *SPBENCH, "convert", large, "m.h5", "--compress"
     assert signalled_while_writing(command, tmp_path, signal.SIGHUP) == (0, b"")
@@ -221,6 +225,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "output",
     ["out --to npy", "out --to 10x", "m.npz --compact-ids ids.gz", "m.h5 --compact-ids ids"],
@@ -275,6 +280,7 @@ def test_ctrl_c_waits_for_the_old_folder_to_be_removed(spb, tmp_path, monkeypatc
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["worker", "suite"])
 def test_a_killed_suite_leaves_no_temporary_folder(tmp_path, victim):
     (temporary := tmp_path / "tmp").mkdir()
@@ -298,6 +304,7 @@ def test_a_killed_suite_leaves_no_temporary_folder(tmp_path, victim):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [os.abort, lambda: sum(itertools.count())], ids=["crash", "hang"])
 def test_hdf5_that_crashes_or_hangs_is_a_damaged_file(spb, monkeypatch, tmp_path, fault):
     path = random_matrix(tmp_path / "m.h5", 10)

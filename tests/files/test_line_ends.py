@@ -72,6 +72,7 @@ LONG_HEADERS = {
 }
 
 
+@pytest.mark.slow
 def test_no_header_takes_more_than_linear_time(tmp_path):
     """Each of these would take minutes if the time grew with the square of its length."""
     for name, text in LONG_HEADERS.items():

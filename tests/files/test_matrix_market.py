@@ -191,6 +191,7 @@ def test_one_matrix_in_two_fortran_formats(shared, name, twin):
     np.testing.assert_array_equal(one.toarray(), other.toarray())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["csr2coo", "build", "reduce --monoid min"])
 def test_application_matrices_verify(spb, shared, command):
     rows = [row for row in corpus(shared) if row["note"] == "application matrix"]

@@ -41,6 +41,7 @@ def samples():
     return "concat study -o out.h5ad"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make_input", [names, comments, samples])
 def test_a_job_keeps_to_each_budget_or_is_refused(here, make_input):
     command = [sys.executable, "-m", "spbench", *make_input().split(), "--memory"]
@@ -61,6 +62,7 @@ def with_chunks(matrix, items, **filters):
             file["X"].create_dataset(name, data=getattr(matrix, name), chunks=(items,), **filters)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "filters", [{"compression": 1}, {"compression": 1, "shuffle": True}, {"compression": "lzf"}]
 )
@@ -71,6 +73,7 @@ def test_large_chunks_are_read_in_pieces(spb, here, filters):
     assert (sparse.load_npz("m.npz") != matrix).nnz == 0
 
 
+@pytest.mark.slow
 def test_a_chunk_that_is_larger_than_the_budget_goes_to_the_disk(here):
     with_chunks(sparse.csr_array(np.ones((4000, 4000))), 4000 * 4000, compression=1)
     command = [sys.executable, "-m", "spbench", "convert", "m.h5ad", "m.npz", "--memory", "120M"]

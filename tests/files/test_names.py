@@ -80,6 +80,7 @@ def test_numbers_as_names_need_the_flag():
         assert (stored.tuples.shape, stored.tuples.values.tolist()) == ((2, 2), [4, 2, 9])
 
 
+@pytest.mark.slow
 def test_a_table_with_long_lines_equals_what_pandas_wrote(spb, here):
     cells = np.random.default_rng(0).poisson(0.1, (4, 70_000)) * np.r_[1, 1, 1, 0.5][:, None]
     columns = [f"ACGTACGTACGT-{k}" for k in range(70_000)]

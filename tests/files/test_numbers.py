@@ -60,6 +60,7 @@ def test_floats_are_written_in_the_fewest_digits():
     assert parse(written(values), "fp32").tobytes() == values.tobytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["{!r}", "{:.6e}", "{:.15g}", "{:.18e}", "{:.25e}", "{:.12f}"])
 def test_doubles_are_rounded_correctly(form):
     items = list(map(form.format, floats(np.float64, 30_000).tolist()))

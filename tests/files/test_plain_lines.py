@@ -51,6 +51,7 @@ REALS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", REALS)
 def test_reals_are_rounded_as_python_rounds_them(kind, isa):
     rng = random.Random(kind)
@@ -79,6 +80,7 @@ def damaged(rng, line):
     return line[:at] + piece + line[at + rng.randint(0, 2) :] + b"\n" * rng.randint(0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GRAMMARS)
 def test_a_damaged_line_among_plain_ones_is_read_as_it_is_alone(name, isa):
     rng, grammar = random.Random(name), GRAMMARS[name]

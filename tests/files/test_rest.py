@@ -39,6 +39,7 @@ def processed(path, with_layers=True):
     return anndata.read_h5ad(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [
@@ -202,6 +203,7 @@ RICHER = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RICHER)
 def test_the_function_replaces_only_a_bare_matrix(tmp_path, name):
     RICHER[name](path := tmp_path / name)

@@ -86,6 +86,7 @@ def text_in(path):
     return gzip.decompress(path.read_bytes()).decode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--compress"], ["--layout", "csc"], ["--transpose"]])
 def test_a_folder_becomes_cells_by_genes_and_comes_back(spb, tmp_path, flags):
     notes = spb("convert", make_folder(tmp_path / "in"), tmp_path / "c.h5ad", *flags).stderr
@@ -98,6 +99,7 @@ def test_a_folder_becomes_cells_by_genes_and_comes_back(spb, tmp_path, flags):
     assert scipy.io.mmread(tmp_path / "back/matrix.mtx.gz").toarray().tolist() == COUNTS.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "choices",
     [
@@ -199,6 +201,7 @@ def test_the_genomes_of_an_old_10x_h5_are_members(tmp_path):
     assert read_stored(path, Reading(member="mm10")).origin.left_behind == ("hg19",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_matrix, np.float16])
 def test_each_layout_of_x_is_read(spb, tmp_path, layout):
     cells_by_genes(layout).write_h5ad(tmp_path / "in.h5ad")
@@ -251,6 +254,7 @@ def test_transposing_an_h5ad_swaps_its_names(spb, tmp_path):
     assert (list(data.obs_names), list(data.obs["gene_ids"])) == (GENES, IDS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(2, 3), (0, 3)])
 @pytest.mark.parametrize("dtype", [bool, np.uint16, np.complex64])
 def test_a_matrix_without_names_is_numbered_and_not_turned(spb, tmp_path, shape, dtype):
@@ -342,6 +346,7 @@ def test_a_missing_h5py_is_named_with_its_extra(spb, analysed, tmp_path, monkeyp
         assert "pip install 'h5py" in spb("convert", *paths, code=2).stderr
 
 
+@pytest.mark.slow
 def test_the_public_folder_and_its_h5_agree(spb, shared, tmp_path):
     folder = shared / "public/scanpy/filtered_feature_bc_matrix"
     for source in folder, folder.with_suffix(".h5"):

@@ -20,6 +20,7 @@ def annotated(path, cells="pq", **parts):
     return Path(path).read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "cause"),
     [({"cells": "xy"}, "other names of cells"), ({"obsm": {"pca": np.eye(2)}}, "obsm/pca")],

@@ -62,18 +62,21 @@ def box(tmp_path):
     return Sandbox(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_origin_follows_the_cache_and_the_flag(box):
     modes = ["load", "on", "on", "off", "load"]
     origins = [box.origin("--jit", mode) for mode in modes]
     assert origins == ["generic", "compiled", "cached", "generic", "cached"]
 
 
+@pytest.mark.slow
 def test_eight_processes_start_cold_on_one_cache(box):
     assert "compiled" in [box.finish(run) for run in [box.start() for _ in range(8)]]
     assert box.origin() == "cached"
     assert {path.suffix for path in box.files()} == {".so"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data[::-1]])
 def test_a_damaged_entry_is_rebuilt(box, damage):
     box.origin()
@@ -82,12 +85,14 @@ def test_a_damaged_entry_is_rebuilt(box, damage):
     assert [box.origin(), box.origin()] == ["compiled", "cached"]
 
 
+@pytest.mark.slow
 def test_edited_text_never_gets_the_old_kernel(box):
     assert (box.origin(), box.value) == ("compiled", "4.0")
     box.define("x * x")
     assert (box.origin(), box.value) == ("compiled", "16.0")
 
 
+@pytest.mark.slow
 def test_other_flags_or_instructions_never_get_the_old_kernel(box):
     box.origin()
     assert box.origin(CC="cc -DANOTHER") == "compiled"
@@ -125,6 +130,7 @@ def test_a_full_cache_keeps_no_half_written_file(box, monkeypatch):
     assert box.files() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])
 @pytest.mark.parametrize("flags", ["--monoid min --type fp32 --from-type int8", "--monoid min,max"])
 def test_built_ins_run_without_a_compiler(box, compiler, flags):
@@ -132,6 +138,7 @@ def test_built_ins_run_without_a_compiler(box, compiler, flags):
     assert box.stderr.count("the slower path") == 1
 
 
+@pytest.mark.slow
 def test_a_warm_cache_needs_no_compiler_and_users_text_otherwise_does(box):
     cold = box.start(CC="no-such-compiler")
     assert ("no C compiler" in cold.communicate()[1], cold.returncode) == (True, 3)
@@ -139,12 +146,14 @@ def test_a_warm_cache_needs_no_compiler_and_users_text_otherwise_does(box):
     assert box.origin(CC="no-such-compiler") == "cached"
 
 
+@pytest.mark.slow
 def test_no_shell_sees_the_compilers_words(box, tmp_path):
     box.origin("--monoid", "min,max", CC=f"cc ; touch {tmp_path}/a $(touch {tmp_path}/b)")
     assert not (tmp_path / "a").exists()
     assert not (tmp_path / "b").exists()
 
 
+@pytest.mark.slow
 def test_the_cache_command_warms_shows_and_clears_only_its_own(box, spb, monkeypatch):
     monkeypatch.setenv("SPBENCH_CACHE", str(box.cache))
     command = [sys.executable, "-m", "spbench", "cache", "warm", "--define", box.definitions]

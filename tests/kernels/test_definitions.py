@@ -41,6 +41,7 @@ def run(spb, *words, **options):
     return json.loads(spb(*words, **options).stdout)["results"]
 
 
+@pytest.mark.slow
 @on_each_tier
 @pytest.mark.parametrize("name", MONOIDS)
 @settings(max_examples=15)
@@ -58,6 +59,7 @@ def test_reduce_matches_the_sequential_fold(engine, name, matrix, axis):
         assert same(output.values[present], GENERIC.run(problem).values[present]).all()
 
 
+@pytest.mark.slow
 @on_each_tier
 @pytest.mark.parametrize("dup", [*NAMES.operators, "second:range"])
 @settings(max_examples=10)
@@ -74,6 +76,7 @@ def as_text(op):
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(data=st.data(), monoid=st.sampled_from([m for m in all_monoids() if m.name != "any"]))
 def test_the_three_tiers_reduce_to_the_same_bits(data, monoid):
@@ -92,6 +95,7 @@ def test_the_three_tiers_reduce_to_the_same_bits(data, monoid):
     assert all(same(first, other).all() for other in others)
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(data=st.data(), op=st.sampled_from(all_operators()))
 def test_the_three_tiers_build_the_same_bits(data, op):
@@ -101,6 +105,7 @@ def test_the_three_tiers_build_the_same_bits(data, op):
     assert all(same(engine.run(copy).values, expected).all() for engine in (COMPILED[0], GENERIC))
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(data=st.data(), op=st.sampled_from(all_operators()), source=sp.types, target=sp.types)
 def test_compiled_casts_agree_with_generic_ones(data, op, source, target):
@@ -121,6 +126,7 @@ def test_the_oracle_catches_one_dropped_entry(name):
         whole.check(COMPILED[0].run(short), strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "value"),
     [

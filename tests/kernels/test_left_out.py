@@ -21,6 +21,7 @@ def run(tmp_path, **variables):
     return subprocess.run([sys.executable, "-c", CALL], env=env, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_a_kernel_that_c_looks_up_is_compiled_once(tmp_path):
     assert run(tmp_path).stdout == "[0 0 1]\n"
     assert any("csr2coo" in entry.name for entry in tmp_path.iterdir())

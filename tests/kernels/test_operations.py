@@ -21,6 +21,7 @@ _TABLE = {
     "csr2sell": "c",
     "spmv": "c scipy graphblas mkl cuda cusparse hip rocsparse",
     "spmm": "c scipy graphblas mkl",
+    "spgemm": "c scipy graphblas mkl cusparse",
     "rebuild": "c scipy cuda hip",
     "read": "c scipy",
     "write": "c scipy",

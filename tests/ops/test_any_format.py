@@ -50,6 +50,7 @@ def matrices(draw):
 many = settings(max_examples=5 * settings().max_examples)
 
 
+@pytest.mark.slow
 @many
 @given(matrices())
 def test_products(drawn):
@@ -63,6 +64,7 @@ def test_products(drawn):
     assert_array_equal(operator.H @ y, dense.conj().T @ y)
 
 
+@pytest.mark.slow
 @many
 @given(matrices(), st.sampled_from(["csr", "sell", "bsr"]), st.sampled_from(["", "T", "H"]))
 def test_an_update_is_right_or_refused(drawn, layout, form):
@@ -83,6 +85,7 @@ def test_an_update_is_right_or_refused(drawn, layout, form):
         assert_array_equal(operator @ x, 2 * dense @ x)
 
 
+@pytest.mark.slow
 @many
 @given(matrices(), st.sampled_from([None, 0, 1]))
 def test_reductions(drawn, axis):
@@ -92,6 +95,7 @@ def test_reductions(drawn, axis):
         assert_array_equal(spbench.reduce(matrix, "max", axis=axis, fill=0), dense.max(axis))
 
 
+@pytest.mark.slow
 @many
 @given(matrices())
 def test_conversions_and_files(tmp_path_factory, drawn):

@@ -57,6 +57,7 @@ def require_same(got, expected):
     np.testing.assert_array_equal(got, expected)
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.data())
 def test_every_overridden_method_agrees_with_scipys(data):

@@ -39,6 +39,7 @@ def bits(values):
     return np.where(parts != parts, 0, parts).tobytes()
 
 
+@pytest.mark.slow
 @given(problem=problems())
 def test_matches_the_oracle(engine, problem):
     before = problem.tuples.values.tobytes()
@@ -46,11 +47,13 @@ def test_matches_the_oracle(engine, problem):
     assert problem.tuples.values.tobytes() == before
 
 
+@pytest.mark.slow
 @given(problem=problems())
 def test_has_the_same_bits_everywhere(engine, problem):
     assert bits(engine.run(problem).values) == bits(Engine("c").run(problem).values)
 
 
+@pytest.mark.slow
 @given(problem=problems([op for op in all_operators() if op.type.kind != "c"]))
 def test_matches_graphblas(engine, problem):
     pytest.importorskip("suitesparse_graphblas")
@@ -63,6 +66,7 @@ def test_matches_graphblas(engine, problem):
         np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
 
 
+@pytest.mark.slow
 def test_every_operator(engine):
     rng = np.random.default_rng(0)
     rows, cols = rng.integers(9, size=(2, 300), dtype=np.int32)
@@ -72,6 +76,7 @@ def test_every_operator(engine):
         problem.check(engine.run(problem), strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "order"),
     [
@@ -98,6 +103,7 @@ def test_by_column_with_rows_descending(engine, spec):
     problem.check(engine.run(problem), strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("type_name", ["int8", "int16", "fp32", "fc64"])
 def test_batches_of_every_value_size(engine, type_name):
     """So many tuples are staged past the cache, in whole lines."""
@@ -116,6 +122,7 @@ def test_no_tuples(engine, shape):
     assert (result.row_ptr.tolist(), result.nnz) == ([1] * (shape[0] + 1), 0)
 
 
+@pytest.mark.slow
 @given(data=st.data())
 def test_an_index_out_of_range_is_named(engine, data):
     tuples, widths = data.draw(sp.tuples(FP64).filter(lambda drawn: drawn[0].count))
@@ -137,6 +144,7 @@ def spbench_run(engine, problem):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "source", "dup", "target", "expected"),
     [
@@ -165,6 +173,7 @@ def test_folds_and_casts(engine, values, source, dup, target, expected):
     assert (result.data.tolist(), result.dtype) == ([expected], TYPES[target].dtype)
 
 
+@pytest.mark.slow
 def test_a_sum_wraps_in_the_operators_type_and_warns(engine):
     arguments = [0, 0], [0, 0], np.array([100, 100], np.int8), (1, 1)
     with pytest.warns(RuntimeWarning, match="does not fit int8"):

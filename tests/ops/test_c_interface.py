@@ -1,15 +1,11 @@
 """spbench.h, as a C program sees it."""
 
-import os
 import subprocess
 from pathlib import Path
-
-import pytest
 
 from spbench.kernels.compiler.library import installed
 
 
-@pytest.mark.skipif("SPBENCH_LIBRARY" in os.environ, reason="it links the installed library")
 def test_a_c_program_gets_the_documented_statuses(tmp_path):
     library, program = installed("libspbench.so"), tmp_path / "program"
     source = Path(__file__).with_name("c_interface.c")

@@ -61,6 +61,7 @@ def test_csr2csc_keeps_duplicates_as_scipy_does(tuples, with_widths):
     assert_same_arrays(spbench.csr2csc(with_widths(unmerged(tuples))), unmerged(tuples).tocsc())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", [1, 2, 6])
 def test_bsr_and_back(tuples, with_widths, side):
     tuples.resize([-(-size // side) * side for size in tuples.shape])
@@ -94,6 +95,7 @@ def test_coosort_is_stable(tuples, index):
     np.testing.assert_array_equal(result, (tuples.row[order], tuples.col[order], order))
 
 
+@pytest.mark.slow
 def test_csrsort_is_stable(tuples, with_widths, isa):
     matrix = with_widths(unmerged(tuples))
     order = np.lexsort((matrix.indices, np.sort(tuples.row)))
@@ -193,4 +195,4 @@ def test_the_header_and_the_stub_are_current():
     """If this fails, run `python -m tools.generate`."""
     header = (ROOT / "csrc/include/spbench.h").read_text()
     assert header == interfaces.header_text(header)
-    assert (ROOT / "spbench/__init__.pyi").read_text() == interfaces.stub_text()
+    assert Path(spbench.__file__).with_suffix(".pyi").read_text() == interfaces.stub_text()

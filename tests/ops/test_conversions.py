@@ -42,6 +42,7 @@ PROBLEMS = {
 SAMPLE = "--mtx", "matrices/assembly.mtx", "--iters", "1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "op"),
     [(engine, op) for op in CONVERSIONS for engine in ENGINES if engine.has(op)],
@@ -56,6 +57,7 @@ def test_matches_the_oracle(engine, op, data):
     problem.check(engine.run(problem), strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("op", "spec", "options"),
     [
@@ -113,6 +115,7 @@ def test_short_rows_among_long_and_empty_ones(seed):
     np.testing.assert_array_equal(row_ptr, np.append(0, np.cumsum(lengths)) + base)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("op", CONVERSIONS)
 @pytest.mark.parametrize("flags", ["", "--base 1 --ptr i64 --type fp32", "--index i64 --type fc32"])
 def test_every_peer_verifies(results, op, flags):
@@ -126,6 +129,7 @@ def test_every_peer_verifies(results, op, flags):
     assert all(result["verified"] for result in ran)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words", ["csr2csc --action symbolic", "csr2bsr --block-dim 3", "bsr2csr --block-dim 9"]
 )
@@ -224,6 +228,7 @@ def test_what_would_not_fit_is_refused(spb, words, message):
     assert message in spb(*words.split(), code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("op", [op for op in CONVERSIONS if op != "csr2coo"])
 def test_the_form_of_rocsparse_bench(spb, op):
     flags = "--dimx", 9, "--dimy", 9, "-v", 1, "--blockdim", 3, "--action", 1, "-r", "z"

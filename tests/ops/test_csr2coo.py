@@ -10,6 +10,7 @@ from spbench.core.matrix import WIDTH_PAIRS
 from spbench.core.types import TYPES
 
 
+@pytest.mark.slow
 @given(matrix=sp.matrices(TYPES["bool"]))
 def test_matches_graphblas(engine, matrix):
     pytest.importorskip("suitesparse_graphblas")
@@ -25,6 +26,7 @@ def test_extreme_rows(engine, widths, lengths):
     problem.check(engine.run(problem), strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threads", [1, 2, 7])
 @pytest.mark.parametrize(("mean", "nnz"), [(2, 200_000), (7, 7_000_000), (40, 7_000_000)])
 def test_writes_nothing_outside_its_output(isa, threads, mean, nnz):

@@ -27,6 +27,7 @@ def everything(seed):
     assert (spbench.csr2coo(ours.indptr, threads=3) == theirs.tocoo().row).all()
 
 
+@pytest.mark.slow
 def test_from_several_threads_at_once():
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(everything, range(18)))

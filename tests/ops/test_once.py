@@ -20,6 +20,7 @@ CASES = [(op, name) for op in CONVERSIONS for name in BACKENDS_WITH[op]]
 CASES += [(op, name) for op in CONVERSIONS if "cuda" in BACKENDS_WITH[op] for name in EMULATED]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("op", "backend"), CASES)
 @pytest.mark.parametrize("spec", ["uniform:30,21,90", "uniform:3,4,0", "uniform:0,0,0"])
 @pytest.mark.parametrize("base", [0, 1])

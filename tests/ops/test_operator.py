@@ -24,6 +24,7 @@ def laplacian(side):
     return sparse.kronsum(line, 1.3 * line, format="csr")
 
 
+@pytest.mark.slow
 @EVERY_LAYOUT
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.complex128, np.int8])
 @pytest.mark.parametrize("x_type", [np.float64, np.float32, np.complex64])
@@ -110,7 +111,7 @@ def test_wrong_arguments_are_refused():
     matrix = laplacian(3).astype(np.float32)
     operator = spbench.operator(matrix)
     for call, message in [
-        (lambda: operator @ np.ones(8, np.float32), "(?i)dimension mismatch"),
+        (lambda: operator @ np.ones(8, np.float32), "(?i)dimension mismatch|must have shape"),
         (lambda: operator.update(matrix.data[1:]), "33 entries, and values has 32"),
         (lambda: operator.update(matrix.data * np.float64(1)), "holds float32"),
         (lambda: spbench.operator(matrix, layout="hyb"), "layout"),

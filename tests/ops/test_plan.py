@@ -22,6 +22,7 @@ def assert_same_bits(got, wanted):
         assert (ours.dtype, ours.tobytes()) == (theirs.dtype, theirs.tobytes())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*wrapped around")
 @pytest.mark.parametrize(
     ("dup", "dtype"),

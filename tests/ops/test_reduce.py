@@ -1,4 +1,5 @@
 import contextlib
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from spbench.core.definitions import BUILT_INS
 from spbench.core.errors import UnsupportedError, UnverifiableError, WrongResultError
 from spbench.core.matrix import Vector
 from spbench.core.types import TYPES, type_of
+from spbench.kernels.compiler.library import available_isas, installed
 
 ROUNDING = [m for m in all_monoids() if m.name in ("plus", "times") and m.type.kind in "fc"]
 EXACT = [m for m in all_monoids() if m not in ROUNDING and m.name != "any"]
@@ -48,11 +50,13 @@ def test_there_are_77_monoids():
     assert (len(all_monoids()), len({monoid.name for monoid in all_monoids()})) == (77, 13)
 
 
+@pytest.mark.slow
 @given(problem=problems())
 def test_matches_the_oracle(engine, problem):
     assert_right(engine, problem)
 
 
+@pytest.mark.slow
 @given(problem=problems(EXACT))
 def test_matches_graphblas(engine, problem):
     pytest.importorskip("suitesparse_graphblas")
@@ -62,6 +66,7 @@ def test_matches_graphblas(engine, problem):
     np.testing.assert_array_equal(ours.values[compared], theirs.values[compared])
 
 
+@pytest.mark.slow
 @given(problem=problems(ROUNDING))
 def test_rounding_repeats_exactly(engine, problem):
     """On the CPU, across threads, paths and tiers; on a GPU, from run to run."""
@@ -72,16 +77,22 @@ def test_rounding_repeats_exactly(engine, problem):
     np.testing.assert_array_equal(ours.values[ours.present], again.values[again.present])
 
 
+@pytest.mark.slow
 @on_each_axis
 def test_every_monoid(engine, axis):
+    """A clone would compile each kernel, so there the narrower paths get a fifth of the monoids.
+    .ci/release tries them all."""
     rng = np.random.default_rng(1)
     lengths = [0, *range(35), 0, 300, 600, 5000, 1, 0]
-    for monoid in all_monoids():
+    is_clone = installed("kernels").exists() and "SPBENCH_LIBRARY" not in os.environ
+    is_sampled = is_clone and engine.backend == "c" and engine.isa != available_isas()[-1]
+    for monoid in list(all_monoids())[:: 5 if is_sampled else 1]:
         values = sp.random_values(rng, monoid.type, sum(lengths))
         problem = ReduceProblem(sp.csr_of(lengths, values), monoid, axis)
         assert_right(engine, problem)
 
 
+@pytest.mark.slow
 @on_each_axis
 @pytest.mark.parametrize("type_name", ["bool", "int8", "uint16", "fp64"])
 @pytest.mark.parametrize("names", ["sum", "count", "sum,count"])
@@ -114,6 +125,7 @@ def test_no_entries_give_the_identity(engine):
         problem.check(engine.run(problem), strict=True)
 
 
+@pytest.mark.slow
 @on_each_axis
 @pytest.mark.parametrize("lengths", [[], [0, 0], [3, 600_000, 0, 2, 270_000], [40] * 9000])
 def test_extreme_rows(engine, axis, lengths):

@@ -36,6 +36,7 @@ def laid_out(dense, layout):
     return sparse.coo_array((values[order], (rows[order], cols[order])), dense.shape)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("axis", [None, 0, 1])
 @pytest.mark.parametrize("dtype", ["u1", "i4", "i8", "f8"])

@@ -145,6 +145,7 @@ def test_an_operator_multiplies_a_sparse_matrix():
     np.testing.assert_allclose((b @ operator).toarray(), b @ dense, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["", "--type fc32 --base 1 --index i64", "--ptr i64 --type fp32"])
 def test_every_peer_verifies_even_where_entries_cancel(results, tmp_path, flags):
     matrix = tuples((40, 60), 700).tocsr().sign()
@@ -172,7 +173,9 @@ def test_a_suite_runs_it_only_by_name_and_finds_b_beside_itself(spb, tmp_path):
     (tasks,) = read_suite(suite, {})
     assert "spgemm" not in {task.case.op for task in tasks}
     suite.write_text('matrices = ["a.mtx"]\nop = "spgemm"\ntimes = "a.mtx"\niters = 1')
-    (found,) = json.loads(spb("suite", suite, "--format", "json").stdout)["results"]
+    (found,) = json.loads(
+        spb("suite", suite, "--json", tmp_path / "r.json", "--format", "json").stdout
+    )["results"]
     assert (found["op"], found["verified"]) == ("spgemm", True)
 
 

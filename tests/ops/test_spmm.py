@@ -25,6 +25,7 @@ def uneven(dtype=np.float64):
     return sparse.csr_array((values.astype(dtype), places), (3000, 30_000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.complex64])
 @pytest.mark.parametrize("columns", [0, 1, 2, 3, 4, 7, 8, 16, 31, 64, 127])
 @pytest.mark.parametrize("transposed", [False, True])
@@ -39,6 +40,7 @@ def test_every_width_gives_scipys_product(dtype, columns, transposed, isa):
     assert np.array_equal(y, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [5, 8, 70])
 @pytest.mark.parametrize("transposed", [False, True])
 def test_the_bits_depend_on_neither_threads_nor_instructions(
@@ -89,6 +91,7 @@ def test_the_function_runs_on_a_peer(backend):
     assert np.array_equal(y, matrix @ x + 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value_type", TYPE_NAMES)
 @pytest.mark.parametrize(
     "flags", ["--nrhs=8", "--transpose --index=i64 --beta=1", "--nrhs=1 --ptr=i64 --base=1"]
@@ -110,6 +113,7 @@ def test_the_oracle_names_the_wrong_column():
         problem.check({"y": y}, True)
 
 
+@pytest.mark.slow
 def test_a_plugin_multiplies_blocks_and_declines_the_transpose(results):
     words = "spmm", "--gen=laplace2d:20", "--plugin=mine=examples/plugins/kernels.py", "--iters=2"
     assert results(*words, "--nrhs=3", "--beta=2")[0]["verified"]

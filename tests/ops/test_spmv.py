@@ -47,6 +47,7 @@ MATRICES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", MATRICES)
 def test_each_layout_gives_scipys_product(name, form, isa):
@@ -59,6 +60,7 @@ def test_each_layout_gives_scipys_product(name, form, isa):
     assert np.array_equal(y, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", ["long rows", "scattered"])
 def test_the_bits_depend_on_neither_threads_nor_instructions(name, form, isa, monkeypatch):
@@ -80,6 +82,7 @@ def test_padding_does_not_turn_infinity_into_nan(name, form):
     assert np.array_equal(spbench.spmv(FORMS[form](matrix), x, out=y), matrix @ x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stored", "x_type", "alpha", "expected"),
     [
@@ -130,6 +133,7 @@ def test_sliced_ell_from_elsewhere_is_checked():
         spbench.spmv(replace(sell, col_runs=sell.col_runs + 5), x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value_type", TYPE_NAMES)
 @pytest.mark.parametrize("widths", ["--index=i32", "--ptr=i64", "--index=i64"])
 @pytest.mark.parametrize("base", [0, 1])
@@ -142,6 +146,7 @@ def test_every_kernel_and_peer_is_verified(results, value_type, widths, base):
     assert [result["params"]["layout"] for result in ours] == list(LAYOUTS)[:-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value_type", TYPE_NAMES)
 @pytest.mark.parametrize("flags", ["--index=i32", "--ptr=i64 --base=1 --alpha=-2.5 --beta=0.5"])
 def test_every_layout_and_peer_multiplies_by_the_transpose(results, value_type, flags):
@@ -234,6 +239,7 @@ def test_a_plugin_starts_from_the_given_y(results):
     assert results("spmv", "--gen=laplace2d:20", plugin, "--beta=2", "--iters=3")[0]["verified"]
 
 
+@pytest.mark.slow
 def test_a_suite_sweeps_layouts(spb, tmp_path):
     text = (
         'op = "spmv"\nmatrices = "laplace2d:9"\nlayout = ["ell", "csr,sell"]\nbeta = 0.5\niters = 1'

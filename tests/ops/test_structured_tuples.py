@@ -135,6 +135,7 @@ def in_input_order(rows, cols, values):
     return rows[starts], cols[starts], np.subtract.reduceat(values[order], starts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_build_and_a_plan_fold_in_input_order(case, isa, many_cores):
     rng = np.random.default_rng(0)
@@ -152,6 +153,7 @@ def test_build_and_a_plan_fold_in_input_order(case, isa, many_cores):
                 np.testing.assert_array_equal(got, wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("threads", [7, 64])
 def test_many_real_threads_give_the_bits_of_one(case, threads, many_cores):
@@ -188,6 +190,7 @@ def test_many_real_threads_give_the_bits_of_one(case, threads, many_cores):
     assert sys.platform != "linux" or len(list(Path("/proc/self/task").iterdir())) > 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "method"),
     [
@@ -223,6 +226,7 @@ def test_an_index_out_of_range_is_refused(case, wrong):
                 spbench.build(*damaged, np.ones(count), shape)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [case for case in CASES if case.startswith("long")])
 @pytest.mark.parametrize("dtype", ["i4", "f8", "c16"])
 def test_long_rows_are_transposed(case, dtype):
@@ -237,6 +241,7 @@ def test_long_rows_are_transposed(case, dtype):
             np.testing.assert_array_equal(getattr(result, name), getattr(expected, name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [["--base", 1], ["--ptr", "i64", "--type", "int8"], ["--type", "fc64", "--dup", "any"]]
 )

@@ -21,6 +21,7 @@ print(len(os.listdir("/proc/self/task")) - before + 1, len(os.sched_getaffinity(
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_the_pool_has_a_thread_for_each_core_and_no_more():
     run = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True)
@@ -71,6 +72,7 @@ CALLS = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_one_thread_also_holds_for_the_steps_around_the_kernel(tmp_path):
     command = [sys.executable, "-c", ONE_THREAD, tmp_path, *CALLS]

@@ -62,6 +62,7 @@ def test_the_function_warns(counts, form, axis, number):
     assert np.array_equal(total, expected) and total.dtype == expected.dtype
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "dtype", "wraps"),
     [

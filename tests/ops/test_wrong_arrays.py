@@ -85,6 +85,7 @@ def calls_on(matrix, layout):
         yield lambda: spbench.build(*matrix.coords, matrix.data, matrix.shape)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia"])
 @pytest.mark.parametrize(("side", "trials"), [(40, 150), (4000, 12)])
 def test_damaged_matrices_give_a_result_or_a_value_error(layout, side, trials):

@@ -139,7 +139,7 @@ def _stack_rows(
 
 
 def _lying_like(model: Stored, part: Stored) -> Stored:
-    """Where a file does not say what its rows are, its names may show that it lies across. Most of
+    """Where a file does not say what its rows are, its names may show that it is transposed. Most of
     those on one side must then be on the model's other side, and none on the same."""
     if any(part.kinds):
         return part.transposed() if lies_across(model, part) else part
@@ -147,7 +147,7 @@ def _lying_like(model: Stored, part: Stored) -> Stored:
     is_alike = any(map(shared_count, sides, models))
     across = zip(part.batches.shape, map(shared_count, sides, models[::-1]), strict=True)
     if not is_alike and any(2 * count > size for size, count in across):
-        note("transposed an input whose names show that it lies the other way")
+        note("transposed an input whose names show that its rows and columns are swapped")
         return part.transposed()
     return part
 

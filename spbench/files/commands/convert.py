@@ -89,14 +89,14 @@ def _reading_for(target: Target, options: Conversion) -> Reading:
     )
 
 
-def _lying_for(target: Target, stored: Stored, edits: GraphEdits) -> Stored:
-    lying = transposed_for(stored, target.format)
-    if lying is not stored and any(edits.keep) and any(edits.ids):
+def _oriented_for(target: Target, stored: Stored, edits: GraphEdits) -> Stored:
+    oriented = transposed_for(stored, target.format)
+    if oriented is not stored and any(edits.keep) and any(edits.ids):
         raise InputError(
             "the output's rows are the input's columns, so a file of ids and a list to keep would "
             "mean one side; keep in one command, and number the ids in another"
         )
-    return lying
+    return oriented
 
 
 def convert(
@@ -120,7 +120,7 @@ def convert(
 
         stored = stored.transposed() if options.transpose else stored
         stored = edited(stored, options.edits, options.writing, outputs, progress)
-        stored = chosen(_lying_for(target, stored, options.edits), options.edits.keep)
+        stored = chosen(_oriented_for(target, stored, options.edits), options.edits.keep)
         suggest_compacting(stored, target.format, options.writing)
 
         matrix = arranged_for(target, stored, options.edits.writing_of_result(options.writing))

@@ -141,7 +141,7 @@ def expand(stored: Stored, threads: int | None) -> Stored:
 
 
 def _beside_transpose(entries: Batches, threads: int | None) -> partial[Iterator[tuple[Coo, Coo]]]:
-    """A search may stop at the first difference, so the transpose is not sorted on a hope."""
+    """A search may stop at the first difference, so the transpose is sorted in full beforehand."""
     transposed = replace(entries.transposed(), may_be_sorted=False)
     return partial(aligned, entries, Sorter(transposed, Merging(threads=threads)).entries)
 

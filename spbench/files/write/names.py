@@ -32,7 +32,7 @@ def transposed_for(stored: Stored, target: Format) -> Stored:
 
 
 def lies_across(model: Stored, stored: Stored) -> bool:
-    """Whether it must be transposed to lie as the model does. AnnData holds cells by genes, where
+    """Whether it must be transposed to match the model. AnnData holds cells by genes, where
     10x holds the same data as genes by cells."""
     rows, cols = stored.kinds
     return bool(rows) and rows != cols and model.kinds == (cols, rows)

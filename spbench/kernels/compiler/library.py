@@ -76,7 +76,7 @@ except OSError as error:
 _kept: list[object] = []
 
 
-def lasting(function: Callable[..., T]) -> Callable[..., T]:
+def cache_for_good(function: Callable[..., T]) -> Callable[..., T]:
     """Like `cache`, for what C keeps a pointer to. Threads that call at the same time may each get
     a result of their own, and `cache` alone would free all but one of those."""
 

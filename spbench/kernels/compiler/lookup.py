@@ -20,9 +20,9 @@ from spbench.kernels.compiler.library import (
     ISA_FLAGS,
     ISAS,
     USER_FLAGS,
+    cache_for_good,
     ffi,
     installed,
-    lasting,
     library,
 )
 from spbench.kernels.compiler.params import Layout, address
@@ -85,7 +85,7 @@ class Kernel:
         return caller(self.function, self.layout, varying, {**self.bound, **fixed})
 
 
-@lasting
+@cache_for_good
 def _left_out_kernel(name: str, isa: str) -> tuple[Any, Any]:
     """A built-in kernel that the build left out, and its library."""
     source = f"#define {name} SPBENCH_API spb_entry\n" + installed(f"kernels/{name}.c").read_text()
@@ -102,7 +102,7 @@ def _compile_left_out(c_name: Any, isa: int) -> Any:
         return ffi.NULL
 
 
-@lasting
+@cache_for_good
 def compile_left_out_kernels_on_use() -> Any:
     if not installed("kernels").exists():
         return None

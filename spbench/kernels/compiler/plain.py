@@ -12,7 +12,7 @@ from spbench.core.errors import CompileError, InputError, UnavailableError
 from spbench.core.types import Array, ValueType
 from spbench.kernels.compiler.cc import load_library
 from spbench.kernels.compiler.diagnostics import blame, first_error
-from spbench.kernels.compiler.library import PLAIN_FLAGS, ffi, lasting, library
+from spbench.kernels.compiler.library import PLAIN_FLAGS, cache_for_good, ffi, library
 from spbench.kernels.compiler.text import codes_of, stage_functions, struct_declarations
 
 
@@ -84,7 +84,7 @@ def _constant(value: float | Code | None, value_type: ValueType, compute: Any) -
     return result
 
 
-@lasting
+@cache_for_good
 def plain(stage: Algebra) -> Plain:
     op = operator_of(stage)
     has_users_text = codes_of(stage) or (op.map and op.user_defined)

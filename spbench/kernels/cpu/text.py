@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spbench.core.types import TYPES, Array, ValueType
-from spbench.kernels.compiler.library import ISAS, current_isa, ffi, lasting, library
+from spbench.kernels.compiler.library import ISAS, cache_for_good, current_isa, ffi, library
 from spbench.kernels.cpu.call import handle_for
 from spbench.kernels.cpu.numbering import HASH_SEED
 
@@ -44,7 +44,7 @@ def c_grammar(grammar: Grammar) -> Any:
     return _c_grammar(grammar, current_isa())
 
 
-@lasting
+@cache_for_good
 def _c_grammar(grammar: Grammar, isa: str) -> Any:
     value_type = grammar.type
     low, high = grammar.limits if value_type.kind in "biu" else (0, 0)

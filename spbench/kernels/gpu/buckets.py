@@ -97,7 +97,9 @@ class Buckets:
             "col_bits": bits_below(n_cols),
             "place_bits": bits_below(count),
         }
-        lasting = queue.mark()  # What follows is given back while the device is still at work.
+        before_work_space = (
+            queue.mark()
+        )  # What follows is given back while the device is still at work.
         members["records"] = queue.scratch(count * (16 if values.itemsize <= 8 else 32))
         widths = row_ptr.itemsize, rows.itemsize
         kernels = queue.kernels(
@@ -129,7 +131,7 @@ class Buckets:
             "fold_buckets", min(buckets, most_blocks)
         )
         kernels.launch("place_entries", 1, SCAN_THREADS)
-        queue.release(lasting)
+        queue.release(before_work_space)
 
     def finish(self, has_duplicates: bool) -> DeviceCsr:
         """To be called after a wait that the buckets have not declined."""

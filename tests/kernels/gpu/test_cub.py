@@ -65,6 +65,7 @@ def check_build(spec):
     problem.check(job.fetch(), strict=False)  # CUB adds duplicates in an order of its own.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec", ["uniform:50,33,1024", "uniform:70000,2000000,300", "uniform:1,1,9"]
 )
@@ -79,6 +80,7 @@ def rows_problem(name, type_name):
     return ReduceProblem(matrix, builtin_monoid(name, value_type), "rows")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "type_name"), [("min", "uint64"), ("max", "fp32"), ("land", "bool")]
 )

@@ -158,7 +158,7 @@ def test_a_gpu_that_cannot_run_exits_3(spb, as_cuda, changes, flags, message):
 def test_without_a_device_the_reason_is_given(spb, name):
     if BACKENDS[name].device_owner in REAL_GPUS:
         pytest.skip("there is one here")
-    (line,) = spb("csr2coo", "--backend", name, code=3).stderr.splitlines()
+    (line,) = spb("csr2coo", "-q", "--backend", name, code=3).stderr.splitlines()
     listed = {row["name"]: row for row in json.loads(spb("backends", "--format", "json").stdout)}
     assert not listed[name]["available"]
     assert listed[name]["detail"] in line

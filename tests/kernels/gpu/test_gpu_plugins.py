@@ -144,6 +144,7 @@ def test_build_may_fill_its_outputs_or_return_shorter_ones(check, matrix, tmp_pa
     assert "build: 3 cases right" in report  # one for each pair of widths
 
 
+@pytest.mark.slow
 def test_both_examples_pass_a_check(check, library):
     for plugin in (library(), f"mine={CUPY_EXAMPLE}"):
         report = check(plugin, "--in-process").stdout
@@ -208,6 +209,7 @@ def test_an_unknown_kind_of_device_is_refused(check, library):
     assert """spbench_plugin_runs_on is 'gpu'; make it "cuda" or "hip\"""" in refusal
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
 def test_nvcc_builds_the_cuda_example(tmp_path):
     flags = "-arch=sm_90", "-shared", "-Xcompiler", "-fPIC", "-Werror", "all-warnings", INCLUDE

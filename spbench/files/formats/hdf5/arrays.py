@@ -1,6 +1,6 @@
 """The large arrays of an HDF5 file, found in the child process and read later in slices.
 
-Where an array lies as it is, or is only deflated, the parent reads it without HDF5.
+Where an array is stored uncompressed, or is only deflated, the parent reads it without HDF5.
 """
 
 import io

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from spbench.kernels.compiler.library import lasting
+from spbench.kernels.compiler.library import cache_for_good
 
 
 def test_the_result_of_each_racing_thread_stays_alive():
     both_inside = threading.Barrier(2)
 
-    @lasting
+    @cache_for_good
     def make():
         both_inside.wait(10)
         return np.zeros(1)
