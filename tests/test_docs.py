@@ -1,4 +1,4 @@
-"""The commands and links in the docs. `python tests/test_docs.py PAGE...` writes their outputs anew."""
+"""The commands and links in the docs. `python tests/test_docs.py PAGE...` renews their outputs."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -62,9 +63,10 @@ def page_as_run(page, folder):
 
 
 def shape_of(text):
-    """Its words, with one mark for any word that has a digit, since those hold the times."""
-    words = (re.sub(r"\S*\d\S*|(?<!\S)-(?!\S)", "#", line).split() for line in text.splitlines())
-    return [" ".join(line) for line in words]
+    """Its words, with one mark for each run of figures. The column `cached` is left out, since it
+    depends on the CPU."""
+    text = re.sub(r"\S*\d\S*|(?<!\S)(-|never)(?!\S)", "#", text.replace(" cached ", " "))
+    return [[word for word, _ in groupby(line.split())] for line in text.splitlines()]
 
 
 @pytest.mark.slow

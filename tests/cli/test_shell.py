@@ -12,9 +12,9 @@ import pytest
 from conftest import ROOT
 
 from spbench.cli.main import COMMANDS
+from spbench.core.operations import OPERATIONS
 
 SPBENCH = sys.executable, "-m", "spbench"
-from spbench.core.operations import OPERATIONS
 
 
 @pytest.mark.slow

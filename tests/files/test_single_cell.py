@@ -343,7 +343,7 @@ def test_a_missing_h5py_is_named_with_its_extra(spb, analysed, tmp_path, monkeyp
     monkeypatch.setitem(sys.modules, "h5py", None)
     folder = make_folder(tmp_path / "in")
     for paths in (analysed, tmp_path / "m.npz"), (folder, tmp_path / "c.h5ad"):
-        assert "pip install 'h5py" in spb("convert", *paths, code=2).stderr
+        assert "'h5py>=" in spb("convert", *paths, code=2).stderr
 
 
 @pytest.mark.slow

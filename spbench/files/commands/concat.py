@@ -139,7 +139,7 @@ def _stack_rows(
 
 
 def _lying_like(model: Stored, part: Stored) -> Stored:
-    """Where a file does not say what its rows are, its names may show that it is transposed. Most of
+    """Where a file does not say what its rows are, its names may show it is transposed. Most of
     those on one side must then be on the model's other side, and none on the same."""
     if any(part.kinds):
         return part.transposed() if lies_across(model, part) else part

@@ -135,7 +135,7 @@ def _chosen_side(stored: Stored, axis: int, option: str) -> tuple[Renumbering, L
     if labels is None:
         lacks += f"; without names, its {noun}s are numbers from 0 to {size - 1}"
         if source and source.first_index:
-            note(f"the list of {noun}s counts from 0, though {source.name} counts from 1")
+            note(f"a list to keep counts from 0, though {source.name} counts from 1")
     _require_usable(items, indices, noun, None if may_lack else lacks)
     kept = Labels(items, NODES) if may_lack and labels else labels_at(labels, indices)
     return _renumbering(indices, size), kept

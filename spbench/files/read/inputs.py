@@ -94,7 +94,7 @@ def _sources_in(folder: Path, with_tables: bool, is_one: Callable[[Path], bool])
         - len(matrices)
         + sum(name.parent not in folders for name in set(names) - set(visible))
     ):
-        note(f"{folder}: left out {counted(others, 'file')} whose names are not those of matrices")
+        note(f"{folder}: left out {counted(others, 'file')} without the ending of a matrix format")
     return [
         Source(str(folder / name), False, label=str(name)) for name in sorted([*matrices, *folders])
     ]
