@@ -283,7 +283,7 @@ def programs(*names):
         matrix = make_matrix()
         theirs, ours = partial(program, matrix), partial(with_one_line, program, matrix)
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-2 if "Logistic" in name else 1e-6)
-        before, after = medians([theirs, ours], iters=5 if matrix.nnz > 10**5 else 40)
+        before, after = medians([theirs, ours], iters=5 if matrix.nnz > 10**6 else 40)
         share = f"{sparse_share(theirs):.0%}"
         row(name, f"{matrix.nnz:,}", duration(before), share, times(before / after))
 

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md that come from suites, and draws the README's plot.
+"""Prints the tables of docs/performance.md that come from suites, and draws their plot.
 
 Run `python benchmarks/tables.py RESULTS.json...`.
 """

@@ -122,7 +122,9 @@ class _Accelerated:
         return self._converted("csc", copy)
 
     def sum(self, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
-        is_plain = type(axis) is int and -2 <= axis < 2 and dtype is None and out is None
+        # Along the other axis, SciPy's product with a vector of ones is as fast as we are.
+        compressed = (1, -1) if self.format == "csr" else (0, -2)
+        is_plain = type(axis) is int and axis in compressed and dtype is None and out is None
         is_worth_it = self.data.size >= _LEAST_TERMS and self.data.dtype in _FLOATS
         if is_plain and is_worth_it and _stored(self):
             return reduce(self, "plus", axis=axis, fill=0)
