@@ -58,6 +58,25 @@ def test_the_categories_of_a_table_of_anndata_0_7_survive(spb, here, output):
     assert list(anndata.read_h5ad(output).obsm["kinds"]["kind"]) == ["T", "B"]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_what_anndata_0_6_kept_in_uns_follows_the_cells_or_is_dropped(spb, here):
+    with h5py.File("old.h5ad", "w") as file:
+        file["X"], file["uns/neighbors/distances"] = np.eye(2, 3), np.ones((2, 2))
+        file["obs"] = np.array([("p", 1), ("q", 0)], [("index", "S1"), ("kind", "i1")])
+        file["var"] = np.array([("a", 0), ("b", 0), ("c", 1)], [("index", "S1"), ("arm", "i1")])
+        file["uns/kind_categories"], file["uns/arm_categories"] = [b"B", b"T"], [b"L", b"R"]
+    Path("cells.txt").write_text("q\n")
+    for flags in ("--keep-rows=cells.txt", "--transpose"):
+        assert "neighbors/distances" in spb("convert", "old.h5ad", "new.h5ad", flags, code=2).stderr
+    spb("convert", "old.h5ad", "new.h5ad", "--keep-rows=cells.txt", "--lossy")
+    new = anndata.read_h5ad("new.h5ad")
+    assert (list(new.obs["kind"]), list(new.var["arm"])) == (["B"], ["L", "L", "R"])
+    assert not new.obsp and set(new.uns) == {"neighbors"}
+    spb("convert", "old.h5ad", "same.h5ad")
+    assert anndata.read_h5ad("same.h5ad").obsp["distances"].shape == (2, 2)
+
+
 def test_columns_whose_headings_hdf5_cannot_hold_are_renamed(spb, here):
     Path("cells.csv").write_text("name,_index,CD4,CD4/CD8\np,a,b,c\nq,d,e,f\n")
     spb("convert", "-", "m.h5ad", "--row-names", "cells.csv:name", input=REAL)

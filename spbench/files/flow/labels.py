@@ -34,11 +34,13 @@ class SourceTable:
     places: Array | None = None
     """The present place of each of its rows, or -1 for one that is gone. None if none has moved."""
     sample: str = ""
+    is_old: bool = False
+    """Whether it is an array of records, whose categories are in uns, as before anndata 0.7."""
 
     def moved(self, new_places: Array | None) -> "SourceTable":
         if new_places is None or self.places is None:
             return self if new_places is None else replace(self, places=new_places)
-        return replace(self, places=np.append(new_places, -1)[self.places])
+        return replace(self, places=np.append(new_places, np.int64(-1))[self.places])
 
 
 @dataclass(frozen=True)

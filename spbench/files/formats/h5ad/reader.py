@@ -12,6 +12,7 @@ from spbench.files.flow.batches import Batches
 from spbench.files.flow.faults import FormatError
 from spbench.files.flow.stored import Origin, Outline, Stored, outline_of
 from spbench.files.formats.h5ad.elements import attribute, keys_in
+from spbench.files.formats.h5ad.rest import OLD_GRAPHS
 from spbench.files.formats.h5ad.tables import only_numbers_its_rows, read_labels
 from spbench.files.formats.hdf5.arrays import batches_in
 from spbench.files.formats.hdf5.files import is_group, reading_hdf5
@@ -61,6 +62,7 @@ def _other_elements(file: Any, used: set[str]) -> list[str]:
             paths += [f"{name}/{inner}" for inner in keys_in(item)]
         elif attribute(item, "encoding-type") != "null":
             paths.append(name)
+    paths += [path for path in OLD_GRAPHS if path in file]
     is_empty = {path: is_group(file.get(path)) and not keys_in(file[path]) for path in paths}
     if set(file.attrs) - {"encoding-type", "encoding-version"}:
         paths.append("the file's attributes")

@@ -160,7 +160,18 @@ def read_labels(file: Any, path: str, count: int, original: Original) -> Labels:
         heading,
         {name: c.categories for name, c in texts.items() if c.categories is not None},
         frozenset(name for name, column in texts.items() if column.is_ordered),
-        tables=(SourceTable(original, path, count, tuple(columns), others, arrays, nbytes),),
+        tables=(
+            SourceTable(
+                original,
+                path,
+                count,
+                tuple(columns),
+                others,
+                arrays,
+                nbytes,
+                is_old=not is_group(file[path]),
+            ),
+        ),
     )
 
 
