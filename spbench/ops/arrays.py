@@ -21,6 +21,9 @@ _FLOATS = frozenset(map(np.dtype, "fdFD"))
 _LEAST_TERMS = 250_000
 """A product with dense vectors, or a sum, needs so many terms. With fewer, a second thread costs a
 program more than it saves: it takes a core from BLAS, and leaves results in that core's cache."""
+_LEAST_SHARED_BLOCK_TERMS = 50_000_000
+"""A product with a block is mostly followed by a dense factorisation, whose threads lose far more
+time to ours than a short product gains. On one thread it is still faster than SciPy's."""
 _LEAST_ENTRIES = 500
 """The same for a conversion, and for a product of two sparse matrices."""
 
@@ -46,7 +49,8 @@ def _times_dense(matrix: Any, x: Any) -> Any:
         return None
     x = np.ascontiguousarray(x, matrix.dtype)
     if x.size > len(x):
-        return usual_product("spmm", matrix, x, 1, 0, None, None)
+        is_long = matrix.data.size * x.shape[1] >= _LEAST_SHARED_BLOCK_TERMS
+        return usual_product("spmm", matrix, x, 1, 0, None, None if is_long else 1)
     y = usual_product("spmv", matrix, x.ravel(), 1, 0, None, None)
     return y if y is None or x.ndim == 1 else y[:, None]  # SciPy's solvers pass one column.
 
