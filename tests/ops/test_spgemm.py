@@ -17,7 +17,7 @@ from spbench.kernels.cpu.call import handle_for
 
 
 def tuples(shape, count, dtype=float, seed=0):
-    """Two of its real values have an exact product in fp64, so SciPy's FMA on Arm changes no bit."""
+    """Its real values have exact products in fp64, so SciPy's FMA on Arm changes no bit."""
     rng = np.random.default_rng(seed)
     values = rng.normal(size=count).astype(np.float32) + (
         1j * rng.normal(size=count) if np.dtype(dtype).kind == "c" else 0
